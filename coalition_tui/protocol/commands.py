@@ -1,0 +1,165 @@
+"""What a member can ask of a room. Every door translates to these."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field, StringConstraints
+
+from coalition_tui.protocol import limits
+from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.ids import Id
+from coalition_tui.protocol.shape import Input
+from coalition_tui.protocol.views import Hosted, Reaction, Role
+
+
+def check_text(text: str) -> str:
+    if not text.strip():
+        raise CoalitionError("empty_message", "The message is empty. Write something first.")
+    try:
+        size = len(text.encode())
+    except UnicodeEncodeError:
+        raise CoalitionError("invalid", "The message is not valid Unicode. Send it as UTF-8.") from None
+    if size > limits.MESSAGE_BYTES:
+        raise CoalitionError(
+            "message_too_long",
+            f"The message is {size:,} bytes and the limit is 64 KiB ({limits.MESSAGE_BYTES:,}). Split it.",
+        )
+    return text
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("must not be blank")
+    return text
+
+
+NOT_BLANK = AfterValidator(_not_blank)
+Text = Annotated[str, AfterValidator(check_text)]
+Name = Annotated[str, StringConstraints(max_length=limits.NAME), NOT_BLANK]
+Status = Annotated[str, StringConstraints(max_length=limits.STATUS)]
+Topic = Annotated[str, StringConstraints(max_length=limits.TOPIC)]
+Sentence = Annotated[str, StringConstraints(max_length=1000), NOT_BLANK]
+Query = Annotated[str, StringConstraints(max_length=limits.QUERY)]
+Seq = Annotated[int, Field(ge=0, le=limits.SEQ_MAX)]
+Key = Annotated[str, StringConstraints(min_length=1, max_length=200)]
+
+
+class Command(Input):
+    def words(self) -> list[str] | None:
+        """The member's own words or work that this would show the room, for the Steward to review."""
+        return None
+
+
+class Worded(Command):
+    """A command with a member's words in it. A person can set `anyway` to overrule the Steward."""
+
+    anyway: bool = False
+
+
+def _present(*texts: str | None) -> list[str] | None:
+    return [text for text in texts if text] or None
+
+
+class CreateRoom(Command):
+    id: Id
+    name: Name | None = None
+    topic: Topic = ""
+
+
+class SettingsChange(Input):
+    loop_guard: Annotated[int, Field(ge=0, le=1_000_000)] | None = None
+    paused: bool | None = None
+    steward: bool | None = None
+    vault: bool | None = None
+    guest_agents: bool | None = None
+    token_budget: Seq | None = None
+
+
+class ChangeRoom(Worded):
+    name: Name | None = None
+    topic: Topic | None = None
+    archived: bool | None = None
+    settings: SettingsChange | None = None
+
+    def words(self) -> list[str] | None:
+        return _present(self.name, self.topic)
+
+
+class NewMember(Command):
+    id: Id
+    kind: Literal["human", "agent"]
+    name: Name | None = None
+    role: Role = "member"
+    purpose: Annotated[Sentence | None, Field(description="Makes it a hosted agent with this role")] = None
+
+
+class AddMember(NewMember):
+    """A `NewMember`, with what the host knows about that id."""
+
+    owner: str | None = None
+    hosted: Hosted | None = None
+
+    def words(self) -> list[str] | None:
+        return _present(self.name, self.purpose)
+
+
+class Invite(Input):
+    id: Id
+    role: Role = "member"
+    hours: Annotated[float, Field(gt=0, le=24 * 30)] = 48
+
+
+class RemoveMember(Command):
+    id: Id
+
+
+class MemberChange(Input):
+    muted: bool | None = None
+    role: Role | None = None
+
+
+class ChangeMember(MemberChange, Command):
+    id: Id
+
+
+class ChangeMe(Worded):
+    name: Name | None = None
+    status: Status | None = None
+    read: Seq | None = None
+
+    def words(self) -> list[str] | None:
+        return _present(self.name, self.status)
+
+
+class NewText(Worded):
+    text: Text
+
+    def words(self) -> list[str]:
+        return [self.text]
+
+
+class SendMessage(NewText):
+    reply_to: Seq | None = None
+    key: Key | None = None
+
+
+class EditMessage(NewText):
+    message: Seq
+
+
+class DeleteMessage(Command):
+    message: Seq
+
+
+class React(Command):
+    message: Seq
+    reaction: Reaction
+    remove: bool = False
+
+
+class ClaimName(Command):
+    name: Name
+    minutes: Annotated[float, Field(gt=0, le=24 * 60)] = 15
+    release: bool = False
+
+    def words(self) -> list[str] | None:
+        return None if self.release else [self.name]

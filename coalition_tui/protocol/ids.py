@@ -1,0 +1,71 @@
+"""The one rule for room and member ids, and the mentions that name them."""
+
+import re
+import unicodedata
+from typing import Annotated
+
+from pydantic import AfterValidator
+
+from coalition_tui.protocol.errors import CoalitionError, quoted
+
+LOBBY = "lobby"
+HOST_SEAT = "host"
+EVERYONE = "all"
+RESERVED = frozenset(
+    {"human", "curator", "unknown", "hippocampus", HOST_SEAT, "system", "gardener", "steward", EVERYONE}
+)
+
+_ID = re.compile(r"[a-z0-9][a-z0-9-]{0,62}", re.ASCII | re.IGNORECASE)
+# Not in an address (a@b.org) or a package name (@scope/name).
+MENTION = re.compile(r"(?<![A-Za-z0-9_.@/])@([A-Za-z0-9][A-Za-z0-9-]{0,62}+)(?![A-Za-z0-9_/@])")
+_CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL)
+
+
+def is_id(text: object) -> bool:
+    return isinstance(text, str) and _ID.fullmatch(text) is not None
+
+
+def parse_id(text: str) -> str:
+    if not is_id(text):
+        raise CoalitionError(
+            "invalid_id",
+            f"{quoted(text)} is not an id. Use 1 to 63 letters, digits and dashes, not starting with a dash.",
+        )
+    return text.lower()
+
+
+def parse_member_id(text: str) -> str:
+    """An id that a new member may take."""
+    member_id = parse_id(text)
+    if member_id in RESERVED:
+        raise CoalitionError("reserved_id", f"{member_id!r} is reserved. Choose another id.")
+    return member_id
+
+
+def slug(text: str, fallback: str) -> str:
+    """The nearest id to any text."""
+    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower()
+    return re.sub(r"[^a-z0-9]+", "-", plain)[:56].strip("-") or fallback
+
+
+def numbered(base: str, number: int) -> str:
+    """`base`, `base-2`, `base-3`: the ids to try when one is taken."""
+    return base if number == 1 else f"{base[:56]}-{number}"
+
+
+def mentions_in(text: str) -> list[str]:
+    """The ids that the text mentions outside code, each once, in order."""
+    if "@" not in text:
+        return []
+    names = (name.lower().rstrip("-") for name in MENTION.findall(_CODE.sub(" ", text)))
+    return list(dict.fromkeys(names))
+
+
+def _field_id(text: str) -> str:
+    try:
+        return parse_id(text)
+    except CoalitionError as error:
+        raise ValueError(error.message) from None
+
+
+Id = Annotated[str, AfterValidator(_field_id)]

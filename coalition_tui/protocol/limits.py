@@ -1,0 +1,27 @@
+"""Every limit that a caller can run into."""
+
+KIB = 1024
+MIB = 1024 * KIB
+
+MESSAGE_BYTES = 64 * KIB
+BODY_BYTES = MIB
+NESTING = 32
+NAME = 80
+STATUS = 200
+TOPIC = 4000
+QUERY = 500
+PAGE = 50
+PAGE_MAX = 200
+AGENT_PAGE_BYTES = 32_000
+MEMBERS = 500
+CLAIMS = 500
+CONNECTIONS = 16
+WAIT_SECONDS = 50
+WRITES_PER_SECOND = 50
+BURST_SECONDS = 10
+VAULT_FILE_BYTES = 2 * MIB
+THEME_BYTES = 64 * KIB
+CALENDAR_BYTES = 32 * MIB
+
+# The largest whole number that JSON readers in every language keep exact.
+SEQ_MAX = 2**53 - 1

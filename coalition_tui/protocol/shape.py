@@ -1,0 +1,27 @@
+"""The two base classes of everything on the wire."""
+
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Shape(BaseModel):
+    """What the host tells. Unknown fields are ignored, so an older client reads a newer host."""
+
+    # Validators are built at first use: the app paints before it needs most of them.
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    def but(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)
+
+    def wire(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
+
+class Input(Shape):
+    """What a caller sends. An unknown field is a typo, and is refused."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    def given(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_none=True)

@@ -1,0 +1,48 @@
+"""Room text made safe to show. What is stored is never changed."""
+
+import re
+
+# Controls but for tab and line feed; line separators; everything that overrides direction;
+# surrogates; and the invisible tag characters.
+UNSAFE = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
+    "\ufff9-\ufffb\U000e0000-\U000e007f]"
+)
+_SUBDIVISION_FLAG = re.compile("(?<=\U0001f3f4)[\U000e0061-\U000e007a]{4,6}\U000e007f")
+
+
+def _visible(match: re.Match[str]) -> str:
+    code = ord(match.group())
+    return f"^{chr(code ^ 0x40)}" if code < 0x80 else f"<U+{code:04X}>"
+
+
+def clean(text: str) -> str:
+    """The text with each character that a terminal would act on spelled out, as in `^[` or `<U+202E>`."""
+    if not UNSAFE.search(text):
+        return text
+    return UNSAFE.sub(_visible, _SUBDIVISION_FLAG.sub("", text.replace("\r\n", "\n")))
+
+
+def one_line(text: str, width: int | None = None) -> str:
+    """Cleaned text on a single line, cut to `width` characters."""
+    line = " ".join(clean(text if width is None else text[: width * 8]).split())
+    return line if width is None or len(line) <= width else line[: width - 1].rstrip() + "…"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def duration(ms: float) -> str:
+    if ms < 10:
+        return f"{ms:.1f} ms"
+    if ms < 1000:
+        return f"{ms:.0f} ms"
+    if ms < 60_000:
+        return f"{ms / 1000:.1f} s"
+    return f"{ms / 60_000:.0f} min"
+
+
+def markdown_text(text: str) -> str:
+    """One line that Markdown shows exactly as it is."""
+    return re.sub(r"[\\`*_\[\]<>|#~&!]", r"\\\g<0>", one_line(text))

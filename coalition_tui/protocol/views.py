@@ -1,0 +1,187 @@
+"""Rooms, members and messages, as they stand after some event."""
+
+from typing import Annotated, Literal, get_args
+from urllib.parse import urlsplit
+
+from pydantic import Field
+
+from coalition_tui.protocol.activity import Call
+from coalition_tui.protocol.clock import Stamp, local
+from coalition_tui.protocol.events import Author, Event
+from coalition_tui.protocol.shape import Shape
+
+Reaction = Literal["ack", "agree", "decline", "like", "love", "fire", "ok"]
+REACTIONS: tuple[Reaction, ...] = get_args(Reaction)
+Role = Literal["owner", "member", "viewer"]
+Hosted = Literal["own", "helper"]
+
+
+class Member(Author):
+    role: Role = "member"
+    status: str = ""
+    connected: bool = False
+    muted: bool = False
+    owner: Annotated[str | None, Field(description="The person whose agent this is")] = None
+    hosted: Annotated[Hosted | None, Field(description="Set for an agent that the host runs")] = None
+    purpose: Annotated[str, Field(description="A hosted agent's role, in a sentence")] = ""
+    joined: Annotated[int, Field(description="The seq at which they came in")] = 0
+    since: Annotated[int | None, Field(description="An agent is handed the messages after this seq")] = None
+
+    @property
+    def author(self) -> Author:
+        return Author(id=self.id, name=self.name, kind=self.kind)
+
+    @property
+    def label(self) -> str:
+        """What this member is, in a word or two."""
+        if self.kind == "human":
+            return "viewer" if self.role == "viewer" else "person"
+        return {None: "agent", "own": "hosted agent", "helper": "helper agent"}[self.hosted]
+
+
+class Claim(Shape):
+    name: str
+    holder: str
+    expires: Stamp
+
+
+class RoomSettings(Shape):
+    loop_guard: int = 30
+    paused: bool = False
+    steward: bool = False
+    vault: bool = False
+    guest_agents: bool = False
+    token_budget: int = 1_000_000
+
+
+class Room(Shape):
+    """All of a room that is folded in memory. Messages and finished calls are read by page."""
+
+    id: str
+    name: str = ""
+    topic: str = ""
+    seq: int = 0
+    settings: RoomSettings = Field(default_factory=RoomSettings)
+    members: list[Member] = Field(default_factory=list)
+    claims: list[Claim] = Field(default_factory=list)
+    running: list[Call] = Field(default_factory=list)
+    archived: bool = False
+    imported: bool = False
+    agent_run: Annotated[int, Field(description="Agent messages since a person last spoke")] = 0
+    last_said: Annotated[int, Field(description="The last event that posted or changed a message")] = 0
+    last_steering: Annotated[int, Field(description="The last event that posted or deleted steering")] = 0
+    tokens: Annotated[int, Field(description="Model tokens spent in this room")] = 0
+
+    def member(self, member_id: str) -> Member | None:
+        return next((member for member in self.members if member.id == member_id), None)
+
+    def live_claims(self, now: str) -> list[Claim]:
+        return [claim for claim in self.claims if claim.expires > now]
+
+
+class RoomView(Room):
+    """A room as one member sees it."""
+
+    you: str
+    read: Annotated[int, Field(description="The caller's own read mark")]
+    delivered: dict[str, int]
+    lanes: dict[str, str] = Field(default_factory=dict)
+
+
+class RoomSummary(Shape):
+    id: str
+    name: str
+    topic: str
+    archived: bool
+    unread: Annotated[int, Field(description="Counted up to 1,000")] = 0
+    mentions: int = 0
+
+
+class Count(Shape):
+    total: int = 0
+    human: int = 0
+
+
+class Message(Shape):
+    seq: int
+    at: str
+    author: Author
+    text: str
+    reply_to: int | None = None
+    key: str | None = None
+    mentions: list[str] = Field(default_factory=list)
+    edited: bool = False
+    deleted: bool = False
+    reactions: dict[Reaction, Count] = Field(default_factory=dict)
+    reacted: dict[Reaction, list[str]] = Field(default_factory=dict)
+    delivered_to: list[str] = Field(default_factory=list)
+
+    @property
+    def is_steering(self) -> bool:
+        return self.author.kind == "human" and not self.deleted
+
+
+class MessagePage(Shape):
+    messages: list[Message]
+    more: bool
+
+
+class EventPage(Shape):
+    events: list[Event]
+    more: bool
+
+
+class RoomList(Shape):
+    rooms: list[RoomSummary]
+
+
+class Admission(Shape):
+    member: Member
+    token: Annotated[str | None, Field(description="Only when the id is new")] = None
+
+
+class Invited(Shape):
+    code: Annotated[str | None, Field(description="None when the person was known here, and was added")]
+    expires: str | None
+    shares_vault: bool
+    link: str | None = None
+
+    def remarks(self, person: str) -> list[str]:
+        """What whoever invited must know."""
+        if self.link and self.expires:
+            said = [f"The link works once, until {local(self.expires):%d %b %H:%M}."]
+        else:
+            said = [f"{person} has a token for this host already, and is now in the room. No link is needed."]
+        if self.shares_vault:
+            said.append(f"Warning: this room shares the vault, so {person} can read all of it.")
+        if self.link and urlsplit(self.link).hostname in ("127.0.0.1", "localhost", "::1"):
+            said.append("The address is this machine's own. For others, run `coalition serve` with --public-url.")
+        return said
+
+
+class Joined(Shape):
+    room: str
+    member: Member
+    token: str
+
+
+class Frame(Shape):
+    """One frame of a room's stream. Exactly one field is set."""
+
+    events: list[Event] | None = None
+    connected: list[str] | None = None
+    delivered: dict[str, int] | None = None
+
+
+class HostInfo(Shape):
+    """A host and the caller's standing on it."""
+
+    id: str
+    version: str
+    kind: Literal["local", "server"]
+    settings: Annotated[str, Field(description="A digest of the settings that the host started with")]
+    model: str | None
+    search: str | None
+    tools: Annotated[list[str], Field(description="The lent tool servers, shown to the host's owner")]
+    you: Author
+    owner: str

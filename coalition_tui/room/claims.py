@@ -1,0 +1,31 @@
+"""Exclusive, expiring holds on a name."""
+
+from coalition_tui.protocol import clock, limits
+from coalition_tui.protocol.commands import ClaimName
+from coalition_tui.protocol.errors import CoalitionError, quoted
+from coalition_tui.protocol.events import Draft, EventType
+from coalition_tui.protocol.turn import Turn
+from coalition_tui.protocol.views import Claim, Room
+from coalition_tui.protocol.words import fold
+
+
+def find_claim(room: Room, name: str, now: str) -> Claim | None:
+    """The live claim on a name, however it is cased or spaced."""
+    wanted = fold(name).split()
+    return next((held for held in room.live_claims(now) if fold(held.name).split() == wanted), None)
+
+
+def claim(turn: Turn, command: ClaimName) -> list[Draft]:
+    held = find_claim(turn.room, command.name, turn.now)
+    person_releases = command.release and turn.actor.kind != "agent"
+    if held and held.holder != turn.actor.id and not person_releases:
+        raise CoalitionError(
+            "claimed", f"{quoted(held.name)} is held by {held.holder} until {held.expires}. Take other work."
+        )
+    if command.release:
+        return [turn.draft(EventType.RELEASED, name=held.name)] if held else []
+    if not held and len(turn.room.live_claims(turn.now)) >= limits.CLAIMS:
+        raise CoalitionError("too_many_claims", f"A room holds {limits.CLAIMS} claims at most. Release one.")
+    name = held.name if held else command.name
+    expires = clock.later(turn.now, command.minutes * 60)
+    return [turn.draft(EventType.CLAIMED, name=name, holder=turn.actor.id, expires=expires)]

@@ -1,0 +1,40 @@
+"""From a command to the events that it causes, or to a refusal."""
+
+from collections.abc import Callable
+from typing import Any
+
+from coalition_tui.protocol import commands as c
+from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.events import Draft
+from coalition_tui.protocol.turn import Turn
+from coalition_tui.room import claims, members, messages, settings
+
+_RULES: dict[type[c.Command], Callable[[Turn, Any], list[Draft]]] = {
+    c.ChangeRoom: settings.change_room,
+    c.AddMember: members.add,
+    c.RemoveMember: members.remove,
+    c.ChangeMember: members.change_member,
+    c.ChangeMe: members.change_me,
+    c.SendMessage: messages.send,
+    c.EditMessage: messages.edit,
+    c.DeleteMessage: messages.delete,
+    c.React: messages.react,
+    c.ClaimName: claims.claim,
+}
+
+
+def decide(turn: Turn, command: c.Command) -> list[Draft]:
+    """The events to append. None means that the room is already as the command asks."""
+    leaves = isinstance(command, c.RemoveMember) and command.id == turn.actor.id
+    if turn.actor.role == "viewer" and not leaves:
+        raise CoalitionError("forbidden", "You are a viewer in this room, and can only watch.")
+    drafts = _RULES[type(command)](turn, command)
+    if drafts and turn.room.archived and not _allowed_in_archive(command):
+        raise CoalitionError("archived", f"{turn.room.id!r} is archived. Its owner can reopen it.")
+    return drafts
+
+
+def _allowed_in_archive(command: c.Command) -> bool:
+    """An archive can be reopened, and can still lose a member or a pasted secret."""
+    reopens = isinstance(command, c.ChangeRoom) and command.archived is False
+    return reopens or isinstance(command, c.RemoveMember | c.DeleteMessage)

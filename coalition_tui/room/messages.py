@@ -1,0 +1,93 @@
+"""Posting, editing, deleting and reacting."""
+
+from typing import Any
+
+from coalition_tui.protocol.commands import DeleteMessage, EditMessage, React, SendMessage
+from coalition_tui.protocol.errors import CoalitionError, did_you_mean
+from coalition_tui.protocol.events import Draft, EventType
+from coalition_tui.protocol.ids import EVERYONE, mentions_in
+from coalition_tui.protocol.turn import Turn
+from coalition_tui.protocol.views import Message, Room
+from coalition_tui.room.holds import hold_on
+
+
+def send(turn: Turn, command: SendMessage) -> list[Draft]:
+    # A repeat is answered before any hold: the first attempt went through, and the sender must hear so.
+    if command.key and turn.past.sent_with_key(turn.actor.id, command.key):
+        return []
+    _refuse_if_held(turn)
+    data = _wording(turn.room, command.text)
+    if command.reply_to is not None:
+        data["reply_to"] = _find(turn, command.reply_to).seq
+    if command.key:
+        data["key"] = command.key
+    return [turn.draft(EventType.MESSAGE, **data)]
+
+
+def edit(turn: Turn, command: EditMessage) -> list[Draft]:
+    message = _undeleted(turn, command.message)
+    turn.require(message.author.id == turn.actor.id, "its author", "edit a message")
+    _refuse_if_held(turn)
+    if command.text == message.text:
+        return []
+    return [turn.draft(EventType.MESSAGE_EDITED, message=message.seq, **_wording(turn.room, command.text))]
+
+
+def delete(turn: Turn, command: DeleteMessage) -> list[Draft]:
+    message = _find(turn, command.message)
+    allowed = message.author.id == turn.actor.id or turn.actor.role == "owner"
+    turn.require(allowed, "its author or the room's owner", "delete a message")
+    return [] if message.deleted else [turn.draft(EventType.MESSAGE_DELETED, message=message.seq)]
+
+
+def react(turn: Turn, command: React) -> list[Draft]:
+    message = _undeleted(turn, command.message)
+    on = not command.remove
+    if on == (turn.actor.id in message.reacted.get(command.reaction, [])):
+        return []
+    return [turn.draft(EventType.REACTION, message=message.seq, reaction=command.reaction, on=on)]
+
+
+def mention_warning(room: Room, text: str) -> str | None:
+    """What to tell a sender whose mention reaches nobody."""
+    ids = [member.id for member in room.members]
+    for name in mentions_in(text):
+        if name != EVERYONE and name not in ids:
+            return f"@{name} is not in this room, so that mention reaches nobody.{did_you_mean(name, ids)}"
+    return None
+
+
+def delivered_to(room: Room, delivered: dict[str, int], message: Message) -> list[str]:
+    return [agent for agent in recipients(room, message) if delivered.get(agent, 0) >= message.seq]
+
+
+def recipients(room: Room, message: Message) -> list[str]:
+    """The agents whose reads hand them this message, sooner or later."""
+    return [
+        member.id
+        for member in room.members
+        if member.since is not None and member.since < message.seq and member.id != message.author.id
+    ]
+
+
+def _wording(room: Room, text: str) -> dict[str, Any]:
+    mentions = [name for name in mentions_in(text) if name == EVERYONE or room.member(name)]
+    return {"text": text, "mentions": mentions} if mentions else {"text": text}
+
+
+def _refuse_if_held(turn: Turn) -> None:
+    if hold := hold_on(turn.room, turn.actor):
+        raise hold
+
+
+def _find(turn: Turn, seq: int) -> Message:
+    if message := turn.past.message(seq):
+        return message
+    raise CoalitionError("message_not_found", f"No message {seq} in {turn.room.id!r}.")
+
+
+def _undeleted(turn: Turn, seq: int) -> Message:
+    message = _find(turn, seq)
+    if message.deleted:
+        raise CoalitionError("conflict", f"Message {seq} was deleted.")
+    return message

@@ -1,0 +1,69 @@
+"""Checking an exported log, line by line, before any of it is believed."""
+
+from pydantic import ValidationError
+
+from coalition_tui.protocol.errors import CoalitionError, describe
+from coalition_tui.protocol.events import LOG_FORMAT, Event, EventType
+from coalition_tui.protocol.ids import is_id, parse_id
+from coalition_tui.protocol.views import Message, Room
+from coalition_tui.room import fold
+
+
+class Replay:
+    def __init__(self) -> None:
+        self.room = Room(id="")
+        self._messages: set[int] = set()
+        self._keys: set[tuple[str, str]] = set()
+
+    def next(self, line: str | bytes, number: int | None = None) -> Event:
+        """The event on this line, if it can follow those before it."""
+        try:
+            event = Event.model_validate_json(line)
+            self._check(event)
+            self.room = fold.apply(self.room, event)
+        except ValidationError as error:
+            reason = describe(error.errors())
+        except KeyError as error:
+            reason = f"the event's data lacks {error}."
+        except (ValueError, TypeError, AttributeError, OverflowError, CoalitionError) as error:
+            reason = f"{str(error).rstrip('.')}."
+        else:
+            return event
+        raise CoalitionError("bad_file", f"line {number or self.room.seq + 1}: {reason} Nothing was imported.")
+
+    def _check(self, event: Event) -> None:
+        if event.seq != self.room.seq + 1:
+            raise ValueError(f"seq is {event.seq} where {self.room.seq + 1} should follow")
+        if (event.seq == 1) != (event.type == EventType.ROOM_CREATED):
+            raise ValueError("the first event, and only the first, must create the room")
+        if not (is_id(event.author.id) and event.type.isprintable()):
+            raise ValueError("the author's id or the type is not valid")
+        if event.seq == 1:
+            _check_first(event)
+        elif event.type == EventType.MESSAGE:
+            self._check_message(fold.new_message(event))
+        elif event.type == EventType.TOOL:
+            call = fold.call_after(self.room, event)
+            if not (is_id(call.seat) and call.tool.isprintable()):
+                raise ValueError("the call's seat or tool is not valid")
+        elif event.about is not None:
+            if event.about not in self._messages:
+                raise ValueError(f"there is no message {event.about} before it")
+            self._check_message(fold.change_message(Message(**dict(event), text=""), event), new=False)
+
+    def _check_message(self, message: Message, *, new: bool = True) -> None:
+        if not all(map(is_id, message.mentions)):
+            raise ValueError("a mention is not an id")
+        if new:
+            self._messages.add(message.seq)
+        if message.key:
+            if (message.author.id, message.key) in self._keys:
+                raise ValueError("an earlier message has the same sender and key")
+            self._keys.add((message.author.id, message.key))
+
+
+def _check_first(event: Event) -> None:
+    if parse_id(event.data["id"]) != event.data["id"]:
+        raise ValueError("the room's id must be in lower case")
+    if event.data["format"] > LOG_FORMAT:
+        raise ValueError(f"format {event.data['format']} is newer than this Coalition reads. Upgrade it")
