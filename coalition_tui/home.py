@@ -1,0 +1,112 @@
+"""Where Coalition keeps its files, and how it writes the private ones."""
+
+import os
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+
+
+@dataclass(frozen=True)
+class Home:
+    """`COALITION_HOME`, or the platform's folders for configuration and for data."""
+
+    config_dir: Path
+    data_dir: Path
+
+    @classmethod
+    def at(cls, folder: str | Path) -> "Home":
+        path = Path(folder).expanduser().absolute()
+        return cls(path, path)
+
+    @classmethod
+    def find(cls) -> "Home":
+        if folder := os.environ.get("COALITION_HOME"):
+            return cls.at(folder)
+        return cls(platformdirs.user_config_path("coalition"), platformdirs.user_data_path("coalition"))
+
+    @property
+    def environment(self) -> dict[str, str]:
+        """What another process needs in order to find the same home."""
+        return {"COALITION_HOME": str(self.data_dir)} if self.config_dir == self.data_dir else {}
+
+    @property
+    def config(self) -> Path:
+        return self.config_dir / "config.toml"
+
+    @property
+    def themes(self) -> Path:
+        return self.config_dir / "themes"
+
+    @property
+    def database(self) -> Path:
+        return self.data_dir / "coalition.db"
+
+    @property
+    def vault(self) -> Path:
+        return self.data_dir / "vault"
+
+    @property
+    def keys(self) -> Path:
+        return self.data_dir / "keys"
+
+    @property
+    def log(self) -> Path:
+        return self.data_dir / "logs" / "host.log"
+
+    @property
+    def host_file(self) -> Path:
+        return self.data_dir / "host.json"
+
+    @property
+    def run(self) -> Path:
+        """Locks, and what one start of the local host leaves for the next."""
+        return self.data_dir / "run"
+
+    @property
+    def app_state(self) -> Path:
+        """Drafts, the outbox, input history and free times."""
+        return self.data_dir / "app"
+
+
+def private_folder(path: Path) -> Path:
+    """Make the folder, and any missing parent, for its owner alone."""
+    if not path.is_dir():
+        private_folder(path.parent)
+        path.mkdir(mode=0o700, exist_ok=True)
+    return path
+
+
+def write_atomically(path: Path, content: str | bytes, *, mode: int = 0o600, durable: bool = True) -> None:
+    """Replace the file whole or not at all. With `durable`, it outlasts a power cut."""
+    handle, temporary = tempfile.mkstemp(dir=private_folder(path.parent), prefix=".", suffix=".tmp")
+    try:
+        with os.fdopen(handle, "wb") as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        Path(temporary).chmod(mode)
+        Path(temporary).replace(path)
+    except BaseException:
+        Path(temporary).unlink(missing_ok=True)
+        raise
+    if durable:
+        sync_folder(path.parent)
+
+
+def sync_folder(folder: Path) -> None:
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def read_if_there(path: Path) -> str | None:
+    try:
+        return path.read_bytes().decode(errors="replace")
+    except (FileNotFoundError, NotADirectoryError):
+        return None

@@ -1,0 +1,1 @@
+"""Runs commands: identity, ordering, fan-out, presence and activity."""

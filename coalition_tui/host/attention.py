@@ -1,0 +1,101 @@
+"""What waits on a person in their rooms: unread messages, mentions, unheard steering and stuck calls."""
+
+from dataclasses import dataclass
+
+from coalition_tui.host.host import Host
+from coalition_tui.protocol import clock
+from coalition_tui.protocol.activity import Call, CallFilter
+from coalition_tui.protocol.personal import NeedsYou
+from coalition_tui.protocol.text import one_line
+from coalition_tui.protocol.views import Member, Message, Room, RoomSummary
+from coalition_tui.room.holds import circling, over_budget
+from coalition_tui.store import calls, queries
+from coalition_tui.store.database import Database
+
+UNHEARD_SECONDS = 120
+# A call is unusually long at three times its tool's p95, but never under the first figure.
+# The second serves until the tool has been timed five times.
+LONG_CALL_SECONDS = (10, 60)
+
+
+@dataclass(frozen=True)
+class _Unread:
+    count: int
+    mentions: list[Message]
+    unheard: dict[str, Message]
+    """For each agent, the member's oldest steering that it has not been handed."""
+
+
+def _look_up(database: Database, room: Room, member: str, read: int, behind: dict[str, int]) -> _Unread:
+    first = {seq: queries.first_steering(database, room.id, member, seq) for seq in set(behind.values())}
+    unheard = {agent: message for agent, seq in behind.items() if (message := first[seq])}
+    if room.last_said <= read:
+        return _Unread(0, [], unheard)
+    count = queries.unread_count(database, room.id, member, read)
+    return _Unread(count, queries.mentions(database, room.id, member, read), unheard)
+
+
+class Attention:
+    """One member's view. It is asked again after every commit, so it keeps what has not changed."""
+
+    def __init__(self, host: Host, member: str) -> None:
+        self._host = host
+        self._member = member
+        self._unread: dict[str, tuple[object, _Unread]] = {}
+        self._patience: dict[str, dict[str, float]] = {}
+
+    async def summary(self, room: Room) -> RoomSummary:
+        unread = await self._unread_in(room)
+        return RoomSummary(**dict(room), unread=unread.count, mentions=len(unread.mentions))
+
+    async def needs_you(self, room: Room, me: Member, now: str) -> list[NeedsYou]:
+        if room.archived:
+            return []
+        unread = await self._unread_in(room)
+        entries = [
+            _entry(room, "mention", m.seq, f"{m.author.id}: {one_line(m.text, 120)}", m.seq) for m in unread.mentions
+        ]
+        if me.role == "viewer":
+            return entries
+        entries += [
+            _entry(room, "unheard", f"{agent}/{m.seq}", f"{agent} has not picked up: {one_line(m.text, 80)}", m.seq)
+            for agent, m in unread.unheard.items()
+            if clock.seconds_between(m.at, now) >= UNHEARD_SECONDS
+        ]
+        for call in await self._long_calls(room, now):
+            text = f"{call.seat}'s {call.tool} is running unusually long"
+            entries.append(_entry(room, "long_call", call.call, text, call.seq).but(tab="activity"))
+        if circling(room):
+            entries.append(_entry(room, "loop_guard", room.last_steering, "Agents are held until a person speaks"))
+        if over_budget(room) and me.role == "owner":
+            text = "The token budget is spent; raise it with /budget"
+            entries.append(_entry(room, "token_budget", room.settings.token_budget, text))
+        return entries
+
+    async def _unread_in(self, room: Room) -> _Unread:
+        read, delivered = self._host.records.marks(room.id, self._member).read, self._host.delivered(room)
+        heard = {m.id: max(delivered[m.id], m.joined) for m in room.members if m.id in delivered}
+        behind = {agent: seq for agent, seq in heard.items() if seq < room.last_steering}
+        moment = (room.last_said, read, behind)
+        if room.id not in self._unread or self._unread[room.id][0] != moment:
+            found = await self._host.ledger.read(_look_up, room, self._member, read, behind)
+            self._unread[room.id] = (moment, found)
+        return self._unread[room.id][1]
+
+    async def _long_calls(self, room: Room, now: str) -> list[Call]:
+        ages = {call.call: clock.seconds_between(call.at, now) for call in room.running if not call.wait}
+        slow = [call for call in room.running if ages.get(call.call, 0) >= LONG_CALL_SECONDS[0]]
+        known = self._patience.get(room.id, {})
+        patience = {call.call: known.get(call.call) or await self._usual_limit(room, call) for call in slow}
+        self._patience[room.id] = patience
+        return [call for call in slow if ages[call.call] >= patience[call.call]]
+
+    async def _usual_limit(self, room: Room, call: Call) -> float:
+        for figures in await self._host.ledger.read(calls.figures, room.id, CallFilter(tool=call.tool)):
+            if figures.p95 is not None and figures.count >= 5:
+                return max(LONG_CALL_SECONDS[0], 3 * figures.p95 / 1000)
+        return LONG_CALL_SECONDS[1]
+
+
+def _entry(room: Room, kind: str, which: object, text: str, seq: int | None = None) -> NeedsYou:
+    return NeedsYou(id=f"{room.id}/{kind}/{which}", kind=kind, room=room.id, text=text, seq=seq)

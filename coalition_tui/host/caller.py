@@ -1,0 +1,25 @@
+"""Who is asking. Doors get a `Caller` from a token; nothing in a request can change it."""
+
+from dataclasses import dataclass, field
+
+from coalition_tui.protocol.events import SYSTEM, Kind
+
+
+@dataclass
+class Caller:
+    """One request's identity."""
+
+    id: str
+    kind: Kind
+    token: str | None = None
+    """The digest of the token. None for the host and the agents that it runs, which have no rate limit."""
+    only_room: str | None = None
+    """Set for a shared agent key, which opens one room."""
+    paid: bool = False
+    """Whether this request has been counted against the rate limit."""
+    produced: list[int] = field(default_factory=list)
+    """The events that this request wrote."""
+
+    @classmethod
+    def host(cls) -> "Caller":
+        return cls(SYSTEM.id, "system")

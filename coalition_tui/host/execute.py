@@ -1,0 +1,65 @@
+"""Running one command inside a transaction: find the caller's seat, decide, append."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from coalition_tui.host.batch import Batch
+from coalition_tui.host.caller import Caller
+from coalition_tui.host.records import Captured, HostRecord
+from coalition_tui.protocol.commands import Command, SendMessage
+from coalition_tui.protocol.errors import CoalitionError, did_you_mean, quoted
+from coalition_tui.protocol.events import Event, EventType
+from coalition_tui.protocol.turn import HOST, Turn
+from coalition_tui.protocol.views import Member, Message, Room
+from coalition_tui.room.decide import decide
+
+
+@dataclass(frozen=True)
+class Outcome:
+    room: Room
+    events: list[Event]
+    message: Message | None = None
+    """The message that the command posted or was about, as it is afterwards."""
+
+
+def rooms_of(rooms: Mapping[str, Room], caller: Caller) -> list[Room]:
+    return [room for room in rooms.values() if room.member(caller.id) and caller.only_room in (None, room.id)]
+
+
+def seat(rooms: Mapping[str, Room], caller: Caller, room_id: str) -> tuple[Room, Member]:
+    """The room and the caller in it. A room that they are not in looks like one that does not exist."""
+    room = rooms.get(room_id.lower()) if room_id.isascii() else None
+    if room and caller.only_room in (None, room.id):
+        member = HOST if caller.kind == "system" else room.member(caller.id)
+        if member:
+            return room, member
+    own = [room.id for room in rooms_of(rooms, caller)]
+    hint = did_you_mean(room_id, own) or (f" You are in: {', '.join(own[:8])}." if own else "")
+    raise CoalitionError("room_not_found", f"No room {quoted(room_id)}.{hint}")
+
+
+def execute(batch: Batch, caller: Caller, room_id: str, command: Command) -> Outcome:
+    room, actor = seat(batch.rooms, caller, room_id)
+    host = batch.records.get(HostRecord, "host")
+    turn = Turn(room, actor, batch.now, batch.log(room.id), owns_host=bool(host and host.owner == caller.id))
+    events = batch.append(room.id, decide(turn, command))
+    if any(event.type == EventType.MESSAGE_DELETED for event in events):
+        _erase_copies(batch, room.id)
+    return Outcome(batch.rooms[room.id], events, _subject(turn, command, events))
+
+
+def _erase_copies(batch: Batch, room_id: str) -> None:
+    """Any captured read or send in the room may hold the deleted text."""
+    for key, captured in batch.records.all(Captured).items():
+        if captured.room == room_id:
+            batch.remove(Captured, key)
+    batch.ask_for_scrub()
+
+
+def _subject(turn: Turn, command: Command, events: list[Event]) -> Message | None:
+    if isinstance(command, SendMessage):
+        if events:
+            return turn.past.message(events[0].seq)
+        return turn.past.sent_with_key(turn.actor.id, command.key or "")
+    seq = getattr(command, "message", None)
+    return None if seq is None else turn.past.message(seq)

@@ -1,0 +1,75 @@
+"""How readers hear of a room's changes.
+
+Nothing is queued per reader. Each keeps its own place and takes what follows, from the recent events
+here or else from the store, so one that stops reading costs no memory and delays nobody.
+"""
+
+import asyncio
+from collections import deque
+from itertools import islice
+
+from coalition_tui.protocol.events import EventType
+from coalition_tui.protocol.limits import MIB
+from coalition_tui.store.log_writer import Stored
+
+_RECENT_EVENTS = 2000
+_RECENT_CHARACTERS = 2 * MIB
+
+
+class Signal:
+    """Wakes everyone who waits. `count` lets a waiter tell whether it missed a change while busy."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self._waiters: set[asyncio.Future[None]] = set()
+
+    def fire(self) -> None:
+        self.count += 1
+        waiters, self._waiters = self._waiters, set()
+        for waiter in waiters:
+            if not waiter.done():
+                waiter.set_result(None)
+
+    async def after(self, seen: int, timeout: float | None = None) -> None:
+        """Return once it has fired since `count` was `seen`, or the time is up."""
+        if self.count != seen:
+            return
+        waiter = asyncio.get_running_loop().create_future()
+        self._waiters.add(waiter)
+        try:
+            await (waiter if timeout is None else asyncio.wait([waiter], timeout=timeout))
+        finally:
+            self._waiters.discard(waiter)
+
+
+class Feed(Signal):
+    def __init__(self) -> None:
+        super().__init__()
+        self.standing = 0
+        """Counts changes to what is outside the log: presence, marks and tokens."""
+        self._recent: deque[str] = deque()
+        self._characters = 0
+        self._head = 0
+
+    def publish(self, news: list[Stored], head: int) -> None:
+        # After a deletion the store has the erased events, and these copies must go.
+        erases = any(stored.event.type == EventType.MESSAGE_DELETED for stored in news)
+        if erases or head - len(news) != self._head:
+            self._recent.clear()
+            self._characters = 0
+        for stored in [] if erases else news:
+            self._recent.append(stored.json)
+            self._characters += len(stored.json)
+        while len(self._recent) > _RECENT_EVENTS or self._characters > _RECENT_CHARACTERS:
+            self._characters -= len(self._recent.popleft())
+        self._head = head
+        self.fire()
+
+    def standing_changed(self) -> None:
+        self.standing += 1
+        self.fire()
+
+    def since(self, seq: int) -> list[str] | None:
+        """The JSON of the events after `seq`, or None when only the store goes back that far."""
+        missed = self._head - seq
+        return list(islice(reversed(self._recent), missed))[::-1] if missed <= len(self._recent) else None

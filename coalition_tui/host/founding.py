@@ -1,0 +1,58 @@
+"""A new host's owner and lobby, and the rooms that people create."""
+
+import getpass
+import secrets
+
+from coalition_tui.host import tokens
+from coalition_tui.host.batch import Batch
+from coalition_tui.host.caller import Caller
+from coalition_tui.host.execute import execute
+from coalition_tui.host.host import Host
+from coalition_tui.host.records import HostRecord, Identity, Token
+from coalition_tui.protocol.commands import ChangeRoom, CreateRoom, SettingsChange
+from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.ids import LOBBY, RESERVED, slug
+from coalition_tui.protocol.views import Room
+from coalition_tui.room.settings import founding
+
+
+def _os_user_id() -> str:
+    try:
+        name = slug(getpass.getuser(), "owner")
+    except (KeyError, OSError):
+        return "owner"
+    return "owner" if name in RESERVED else name
+
+
+async def found_host(host: Host, kept_token: str | None) -> str:
+    """Make the owner and the lobby if the database is new. Returns a token of the owner's."""
+    await host.ledger.catch_up()
+    if kept_token and host.records.get(Token, tokens.digest(kept_token)):
+        return kept_token
+
+    def work(batch: Batch) -> str:
+        record = batch.records.get(HostRecord, "host")
+        if record is None:
+            record = HostRecord(id=secrets.token_hex(8), owner=_os_user_id())
+            owner = Identity(id=record.owner, kind="human", name=record.owner)
+            batch.put("host", record)
+            batch.put(owner.id, owner)
+            batch.append(LOBBY, founding(owner.author, CreateRoom(id=LOBBY)))
+            execute(batch, Caller(owner.id, "human"), LOBBY, ChangeRoom(settings=SettingsChange(vault=True)))
+        return tokens.issue(batch, tokens.find_identity(batch.records, record.owner))
+
+    return await host.ledger.write(work)
+
+
+async def create_room(host: Host, caller: Caller, command: CreateRoom) -> Room:
+    if caller.kind != "human":
+        raise CoalitionError("forbidden", "Only a person can create a room.")
+
+    def work(batch: Batch) -> Room:
+        if command.id in batch.rooms:
+            raise CoalitionError("room_exists", f"The room id {command.id!r} is taken. Choose another.")
+        batch.append(command.id, founding(tokens.find_identity(batch.records, caller.id).author, command))
+        return batch.rooms[command.id]
+
+    host.rate.charge(caller)
+    return await host.ledger.write(work)

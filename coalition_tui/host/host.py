@@ -1,0 +1,123 @@
+"""The host: what every door, and every agent that it runs, goes through."""
+
+import secrets
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Literal
+
+from coalition_tui.host.batch import Batch
+from coalition_tui.host.caller import Caller
+from coalition_tui.host.execute import Outcome, execute, seat
+from coalition_tui.host.feed import Feed, Signal
+from coalition_tui.host.ledger import Ledger
+from coalition_tui.host.presence import Presence
+from coalition_tui.host.rate import RateLimit
+from coalition_tui.host.records import HostRecord, Marks, Present, Records, Token
+from coalition_tui.host.witness import Witness
+from coalition_tui.protocol.activity import Activity
+from coalition_tui.protocol.commands import Command
+from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.events import EventType
+from coalition_tui.protocol.views import Member, Room
+from coalition_tui.settings import HostSettings
+from coalition_tui.store.database import Database
+
+
+class Host:
+    def __init__(
+        self,
+        database: Database,
+        settings: HostSettings,
+        kind: Literal["local", "server"],
+        on_activity: Callable[[Activity], object] | None = None,
+    ) -> None:
+        self.settings = settings
+        self.kind = kind
+        self.process = secrets.token_hex(4)
+        self.feeds: defaultdict[str, Feed] = defaultdict(Feed)
+        self.changed = Signal()
+        """Fires on every commit, whatever it touched."""
+        self.ledger = Ledger(database, self._committed)
+        self.presence = Presence(self.ledger, self.process, lambda room: self.feeds[room].standing_changed())
+        self.witness = Witness(self.ledger, self.process, on_activity)
+        self.rate = RateLimit(settings.rate_limit)
+        self.closing = False
+        self.last_used = time.monotonic()
+
+    @property
+    def rooms(self) -> dict[str, Room]:
+        return self.ledger.rooms
+
+    @property
+    def records(self) -> Records:
+        return self.ledger.records
+
+    @property
+    def record(self) -> HostRecord:
+        record = self.records.get(HostRecord, "host")
+        assert record is not None, "the host has not been founded"
+        return record
+
+    def require_owner(self, caller: Caller, deed: str) -> None:
+        if caller.id != self.record.owner:
+            raise CoalitionError("forbidden", f"Only the host's owner can {deed}.")
+
+    def check_standing(self, caller: Caller) -> None:
+        """Streams and waits call this whenever they wake, so that they end with the token or the host."""
+        if self.closing:
+            raise CoalitionError("unavailable", "The host is shutting down. Try again shortly.")
+        if caller.token and not self.records.get(Token, caller.token):
+            raise CoalitionError("unauthorized", "This token was revoked or replaced. Ask for a new one.")
+
+    def seat(self, caller: Caller, room_id: str) -> tuple[Room, Member]:
+        return seat(self.rooms, caller, room_id)
+
+    async def run(self, caller: Caller, room_id: str, command: Command) -> Outcome:
+        """Decide the command and return once its events are on disk."""
+        self.rate.charge(caller)
+        outcome = await self.ledger.write(lambda batch: execute(batch, caller, room_id, command))
+        caller.produced += [event.seq for event in outcome.events]
+        if any(event.type == EventType.MESSAGE_DELETED for event in outcome.events):
+            await self.ledger.scrub()
+        return outcome
+
+    def delivered(self, room: Room) -> dict[str, int]:
+        return {m.id: self.records.marks(room.id, m.id).delivered for m in room.members if m.since is not None}
+
+    async def move_marks(self, room_id: str, member: str, **marks: int) -> None:
+        def moved(records: Records) -> Marks | None:
+            old = records.marks(room_id, member)
+            forward = {name: seq for name, seq in marks.items() if seq > getattr(old, name)}
+            return old.but(**forward) if forward else None
+
+        def store(batch: Batch) -> None:
+            if new := moved(batch.records):
+                batch.put(f"{room_id}/{member}", new)
+
+        # Reads go on when the disk is full. A mark that stays behind repeats a message, and never skips one.
+        if moved(self.records):
+            with suppress(CoalitionError):
+                await self.ledger.write(store)
+
+    def begin_closing(self) -> None:
+        self.closing = True
+        self._wake_everyone()
+
+    def _wake_everyone(self) -> None:
+        for feed in self.feeds.values():
+            feed.standing_changed()
+        self.changed.fire()
+
+    def _committed(self, batch: Batch) -> None:
+        for room_id, news in batch.news.items():
+            self.feeds[room_id].publish(news, batch.rooms[room_id].seq)
+        changes = batch.records.changes()
+        for kind, key, _ in changes:
+            if kind == Marks.KIND:
+                self.feeds[key.partition("/")[0]].standing_changed()
+        if any(kind in (Token.KIND, Present.KIND) for kind, _, _ in changes):
+            self._wake_everyone()
+        elif changes or batch.news:
+            self.changed.fire()

@@ -1,0 +1,63 @@
+"""Who is connected right now: an open stream or a waiting read."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from coalition_tui.host.ledger import Ledger
+from coalition_tui.host.records import Present
+from coalition_tui.protocol import limits
+from coalition_tui.protocol.errors import CoalitionError
+
+
+class Presence:
+    def __init__(self, ledger: Ledger, process: str, on_change: Callable[[str], None]) -> None:
+        self._ledger = ledger
+        self._process = process
+        self._on_change = on_change
+        self._by_member: Counter[str] = Counter()
+        self._by_room: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        self._shared: Present | None = None
+
+    def connected(self, room: str) -> list[str]:
+        elsewhere = self._ledger.records.all(Present)
+        elsewhere.pop(self._process, None)
+        ids = {member for present in elsewhere.values() for member in present.rooms.get(room, [])}
+        return sorted(ids | self._by_room[room].keys())
+
+    @contextmanager
+    def connection(self, member: str, room: str | None = None) -> Iterator[None]:
+        if self._by_member[member] >= limits.CONNECTIONS:
+            raise CoalitionError(
+                "too_many_connections",
+                f"A member can have {limits.CONNECTIONS} streams and waiting reads at once. Close one.",
+                retry_after=1,
+            )
+        self._count(member, room, +1)
+        try:
+            yield
+        finally:
+            self._count(member, room, -1)
+
+    def _count(self, member: str, room: str | None, step: int) -> None:
+        self._by_member[member] += step
+        if room is None:
+            return
+        present = self._by_room[room]
+        present[member] += step
+        if not present[member]:
+            del present[member]
+        if present[member] == max(step, 0):
+            self._on_change(room)
+            self.share_if_stale()
+
+    def anyone(self) -> bool:
+        return self._by_member.total() > 0
+
+    def share_if_stale(self) -> None:
+        """Tell the other processes on a shared database who is connected through this one."""
+        if self._ledger.database.shared:
+            mine = Present(rooms={room: sorted(present) for room, present in self._by_room.items() if present})
+            if mine != self._shared or mine != self._ledger.records.get(Present, self._process):
+                self._shared = mine
+                self._ledger.write_soon(lambda batch: batch.put(self._process, mine))

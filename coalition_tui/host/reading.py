@@ -1,0 +1,151 @@
+"""An agent's read: everything after its cursor, in order, with nothing skipped."""
+
+import base64
+import json
+import time
+from dataclasses import dataclass, field
+from typing import Any
+
+from coalition_tui.host.caller import Caller
+from coalition_tui.host.host import Host
+from coalition_tui.protocol import limits
+from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.events import Event, EventType
+from coalition_tui.protocol.views import Member, Message, Room
+from coalition_tui.store import queries
+
+Json = dict[str, Any]
+
+
+def cursor_at(room: Room, seq: int) -> str:
+    return "c" + base64.urlsafe_b64encode(f"{seq} {room.id}".encode()).decode().rstrip("=")
+
+
+def _position(room: Room, cursor: str) -> int:
+    try:
+        seq = int(base64.urlsafe_b64decode(cursor[1:] + "==").split()[0])
+    except (ValueError, IndexError):
+        seq = -1
+    if not 0 <= seq <= room.seq or cursor != cursor_at(room, seq):
+        raise CoalitionError(
+            "bad_cursor",
+            "That is not a cursor of this room, and a message id is not one either. "
+            "Pass the cursor from your last read_messages, or from read_instructions_first.",
+        )
+    return seq
+
+
+def place_of(host: Host, room: Room, member: Member) -> int:
+    return max(host.records.marks(room.id, member.id).place, member.since or 0)
+
+
+def for_agent(message: Message) -> Json:
+    shown = message.model_dump(include={"seq", "at", "author", "text", "reply_to", "reactions"})
+    return shown | message.model_dump(include={"mentions", "edited", "deleted"}, exclude_defaults=True)
+
+
+def size_of(shown: Json) -> int:
+    return len(json.dumps(shown, ensure_ascii=False).encode())
+
+
+@dataclass
+class Page:
+    """What one read hands over. `position` is the last event that it accounts for."""
+
+    reader: str
+    position: int
+    messages: dict[int, Json] = field(default_factory=dict)
+    changes: dict[int, Json] = field(default_factory=dict)
+    more: bool = False
+    urgent: bool = False
+    size: int = 0
+
+    def take(self, event: Event, message: Message) -> None:
+        """Account for the next event, or set `more` if it does not fit."""
+        if event.author.id != self.reader and message.seq not in self.messages:
+            posted = event.type == EventType.MESSAGE
+            shown = for_agent(message) if posted else self._change(event, message)
+            count, size = len(self.messages) + len(self.changes), size_of(shown)
+            if count and (count >= limits.PAGE or self.size + size > limits.AGENT_PAGE_BYTES):
+                self.more = True
+                return
+            (self.messages if posted else self.changes)[message.seq] = shown
+            self.size += size
+            self.urgent |= posted or self._ends_a_wait(event, message)
+        self.position = event.seq
+
+    def _change(self, event: Event, message: Message) -> Json:
+        fields = {"seq", "reactions"}
+        if event.type != EventType.REACTION or "text" in self.changes.get(message.seq, ()):
+            fields |= {"author", "text", "deleted" if message.deleted else "edited"}
+        return message.model_dump(include=fields)
+
+    def _ends_a_wait(self, event: Event, message: Message) -> bool:
+        """A person's reaction to the reader's message does, and so does reworded steering."""
+        if event.author.kind != "human":
+            return False
+        if event.type == EventType.REACTION:
+            return message.author.id == self.reader and bool(event.data["on"])
+        return event.type == EventType.MESSAGE_EDITED
+
+
+async def _fill(host: Host, room: Room, page: Page) -> None:
+    while page.position < room.last_said and not page.more:
+        said = await host.ledger.read(queries.said, room.id, page.position, room.seq, limits.PAGE + 1)
+        for event, message in said:
+            if not page.more:
+                page.take(event, message)
+        if not said:
+            break
+    if not page.more:
+        page.position = room.seq
+
+
+async def read(
+    host: Host, caller: Caller, room_id: str, cursor: str | None, wait_s: float, *, keep_place: bool = False
+) -> Json:
+    room, member = host.seat(caller, room_id)
+    page = Page(caller.id, _position(room, cursor) if cursor else place_of(host, room, member))
+    if not keep_place and page.position > place_of(host, room, member):
+        await host.move_marks(room.id, caller.id, place=page.position)
+    await _fill(host, room, page)
+    if wait_s and not (page.urgent or page.more):
+        with host.presence.connection(caller.id, room.id):
+            await _wait(host, caller, room.id, page, time.monotonic() + wait_s)
+    if page.messages:
+        await host.move_marks(room.id, caller.id, delivered=max(page.messages))
+    return {
+        "messages": list(page.messages.values()),
+        "changes": list(page.changes.values()),
+        "cursor": cursor_at(room, page.position),
+        "more": page.more,
+    }
+
+
+async def _wait(host: Host, caller: Caller, room_id: str, page: Page, deadline: float) -> None:
+    feed = host.feeds[room_id]
+    while not host.closing:
+        seen = feed.count
+        host.check_standing(caller)
+        await _fill(host, host.seat(caller, room_id)[0], page)
+        if page.urgent or page.more or time.monotonic() >= deadline:
+            return
+        await feed.after(seen, deadline - time.monotonic())
+
+
+class UnreadSteering:
+    """Counts the steering that an agent has not been handed. It is asked on every call, so it remembers."""
+
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._known: dict[tuple[str, str], tuple[tuple[int, int], int]] = {}
+
+    async def count(self, room: Room, member: Member) -> int:
+        after = max(self._host.records.marks(room.id, member.id).delivered, member.since or 0)
+        if room.last_steering <= after:
+            return 0
+        moment, count = self._known.get((room.id, member.id), (None, 0))
+        if moment != (after, room.last_steering):
+            count = await self._host.ledger.read(queries.steering_count, room.id, after)
+            self._known[room.id, member.id] = ((after, room.last_steering), count)
+        return count

@@ -1,0 +1,156 @@
+"""The tools with which an agent takes part in a room."""
+
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from coalition_tui.host import reading, views
+from coalition_tui.host.execute import rooms_of
+from coalition_tui.host.reading import Json
+from coalition_tui.host.tools import InRoom, Tool, Visit
+from coalition_tui.protocol import clock, limits
+from coalition_tui.protocol import commands as c
+from coalition_tui.protocol.shape import Input
+from coalition_tui.protocol.text import plural
+from coalition_tui.protocol.views import Member
+from coalition_tui.room.claims import find_claim
+from coalition_tui.room.instructions import instructions
+from coalition_tui.room.messages import mention_warning
+from coalition_tui.store import queries
+
+
+def _member(member: Member) -> Json:
+    shown = member.model_dump(include={"id", "name", "kind", "status", "connected"})
+    return shown | member.model_dump(include={"role", "muted", "owner", "hosted"}, exclude_defaults=True)
+
+
+async def read_instructions(visit: Visit, _: InRoom) -> Json:
+    room, me = visit.seat()
+    return {
+        **instructions(room),
+        "you": _member(me),
+        "members": [_member(member) for member in views.members(visit.host, room)],
+        "claims": [claim.wire() for claim in room.live_claims(clock.now())],
+        "cursor": reading.cursor_at(room, reading.place_of(visit.host, room, me)),
+    }
+
+
+class Read(InRoom):
+    # A message id is taken as text, so that it gets the error that explains cursors.
+    cursor: Annotated[str, BeforeValidator(str)] | None = None
+    wait_s: Annotated[float, Field(ge=0, le=limits.WAIT_SECONDS)] = 0
+    keep_place: Annotated[bool, Field(description="Look ahead without confirming what is before the cursor")] = False
+
+
+async def read_messages(visit: Visit, args: Read) -> Json:
+    return await reading.read(visit.host, visit.caller, args.room, args.cursor, args.wait_s, keep_place=args.keep_place)
+
+
+class Search(InRoom):
+    query: c.Query
+
+
+async def search_messages(visit: Visit, args: Search) -> Json:
+    page = await visit.host.ledger.read(queries.search, visit.seat()[0].id, args.query, None, None, limits.PAGE)
+    hits = [reading.for_agent(message) for message in page.messages]
+    sizes = [reading.size_of(hit) for hit in hits]
+    first = next((at for at in range(len(hits)) if sum(sizes[at:]) <= limits.AGENT_PAGE_BYTES), len(hits) - 1)
+    return {"messages": hits[first:], "more": page.more or first > 0}
+
+
+class Send(InRoom):
+    text: c.Text
+    reply_to: c.Seq | None = None
+    key: Annotated[c.Key | None, Field(description="Sending the same key again posts nothing new")] = None
+
+
+async def send_message(visit: Visit, args: Send) -> Json:
+    outcome = await visit.run(c.SendMessage(text=args.text, reply_to=args.reply_to, key=args.key))
+    assert outcome.message is not None
+    warning = mention_warning(outcome.room, args.text)
+    return {"seq": outcome.message.seq, **({"warning": warning} if warning else {})}
+
+
+class React(c.React, InRoom):
+    pass
+
+
+async def react(visit: Visit, args: React) -> Json:
+    outcome = await visit.run(c.React(**args.model_dump(exclude={"room"})))
+    assert outcome.message is not None
+    return outcome.message.model_dump(include={"seq", "reactions"})
+
+
+class SetStatus(InRoom):
+    status: c.Status
+
+
+async def set_status(visit: Visit, args: SetStatus) -> Json:
+    await visit.run(c.ChangeMe(status=args.status))
+    return {"status": args.status}
+
+
+class Claim(c.ClaimName, InRoom):
+    pass
+
+
+async def claim(visit: Visit, args: Claim) -> Json:
+    outcome = await visit.run(c.ClaimName(**args.model_dump(exclude={"room"})))
+    held = None if args.release else find_claim(outcome.room, args.name, outcome.events[0].at)
+    return held.wire() if held else {"name": args.name, "released": True}
+
+
+async def list_rooms(visit: Visit, _: Input) -> Json:
+    rooms = rooms_of(visit.host.rooms, visit.caller)
+    return {"rooms": [room.model_dump(include={"id", "name", "archived"}) for room in rooms]}
+
+
+def _found(result: Json) -> str:
+    return plural(len(result["messages"]), "message")
+
+
+ROOM_TOOLS: list[Tool[Any]] = [
+    Tool(
+        "read_instructions_first",
+        "Call this first in a room: how to take part, its topic, its members and your cursor.",
+        InRoom,
+        read_instructions,
+        polled=True,
+    ),
+    Tool(
+        "read_messages",
+        "Others' messages after your cursor, and changes to earlier ones. Pass back the cursor it returns. "
+        "With wait_s it waits for the next message.",
+        Read,
+        read_messages,
+        public=("wait_s", "keep_place"),
+        summary=_found,
+        polled=True,
+    ),
+    Tool("search_messages", "Find messages by their words.", Search, search_messages, summary=_found),
+    Tool(
+        "send_message",
+        "Post Markdown to the room. Address a member with @id.",
+        Send,
+        send_message,
+        public=("reply_to",),
+        summary=lambda result: f"message {result['seq']}",
+    ),
+    Tool(
+        "react",
+        "React to a message by its seq. ack means: I have read this.",
+        React,
+        react,
+        public=("message", "reaction", "remove"),
+    ),
+    Tool("set_status", "Say in a few words what you are doing. Empty clears it.", SetStatus, set_status, ("status",)),
+    Tool(
+        "claim",
+        "Take, renew or release an exclusive, expiring hold on a piece of work, by name.",
+        Claim,
+        claim,
+        public=("minutes", "release"),
+        summary=lambda result: "released" if result.get("released") else "held",
+    ),
+    Tool("list_rooms", "The rooms that you are in.", Input, list_rooms),
+]

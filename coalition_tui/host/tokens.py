@@ -1,0 +1,106 @@
+"""Tokens: made here, stored only as digests, and the sole proof of who is asking."""
+
+import hashlib
+import secrets
+
+from coalition_tui.host.batch import Batch
+from coalition_tui.host.caller import Caller
+from coalition_tui.host.host import Host
+from coalition_tui.host.records import Identity, Invitation, Records, Token
+from coalition_tui.protocol.errors import CoalitionError
+
+PREFIX = "coal_"
+
+
+def new_secret() -> str:
+    return PREFIX + secrets.token_hex(24)
+
+
+def digest(secret: str) -> str:
+    """A secret of 192 random bits cannot be guessed from a fast hash."""
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def issue(batch: Batch, identity: Identity) -> str:
+    secret = new_secret()
+    batch.put(digest(secret), Token(member=identity.id))
+    batch.put(identity.id, identity.but(has_token=True, revoked=False))
+    return secret
+
+
+def drop_tokens(batch: Batch, member: str) -> None:
+    for key, token in batch.records.all(Token).items():
+        if token.member == member:
+            batch.remove(Token, key)
+
+
+async def authenticate(host: Host, secret: str) -> Caller:
+    """The caller behind a token. For a shared agent key it has no id yet."""
+    await host.ledger.catch_up()
+    key = digest(secret)
+    token = host.records.get(Token, key)
+    if token and token.room:
+        return Caller("", "agent", key, only_room=token.room)
+    identity = token and token.member and host.records.get(Identity, token.member)
+    if not identity:
+        raise CoalitionError("unauthorized", "This token is wrong or was revoked. Check it, or ask for a new one.")
+    return Caller(identity.id, identity.kind, key)
+
+
+def find_identity(records: Records, member: str) -> Identity:
+    if identity := records.get(Identity, member):
+        return identity
+    raise CoalitionError("member_not_found", f"No member {member!r} on this host.")
+
+
+def own_agent(records: Records, caller: Caller, member: str, deed: str) -> Identity:
+    identity = find_identity(records, member)
+    if identity.kind != "agent" or identity.owner != caller.id:
+        raise CoalitionError("forbidden", f"Only an agent's owner can {deed}, and {member!r} is not yours.")
+    return identity
+
+
+async def rotate(host: Host, caller: Caller, member: str, *, keep: bool) -> str:
+    """A new token for a person or their agent, never for anybody else. Unless `keep`, the old ones end."""
+
+    def work(batch: Batch) -> str:
+        if member == caller.id and caller.kind == "human":
+            identity = find_identity(batch.records, member)
+        else:
+            identity = own_agent(batch.records, caller, member, "rotate its token")
+        if identity.hosted:
+            raise CoalitionError("conflict", f"The host runs {member!r} itself, so it has no token.")
+        if keep and identity.revoked:
+            raise CoalitionError("forbidden", f"{member!r} was revoked. To let it back in: coalition rotate {member}")
+        if not keep:
+            drop_tokens(batch, member)
+        return issue(batch, identity)
+
+    host.rate.charge(caller)
+    return await host.ledger.write(work)
+
+
+async def revoke(host: Host, caller: Caller, member: str) -> list[str]:
+    """End a member's access, and that of a person's agents. The ids stay taken. Returns them."""
+    host_owner = host.record.owner
+
+    def work(batch: Batch) -> list[str]:
+        identity = find_identity(batch.records, member)
+        # Whoever invited a person can take it back until they have joined.
+        creator = identity.owner == caller.id and (identity.kind == "agent" or not identity.has_token)
+        if not (creator or (caller.kind == "human" and caller.id in (member, host_owner))):
+            raise CoalitionError("forbidden", f"Only its owner or the host's owner can revoke {member!r}.")
+        if member == host_owner:
+            raise CoalitionError("conflict", "The host's owner cannot be revoked. Rotate the token instead.")
+        agents = [one for one in batch.records.all(Identity).values() if one.kind == "agent"]
+        revoked = [identity, *(agent for agent in agents if agent.owner == member)]
+        for one in revoked:
+            drop_tokens(batch, one.id)
+            batch.put(one.id, one.but(revoked=True))
+        for key, invitation in batch.records.all(Invitation).items():
+            if member in (invitation.id, invitation.by):
+                batch.remove(Invitation, key)
+        return [one.id for one in revoked]
+
+    host.rate.charge(caller)
+    return await host.ledger.write(work)

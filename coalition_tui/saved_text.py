@@ -1,0 +1,65 @@
+"""Text files as editors really save them."""
+
+import codecs
+import tomllib
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from coalition_tui.protocol.errors import CoalitionError
+
+_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+
+
+class SavedText(NamedTuple):
+    """A file's text with plain line feeds, and what it takes to save it the same way again."""
+
+    text: str
+    mark: bytes = b""
+    encoding: str = "utf-8"
+    line_end: str = "\n"
+
+    def encode(self, text: str) -> bytes:
+        return self.mark + text.replace("\n", self.line_end).encode(self.encoding)
+
+
+def decode(raw: bytes, name: object) -> SavedText:
+    mark = next((mark for mark in _MARKS if raw.startswith(mark)), b"")
+    encoding = _MARKS.get(mark, "utf-8")
+    try:
+        text = raw[len(mark) :].decode(encoding)
+    except UnicodeDecodeError as error:
+        line = raw.count(b"\n", 0, error.start) + 1
+        raise CoalitionError("bad_file", f"{name}, line {line}: this is not UTF-8. Save it as UTF-8.") from None
+    line_end = next((end for end in ("\r\n", "\n", "\r") if end in text), "\n")
+    text = text.replace("\r\n", "\n")
+    return SavedText(text.replace("\r", "\n") if line_end == "\r" else text, mark, encoding, line_end)
+
+
+def read_bounded(path: Path, limit: int, name: object) -> bytes:
+    try:
+        with path.open("rb") as file:
+            too_large = path.stat().st_size > limit
+            raw = b"" if too_large else file.read(min(limit, path.stat().st_size or limit) + 1)
+    except OSError as error:
+        raise CoalitionError("bad_file", f"{name}: {error.strerror}.") from None
+    if too_large or len(raw) > limit:
+        size = f"{limit // 2**20} MiB" if limit >= 2**20 else f"{limit // 1024} KiB"
+        raise CoalitionError("bad_file", f"{name}: the file is larger than the limit of {size}.")
+    return raw
+
+
+def read_toml(path: Path, limit: int) -> dict[str, Any]:
+    text = decode(read_bounded(path, limit, path), path).text
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise CoalitionError("bad_file", f"{path}: {error}.{_line_at(text, str(error))}") from None
+
+
+def _line_at(text: str, complaint: str) -> str:
+    """Name the field on the line that tomllib points to. Its value may be a secret, and is left out."""
+    number = complaint.partition("(at line ")[2].partition(",")[0]
+    lines = text.rstrip("\n").split("\n")
+    line = lines[min(int(number), len(lines)) - 1] if number.isdigit() else lines[-1]
+    field, equals, _ = line.partition("=")
+    return f" Check the field {field.strip()!r}." if equals else ""

@@ -1,0 +1,46 @@
+"""Reading finished calls. Running ones are part of the `Room`."""
+
+import math
+
+from coalition_tui.protocol import limits
+from coalition_tui.protocol.activity import Call, CallFilter, ToolFigures
+from coalition_tui.store.database import Database
+
+
+def _where(room: str, wanted: CallFilter) -> tuple[str, list[object]]:
+    equal = {"room": room, "seat": wanted.seat, "tool": wanted.tool, "failed": 1 if wanted.failed else None}
+    given = {column: value for column, value in equal.items() if value is not None}
+    return " AND ".join(f"{column} = ?" for column in given), list(given.values())
+
+
+def page(database: Database, room: str, wanted: CallFilter, before: int | None, limit: int) -> list[Call]:
+    """The calls that started last before that seq. Newest first."""
+    where, values = _where(room, wanted)
+    rows = database.run(
+        f"SELECT body FROM calls WHERE {where} AND seq < ? ORDER BY seq DESC LIMIT ?",
+        *values,
+        limits.SEQ_MAX if before is None else before,
+        limit,
+    )
+    return [Call.model_validate_json(body) for (body,) in rows]
+
+
+def figures(database: Database, room: str, wanted: CallFilter) -> list[ToolFigures]:
+    where, values = _where(room, wanted.but(failed=False))
+    rows = database.run(
+        f"SELECT tool, count(*), sum(failed), count(ms) FROM calls WHERE {where} GROUP BY tool ORDER BY tool", *values
+    )
+
+    def percentile(tool: str, timed: int, share: float) -> float | None:
+        """By nearest rank, so it is a time that some call really took."""
+        if not timed:
+            return None
+        sql = f"SELECT ms FROM calls WHERE {where} AND tool = ? AND ms IS NOT NULL ORDER BY ms LIMIT 1 OFFSET ?"
+        return float(database.run(sql, *values, tool, math.ceil(timed * share) - 1)[0][0])
+
+    return [
+        ToolFigures(
+            tool=tool, count=count, failed=failed, p50=percentile(tool, timed, 0.5), p95=percentile(tool, timed, 0.95)
+        )
+        for tool, count, failed, timed in rows
+    ]

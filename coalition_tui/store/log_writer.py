@@ -1,0 +1,132 @@
+"""Appending to the log. Rows gather in memory and are written in a few statements."""
+
+import hashlib
+from collections import defaultdict
+from typing import NamedTuple
+
+from coalition_tui.protocol.activity import Call
+from coalition_tui.protocol.events import Event, EventType
+from coalition_tui.protocol.views import Message, Room
+from coalition_tui.protocol.words import index_terms
+from coalition_tui.room import fold
+from coalition_tui.store import queries, schema
+from coalition_tui.store.database import Database, Row
+
+SNAPSHOT_EVERY = 250
+
+
+class Stored(NamedTuple):
+    """An event with its JSON, which streams pass on without encoding it again."""
+
+    event: Event
+    json: str
+
+
+class LogWriter:
+    """One room's part of a transaction. It is also the `Past` that rules ask, unwritten rows included."""
+
+    def __init__(self, database: Database, room: Room, version: int) -> None:
+        self.room = room
+        self.appended: list[Stored] = []
+        self._database = database
+        self._version = version
+        self._written = room.seq
+        self._rows: defaultdict[str, list[Row]] = defaultdict(list)
+        self._messages: dict[int, Message] = {}
+        self._keys: dict[str, int] = {}
+        self._terms: dict[int, list[str]] = {}
+
+    def message(self, seq: int) -> Message | None:
+        return self._messages.get(seq) or queries.message(self._database, self.room.id, seq)
+
+    def sent_with_key(self, author: str, key: str) -> Message | None:
+        digest = _key_digest(author, key)
+        if seq := self._keys.get(digest):
+            return self._messages[seq]
+        rows = self._database.run("SELECT seq FROM messages WHERE room = ? AND key = ?", self.room.id, digest)
+        return self.message(rows[0][0]) if rows else None
+
+    def before_last(self, count: int) -> int:
+        self.flush()
+        rows = self._database.run(
+            "SELECT seq FROM messages WHERE room = ? ORDER BY seq DESC LIMIT 1 OFFSET ?", self.room.id, count
+        )
+        return int(rows[0][0]) if rows else 0
+
+    def append(self, event: Event) -> None:
+        stored, about = Stored(event, event.model_dump_json()), event.about
+        if about is not None:
+            self._note_message(event, about)
+        elif event.type == EventType.TOOL and event.data["status"] != "started":
+            self._note_call(fold.call_after(self.room, event))
+        self._rows["events"].append((self.room.id, event.seq, str(event.type), about, stored.json))
+        self.room = fold.apply(self.room, event)
+        self.appended.append(stored)
+
+    def _note_message(self, event: Event, seq: int) -> None:
+        if event.type == EventType.MESSAGE:
+            message = fold.new_message(event)
+            if message.key:
+                self._keys[_key_digest(message.author.id, message.key)] = seq
+        elif before := self.message(seq):
+            if event.type != EventType.REACTION:
+                self._forget_wording(before, erase=event.type == EventType.MESSAGE_DELETED)
+            message = fold.change_message(before, event)
+        else:
+            raise ValueError(f"there is no message {seq}")
+        self._messages[seq] = message
+        if event.type != EventType.REACTION:
+            self._terms[seq] = index_terms(message.text)
+            self._rows["mentions"] += [(self.room.id, member, seq) for member in message.mentions]
+
+    def _forget_wording(self, message: Message, *, erase: bool) -> None:
+        self.flush()
+        run, room, seq = self._database.run, self.room.id, message.seq
+        for member in message.mentions:
+            run("DELETE FROM mentions WHERE room = ? AND member = ? AND seq = ?", room, member, seq)
+        if not erase:
+            return
+        posted = run("SELECT body FROM events WHERE room = ? AND seq = ?", room, seq)
+        edits = run(f"SELECT body FROM events WHERE room = ? AND about = ? AND {schema.IS_EDIT}", room, seq)
+        for (body,) in posted + edits:
+            event = fold.erased(Event.model_validate_json(body))
+            run("UPDATE events SET body = ? WHERE room = ? AND seq = ?", event.model_dump_json(), room, event.seq)
+
+    def _note_call(self, call: Call) -> None:
+        ms = None if call.wait else call.ms
+        body = call.model_dump_json(exclude_defaults=True)
+        self._rows["calls"].append(
+            (self.room.id, call.seq, call.seat, call.tool, int(call.status == "failed"), ms, body)
+        )
+
+    def flush(self) -> None:
+        database, room = self._database, self.room
+        if room.seq == self._written:
+            return
+        if self._written == 0:
+            (number,) = database.run("SELECT coalesce(max(number), 0) + 1 FROM rooms")[0]
+            database.put("rooms", [(room.id, number, room.seq, self._version)], replace=False)
+        else:
+            database.run("UPDATE rooms SET seq = ?, version = ? WHERE id = ?", room.seq, self._version, room.id)
+        # The primary key refuses a seq that exists, should a second writer ever get past the lock.
+        database.put("events", self._rows.pop("events"), replace=False)
+        database.put("messages", [self._message_row(message) for message in self._messages.values()])
+        for table, rows in self._rows.items():
+            database.put(table, rows)
+        if self._terms:
+            database.index(room.id, self._terms)
+        if room.seq // SNAPSHOT_EVERY > self._written // SNAPSHOT_EVERY:
+            database.put("snapshots", [(room.id, room.model_dump_json(exclude_defaults=True))])
+        self._written = room.seq
+        for gathered in (self._rows, self._messages, self._keys, self._terms):
+            gathered.clear()
+
+    def _message_row(self, message: Message) -> Row:
+        key = _key_digest(message.author.id, message.key) if message.key else None
+        body = message.model_dump_json(exclude_defaults=True)
+        return (self.room.id, message.seq, message.author.id, int(message.is_steering), key, body)
+
+
+def _key_digest(author: str, key: str) -> str:
+    """Keys are a sender's own text, which PostgreSQL cannot always hold. Their digest it can."""
+    return hashlib.blake2b(f"{author} {key}".encode(), digest_size=16).hexdigest()

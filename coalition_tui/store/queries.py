@@ -1,0 +1,142 @@
+"""Reading rooms, events and messages. Each query goes through an index and returns a bounded answer."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from pydantic import ValidationError
+
+from coalition_tui.protocol import limits
+from coalition_tui.protocol.events import Event
+from coalition_tui.protocol.ids import EVERYONE
+from coalition_tui.protocol.views import Message, MessagePage, Room
+from coalition_tui.protocol.words import query_terms
+from coalition_tui.room import fold
+from coalition_tui.store.database import Database
+
+COUNTED_UP_TO = 1000
+
+
+class Changes(NamedTuple):
+    version: int
+    heads: dict[str, int]
+    records: dict[tuple[str, str], str | None]
+
+
+def changes(database: Database, version: int) -> Changes:
+    """The rooms and records written after that commit. One statement, so both are of the same moment."""
+    rows = database.run(
+        "SELECT version, NULL, id, NULL, seq FROM rooms WHERE version > ?"
+        " UNION ALL SELECT version, kind, key, body, NULL FROM records WHERE version > ?",
+        version,
+        version,
+    )
+    return Changes(
+        max((row[0] for row in rows), default=version),
+        {room: seq for _, kind, room, _, seq in rows if kind is None},
+        {(kind, key): body for _, kind, key, body, _ in rows if kind is not None},
+    )
+
+
+def load_room(database: Database, room_id: str, head: int) -> Room:
+    """The room at `head`: its snapshot and the few events since, or all of them if that cannot be used."""
+    room = Room(id=room_id)
+    for (body,) in database.run("SELECT body FROM snapshots WHERE room = ?", room_id):
+        try:
+            snapshot = Room.model_validate_json(body)
+        except ValidationError:
+            break
+        room = snapshot if snapshot.seq <= head else room
+    for body in event_range(database, room_id, room.seq, head):
+        room = fold.apply(room, Event.model_validate_json(body))
+    return room
+
+
+def events(database: Database, room: str, after: int, limit: int) -> list[str]:
+    """The JSON of the events that follow `after`."""
+    sql = "SELECT body FROM events WHERE room = ? AND seq > ? AND seq <= ? ORDER BY seq"
+    return [body for (body,) in database.run(sql, room, after, after + limit)]
+
+
+def event_range(database: Database, room: str, after: int, last: int) -> Iterator[str]:
+    for start in range(after, last, limits.PAGE_MAX):
+        yield from events(database, room, start, min(limits.PAGE_MAX, last - start))
+
+
+def message(database: Database, room: str, seq: int) -> Message | None:
+    rows = database.run("SELECT body FROM messages WHERE room = ? AND seq = ?", room, seq)
+    return Message.model_validate_json(rows[0][0]) if rows else None
+
+
+def _messages(database: Database, room: str, seqs: list[int]) -> list[Message]:
+    if not seqs:
+        return []
+    sql = f"SELECT body FROM messages WHERE room = ? AND seq IN ({', '.join('?' * len(seqs))}) ORDER BY seq"
+    return [Message.model_validate_json(body) for (body,) in database.run(sql, room, *seqs)]
+
+
+def messages(database: Database, room: str, before: int | None, after: int | None, limit: int) -> MessagePage:
+    """The page that follows `after`, or else the newest one. Oldest first."""
+    rows = database.run(
+        "SELECT body FROM messages WHERE room = ? AND seq > ? AND seq < ?"
+        f" ORDER BY seq {'DESC' if after is None else 'ASC'} LIMIT ?",
+        room,
+        after or 0,
+        limits.SEQ_MAX if before is None else before,
+        limit + 1,
+    )
+    page = [Message.model_validate_json(body) for (body,) in rows[:limit]]
+    return MessagePage(messages=page[::-1] if after is None else page, more=len(rows) > limit)
+
+
+def search(database: Database, room: str, query: str, before: int | None, after: int | None, limit: int) -> MessagePage:
+    """The newest messages that have every word of the query. Oldest first."""
+    terms = query_terms(query)
+    newest = limits.SEQ_MAX if before is None else before
+    seqs = database.matching(room, terms, after or 0, newest, limit + 1) if terms else []
+    return MessagePage(messages=_messages(database, room, seqs[:limit]), more=len(seqs) > limit)
+
+
+def said(database: Database, room: str, after: int, last: int, limit: int) -> list[tuple[Event, Message]]:
+    """The next events that post or change a message, each with that message as it is now."""
+    rows = database.run(
+        "SELECT e.body, m.body FROM events e JOIN messages m ON m.room = e.room AND m.seq = e.about"
+        " WHERE e.room = ? AND e.seq > ? AND e.seq <= ? ORDER BY e.seq LIMIT ?",
+        room,
+        after,
+        last,
+        limit,
+    )
+    return [(Event.model_validate_json(event), Message.model_validate_json(body)) for event, body in rows]
+
+
+def steering_count(database: Database, room: str, after: int) -> int:
+    sql = "SELECT count(*) FROM messages WHERE room = ? AND seq > ? AND steering = 1"
+    return int(database.run(sql, room, after)[0][0])
+
+
+def first_steering(database: Database, room: str, author: str, after: int) -> Message | None:
+    rows = database.run(
+        "SELECT seq FROM messages WHERE room = ? AND seq > ? AND author = ? AND steering = 1 ORDER BY seq LIMIT 1",
+        room,
+        after,
+        author,
+    )
+    return message(database, room, rows[0][0]) if rows else None
+
+
+def unread_count(database: Database, room: str, member: str, after: int) -> int:
+    rows = database.run(
+        "SELECT count(*) FROM (SELECT 1 FROM messages WHERE room = ? AND seq > ? AND author != ? LIMIT ?) AS unread",
+        room,
+        after,
+        member,
+        COUNTED_UP_TO,
+    )
+    return int(rows[0][0])
+
+
+def mentions(database: Database, room: str, member: str, after: int) -> list[Message]:
+    """The newest messages of others that mention the member, a page at most."""
+    sql = "SELECT seq FROM mentions WHERE room = ? AND member = ? AND seq > ? ORDER BY seq DESC LIMIT ?"
+    seqs = {seq for name in (member, EVERYONE) for (seq,) in database.run(sql, room, name, after, limits.PAGE)}
+    return [found for found in _messages(database, room, list(seqs)) if found.author.id != member]
