@@ -1,0 +1,82 @@
+"""Keeps each room's hosted agents running, in exactly one of the processes that share the database."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from coalition_tui.host.host import Host
+from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.views import Room
+
+log = logging.getLogger(__name__)
+
+Work = Callable[[], Awaitable[None]]
+Staffing = Callable[[Room], dict[str, Work]]
+"""The work that a room wants done, by a name that changes whenever it must start afresh."""
+
+
+class Supervisor:
+    def __init__(self, host: Host, *staffing: Staffing) -> None:
+        self._host = host
+        self._staffing = staffing
+        self._tasks: dict[tuple[str, str], asyncio.Task[None]] = {}
+        self._locked: set[str] = set()
+
+    async def run(self) -> None:
+        try:
+            while True:
+                seen = self._host.changed.count
+                await self._adjust()
+                await asyncio.sleep(0.05)
+                await self._host.changed.after(seen, 1)
+        finally:
+            await self._stop(set(self._tasks))
+
+    async def _adjust(self) -> None:
+        wanted = {
+            (room.id, name): work
+            for room in self._host.rooms.values()
+            if not room.archived
+            for staff in self._staffing
+            for name, work in staff(room).items()
+        }
+        ours = await self._take_rooms({room for room, _ in wanted})
+        await self._stop({key for key in self._tasks if key not in wanted or key[0] not in ours})
+        for key, work in wanted.items():
+            if key[0] in ours and key not in self._tasks:
+                self._tasks[key] = asyncio.create_task(_keep_at(work))
+
+    async def _take_rooms(self, rooms: set[str]) -> set[str]:
+        database = self._host.ledger.database
+        if not database.shared:
+            return rooms
+        try:
+            for room in self._locked - rooms:
+                await asyncio.to_thread(partial(database.unlock, f"room {room}"))
+            self._locked = {room for room in rooms if await asyncio.to_thread(database.try_lock, f"room {room}")}
+        except CoalitionError:
+            self._locked = set()
+        return self._locked
+
+    async def _stop(self, keys: set[tuple[str, str]]) -> None:
+        tasks = [self._tasks.pop(key) for key in keys]
+        for task in tasks:
+            task.cancel()
+        if tasks:
+            await asyncio.wait(tasks)
+
+
+async def _keep_at(work: Work) -> None:
+    """All state is in the store, so after any failure the work can simply begin again."""
+    pause = 1.0
+    while True:
+        try:
+            await work()
+        except CoalitionError as error:
+            if not error.retryable and error.status != 404:
+                log.warning("A hosted agent was refused: %s", error.code)
+        except Exception:
+            log.exception("A hosted agent failed")
+        await asyncio.sleep(pause)
+        pause = min(pause * 2, 30)

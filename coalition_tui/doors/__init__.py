@@ -1,0 +1,1 @@
+"""The ways in: HTTP, streams, MCP and A2A. They only translate."""

@@ -1,0 +1,94 @@
+"""All the doors as one ASGI application."""
+
+import asyncio
+import importlib
+from collections.abc import AsyncIterator, Collection
+from contextlib import asynccontextmanager
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.responses import Response
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from coalition_tui import __version__
+from coalition_tui.doors import http_host, http_messages, http_rooms, streams
+from coalition_tui.doors.guard import CARD_PATH, Guard, error_response
+from coalition_tui.doors.services import Services
+from coalition_tui.protocol.errors import CoalitionError, invalid
+
+
+class _Api(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        description = super().openapi()
+        description["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        description["security"] = [{"token": []}]
+        return description
+
+
+async def _refuse(request: Request, error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        return error_response(invalid(error.errors()))
+    if isinstance(error, HTTPException):
+        code = {404: "not_found", 405: "method_not_allowed"}.get(error.status_code, "bad_json")
+        response = error_response(CoalitionError(code, f"{error.detail}. The routes are listed at /openapi.json."))
+        response.headers.update(error.headers or {})
+        return response
+    assert isinstance(error, CoalitionError)
+    return error_response(error)
+
+
+def http_api() -> FastAPI:
+    api = _Api(title="Coalition", version=__version__, docs_url=None, redoc_url=None, redirect_slashes=False)
+    for door in (http_messages, http_rooms, streams, http_host):
+        api.include_router(door.routes)
+    for kind in (CoalitionError, RequestValidationError, HTTPException):
+        api.add_exception_handler(kind, _refuse)
+    return api
+
+
+class _LazyDoor:
+    """A door whose SDK takes a second to import. That happens at its first request, off the event loop."""
+
+    def __init__(self, module: str, services: Services) -> None:
+        self._module = f"{__package__}.{module}"
+        self._services = services
+        self._app: asyncio.Future[ASGIApp] = asyncio.get_running_loop().create_future()
+        self._task: asyncio.Task[None] | None = None
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        self._task = self._task or asyncio.create_task(self._hold_open())
+        app = self._app.result() if self._app.done() else await asyncio.shield(self._app)
+        await app(scope, receive, send)
+
+    async def _hold_open(self) -> None:
+        try:
+            module = await asyncio.to_thread(importlib.import_module, self._module)
+        except ImportError as error:
+            self._app.set_exception(error)
+            return
+        async with module.door(self._services) as app:
+            self._app.set_result(app)
+            await asyncio.Future()
+
+    async def close(self) -> None:
+        if self._task:
+            self._task.cancel()
+            await asyncio.wait([self._task])
+
+
+@asynccontextmanager
+async def doors(services: Services, host_names: Collection[str] | None) -> AsyncIterator[ASGIApp]:
+    api, mcp, a2a = http_api(), _LazyDoor("mcp", services), _LazyDoor("a2a", services)
+
+    async def route(scope: Scope, receive: Receive, send: Send) -> None:
+        path = scope["path"] if scope["type"] == "http" else ""
+        door = mcp if f"{path}/".startswith("/mcp/") else a2a if path in ("/a2a", CARD_PATH) else api
+        await door(scope, receive, send)
+
+    try:
+        yield Guard(route, services, host_names)
+    finally:
+        await mcp.close()
+        await a2a.close()

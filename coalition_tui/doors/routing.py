@@ -1,0 +1,42 @@
+"""What the HTTP routes share."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Path, Query
+from starlette.requests import HTTPConnection
+
+from coalition_tui.doors.services import behind
+from coalition_tui.host.execute import Outcome
+from coalition_tui.host.host import Host
+from coalition_tui.protocol import limits
+from coalition_tui.protocol.commands import Command
+from coalition_tui.protocol.shape import Shape
+from coalition_tui.protocol.views import Room
+
+SeqInPath = Annotated[int, Path(ge=0, le=limits.SEQ_MAX)]
+SeqInQuery = Annotated[int | None, Query(ge=0, le=limits.SEQ_MAX)]
+Limit = Annotated[int, Query(ge=1, le=limits.PAGE_MAX)]
+
+
+class Problem(Shape):
+    code: str
+    message: str
+
+
+class Refusal(Shape):
+    error: Problem
+
+
+def router(tag: str, prefix: str = "/v1") -> APIRouter:
+    responses: dict[int | str, dict[str, Any]] = {"4XX": {"model": Refusal}, "5XX": {"model": Refusal}}
+    return APIRouter(prefix=prefix, tags=[tag], responses=responses)
+
+
+def room_of(request: HTTPConnection, room_id: str) -> tuple[Host, Room]:
+    services, caller = behind(request)
+    return services.host, services.host.seat(caller, room_id)[0]
+
+
+async def run(request: HTTPConnection, room_id: str, command: Command) -> Outcome:
+    services, caller = behind(request)
+    return await services.host.run(caller, room_id, command)
