@@ -1,0 +1,120 @@
+"""Where a host is. An endpoint is asked again after each lost connection, and may then start the host."""
+
+import asyncio
+import ipaddress
+import threading
+from abc import ABC, abstractmethod
+from contextlib import suppress
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from coalition_tui.client import local, servers
+from coalition_tui.home import Home
+from coalition_tui.host_file import read_host_file
+from coalition_tui.protocol.errors import CoalitionError, did_you_mean, quoted
+from coalition_tui.settings import Settings
+
+
+@dataclass(frozen=True)
+class Address:
+    url: str
+    token: str = field(repr=False)
+    ca: str | None = None
+    pinned: bool = False
+    """`ca` is the host's own certificate, read from its home, so its name need not match."""
+    socket: str | None = None
+    """A Unix socket that leads to `url`."""
+
+    @property
+    def is_loopback(self) -> bool:
+        name = urlsplit(self.url).hostname or ""
+        try:
+            return ipaddress.ip_address(name).is_loopback
+        except ValueError:
+            return name == "localhost"
+
+    @property
+    def clear_text_warning(self) -> str | None:
+        if self.url.startswith("https://") or self.is_loopback:
+            return None
+        return f"{self.url} is not encrypted, so your token travels in the clear. Use an https:// address."
+
+
+class Endpoint(ABC):
+    name: str
+    """For people, and to keep one host's drafts apart from another's."""
+
+    @abstractmethod
+    async def locate(self, *, wanted: bool) -> Address:
+        """`wanted` is false for a reconnect that nobody asked for, which leaves a stopped host stopped."""
+
+    def warm_up(self) -> None:  # noqa: B027
+        """Begin whatever `locate` would have to wait for, without waiting."""
+
+    def close(self) -> None:  # noqa: B027
+        """Let go of whatever keeps the way open."""
+
+
+class Server(Endpoint):
+    def __init__(self, address: Address, name: str | None = None) -> None:
+        self.address = address
+        self.name = name or address.url
+
+    async def locate(self, *, wanted: bool) -> Address:
+        return self.address
+
+
+class HomeHost(Endpoint):
+    """The host in `host.json`."""
+
+    name = "local"
+
+    def __init__(self, home: Home, token: str | None = None) -> None:
+        self.home = home
+        self._token = token
+        self._served = False
+
+    def warm_up(self) -> None:
+        def start() -> None:
+            with suppress(CoalitionError, OSError):  # `locate` will run into it again, and report it.
+                local.ensure_host(self.home)
+
+        threading.Thread(target=start, daemon=True).start()
+
+    async def locate(self, *, wanted: bool) -> Address:
+        found = local.running_host(self.home)
+        if found is None and self._served:
+            raise CoalitionError("unreachable", "The server has stopped. Start it again with `coalition serve`.")
+        found = found or await asyncio.to_thread(local.ensure_host, self.home, even_if_stopped=wanted)
+        self._served = found.kind == "server"
+        return Address(found.url, self._token or found.token, found.certificate, pinned=True)
+
+
+def server_url(text: str) -> str:
+    try:
+        parts = urlsplit(text.strip())
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and not parts.username:
+            return f"{parts.scheme}://{parts.netloc}{parts.path.rstrip('/')}"
+    except ValueError:
+        pass
+    raise CoalitionError("bad_server", f"{quoted(text)} is not an address like https://rooms.example.org.")
+
+
+def endpoint_for(home: Home, settings: Settings) -> Endpoint:
+    """A token goes only to the host that it was saved for, unless the `token` setting says otherwise."""
+    if settings.server in (None, "local"):
+        return HomeHost(home, settings.token)
+    assert settings.server is not None
+    saved = servers.saved(home)
+    if "://" not in settings.server and settings.server not in saved:
+        hint = did_you_mean(settings.server, saved) or " Give an https:// address, or see `coalition servers`."
+        raise CoalitionError("bad_server", f"No saved server {quoted(settings.server)}.{hint}")
+    url = saved[settings.server].url if settings.server in saved else server_url(settings.server)
+    known = saved.get(settings.server) or next((one for one in saved.values() if one.url == url), None)
+    if known:
+        return Server(Address(url, settings.token or known.token, settings.ca or known.ca))
+    if (own := read_host_file(home)) and own.url == url and not settings.ca:
+        return Server(Address(url, settings.token or own.token, own.certificate, pinned=True))
+    if not settings.token:
+        raise CoalitionError("no_token", f"No token for {url}. Set COALITION_TOKEN, or run `coalition join LINK`.")
+    return Server(Address(url, settings.token, settings.ca))

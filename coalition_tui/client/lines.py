@@ -1,0 +1,83 @@
+"""A room as plain lines: for `tail`, the plain app, the demo and the Markdown export."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from coalition_tui.protocol import clock
+from coalition_tui.protocol.activity import Activity
+from coalition_tui.protocol.events import Author, Event, EventType
+from coalition_tui.protocol.text import clean, duration, one_line
+from coalition_tui.protocol.views import Message, Room
+from coalition_tui.room.fold import new_message
+from coalition_tui.room.messages import delivered_to, recipients
+
+_KINDS = {"human": "person", "agent": "agent", "system": "system"}
+
+
+def who(author: Author) -> str:
+    return f"{author.id} ({_KINDS[author.kind]})"
+
+
+def _indented(text: str) -> str:
+    """Further lines are indented, so that no text can pass for the start of another message."""
+    return clean(text).replace("\n", "\n    ")
+
+
+def _time(at: str) -> str:
+    return f"{clock.local(at):%H:%M}"
+
+
+def message_line(message: Message) -> str:
+    reply = f", replying to #{message.reply_to}" if message.reply_to else ""
+    text = "(deleted)" if message.deleted else _indented(message.text)
+    return f"{_time(message.at)} #{message.seq} {who(message.author)}{reply}: {text}"
+
+
+def arguments(args: Mapping[str, Any]) -> str:
+    """Arguments by name, with the values that are public. The room goes without saying."""
+    shown = (
+        name if value is None else f"{name}={json.dumps(value, ensure_ascii=False)}"
+        for name, value in args.items()
+        if name != "room"
+    )
+    return one_line(" ".join(shown))
+
+
+def call_line(at: str, call: Activity) -> str:
+    took = "" if call.ms is None else f" in {duration(call.ms)}"
+    result = f": {call.result}" if call.result else ""
+    return one_line(f"{_time(at)} {call.seat} {call.tool}({arguments(call.args)}) {call.status}{took}{result}")
+
+
+def event_line(event: Event) -> str | None:
+    """None for the events that a reader of the conversation does not need."""
+    start, data = f"{_time(event.at)} {who(event.author)}", event.data
+    match event.type:
+        case EventType.MESSAGE:
+            return message_line(new_message(event))
+        case EventType.MESSAGE_EDITED if not data.get("erased"):
+            return f"{start} edited #{data['message']}: {_indented(data['text'])}"
+        case EventType.MESSAGE_DELETED:
+            return f"{start} deleted #{data['message']}"
+        case EventType.REACTION:
+            return f"{start} {'gave' if data['on'] else 'took back'} {data['reaction']} on #{data['message']}"
+        case EventType.CLAIMED:
+            return f"{start} claimed: {one_line(data['name'])}"
+        case EventType.RELEASED:
+            return f"{start} released: {one_line(data['name'])}"
+        case EventType.TOOL:
+            return call_line(event.at, Activity(**data))
+    return None
+
+
+def receipts(room: Room, delivered: dict[str, int], message: Message) -> dict[str, list[str]]:
+    """How far a steering message has come with each agent. Stages with nobody in them are left out."""
+    agents = recipients(room, message)
+    reached = delivered_to(room, delivered, message)
+    stages = {
+        "delivered to": reached,
+        "acked by": [agent for agent in agents if agent in message.reacted.get("ack", [])],
+        "waiting for": [agent for agent in agents if agent not in (*reached, *message.reacted.get("ack", []))],
+    }
+    return {stage: ids for stage, ids in stages.items() if ids}

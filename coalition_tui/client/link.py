@@ -1,0 +1,186 @@
+"""Requests and streams to one host, with every failure turned into a `CoalitionError`."""
+
+import asyncio
+import json
+import random
+import ssl
+import warnings
+from collections.abc import AsyncGenerator, Callable, Iterator
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import httpx
+from websockets.asyncio.client import connect, unix_connect
+from websockets.exceptions import InvalidStatus, WebSocketException
+
+from coalition_tui.client.endpoints import Address, Endpoint
+from coalition_tui.protocol import limits
+from coalition_tui.protocol.errors import CoalitionError
+
+OnState = Callable[[CoalitionError | None], None]
+"""Told None when a stream is live, and the reason each time it is not."""
+
+_TIMEOUT = httpx.Timeout(20, connect=5)
+
+
+def pauses() -> Iterator[float]:
+    """How long to wait before each further try: doubling up to a cap, with jitter so that clients spread out."""
+    pause = 0.1
+    while True:
+        yield pause * random.uniform(0.5, 1)
+        pause = min(pause * 2, 4)
+
+
+@cache
+def tls_context(address: Address) -> ssl.SSLContext:
+    if not address.url.startswith("https://"):
+        return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Never used. Loading the system's roots is slow.
+    try:
+        if address.pinned and address.ca:
+            context = ssl.create_default_context(cafile=address.ca)
+            context.check_hostname = False
+            context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+        else:
+            context = httpx.create_ssl_context()
+            context.load_default_certs()
+            if address.ca:
+                context.load_verify_locations(address.ca)
+    except OSError:
+        raise CoalitionError("bad_file", f"{address.ca} cannot be read as a PEM certificate.") from None
+    return context
+
+
+def _refusal(status: int, body: bytes | bytearray, retry_after: str | None) -> CoalitionError:
+    wait = float(retry_after) if retry_after and retry_after.isdecimal() else None
+    try:
+        error = json.loads(body)["error"]
+        return CoalitionError(error["code"], error["message"], retry_after=wait)
+    except (ValueError, TypeError, KeyError):
+        # Not the host's own answer: a proxy's, or that of something else on the port.
+        code = "unreachable" if status >= 500 or status == 429 else "bad_server"
+        return CoalitionError(code, f"The address answered with HTTP {status}, and not as a Coalition host does.")
+
+
+def _unreachable(address: Address, error: BaseException) -> CoalitionError:
+    cause: BaseException | None = error
+    while cause and not isinstance(cause, ssl.SSLCertVerificationError):
+        cause = cause.__cause__ or cause.__context__
+    if isinstance(cause, ssl.SSLCertVerificationError):
+        return CoalitionError(
+            "bad_certificate",
+            f"The certificate of {address.url} is not trusted: {cause.verify_message}. "
+            "For a private authority, give its certificate with --ca FILE.",
+        )
+    reason = "no answer in time" if isinstance(error, httpx.TimeoutException | TimeoutError) else "no connection"
+    return CoalitionError("unreachable", f"Cannot reach the host at {address.url}: {reason}. Is it running?")
+
+
+class Link:
+    def __init__(self, endpoint: Endpoint, token: str | None = None) -> None:
+        """`token` replaces the endpoint's own, to act as an agent."""
+        self.endpoint = endpoint
+        self._token = token
+        self._address: Address | None = None
+        self._clients: dict[Address, httpx.AsyncClient] = {}
+
+    async def address(self, *, wanted: bool = True) -> Address:
+        if self._address is None:
+            found = await self.endpoint.locate(wanted=wanted)
+            if found.token and not (found.token.isascii() and found.token.isprintable()):
+                raise CoalitionError("unauthorized", "That is not a token. Check it for stray characters.")
+            self._address = replace(found, token=(self._token or found.token).strip())
+        return self._address
+
+    def _http(self, address: Address) -> httpx.AsyncClient:
+        if address not in self._clients:
+            if warning := address.clear_text_warning:
+                warnings.warn(warning, stacklevel=1)
+            verify = tls_context(address)
+            self._clients[address] = httpx.AsyncClient(
+                base_url=address.url,
+                headers={"Authorization": f"Bearer {address.token}"} if address.token else {},
+                verify=verify,
+                transport=httpx.AsyncHTTPTransport(uds=address.socket, verify=verify) if address.socket else None,
+                trust_env=not address.is_loopback,
+            )
+        return self._clients[address]
+
+    async def request(
+        self,
+        method: str,
+        path: str,
+        body: object = None,
+        *,
+        wanted: bool = True,
+        seconds: float | None = None,
+        **query: Any,
+    ) -> Any:
+        given = {name: value for name, value in query.items() if value is not None}
+        content = None if body is None else json.dumps(body, ensure_ascii=False).encode(errors="backslashreplace")
+        timeout = _TIMEOUT if seconds is None else httpx.Timeout(seconds, connect=5)
+        # Until the host has been located anew, a refused connection may only mean that it has moved or died.
+        for located_now in (self._address is None, True):
+            address = await self.address(wanted=wanted)
+            try:
+                response = await self._http(address).request(
+                    method, path, content=content, params=given, timeout=timeout
+                )
+                break
+            except httpx.HTTPError as error:
+                self._address = None
+                if located_now or not (method == "GET" or isinstance(error, httpx.ConnectError)):
+                    raise _unreachable(address, error) from None
+        if response.status_code == 401:
+            self._address = None
+        if not response.is_success or (response.content and "json" not in response.headers.get("content-type", "")):
+            raise _refusal(response.status_code, response.content, response.headers.get("retry-after"))
+        return response.json() if response.content else None
+
+    async def follow(self, path: Callable[[], str], on_state: OnState | None = None) -> AsyncGenerator[str | bytes]:
+        """A stream's frames, across reconnects. `path` is asked before each, and says where to resume."""
+        waits = pauses()
+        while True:
+            try:
+                async for frame in self._frames(path(), on_state):
+                    waits = pauses()
+                    yield frame
+            except CoalitionError as error:
+                self._address = None
+                if not error.retryable:
+                    raise
+                if on_state:
+                    on_state(error)
+            await asyncio.sleep(next(waits))
+
+    async def _frames(self, path: str, on_state: OnState | None) -> AsyncGenerator[str | bytes]:
+        address = await self.address(wanted=False)
+        self._http(address)  # For its warning about clear text.
+        uri = "ws" + address.url.removeprefix("http") + path
+        options: dict[str, Any] = {
+            "additional_headers": {"Authorization": f"Bearer {address.token}"},
+            "compression": None,
+            "ping_interval": 5,
+            "ping_timeout": 10,
+            "close_timeout": 0.5,
+            "max_size": 16 * limits.BODY_BYTES,
+            "proxy": None if address.is_loopback else True,
+            **({"ssl": tls_context(address)} if uri.startswith("wss") else {}),
+        }
+        try:
+            opening = unix_connect(address.socket, uri, **options) if address.socket else connect(uri, **options)
+            async with opening as socket:
+                if on_state:
+                    on_state(None)
+                while True:
+                    yield await socket.recv()
+        except InvalidStatus as refused:
+            answer = refused.response
+            raise _refusal(answer.status_code, answer.body, answer.headers.get("retry-after")) from None
+        except (OSError, EOFError, WebSocketException) as error:
+            # A stream that the host closed for good is refused, with the reason, at the next try.
+            raise _unreachable(address, error) from None
+
+    async def close(self) -> None:
+        while self._clients:
+            await self._clients.popitem()[1].aclose()

@@ -1,0 +1,169 @@
+"""A room, kept current from its stream: its state, a window of its messages and its latest calls."""
+
+import asyncio
+from bisect import bisect_left
+from collections import deque
+from collections.abc import Callable
+from contextlib import aclosing
+from typing import Any
+
+from coalition_tui.client.api import frames, room_path
+from coalition_tui.client.link import Link, OnState
+from coalition_tui.protocol import limits
+from coalition_tui.protocol.activity import Call, CallPage
+from coalition_tui.protocol.events import Event, EventType
+from coalition_tui.protocol.views import Message, MessagePage, Room, RoomView
+from coalition_tui.room import fold
+
+WINDOW = 500
+_CALLS = 200
+
+
+class LiveRoom:
+    """`messages` is always a run without gaps. `more_before` and `more_after` say what lies beyond it."""
+
+    def __init__(self, link: Link, view: RoomView) -> None:
+        self.room: Room = view
+        self.you = view.you
+        self.read = view.read
+        self.lanes = view.lanes
+        self.delivered = view.delivered
+        self.connected = {member.id for member in view.members if member.connected}
+        self.messages: list[Message] = []
+        self.more_before = self.more_after = False
+        self.first_unread: int | None = None
+        self.calls: deque[Call] = deque(maxlen=_CALLS)
+        """The calls that ended last, newest first."""
+        self.holding = False
+        """Set while the reader is scrolled up. The window then stops growing, and drops nothing."""
+        self.arrived = 0
+        """Others' messages since the reader scrolled up."""
+        self._link = link
+        self._parents: dict[int, Message | None] = {}
+        self._during_fetch: list[list[Event]] = []
+
+    @classmethod
+    async def open(cls, link: Link, room_id: str, *, wanted: bool = True) -> "LiveRoom":
+        # The state comes first. Pages are then at least as new, and the stream replays over them harmlessly.
+        live = cls(link, RoomView(**await link.request("GET", room_path(room_id), wanted=wanted)))
+        await asyncio.gather(live.load_newest(), live._load_calls())
+        candidates = live.messages
+        if live.more_before and live.read < live.messages[0].seq:
+            candidates = [*(await live._page(after=live.read)).messages, *candidates]
+        unread = (m.seq for m in candidates if m.seq > live.read and m.author.id != live.you)
+        live.first_unread = next(unread, None)
+        return live
+
+    async def follow(self, on_change: Callable[[list[Event]], None], on_state: OnState | None = None) -> None:
+        async with aclosing(frames(self._link, self.room.id, self.room.seq, on_state)) as stream:
+            async for frame in stream:
+                if frame.connected is not None:
+                    self.connected = set(frame.connected)
+                if frame.delivered is not None:
+                    self.delivered = frame.delivered
+                for event in frame.events or ():
+                    self._apply(event)
+                on_change(frame.events or [])
+
+    def index_of(self, seq: int) -> int:
+        """Where that message is in the window, or would be."""
+        return bisect_left(self.messages, seq, key=lambda message: message.seq)
+
+    def find(self, seq: int) -> Message | None:
+        at = self.index_of(seq)
+        return self.messages[at] if at < len(self.messages) and self.messages[at].seq == seq else self._parents.get(seq)
+
+    async def load_newest(self) -> None:
+        await self._load(lambda page: self._show(page.messages, page.more, False))
+
+    async def load_earlier(self) -> None:
+        first = self.messages[0].seq
+
+        def prepend(page: MessagePage) -> None:
+            if self.messages[0].seq == first:
+                joined = page.messages + self.messages
+                self._show(joined[:WINDOW], page.more, self.more_after or len(joined) > WINDOW)
+
+        await self._load(prepend, before=first)
+
+    async def load_later(self) -> None:
+        last = self.messages[-1].seq
+
+        def append(page: MessagePage) -> None:
+            if self.messages[-1].seq == last:
+                joined = self.messages + page.messages
+                self._show(joined[-WINDOW:], self.more_before or len(joined) > WINDOW, page.more)
+
+        await self._load(append, after=last)
+
+    async def load_around(self, seq: int) -> None:
+        """Make sure that the window holds this message and some on either side."""
+        if not (self.messages and self.messages[0].seq <= seq <= self.messages[-1].seq):
+            await self._load(lambda page: self._show(page.messages, True, page.more), after=seq - 1)
+            if self.messages:
+                await self.load_earlier()
+
+    async def load_parent(self, seq: int) -> bool:
+        """Fetch a message outside the window that a reply quotes. False if it was asked for before."""
+        if seq in self._parents:
+            return False
+        if len(self._parents) >= limits.PAGE_MAX:
+            del self._parents[next(iter(self._parents))]
+        self._parents[seq] = None
+        await self._load(lambda page: self._parents.update({m.seq: m for m in page.messages}), after=seq - 1, limit=1)
+        return True
+
+    async def mark_read(self, seq: int) -> None:
+        if seq > self.read:
+            await self._link.request("PATCH", f"{room_path(self.room.id)}/me", {"read": seq}, wanted=False)
+            self.read = max(self.read, seq)
+
+    async def _page(self, **query: Any) -> MessagePage:
+        return MessagePage(**await self._link.request("GET", f"{room_path(self.room.id)}/messages", **query))
+
+    async def _load(self, use: Callable[[MessagePage], None], **query: Any) -> None:
+        """A page can be older than events that came while it travelled, so those are applied again."""
+        missed: list[Event] = []
+        self._during_fetch.append(missed)
+        try:
+            use(await self._page(**query))
+        finally:
+            self._during_fetch = [other for other in self._during_fetch if other is not missed]
+        for event in missed:
+            self._apply_to_messages(event)
+
+    def _show(self, messages: list[Message], more_before: bool, more_after: bool) -> None:
+        self.messages, self.more_before, self.more_after = messages, more_before, more_after
+
+    async def _load_calls(self) -> None:
+        page = CallPage(**await self._link.request("GET", f"{room_path(self.room.id)}/calls"))
+        running = {call.call for call in self.room.running}
+        ended = (call for call in page.calls if call.status != "started" and call.call not in running)
+        self.calls.extend(call for call in ended if call.seq <= self.room.seq)
+
+    def _apply(self, event: Event) -> None:
+        if event.type == EventType.TOOL and event.data["status"] != "started":
+            self.calls.appendleft(fold.call_after(self.room, event))
+        self.room = fold.apply(self.room, event)
+        if event.about is not None:
+            self.arrived += self.holding and event.type == EventType.MESSAGE and event.author.id != self.you
+            for missed in self._during_fetch:
+                missed.append(event)
+            self._apply_to_messages(event)
+
+    def _apply_to_messages(self, event: Event) -> None:
+        seq = event.about or 0
+        if event.type != EventType.MESSAGE:
+            at = self.index_of(seq)
+            if at < len(self.messages) and self.messages[at].seq == seq:
+                self.messages[at] = fold.change_message(self.messages[at], event)
+            if parent := self._parents.get(seq):
+                self._parents[seq] = fold.change_message(parent, event)
+        elif not self.more_after and not (self.messages and seq <= self.messages[-1].seq):
+            if len(self.messages) >= WINDOW and self.holding:
+                self.more_after = True
+                return
+            self.messages.append(fold.new_message(event))
+            if len(self.messages) > WINDOW:
+                del self.messages[0]
+                self.more_before = True

@@ -1,0 +1,110 @@
+"""Another machine's local host, through the system's `ssh`.
+
+One master connection carries everything, so a password is asked for once. The host's port is forwarded
+to a Unix socket in a private folder, so no port is opened on either machine.
+"""
+
+import asyncio
+import json
+import shutil
+import subprocess
+import tempfile
+import threading
+import time
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from coalition_tui.client.endpoints import Address, Endpoint
+from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.text import one_line
+
+_PLAIN = ["-T", "-x", "-oRemoteCommand=none", "-oClearAllForwardings=yes"]
+_MASTER = [
+    "-M",
+    "-oControlPersist=no",
+    "-oForkAfterAuthentication=no",
+    "-oServerAliveInterval=5",
+    "-oServerAliveCountMax=2",
+    "-oConnectTimeout=10",
+]
+
+
+class Ssh(Endpoint):
+    def __init__(self, destination: str, remote_command: str = "coalition") -> None:
+        if not shutil.which("ssh"):
+            raise CoalitionError("no_ssh", "--ssh needs the `ssh` program. Install OpenSSH's client.")
+        self.name = f"ssh {destination}"
+        self._destination = destination
+        self._remote_command = remote_command
+        # A socket's path must be short, which a temporary folder on macOS is not.
+        self._folder = Path(tempfile.mkdtemp(prefix="coalition-", dir="/tmp" if Path("/tmp").is_dir() else None))
+        self._control = self._folder / "control"
+        self._master: subprocess.Popen[bytes] | None = None
+        self._mutex = threading.Lock()
+
+    async def locate(self, *, wanted: bool) -> Address:
+        return await asyncio.to_thread(self.connect, wanted=wanted)
+
+    def connect(self, *, wanted: bool, may_prompt: bool = False) -> Address:
+        """Prompts would garble the app, so only the first connection, before it starts, may ask for anything."""
+        with self._mutex:
+            if self._master is None or self._master.poll() is not None:
+                self._open_master(may_prompt)
+            found = self._ask_remote(wanted)
+            if not found["url"].startswith("http://"):
+                raise CoalitionError("bad_server", f"{self._destination} runs a server with TLS. Use --server.")
+            where = urlsplit(found["url"])
+            socket = self._folder / f"port-{where.port}"
+            if not socket.exists():
+                self._ssh("-F", "none", "-O", "forward", "-L", f"{socket}:{where.netloc}", "--", "master")
+            return Address(found["url"], found["token"], socket=str(socket))
+
+    def _open_master(self, may_prompt: bool) -> None:
+        for stale in self._folder.iterdir():
+            stale.unlink()
+        options = [*_PLAIN, *_MASTER, *([] if may_prompt else ["-oBatchMode=yes"]), "-S", str(self._control)]
+        with (self._folder / "errors").open("wb") as errors:
+            # The remote `cat` ends when our end of its input closes, so the link cannot outlive the app.
+            self._master = master = subprocess.Popen(
+                ["ssh", *options, "--", self._destination, "cat"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=errors,
+            )
+        while not self._control.exists():
+            if master.poll() is not None:
+                raise self._failure((self._folder / "errors").read_text(errors="replace"))
+            time.sleep(0.02)
+
+    def _ask_remote(self, wanted: bool) -> dict[str, str]:
+        command = f"{self._remote_command} locate{'' if wanted else ' --leave-stopped'}"
+        output = self._ssh(*_PLAIN, "-oBatchMode=yes", "-oControlMaster=no", "--", self._destination, command)
+        try:
+            found = json.loads(output.strip().rpartition("\n")[2])  # A shell's greeting may come first.
+            return {"url": found["url"], "token": found["token"]}
+        except (ValueError, TypeError, KeyError):
+            raise self._failure(f"`{command}` did not answer as Coalition does") from None
+
+    def _ssh(self, *arguments: str) -> str:
+        command = ["ssh", "-S", str(self._control), *arguments]
+        try:
+            done = subprocess.run(
+                command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace", timeout=70
+            )
+        except subprocess.TimeoutExpired:
+            raise self._failure("no answer") from None
+        if done.returncode == 127:
+            raise self._failure(f"`{self._remote_command}` is not on its PATH. Name it with --remote-command")
+        if done.returncode:
+            raise self._failure(done.stderr)
+        return done.stdout
+
+    def _failure(self, said: str) -> CoalitionError:
+        reason = one_line(said.strip().rpartition("\n")[2], 300).rstrip(".") or "the connection closed"
+        return CoalitionError("unreachable", f"ssh {self._destination}: {reason}.")
+
+    def close(self) -> None:
+        if self._master:
+            self._master.terminate()
+            self._master.communicate()
+        shutil.rmtree(self._folder, ignore_errors=True)

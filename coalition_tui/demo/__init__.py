@@ -1,0 +1,3 @@
+"""The demo: example agents that follow a few rules, through the same doors as any other."""
+
+JOBS = ("writer", "critic", "tester")

@@ -1,0 +1,97 @@
+"""Setting up a demo room, and playing it through where there is no terminal."""
+
+import asyncio
+import json
+import sys
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import aclosing, asynccontextmanager
+from dataclasses import asdict, replace
+from functools import partial
+from itertools import count
+from typing import TypeVar
+
+from coalition_tui.client.agent_keys import agent_token
+from coalition_tui.client.api import client_on
+from coalition_tui.client.lines import event_line
+from coalition_tui.client.link import Link
+from coalition_tui.demo import JOBS
+from coalition_tui.home import Home
+from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.events import Event, EventType
+from coalition_tui.protocol.ids import numbered
+
+T = TypeVar("T")
+_PATIENCE = 60
+
+
+async def first_free(base: str, take: Callable[[str], Awaitable[T]]) -> tuple[str, T]:
+    """Take `base`, or else `base-2`, and so on."""
+    for number in count(1):
+        try:
+            return numbered(base, number), await take(numbered(base, number))
+        except CoalitionError as error:
+            if error.code not in ("room_exists", "id_taken", "forbidden") or number == 1000:
+                raise
+    raise AssertionError
+
+
+@asynccontextmanager
+async def demo_room(link: Link, home: Home) -> AsyncIterator[tuple[str, list[str]]]:
+    """A new room and its agents' ids. They run in a process of their own, as real ones would."""
+    topic = "Steer three rule-driven example agents"
+    room, _ = await first_free("demo", lambda name: client_on(link).create_room(name, topic=topic))
+    address, agents = await link.address(), []
+    for job in JOBS:
+        seat = partial(agent_token, link, home, room=room, create=True, name=f"{job.title()} (example)")
+        agent, token = await first_free(f"demo-{job}", seat)
+        agents.append({"job": job, "id": agent, "address": asdict(replace(address, token=token))})
+    quiet = asyncio.subprocess.DEVNULL
+    process = await asyncio.create_subprocess_exec(
+        sys.executable, "-P", "-m", __package__, stdin=asyncio.subprocess.PIPE, stdout=quiet, stderr=quiet
+    )
+    assert process.stdin is not None
+    process.stdin.write(json.dumps({"room": room, "agents": agents}).encode() + b"\n")
+    try:
+        yield room, [str(agent["id"]) for agent in agents]
+    finally:
+        process.stdin.close()
+        if process.returncode is None:
+            process.terminate()
+        await process.wait()
+
+
+class Printer:
+    """Prints a room's events as lines, up to the one that a script is waiting for."""
+
+    def __init__(self, events: AsyncIterator[Event], describe: Callable[[Event], str | None] = event_line) -> None:
+        self._events = events
+        self._describe = describe
+
+    async def until(self, wanted: Callable[[Event], bool], times: int = 1) -> None:
+        try:
+            async with asyncio.timeout(_PATIENCE):
+                while times:
+                    event = await anext(self._events)
+                    started = event.type == EventType.TOOL and event.data["status"] == "started"
+                    if not started and (line := self._describe(event)):
+                        print(line, flush=True)
+                    times -= wanted(event)
+        except TimeoutError:
+            raise CoalitionError("demo_stalled", "The demo stalled. See `coalition logs`.") from None
+
+
+async def play_room(link: Link, home: Home) -> None:
+    def agent_spoke(event: Event) -> bool:
+        return event.type == EventType.MESSAGE and event.author.kind == "agent"
+
+    client = client_on(link)
+    async with (
+        demo_room(link, home) as (room, (writer, critic, tester)),
+        aclosing(client.events(room, after=0)) as events,
+    ):
+        print(f"Room {room}: {writer}, {critic} and {tester} are rule-driven examples on the real MCP door.")
+        printer = Printer(events)
+        await printer.until(agent_spoke)
+        for steering in (f"@{writer} take the draft.", f"@{tester} take the draft. @{critic} review.", "Stop."):
+            await client.send(room, steering)
+            await printer.until(agent_spoke, times=max(1, steering.count("@")))
