@@ -1,0 +1,116 @@
+"""`coalition`, `open` and `demo`: the app."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from coalition_tui import __version__
+from coalition_tui.cli.shared import Place, Server, root_flags
+from coalition_tui.protocol.errors import CoalitionError
+
+commands = typer.Typer()
+Ssh = Annotated[str | None, typer.Option(metavar="DESTINATION", help="Use that machine's local host, over ssh.")]
+RemoteCommand = Annotated[
+    str | None, typer.Option(metavar="COMMAND", help="How to run coalition there, if it is not on the PATH.")
+]
+Theme = Annotated[str | None, typer.Option(metavar="NAME", help="The theme.")]
+Ca = Annotated[str | None, typer.Option(metavar="FILE", help="A private certificate authority to trust.")]
+Plain = Annotated[bool, typer.Option("--plain", help="Line by line, for screen readers.")]
+
+
+def root(
+    context: typer.Context,
+    server: Server = None,
+    ssh: Ssh = None,
+    remote_command: RemoteCommand = None,
+    ca: Ca = None,
+    theme: Theme = None,
+    plain: Plain = False,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Steer AI agents in a room, and watch their tool calls. With no command, open the app."""
+    if version:
+        print(f"coalition {__version__}")
+        raise typer.Exit
+    flags = {"server": server, "ssh": ssh, "remote_command": remote_command, "ca": ca, "theme": theme}
+    root_flags.update({name: value for name, value in flags.items() if value is not None})
+    context.obj = plain
+    if context.invoked_subcommand is None:
+        run_app(Place.find(), None, plain=plain)
+
+
+@commands.command("open")
+def open_room(
+    context: typer.Context,
+    room: Annotated[str | None, typer.Argument(metavar="[ROOM]", help="Left out, the one you were last in.")] = None,
+    server: Server = None,
+    ssh: Ssh = None,
+    remote_command: RemoteCommand = None,
+    ca: Ca = None,
+    theme: Theme = None,
+    plain: Plain = False,
+) -> None:
+    """Open the app in a room."""
+    place = Place.find(server=server, ssh=ssh, remote_command=remote_command, ca=ca, theme=theme)
+    run_app(place, room, plain=plain or context.obj)
+
+
+@commands.command()
+def demo(
+    context: typer.Context,
+    table: Annotated[bool, typer.Option("--table", help="Play a whole Table instead.")] = False,
+    theme: Theme = None,
+) -> None:
+    """A room with example agents. Without a terminal it plays through and prints."""
+    place = Place.find(theme=theme).as_person("start the demo")
+    if has_screen() and not context.obj and not _is_dumb():
+        run_app(place, None, first_action="demo_table" if table else "demo")
+        return
+    import asyncio
+
+    from coalition_tui.demo.stage import play_room
+
+    async def play() -> None:
+        async with place.link() as link:
+            await play_room(link, place.home)
+
+    asyncio.run(play())
+
+
+def has_screen() -> bool:
+    return "TEXTUAL_DRIVER" in os.environ or (sys.stdin.isatty() and sys.stdout.isatty())
+
+
+def _is_dumb() -> bool:
+    return os.environ.get("TERM") == "dumb" and "TEXTUAL_DRIVER" not in os.environ
+
+
+def run_app(place: Place, room: str | None, *, plain: bool = False, first_action: str | None = None) -> None:
+    if not (plain or has_screen()):
+        raise CoalitionError(
+            "no_terminal",
+            f"The app needs a terminal. To follow a room from here, run: coalition tail {room or 'lobby'}",
+        )
+    with place.as_person("open the app").endpoint() as endpoint:
+        endpoint.warm_up()
+        from coalition_tui.client.session import Session
+
+        session = Session(place.home, place.settings, endpoint, room)
+        if plain or _is_dumb():
+            import asyncio
+
+            from coalition_tui.client.plain import PlainApp
+
+            asyncio.run(PlainApp(session).run())
+            return
+        import gc
+        import warnings
+
+        gc.disable()  # Imports make no garbage, and looking for it would delay the first frame.
+        from coalition_tui.tui.app import CoalitionApp
+
+        warnings.simplefilter("ignore")  # The app shows its own; a printed one would garble the screen.
+        if failure := CoalitionApp(session, first_action=first_action).run():
+            raise failure

@@ -1,0 +1,124 @@
+"""`export`, `import`, `backup` and `migrate`: taking rooms and hosts elsewhere."""
+
+import io
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from coalition_tui.cli.shared import Agent, AsJson, Place, Room, Server, print_json, progress_bar
+from coalition_tui.protocol.errors import CoalitionError
+
+commands = typer.Typer()
+
+
+@commands.command()
+def export(
+    room: Room,
+    form: Annotated[
+        Literal["md", "jsonl"], typer.Option("--format", help="Markdown to read, or every event for import.")
+    ] = "md",
+    agent: Agent = None,
+    server: Server = None,
+) -> None:
+    """Write a room to standard output."""
+    import asyncio
+
+    from coalition_tui.client import transfer
+    from coalition_tui.client.api import client_on
+
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        sys.stdout.reconfigure(encoding="utf-8")
+
+    async def write() -> None:
+        async with Place.find(server=server).link(agent) as link:
+            client = client_on(link)
+            view = await client.room(room)
+            pieces = transfer.as_events(client, view) if form == "jsonl" else transfer.as_markdown(client, view)
+            with progress_bar("Exporting", view.seq, hidden=sys.stdout.isatty()) as advance:
+                done = 0
+                async for text, seq in pieces:
+                    sys.stdout.write(text)
+                    advance(seq - done)
+                    done = seq
+
+    asyncio.run(write())
+
+
+@commands.command("import")
+def import_room(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="From `export --format jsonl`.")],
+    room: Annotated[str | None, typer.Option(metavar="ID", help="The new room's id, if not the old one.")] = None,
+    as_json: AsJson = False,
+    server: Server = None,
+) -> None:
+    """Make a new room from an export. Only you are let in."""
+    import asyncio
+
+    from coalition_tui.client import transfer
+
+    async def upload() -> None:
+        async with Place.find(server=server).link() as link:
+            with progress_bar("Importing", file.stat().st_size) as advance:
+                made = await transfer.import_file(link, file, room, advance)
+        print_json(made) if as_json else print(f"Imported {file} as the room {made['id']}.")
+
+    asyncio.run(upload())
+
+
+@commands.command()
+def backup(file: Annotated[Path, typer.Argument(metavar="FILE", help="A new file.")], as_json: AsJson = False) -> None:
+    """Copy this home's database as it stands at one moment, while the host runs."""
+    from coalition_tui import store
+    from coalition_tui.store.sqlite import back_up
+
+    place = Place.find().as_person("back the host up")
+    source = _database(place)
+    if store.is_postgres(source):
+        raise CoalitionError("bad_database", "This host is on PostgreSQL. Back it up with pg_dump.")
+    if not store.sqlite_path(source).exists():
+        raise CoalitionError("not_found", "This home has no database yet, so there is nothing to back up.")
+    if file.exists():
+        raise CoalitionError("conflict", f"{file} exists already. Name a new file.")
+    file.touch(mode=0o600)
+    try:
+        back_up(store.sqlite_path(source), file)
+    except BaseException:
+        file.unlink()
+        raise
+    print_json({"file": str(file), "bytes": file.stat().st_size}) if as_json else print(f"Wrote {file}.")
+
+
+def _database(place: Place) -> str:
+    """The running host may have been given another database than the settings name."""
+    from coalition_tui.client.local import running_host
+
+    running = running_host(place.home)
+    return (running and running.database) or place.settings.database or str(place.home.database)
+
+
+@commands.command()
+def migrate(
+    target: Annotated[str, typer.Argument(metavar="URL", help="An empty database, as postgresql://...")],
+) -> None:
+    """Copy this home's whole host into another database. Stop the host first."""
+    from contextlib import closing
+
+    from coalition_tui import store
+    from coalition_tui.host_file import host_is_running
+    from coalition_tui.store import move
+
+    place = Place.find().as_person("move the host")
+    if host_is_running(place.home):
+        raise CoalitionError("host_running", "The host is running. Run `coalition stop` first.")
+    address = _database(place)
+    if address == target or not (store.is_postgres(address) or store.sqlite_path(address).exists()):
+        raise CoalitionError("not_found", "There is no other database in this home to move from.")
+    with (
+        closing(store.open_database(address)) as source,
+        closing(store.open_database(target)) as empty,
+        progress_bar("Moving", move.row_count(source)) as advance,
+    ):
+        move.copy_all(source, empty, advance)
+    print("Moved. The old database is unchanged. Now run `coalition serve --database URL`.")

@@ -1,0 +1,140 @@
+"""`doctor`: check the set-up, and say what to change."""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+import typer
+
+from coalition_tui import __version__
+from coalition_tui.cli.shared import AsJson, Place, Server, print_json
+from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.text import one_line
+from coalition_tui.surroundings import in_tmux, speaks_utf8, tmux_option
+
+commands = typer.Typer()
+
+# Each option, the values that will do, and what goes wrong otherwise.
+_TMUX = [
+    ("set-clipboard", ("on",), "copying does not reach your clipboard"),
+    ("focus-events", ("on",), "messages count as read while you are in another window"),
+    ("extended-keys", ("on", "always"), "shift+enter sends; ctrl+j breaks the line all the same"),
+]
+
+
+class Finding(NamedTuple):
+    level: Literal["ok", "note", "problem"]
+    subject: str
+    text: str
+
+
+@commands.command()
+def doctor(as_json: AsJson = False, server: Server = None) -> None:
+    """Check the terminal, tmux, the config, the host and the model. It starts no host."""
+    findings = [*_terminal(), *_tmux()]
+    try:
+        place = Place.find(server=server)
+        findings += [*_config(place), *_host(place), *_model(place)]
+    except CoalitionError as error:
+        findings.append(Finding("problem", "config", error.message))
+    if as_json:
+        print_json({"findings": [finding._asdict() for finding in findings]})
+    for finding in [] if as_json else findings:
+        print(f"{finding.level:8}{finding.subject:9}{one_line(finding.text)}")
+    raise typer.Exit(any(finding.level == "problem" for finding in findings))
+
+
+def _terminal() -> Iterator[Finding]:
+    term, (columns, rows) = os.environ.get("TERM", ""), shutil.get_terminal_size()
+    if not sys.stdout.isatty():
+        yield Finding("note", "terminal", "This is not a terminal. The app needs one; `coalition tail` does not.")
+    elif columns < 40 or rows < 15:
+        yield Finding("problem", "terminal", f"{columns}x{rows} is too small. Make it at least 40x15.")
+    else:
+        yield Finding("ok", "terminal", f"{term}, {columns}x{rows}")
+    if term == "dumb":
+        yield Finding("note", "terminal", "TERM is dumb, so the app runs line by line.")
+    elif "256" not in term and os.environ.get("COLORTERM") not in ("truecolor", "24bit"):
+        yield Finding("note", "terminal", "Only 16 colours are announced. If it has more, set TERM=xterm-256color.")
+    if not speaks_utf8():
+        yield Finding("note", "terminal", "The locale is not UTF-8, so the app draws in ASCII. Set LANG=en_US.UTF-8.")
+
+
+def _tmux() -> Iterator[Finding]:
+    if not in_tmux():
+        yield Finding("ok", "tmux", "not in tmux")
+        return
+    for option, good, otherwise in _TMUX:
+        if tmux_option(option) in good:
+            yield Finding("ok", "tmux", f"{option} is on")
+        else:
+            yield Finding("note", "tmux", f"Add `set -g {option} on` to ~/.tmux.conf, or {otherwise}.")
+    if int(tmux_option("escape-time") or 0) > 50:
+        yield Finding("note", "tmux", "Add `set -g escape-time 10` to ~/.tmux.conf, or Esc is slow.")
+
+
+def _config(place: Place) -> Iterator[Finding]:
+    from coalition_tui.tui import actions as actions
+    from coalition_tui.tui.keyboard import keys_for
+    from coalition_tui.tui.themes import load_theme, theme_names
+
+    home = place.home
+    keys_for(place.settings.keys, home.config)
+    yield Finding("ok", "config", f"{home.config}{'' if home.config.exists() else ' does not exist; defaults serve'}")
+    for name in {*theme_names(home), place.settings.theme}:
+        try:
+            load_theme(home, name)
+        except CoalitionError as error:
+            yield Finding("problem", "theme", error.message)
+    for name, lent in place.settings.tools.items():
+        if lent.command and not shutil.which(lent.command[0]):
+            yield Finding("problem", "config", f"tools.{name}: no program {lent.command[0]!r}. Give its full path.")
+
+
+def _host(place: Place) -> Iterator[Finding]:
+    from coalition_tui.client.local import running_host
+    from coalition_tui.host_file import read_host_file
+    from coalition_tui.store.sqlite import check
+
+    home, elsewhere = place.home, place.settings.server or place.ssh
+    try:
+        if not (elsewhere or place.settings.database) and home.database.exists():
+            check(home.database, every_page=True)
+        if not (elsewhere or running_host(home)):
+            if (last := read_host_file(home)) and last.kind == "server":
+                yield Finding("problem", "host", "The server crashed. Run `coalition serve`, or `coalition stop`.")
+            else:
+                yield Finding("ok", "host", "not running; it starts when it is needed")
+            return
+        place.request("GET", "/healthz")
+        host = place.request("GET", "/v1/host")
+    except CoalitionError as error:
+        yield Finding("problem", "host", error.message)
+        return
+    yield Finding("ok", "host", f"{host['kind']} host {host['version']} answers; you are {host['you']['id']}")
+    if (
+        host["kind"] == "local"
+        and not elsewhere
+        and (host["version"], host["settings"]) != (__version__, place.settings.digest())
+    ):
+        yield Finding("note", "host", "It runs another version or other settings. Run `coalition restart`.")
+
+
+def _model(place: Place) -> Iterator[Finding]:
+    import asyncio
+
+    from coalition_tui.agents.models import Model
+    from coalition_tui.host.witness import Observation
+
+    model, seen = (Model(place.settings.but(model_timeout=min(30, place.settings.model_timeout))), Observation(""))
+    if not model.available:
+        yield Finding("ok", "model", "none; hosted agents need one: set `model` in config.toml")
+        return
+    try:
+        asyncio.run(model.ask(seen, str, "Answer with one word.", "Say ready."))
+    except CoalitionError as error:
+        yield Finding("problem", "model", f"{error.message.rstrip('.')}. Check `model`, `model_url` and the key.")
+    else:
+        yield Finding("ok", "model", f"{place.settings.model_name} answers ({seen.tokens} tokens)")

@@ -1,0 +1,84 @@
+"""`rooms`, `new` and `say`: a room from a script."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from coalition_tui.cli.shared import Agent, AsJson, Place, Room, Server, note, print_json
+from coalition_tui.protocol import limits
+from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.text import one_line
+
+commands = typer.Typer()
+
+
+@commands.command()
+def rooms(as_json: AsJson = False, agent: Agent = None, server: Server = None) -> None:
+    """List the rooms that you are in."""
+    answer = Place.find(server=server).request("GET", "/v1/rooms", agent=agent)
+    if as_json:
+        print_json(answer)
+        return
+    width = max((len(room["id"]) for room in answer["rooms"]), default=0)
+    for room in answer["rooms"]:
+        name = room["name"] if room["name"] != room["id"] else ""
+        notes = [name, f"{room['unread']} unread" * bool(room["unread"]), "archived" * room["archived"], room["topic"]]
+        print(f"{room['id']:{width}}  {one_line(' · '.join(filter(None, notes)), 100)}".rstrip())
+
+
+@commands.command()
+def new(
+    room: Room,
+    name: Annotated[str | None, typer.Option(metavar="TEXT", help="Its name, if not its id.")] = None,
+    topic: Annotated[str, typer.Option(metavar="TEXT", help="Its topic.")] = "",
+    as_json: AsJson = False,
+    agent: Agent = None,
+    server: Server = None,
+) -> None:
+    """Create a room, and own it."""
+    created = Place.find(server=server).request(
+        "POST", "/v1/rooms", {"id": room, "name": name, "topic": topic}, agent=agent
+    )
+    print_json(created) if as_json else print(f"Created {created['id']}. Open it with: coalition open {created['id']}")
+
+
+@commands.command()
+def say(
+    room: Room,
+    words: Annotated[list[str], typer.Argument(metavar="TEXT", help="The message, or - for standard input.")],
+    reply_to: Annotated[int | None, typer.Option(metavar="SEQ", help="The message that this answers.")] = None,
+    key: Annotated[str | None, typer.Option(metavar="TEXT", help="Saying the same key again posts nothing.")] = None,
+    anyway: Annotated[bool, typer.Option("--anyway", help="Send it even if the Steward would stop it.")] = False,
+    as_json: AsJson = False,
+    agent: Agent = None,
+    server: Server = None,
+) -> None:
+    """Post a message."""
+    import asyncio
+
+    from coalition_tui.client.api import client_on
+    from coalition_tui.protocol.commands import check_text
+    from coalition_tui.room.messages import mention_warning
+
+    text = check_text(_standard_input() if words == ["-"] else " ".join(words))
+
+    async def post() -> None:
+        async with Place.find(server=server).link(agent) as link:
+            client = client_on(link)
+            message = await client.send(room, text, reply_to=reply_to, key=key, anyway=anyway)
+            if as_json:
+                print_json(message.wire())
+            if "@" in text and (warning := mention_warning(await client.room(room), text)):
+                note(f"coalition: warning: {warning}")
+
+    asyncio.run(post())
+
+
+def _standard_input() -> str:
+    from coalition_tui.saved_text import decode
+
+    raw = sys.stdin.buffer.read(4 * limits.MESSAGE_BYTES + 1)
+    if len(raw) > 4 * limits.MESSAGE_BYTES:
+        raise CoalitionError("message_too_long", "The message is longer than the limit of 64 KiB. Split it.")
+    return decode(raw, "Standard input").text.rstrip("\n")

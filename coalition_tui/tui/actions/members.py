@@ -1,0 +1,205 @@
+"""Bringing in agents and people, and what a person can do about a member."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from textual.strip import Strip
+
+from coalition_tui.client.endpoints import HomeHost
+from coalition_tui.client.recipes import CLIENTS, Recipe
+from coalition_tui.protocol import clock
+from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.ids import parse_id
+from coalition_tui.protocol.views import Invited, Member
+from coalition_tui.tui.actions.general import copy_text
+from coalition_tui.tui.actions.rooms import set_text
+from coalition_tui.tui.dialogs import Choice, Field, Form, Picker, Reader, Values
+from coalition_tui.tui.drawing import BLANK, Part, wrapped
+from coalition_tui.tui.registry import action
+
+if TYPE_CHECKING:
+    from coalition_tui.tui.app import CoalitionApp
+
+
+async def _which(app: CoalitionApp, text: str, title: str, among: list[Member]) -> str | None:
+    if text:
+        return parse_id(text.removeprefix("@"))
+    return await app.ask(Picker(title, [Choice(m.id, m.id, m.label) for m in among], empty="There is none."))
+
+
+def _agents(app: CoalitionApp) -> list[Member]:
+    return [member for member in app.session.open_room.room.members if member.kind == "agent"]
+
+
+async def _ask_id(app: CoalitionApp, title: str, label: str) -> str:
+    answer: Values = {}
+
+    async def keep(values: Values) -> None:
+        answer["id"] = parse_id(values["id"])
+
+    await app.ask(Form(title, [Field("id", label)], keep, verb="go on"))
+    return str(answer.get("id", ""))
+
+
+@action(slash="connect", usage="[ID] [CLIENT]", menu=True)
+async def connect(app: CoalitionApp, text: str = "") -> None:
+    """Connect an agent of yours, and show its client's set-up."""
+    from coalition_tui.client.agent_keys import agent_token
+
+    session, (agent, _, client) = app.session, text.partition(" ")
+    agent = parse_id(agent) if agent else await _ask_id(app, "Connect an agent", "Its id, such as writer")
+    if agent and client.strip() not in CLIENTS:
+        client = await app.ask(Picker(f"What runs {agent}?", [Choice(*pair) for pair in CLIENTS.items()])) or ""
+    if not (agent and (client := client.strip())):
+        return
+    token = await agent_token(session.link, session.home, agent, room=session.room_id, create=True)
+    bridged = session.home if isinstance(session.endpoint, HomeHost) else None
+    recipe = Recipe(agent, session.room_id, (await session.link.address()).url, token, bridged)
+
+    def draw(width: int) -> list[Strip]:
+        lead = recipe.lead(client).removeprefix("# ")
+        paragraphs: list[Part] = [
+            lead,
+            (recipe.setup(client), app.ink.success),
+            "Then give it a first prompt:",
+            (recipe.prompt, app.ink.success),
+        ]
+        return [row for paragraph in paragraphs for row in (*wrapped(width, paragraph), BLANK)][:-1]
+
+    while key := await app.ask(Reader(f"Connect {agent}", draw, {"y": "copy the set-up", "p": "copy the prompt"})):
+        await copy_text(app, recipe.setup(client) if key == "y" else recipe.prompt)
+
+
+@action(slash="agent", usage="add [ID] [ROLE] | remove [ID]")
+async def hosted_agent(app: CoalitionApp, text: str = "") -> None:
+    """Seat a hosted agent with a role in a sentence."""
+    verb, agent, role = [*re.split(r"\s+", text, maxsplit=2), "", ""][:3]
+    if verb == "remove":
+        await remove(app, agent)
+        return
+    if verb not in ("", "add"):
+        raise CoalitionError("usage", "Write: /agent add ID ROLE, or /agent remove ID")
+
+    async def add(values: Values) -> None:
+        body = {"id": values["id"].strip("@:"), "kind": "agent", "purpose": values["role"]}
+        await app.session.in_room("POST", "/members", body)
+
+    fields = [Field("id", "Its id", agent), Field("role", "Its role, in a sentence")]
+    note = "The host runs it on its model. It follows steering, and answers when it is addressed."
+    await (add({"id": agent, "role": role}) if role else app.ask(Form("Hosted agent", fields, add, note=note)))
+
+
+@action(slash="invite", usage="[ID] [viewer]")
+async def invite(app: CoalitionApp, text: str = "") -> None:
+    """Invite a person."""
+    person, _, role = text.partition(" ")
+    if not (person := person or await _ask_id(app, "Invite a person", "The id that they will have")):
+        return
+    invited = Invited(**await app.session.in_room("POST", "/invitations", {"id": person, "role": role or "member"}))
+    command = f"coalition join '{invited.link}'"
+    body = "\n\n".join([*([command] if invited.link else []), *invited.remarks(person)])
+    if await app.ask(Reader(f"Invite {person}", body, {"y": "copy"} if invited.link else None)):
+        await copy_text(app, command)
+
+
+@action(slash="mute", usage="[AGENT]")
+async def mute(app: CoalitionApp, text: str = "") -> None:
+    """Mute an agent."""
+    if agent := await _which(app, text, "Mute", [one for one in _agents(app) if not one.muted]):
+        await app.session.in_room("PATCH", f"/members/{agent}", {"muted": True})
+
+
+@action(slash="unmute", usage="[AGENT]")
+async def unmute(app: CoalitionApp, text: str = "") -> None:
+    """Unmute an agent."""
+    if agent := await _which(app, text, "Unmute", [one for one in _agents(app) if one.muted]):
+        await app.session.in_room("PATCH", f"/members/{agent}", {"muted": False})
+
+
+@action(slash="release", usage="[CLAIM]")
+async def release(app: CoalitionApp, name: str = "") -> None:
+    """Release a claim."""
+    from coalition_tui.room.claims import find_claim
+
+    room = app.session.open_room.room
+    if not find_claim(room, name, clock.now()):
+        held = [Choice(claim.name, claim.name, claim.holder) for claim in room.live_claims(clock.now())]
+        name = await app.ask(Picker("Release a claim", held, query=name, empty="No such claim is held.")) or ""
+    if name:
+        await app.session.in_room("POST", "/claims", {"name": name, "release": True})
+
+
+@action(slash="remove", usage="[ID]")
+async def remove(app: CoalitionApp, text: str = "") -> None:
+    """Remove a member from the room."""
+    member = await _which(app, text, "Remove", app.session.open_room.room.members)
+    body = "Their messages stay. A person's agents leave with them."
+    if member and await app.ask(Reader(f"Remove {member} from this room?", body, {"y": "remove"})):
+        await app.session.in_room("DELETE", f"/members/{member}")
+
+
+@action(slash="role", usage="ID owner|member|viewer", listed=False)
+async def role(app: CoalitionApp, text: str = "") -> None:
+    """Change a member's role."""
+    member, _, wanted = text.partition(" ")
+    await app.session.in_room("PATCH", f"/members/{parse_id(member.removeprefix('@'))}", {"role": wanted.strip()})
+
+
+@action(slash="capture", usage="[AGENT] [off]")
+async def capture(app: CoalitionApp, text: str = "") -> None:
+    """Capture your agent's whole calls, for your eyes only."""
+    name, _, off = text.partition(" ")
+    own = [agent for agent in _agents(app) if agent.owner == app.session.open_room.you]
+    if agent := await _which(app, name, "Capture", own):
+        on = off.strip() != "off"
+        await app.session.link.request("PUT", f"/v1/members/{agent}/capture", {"on": on})
+        kept = f"The cards of {agent}'s next calls show them whole, to you alone. /capture {agent} off ends it."
+        app.say(kept if on else f"Capture is off for {agent}, and what it kept is gone.")
+
+
+@action(slash="name", usage="[NAME]")
+async def set_name(app: CoalitionApp, name: str = "") -> None:
+    """Change your name in this room."""
+    await set_text(app, "/me", Field("name", "Your name", app.session.me.name if app.session.me else ""), name)
+
+
+@action(slash="status", usage="[TEXT]")
+async def set_status(app: CoalitionApp, text: str = "") -> None:
+    """Set your status."""
+    await set_text(app, "/me", Field("status", "Your status", app.session.me.status if app.session.me else ""), text)
+
+
+@action("enter", scope="members", hint="actions", listed=False)
+async def member_actions(app: CoalitionApp) -> None:
+    """Mention, mute or remove this member, or release their claim."""
+    member, live, me = app.main.status.selected, app.session.open_room, app.session.me
+    if member is None or me is None:
+        return
+    offered = {"Change your name": ("set_name", ""), "Set your status": ("set_status", "")}
+    if member.id != me.id:
+        offered = {f"Mention @{member.id}": ("mention", member.id)}
+    for claim in live.room.live_claims(clock.now()):
+        if claim.holder == member.id:
+            offered[f"Release: {claim.name}"] = ("release", claim.name)
+    if member.kind == "agent":
+        offered["Unmute" if member.muted else "Mute"] = ("unmute" if member.muted else "mute", member.id)
+    if member.owner == me.id and not member.hosted:
+        offered["Capture its whole calls"] = ("capture", member.id)
+        offered["Show its set-up"] = ("connect", member.id)
+    if member.kind == "human" and me.role == "owner" and member.id != me.id:
+        offered |= {
+            f"Make {r}": ("role", f"{member.id} {r}") for r in ("owner", "member", "viewer") if r != member.role
+        }
+    if member.id != me.id and (me.id == member.owner or me.role == "owner"):
+        offered["Remove from the room"] = ("remove", member.id)
+    if chosen := await app.ask(Picker(member.id, [Choice(call, label) for label, call in offered.items()])):
+        app.do(*chosen)
+
+
+@action(scope="members", usage="ID", listed=False)
+def mention(app: CoalitionApp, member: str) -> None:
+    """Mention a member."""
+    app.main.go_to(app.main.composer)
+    app.main.composer.type(f"@{member} ")

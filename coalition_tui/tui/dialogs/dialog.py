@@ -1,0 +1,67 @@
+"""What every window has: a titled box, Esc to close, and a row of buttons that are also keys."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, TypeVar
+
+from rich.text import Text
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Vertical
+from textual.content import Content
+from textual.screen import ModalScreen
+from textual.strip import Strip
+from textual.widget import Widget
+from textual.widgets import Static
+
+from coalition_tui.protocol.text import one_line
+
+if TYPE_CHECKING:
+    from coalition_tui.tui.app import CoalitionApp
+
+T = TypeVar("T")
+
+
+def as_text(strips: Iterable[Strip]) -> Text:
+    return Text("\n").join(Text.assemble(*((s.text, s.style or "") for s in strip)) for strip in strips)
+
+
+def buttons(*keys: tuple[str, str, str]) -> Static:
+    """Each is a key, its label and a Textual action. All three come from the code, never from a room."""
+    markup = "   ".join(f"[@click=screen.{run}][b $accent]{key}[/] {label}[/]" for key, label, run in keys)
+    row = Static(markup, id="buttons")
+    row.auto_links = False
+    return row
+
+
+class Dialog(ModalScreen[T | None]):
+    BINDINGS = [Binding("escape", "close", priority=True)]
+
+    app: "CoalitionApp"
+
+    def __init__(self, title: str) -> None:
+        super().__init__()
+        self.box = Vertical(id="box")
+        self.box.border_title = Content(one_line(title, 80))
+
+    def parts(self) -> Iterable[Widget]:
+        raise NotImplementedError
+
+    def compose(self) -> ComposeResult:
+        self.set_class(self.app.size.height < 20, "short")
+        with self.box:
+            yield from self.parts()
+
+    def close(self, answer: T | None = None) -> None:
+        if self.app.screen is self:
+            self.dismiss(answer)
+
+    def action_close(self) -> None:
+        self.close()
+
+    def on_click(self, event: events.Click) -> None:
+        if event.widget is self and self.closes_on_outside_click():
+            self.close()
+
+    def closes_on_outside_click(self) -> bool:
+        return True

@@ -1,0 +1,77 @@
+"""Making the lines that panes show. Text is only ever text here: nothing is parsed as markup."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+from rich.cells import cell_len, set_cell_size
+from rich.console import Console
+from rich.segment import Segment
+from rich.style import Style
+from rich.text import Text
+from textual.strip import Strip
+
+BOLD = Style(bold=True)
+ITALIC = Style(italic=True)
+REVERSE = Style(reverse=True)
+BLANK = Strip([])
+
+Part = str | tuple[str, Style] | Strip | None
+_CONSOLE = Console()
+
+
+def line(*parts: Part) -> Strip:
+    segments: list[Segment] = []
+    for part in parts:
+        if isinstance(part, Strip):
+            segments += part
+        elif isinstance(part, tuple):
+            segments += [Segment(*part)] if part[0] else []
+        elif part:
+            segments.append(Segment(part))
+    return Strip(segments)
+
+
+def joined(separator: Part, parts: Iterable[Part]) -> Strip:
+    return line(*[piece for part in parts if part for piece in (separator, part)][1:])
+
+
+def cut(strip: Strip, width: int) -> Strip:
+    """At most that wide, with an ellipsis where something was lost."""
+    if strip.cell_length <= width:
+        return strip
+    if width < 1:
+        return BLANK
+    kept = strip.crop(0, width - 1)
+    return line(kept, ("…", (list(kept)[-1].style if len(kept) else None) or Style()))
+
+
+def spread(left: Strip, right: Strip, width: int) -> Strip:
+    """One at each end of the line. The left one gives way."""
+    if not right.cell_length:
+        return cut(left, width)
+    left = cut(left, width - right.cell_length - 1)
+    return line(left, " " * (width - left.cell_length - right.cell_length), right)
+
+
+def column(text: str, width: int) -> str:
+    return set_cell_size(text, width) if cell_len(text) <= width else set_cell_size(text, width - 1) + "…"
+
+
+def wrapped(width: int, *parts: Part, indent: int = 0) -> list[Strip]:
+    whole = line(*parts)
+    if whole.cell_length + indent <= width and not {"\n", "\t"} & set(whole.text):
+        return [line(" " * indent, whole)]
+    text = Text.assemble(*((segment.text, segment.style or "") for segment in whole), end="")
+    rows = text.wrap(_CONSOLE, max(1, width - indent), tab_size=4)
+    return [line(" " * indent, Strip(row.render(_CONSOLE))) for row in rows]
+
+
+def rule(label: str, width: int, style: Style, dashes: Style) -> Strip:
+    left = max(2, (width - cell_len(label) - 2) // 2)
+    return line(("─" * left, dashes), (f" {label} ", style), ("─" * max(2, width - left - cell_len(label) - 2), dashes))
+
+
+@lru_cache(maxsize=1024)
+def does(action: str, text: str = "") -> Style:
+    """Makes text run an action of the registry when it is clicked."""
+    return Style.from_meta({"does": (action, text)})

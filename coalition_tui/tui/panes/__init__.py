@@ -1,0 +1,1 @@
+"""The parts of the main screen. Each draws from the session, and changes nothing itself."""

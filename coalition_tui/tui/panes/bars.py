@@ -1,0 +1,164 @@
+"""The three single lines: the header, the reactions and the hints."""
+
+import time
+
+from rich.style import Style
+from textual import events
+from textual.strip import Strip
+
+from coalition_tui.protocol.text import one_line
+from coalition_tui.protocol.views import REACTIONS, Message, Reaction
+from coalition_tui.tui.drawing import BOLD, REVERSE, Part, cut, does, joined, line, spread, wrapped
+from coalition_tui.tui.panes.pane import Pane
+from coalition_tui.tui.panes.status import room_notes
+
+SAID_IN_WORDS: tuple[Reaction, ...] = ("agree", "decline")
+_NOTICE_SECONDS = 6
+
+
+class Header(Pane):
+    def draw(self, width: int, height: int) -> list[Strip]:
+        session, ink = self.session, self.ink
+        room = session.live and session.live.room
+        notes = [(f" {note} ", ink.warning + REVERSE) for note in (room_notes(room) if room else ())]
+        name = (one_line(room.name, 40) if room else session.room_id, BOLD + does("rooms"))
+        topic = (f"· {one_line(room.topic, 200)}", ink.muted + does("topic")) if room and room.topic else None
+        right = joined(
+            "  ", [self._elsewhere(), self._state(), self._tabs(width), self._needs_you(width), self._menu()]
+        )
+        left = cut(joined(" ", [name, topic]), width - right.cell_length - 3 - joined(" ", notes).cell_length)
+        return [spread(line(" ", joined(" ", [left, *notes])), line(right, " "), width)]
+
+    def _state(self) -> Part:
+        state, ink = self.session.state, self.ink
+        mark, style = {"live": ("●", ink.success), "offline": ("✗", ink.error)}.get(state, ("○", ink.warning))
+        return f"{mark} {state}", style
+
+    def _elsewhere(self) -> Part:
+        others = [room for room in self.session.personal.rooms if room.id != self.session.room_id]
+        unread = sum(room.unread for room in others if not room.archived)
+        wide = not self.app.main.is_narrow
+        return (f"+{unread}{' elsewhere' * wide}", self.ink.muted + does("rooms")) if unread else None
+
+    def _tabs(self, width: int) -> Part:
+        current = self.app.main.tab
+        tabs = {"room": "room_tab", "table": "table_tab", "party": "party_tab"}
+        if current == "activity":
+            tabs["activity"] = "activity_view"
+        shown: dict[str, str] = tabs if width >= 76 else {} if current == "room" or width < 50 else {current: "menu"}
+        active = self.ink.accent + BOLD + Style(underline=True)
+        return joined("  ", [(t.title(), (active if t == current else self.ink.muted) + does(shown[t])) for t in shown])
+
+    def _needs_you(self, width: int) -> Part:
+        count, click = len(self.session.needs_you), does("needs_you")
+        if count:
+            return f" {'Needs you' if width >= 50 else '!'} {count} ", self.ink.human + BOLD + REVERSE + click
+        return None if self.app.main.is_narrow else ("Needs you 0", self.ink.muted + click)
+
+    def _menu(self) -> Part:
+        return "..." if self.app.ascii_only else " … ", self.ink.accent + BOLD + does("menu")
+
+
+class Reactions(Pane):
+    """The reactions of the selected message, and who gave them."""
+
+    def __init__(self) -> None:
+        super().__init__(id="reactions")
+        self._hovered: tuple[int, Reaction] | None = None
+
+    def hover(self, target: tuple[int, Reaction] | None) -> None:
+        if target != self._hovered:
+            self._hovered = target
+            self.show()
+
+    def on_mouse_move(self, event: events.MouseMove) -> None:
+        self.hover(event.style.meta.get("reaction"))
+
+    def on_leave(self) -> None:
+        self.hover(None)
+
+    def draw(self, width: int, height: int) -> list[Strip]:
+        message = self.app.main.transcript.selected
+        if message is None:
+            return [line((" Reactions", self.ink.muted))]
+        given = [name for name in REACTIONS if name not in SAID_IN_WORDS]
+        shown = [name for name in SAID_IN_WORDS if width >= 70 or name in message.reactions]
+        chips = joined(" ", [self._chip(message, name, compact=width < 60) for name in (*given, *shown)])
+        left = line((" Reactions", self.ink.muted) if width >= 80 else None, " ", chips)
+        who = self._who(message)
+        if self._hovered and left.cell_length + who.cell_length > width:
+            return [spread(left, line(" ", cut(who, width // 2)), width)]
+        return [spread(left, cut(who, width - left.cell_length - 2), width - 1)]
+
+    def _chip(self, message: Message, name: Reaction, *, compact: bool) -> Strip:
+        ink, givers = self.ink, message.reacted.get(name, [])
+        live = does(name) + Style.from_meta({"reaction": (message.seq, name)})
+        if name in SAID_IN_WORDS:
+            return line((f"{'' if compact else ' '}{name} {len(givers)}", ink.muted + live))
+        style = (ink.accent + REVERSE if self.session.open_room.you in givers else ink.surface) + live
+        label = f" {name}{f' {len(givers)}' if givers else ''}"
+        key = (self.app.keyboard.shown(name), style + ink.accent + BOLD)
+        return line(key, (label, style)) if compact else line((" ", style), key, (f"{label} ", style))
+
+    def _who(self, selected: Message) -> Strip:
+        live = self.session.open_room
+        message = (live.find(self._hovered[0]) if self._hovered else None) or selected
+
+        def named(member_id: str) -> str:
+            member = live.room.member(member_id)
+            return f"{member_id} ({member.label})" if member else member_id
+
+        wanted = [name for name in message.reacted if not self._hovered or name == self._hovered[1]]
+        text = " · ".join(f"{name}: {', '.join(map(named, message.reacted[name][:20]))}" for name in wanted)
+        return line((text, self.ink.muted))
+
+
+class Hints(Pane):
+    """The keys that matter now, unless there is something to say or a word to complete."""
+
+    def __init__(self) -> None:
+        super().__init__(id="hints")
+        self._notice: tuple[str, bool, float] | None = None
+
+    def say(self, text: str, *, error: bool = False) -> None:
+        self._notice = (one_line(text, 600), error, time.monotonic())
+        self.show()
+
+    def clear(self) -> None:
+        self._notice = None
+
+    def key_pressed(self) -> None:
+        """A notice that comes in the middle of typing must still be seen."""
+        if self._notice and time.monotonic() - self._notice[2] > 1.5:
+            self.clear()
+
+    def draw(self, width: int, height: int) -> list[Strip]:
+        if self._notice and not self._notice[1] and time.monotonic() - self._notice[2] > _NOTICE_SECONDS:
+            self.clear()
+        lines = [line(" ", self._completions(width - 2) or self._keys(width - 2))]
+        if self._notice:
+            text, error, _ = self._notice
+            lines = wrapped(width - 1, (text, self.ink.error if error else self.ink.success), indent=1)[:5]
+        if len(lines) != height:
+            self.styles.height = len(lines)
+        return lines
+
+    def _completions(self, width: int) -> Strip | None:
+        composer, ink = self.app.main.composer, self.ink
+        options = composer.completions() if composer.has_focus else []
+        if not options:
+            return None
+        action = self.app.keyboard.commands.get(options[0][1:]) if options[0].startswith("/") else None
+        rest = f"{action.usage}  {action.title}" if action and len(options) == 1 else " ".join(options[1:])
+        return cut(line(("tab ", ink.accent + BOLD), options[0], (f" {rest}", ink.muted)), width)
+
+    def _keys(self, width: int) -> Strip:
+        keyboard, ink = self.app.keyboard, self.ink
+        hints = [
+            line((keyboard.shown(one.id), ink.accent + BOLD + does(one.id)), (f" {one.hint}", ink.muted + does(one.id)))
+            for one in keyboard.hinted()
+        ]
+        # Help and quit come last and always stay. The ones before them give way.
+        while len(hints) > 2 and joined("  ", hints).cell_length > width:
+            del hints[-3]
+        return joined("  ", hints)

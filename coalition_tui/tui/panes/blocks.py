@@ -1,0 +1,145 @@
+"""The transcript as a sequence of blocks of rows, one for each message, made only when asked for."""
+
+from bisect import bisect_left
+from collections.abc import Callable
+from typing import NamedTuple
+
+from textual.cache import LRUCache
+from textual.strip import Strip
+
+from coalition_tui.client.lines import receipts
+from coalition_tui.client.outbox import Pending
+from coalition_tui.client.session import Session
+from coalition_tui.protocol import clock, limits
+from coalition_tui.protocol.events import Author
+from coalition_tui.protocol.views import Message
+from coalition_tui.tui.drawing import BLANK, BOLD, ITALIC, cut, does, line, rule
+from coalition_tui.tui.panes import message_lines as look
+from coalition_tui.tui.themes import Ink
+
+GUTTER = 3
+# Pending messages have no seq yet. They borrow one above every real one.
+PENDING = limits.SEQ_MAX
+
+
+class Row(NamedTuple):
+    """`line` counts from the message's heading, so separators above it are negative and do not shift it."""
+
+    seq: int
+    line: int
+    strip: Strip
+
+
+class Blocks:
+    def __init__(self, session: Session, fetch_parent: Callable[[int], None]) -> None:
+        self.unfolded: dict[int, tuple[str, int, Ink, list[Strip]] | None] = {}
+        """Long messages that are open, with the text, width and ink of their lines once those are made."""
+        self.messages: list[Message] = []
+        self._session = session
+        self._fetch_parent = fetch_parent
+        self._cache: LRUCache[int, tuple[object, list[Row]]] = LRUCache(150)
+
+    def begin(self, width: int, ink: Ink, selected: int | None) -> None:
+        """Take the state for one repaint."""
+        self._width, self._ink, self._selected = width, ink, selected
+        session, live = self._session, self._session.live
+        pending = session.outbox.shown_in(session.room_id, live.room.seq if live else 0)
+        self.messages = [*(live.messages if live else ())]
+        if not (live and live.more_after):
+            self.messages += map(self._as_message, pending)
+
+    def _as_message(self, pending: Pending) -> Message:
+        me = self._session.me
+        author = me.author if me else Author(id="you", name="you", kind="human")
+        return Message(
+            seq=PENDING + pending.number, at=pending.at, author=author, text=pending.text, reply_to=pending.reply_to
+        )
+
+    def index_of(self, seq: int) -> int:
+        return min(bisect_left(self.messages, seq, key=lambda message: message.seq), len(self.messages) - 1)
+
+    def rows(self, index: int) -> list[Row]:
+        message, live = self.messages[index], self._session.live
+        above = self._above(index)
+        rows = [Row(message.seq, at - len(above), strip) for at, strip in enumerate(above)] + self._body(index)
+        if live and live.more_after and index == len(self.messages) - 1:
+            button = self._button("load later messages", "load_later")
+            rows += [Row(message.seq, rows[-1].line + 1, BLANK), Row(message.seq, rows[-1].line + 2, button)]
+        return rows
+
+    def _button(self, label: str, action: str) -> Strip:
+        return line(" " * max(0, (self._width - len(label)) // 2), (label, self._ink.accent + BOLD + does(action)))
+
+    def _above(self, index: int) -> list[Strip]:
+        message, live, ink = self.messages[index], self._session.live, self._ink
+        day = clock.local(message.at)
+        strips = [BLANK] if index else []
+        if index == 0 and live and live.more_before:
+            strips.append(self._button("load earlier messages", "load_earlier"))
+        if index == 0 or clock.local(self.messages[index - 1].at).date() != day.date():
+            strips.append(line(" ", rule(f"{day:%A} {day.day} {day:%B %Y}", self._width - 2, ink.muted, ink.rule)))
+        if live and message.seq == live.first_unread:
+            strips.append(line(" ", rule("new", self._width - 2, ink.error + BOLD, ink.error)))
+        return strips
+
+    def _body(self, index: int) -> list[Row]:
+        message, live = self.messages[index], self._session.live
+        is_real = live is not None and message.seq < PENDING
+        stages = receipts(live.room, live.delivered, message) if live and is_real and message.is_steering else {}
+        parent = live.find(message.reply_to) if live and message.reply_to else None
+        if message.reply_to and parent is None:
+            self._fetch_parent(message.reply_to)
+        member = live and live.room.member(message.author.id)
+        label = "steering" if message.author.kind == "human" else member.label if member else "agent"
+        selected, opened = message.seq == self._selected, self.unfolded.get(message.seq, False)
+        moment = (message, stages, parent, label, selected, opened, self._width, self._ink)
+        cached = self._cache.get(message.seq)
+        if cached is None or cached[0] != moment:
+            strips = self._lines(message, label, parent, stages, selected=selected)
+            rows = [
+                Row(message.seq, at, self._gutter(strip, message, selected and not at))
+                for at, strip in enumerate(strips)
+            ]
+            cached = self._cache[message.seq] = (moment, rows)
+        return cached[1]
+
+    def _lines(
+        self, message: Message, label: str, parent: Message | None, stages: dict[str, list[str]], *, selected: bool
+    ) -> list[Strip]:
+        ink, width = self._ink, self.text_width
+        below = look.footer(message, stages, width, ink, names=selected)
+        if message.author.kind == "system":
+            return look.system_lines(message, width, ink, whole=message.seq in self.unfolded) + below
+        note = "pending" if message.seq >= PENDING else "edited" if message.edited and not message.deleted else ""
+        top = [cut(look.heading(message, label, note, ink), width)]
+        if message.deleted:
+            return [*top, line(("(deleted)", ink.muted + ITALIC))]
+        if message.reply_to:
+            top.append(look.quote(message.reply_to, parent, width, ink))
+        you = self._session.live.you if self._session.live else ""
+        return top + look.with_mentions(self._text(message), message.mentions, you, ink) + below
+
+    @property
+    def text_width(self) -> int:
+        return max(8, self._width - GUTTER - 1)
+
+    def _text(self, message: Message) -> list[Strip]:
+        whole = self.unfolded.get(message.seq)
+        if whole and whole[:3] == (message.text, self.text_width, self._ink):
+            return whole[3]
+        short = look.folded(message.text)
+        strips = look.short_text(short, self.text_width, self._ink)
+        if short == message.text:
+            return strips
+        if whole:
+            del self.unfolded[message.seq]
+        return [*strips, look.fold_notice(message, self._ink, loading=message.seq in self.unfolded)]
+
+    def _gutter(self, strip: Strip, message: Message, marked: bool) -> Strip:
+        ink = self._ink
+        is_steering = message.author.kind == "human"
+        bar = ("▌", ink.muted if message.seq >= PENDING else ink.human) if is_steering else " "
+        strip = line(("›", ink.accent + BOLD) if marked else " ", bar, " ", strip)
+        if message.seq == self._selected:
+            return strip.extend_cell_length(self._width - 1).apply_style(ink.selected)
+        return strip

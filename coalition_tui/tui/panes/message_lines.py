@@ -1,0 +1,102 @@
+"""How one message looks in the transcript."""
+
+import re
+from functools import lru_cache
+
+from rich.segment import Segment
+from rich.style import Style
+from textual.strip import Strip
+
+from coalition_tui.protocol import clock
+from coalition_tui.protocol.ids import EVERYONE, MENTION
+from coalition_tui.protocol.text import clean, one_line, plural
+from coalition_tui.protocol.views import REACTIONS, Message
+from coalition_tui.tui.drawing import BOLD, ITALIC, REVERSE, cut, does, joined, line, wrapped
+from coalition_tui.tui.themes import Ink
+
+FOLD_LINES = 24
+FOLD_CHARACTERS = 2400
+_MAY_BE_MARKDOWN = re.compile(r"[*_`\[<|~\\&]|^(?:\s|[-+#>=]|\d+[.)])", re.MULTILINE)
+
+
+def folded(text: str) -> str:
+    """The beginning of a long message. All of a short one."""
+    short = "\n".join(text[:FOLD_CHARACTERS].split("\n", FOLD_LINES)[:FOLD_LINES])
+    return short if text[len(short) :].strip() else text
+
+
+def render_text(text: str, width: int, ink: Ink) -> list[Strip]:
+    if not _MAY_BE_MARKDOWN.search(text):
+        return wrapped(width, clean(text).rstrip())
+    from coalition_tui.tui.markdown import markdown_lines
+
+    rows = markdown_lines(text, width, ink)
+    return rows if any(row.text.strip() for row in rows) else wrapped(width, clean(text).rstrip())
+
+
+short_text = lru_cache(maxsize=200)(render_text)
+
+
+def with_mentions(rows: list[Strip], mentioned: list[str], you: str, ink: Ink) -> list[Strip]:
+    def split(segment: Segment) -> list[Segment]:
+        pieces, base = MENTION.split(segment.text), segment.style or Style()
+        segments = [Segment(pieces[0], base)]
+        for name, rest in zip(pieces[1::2], pieces[2::2], strict=True):
+            style = ink.accent + BOLD + (REVERSE if name.lower() in (you, EVERYONE) else None)
+            segments += [Segment(f"@{name}", base + style if name.lower() in mentioned else base), Segment(rest, base)]
+        return [piece for piece in segments if piece.text]
+
+    if not mentioned:
+        return rows
+    return [Strip([piece for segment in row for piece in split(segment)]) if "@" in row.text else row for row in rows]
+
+
+def heading(message: Message, label: str, note: str, ink: Ink) -> Strip:
+    author, name = message.author, one_line(message.author.name, 32)
+    return joined(
+        "  ",
+        [
+            (name, ink.of(author.kind) + BOLD) if name else None,
+            (f"@{author.id}", ink.muted) if name.lower() != author.id else None,
+            (label, ink.human) if author.kind == "human" else None,
+            (
+                "  ".join(filter(None, [label * (author.kind != "human"), f"{clock.local(message.at):%H:%M}", note])),
+                ink.muted,
+            ),
+        ],
+    )
+
+
+def system_lines(message: Message, width: int, ink: Ink, *, whole: bool) -> list[Strip]:
+    text = "(deleted)" if message.deleted else one_line(message.text, None if whole else 300)
+    return wrapped(width, (f"system  {clock.local(message.at):%H:%M}  ", ink.muted), (text, ink.muted + ITALIC))
+
+
+def quote(seq: int, parent: Message | None, width: int, ink: Ink) -> Strip:
+    text = "an earlier message"
+    if parent:
+        text = f"{parent.author.id}: {'(deleted)' if parent.deleted else one_line(parent.text, 200)}"
+    return cut(line((f"↳ {text}", ink.muted + does("go_to", str(seq)))), width)
+
+
+def fold_notice(message: Message, ink: Ink, *, loading: bool) -> Strip:
+    hidden = message.text[len(folded(message.text)) :]
+    lines = hidden.strip("\n").count("\n") + 1
+    amount = plural(lines, "more line") if lines > 1 else plural(len(hidden), "more character")
+    return line((f"… {amount} · {'unfolding' if loading else 'enter unfolds'}", ink.accent + does("unfold")))
+
+
+def _names(ids: list[str]) -> str:
+    return ", ".join(ids[:5]) + (f" and {len(ids) - 5} more" if len(ids) > 5 else "")
+
+
+def footer(message: Message, receipts: dict[str, list[str]], width: int, ink: Ink, *, names: bool) -> list[Strip]:
+    parts = []
+    for reaction in REACTIONS:
+        if givers := message.reacted.get(reaction):
+            who = f" ({_names(givers)})" if names else ""
+            hover = Style.from_meta({"reaction": (message.seq, reaction)})
+            parts.append((f"{reaction} {len(givers)}{who}", ink.accent + does(reaction) + hover))
+    styles = {"delivered to": ink.muted, "acked by": ink.success, "waiting for": ink.warning}
+    parts += [(f"{stage} {_names(ids)}", styles[stage]) for stage, ids in receipts.items()]
+    return wrapped(width, joined((" · ", ink.muted), parts)) if parts else []

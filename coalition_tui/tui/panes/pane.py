@@ -1,0 +1,248 @@
+"""The two kinds of pane: one that draws lines, and one that draws a list with a cursor."""
+
+from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar
+
+from textual import events
+from textual.content import Content
+from textual.geometry import Region
+from textual.strip import Strip
+from textual.widget import Widget
+
+from coalition_tui.client.session import Session
+from coalition_tui.tui.drawing import BLANK, line, wrapped
+from coalition_tui.tui.themes import Ink
+
+if TYPE_CHECKING:
+    from coalition_tui.tui.app import CoalitionApp
+
+T = TypeVar("T")
+_WHEEL_LINES = 3
+
+
+class Pane(Widget):
+    """Draws only what is visible, and sends the terminal only the lines that changed."""
+
+    ALLOW_SELECT = False
+    SCOPES: ClassVar[tuple[str, ...]] = ()
+    """The scopes of the registry whose keys work while this pane has the focus."""
+
+    app: "CoalitionApp"
+
+    def __init__(self, *, id: str | None = None, classes: str | None = None) -> None:
+        super().__init__(id=id, classes=classes)
+        self.auto_links = False
+        self._lines: list[Strip] = []
+        self._thumb = range(0)
+
+    @property
+    def session(self) -> Session:
+        return self.app.session
+
+    @property
+    def ink(self) -> Ink:
+        return self.app.ink
+
+    def draw(self, width: int, height: int) -> list[Strip]:
+        raise NotImplementedError
+
+    def extent(self) -> tuple[int, int, int] | None:
+        """For the scroll bar: the first visible item, how many are visible, and how many there are."""
+        return None
+
+    def scroll_lines(self, count: int) -> None:
+        """The mouse wheel turned."""
+
+    def scroll_to_share(self, share: float) -> None:
+        """The scroll bar was clicked or dragged."""
+
+    def show(self) -> None:
+        width, height = self.size
+        if not (self.display and width and height):
+            return
+        old, old_thumb = self._lines, self._thumb
+        self._lines = self.draw(width, height)[:height]
+        self._thumb = self._thumb_rows(height)
+        changed = []
+        for y in range(height):
+            was, now = (lines[y] if y < len(lines) else BLANK for lines in (old, self._lines))
+            if (y in old_thumb) != (y in self._thumb):
+                changed.append(Region(0, y, width, 1))
+            elif was is not now and was != now:
+                changed.append(Region(0, y, min(width, max(was.cell_length, now.cell_length)), 1))
+        if changed:
+            self.refresh(*changed)
+
+    def _thumb_rows(self, height: int) -> range:
+        first, visible, total = self.extent() or (0, 0, 0)
+        if visible >= total:
+            return range(0)
+        size = max(1, height * visible // total)
+        top = round((height - size) * first / (total - visible))
+        return range(top, top + size)
+
+    def caption(self, title: str, subtitle: str = "") -> None:
+        """Set the border's two labels, as plain text, and only if they changed."""
+        if (title, subtitle) != getattr(self, "_caption", None):
+            self._caption = (title, subtitle)
+            self.border_title, self.border_subtitle = Content(title), Content(subtitle)
+
+    def render_line(self, y: int) -> Strip:
+        strip, width = self._lines[y] if y < len(self._lines) else BLANK, self.size.width
+        if y in self._thumb:
+            strip = line(strip.adjust_cell_length(width - 1), ("▐", self.ink.rule))
+        return strip.adjust_cell_length(width).apply_style(self.rich_style).simplify()
+
+    def on_resize(self) -> None:
+        self.show()
+
+    def on_click(self, event: events.Click) -> None:
+        if clicked := event.style.meta.get("does"):
+            event.stop()
+            self.app.do(*clicked)
+
+    def on_mouse_scroll_up(self) -> None:
+        self.scroll_lines(-_WHEEL_LINES)
+
+    def on_mouse_scroll_down(self) -> None:
+        self.scroll_lines(_WHEEL_LINES)
+
+    def on_mouse_down(self, event: events.MouseDown) -> None:
+        at = event.get_content_offset(self)
+        if self._thumb and at and at.x == self.size.width - 1:
+            self.capture_mouse()
+            self.screen.clear_selection()
+            self._drag_thumb(event)
+
+    def on_mouse_move(self, event: events.MouseMove) -> None:
+        if self.app.mouse_captured is self:
+            self._drag_thumb(event)
+
+    def on_mouse_up(self) -> None:
+        self.release_mouse()
+
+    def _drag_thumb(self, event: events.MouseEvent) -> None:
+        row = event.screen_y - self.content_region.y
+        self.scroll_to_share(min(1, max(0, row / max(1, self.size.height - 1))))
+
+
+class ListPane(Pane, Generic[T], can_focus=True):
+    """The cursor stays on its item while others come and go around it."""
+
+    EMPTY = ""
+
+    def __init__(self, *, id: str | None = None) -> None:
+        super().__init__(id=id, classes="boxed")
+        self._cursor: Hashable | None = None
+        self._top = 0
+        self._item_at: list[int] = []
+        self._count = 0
+
+    def items(self) -> Sequence[T]:
+        raise NotImplementedError
+
+    def identify(self, item: T) -> Hashable | None:
+        """None for an item that the cursor skips, such as a heading."""
+        raise NotImplementedError
+
+    def draw_item(self, item: T, width: int) -> list[Strip]:
+        raise NotImplementedError
+
+    def heading(self, width: int) -> list[Strip]:
+        """Lines that stay above the list."""
+        return []
+
+    def reached_end(self) -> None:
+        """The reader has come to the last item."""
+
+    @property
+    def selected(self) -> T | None:
+        items = self.items()
+        at = self._index(items)
+        return None if at is None else items[at]
+
+    @property
+    def visible_items(self) -> Sequence[T]:
+        return self.items()[self._top : max(self._item_at, default=-1) + 1]
+
+    def _index(self, items: Sequence[T]) -> int | None:
+        first = None
+        for at, item in enumerate(items):
+            if (key := self.identify(item)) is not None:
+                if self._cursor in (None, key):
+                    return at
+                first = at if first is None else first
+        return first
+
+    def select(self, key: Hashable | None) -> None:
+        self._cursor = key
+        self._reveal()
+
+    def move(self, step: int) -> None:
+        items = self.items()
+        stops = [at for at, item in enumerate(items) if self.identify(item) is not None]
+        if not stops:
+            self.scroll_lines(step)
+            return
+        place = min(len(stops) - 1, max(0, stops.index(self._index(items) or stops[0]) + step))
+        if place == 0:
+            self._top = 0
+        self.select(self.identify(items[stops[place]]))
+
+    def page(self, direction: int) -> None:
+        self.move(direction * max(1, len(set(self._item_at)) - 2))
+
+    def _reveal(self) -> None:
+        items, (width, height) = self.items(), self.size
+        if (at := self._index(items)) is not None and height:
+            space, top = height - len(self.heading(width - 1)), at + 1
+            while top > self._top and (space := space - len(self.draw_item(items[top - 1], width - 2))) >= 0:
+                top -= 1
+            self._top = min(at, top)
+            if at == len(items) - 1:
+                self.reached_end()
+        self.show()
+
+    def scroll_lines(self, count: int) -> None:
+        if count < 0 or max(self._item_at, default=0) < self._count - 1 or len(self._item_at) > self.size.height:
+            self._top = max(0, self._top + (count if abs(count) < self._count // 10 else count // abs(count)))
+        else:
+            self.reached_end()
+        self.show()
+
+    def scroll_to_share(self, share: float) -> None:
+        self._top = round(share * max(0, self._count - len(set(self._item_at) - {-1})))
+        self.show()
+
+    def extent(self) -> tuple[int, int, int]:
+        return self._top, len(set(self._item_at) - {-1}), self._count
+
+    def draw(self, width: int, height: int) -> list[Strip]:
+        items, lines = self.items(), [line(" ", row) for row in self.heading(width - 1)]
+        self._count, self._item_at = len(items), [-1] * len(lines)
+        self._top = max(0, min(self._top, len(items) - 1))
+        cursor = self._index(items) if self.has_focus else None
+        for at in range(self._top, len(items)):
+            if len(lines) >= height:
+                break
+            for number, row in enumerate(self.draw_item(items[at], width - 2)):
+                marked = line(("›" if at == cursor and not number else " ", self.ink.accent), row)
+                chosen = at == cursor and row.cell_length
+                lines.append(marked.extend_cell_length(width - 1).apply_style(self.ink.selected) if chosen else marked)
+                self._item_at.append(at)
+        return lines if items else [*lines, *wrapped(width - 1, (self.EMPTY, self.ink.muted), indent=1)]
+
+    def on_click(self, event: events.Click) -> None:
+        at, items = event.get_content_offset(self), self.items()
+        if at and at.y < len(self._item_at) and 0 <= self._item_at[at.y] < len(items):
+            key = self.identify(items[self._item_at[at.y]])
+            if key is not None and at.x < self.size.width - 1:
+                self.select(key)
+                if "does" not in event.style.meta:
+                    self.app.press_enter_in(self)
+
+    def on_focus(self) -> None:
+        self.app.repaint()
+
+    def on_blur(self) -> None:
+        self.app.repaint()

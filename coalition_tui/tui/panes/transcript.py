@@ -1,0 +1,265 @@
+"""The transcript: which rows are on screen, which message is selected, and selecting text with the mouse.
+
+The view is anchored to a line of a message, not to an offset from the top. So no message has to be
+rendered before it is seen, and loading or dropping messages elsewhere moves nothing.
+"""
+
+import asyncio
+from contextlib import suppress
+
+from textual import events
+from textual.selection import Selection
+from textual.strip import Strip
+
+from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.text import plural
+from coalition_tui.protocol.views import Message
+from coalition_tui.tui.drawing import REVERSE, line
+from coalition_tui.tui.panes import message_lines
+from coalition_tui.tui.panes.blocks import GUTTER, PENDING, Blocks, Row
+from coalition_tui.tui.panes.pane import Pane
+from coalition_tui.tui.panes.welcome import welcome
+
+_UNFOLDED_KEPT = 8
+
+
+def _text_y(row: Row) -> int:
+    """A number for the row that keeps its order and does not change as the view scrolls."""
+    return (row.seq << 20) + row.line + 16
+
+
+class Transcript(Pane, can_focus=True):
+    ALLOW_SELECT = True
+    SCOPES = ("transcript", "moving")
+
+    def __init__(self) -> None:
+        super().__init__(id="transcript", classes="boxed")
+        self._rows: list[Row] = []
+        self._loading = False
+        self.reset()
+
+    def reset(self) -> None:
+        self._anchor: tuple[int, int] | None = None
+        """The message and line at the top of the view. None follows the newest."""
+        self._selected: int | None = None
+        self._blocks = Blocks(self.session, lambda seq: self.app.quietly(self._fetch_parent(seq)))
+
+    @property
+    def selected(self) -> Message | None:
+        """The message that keys and the reactions act on: the one under the cursor, else the newest."""
+        live = self.session.live
+        if not (live and live.messages):
+            return None
+        return (live.find(self._selected) if self._selected else None) or live.messages[-1]
+
+    @property
+    def last_seen(self) -> int:
+        return max((row.seq for row in self._rows if row.seq < PENDING and row.line >= 0), default=0)
+
+    def draw(self, width: int, height: int) -> list[Strip]:
+        live, chosen = self.session.live, self.selected
+        self._blocks.begin(width, self.ink, chosen.seq if chosen and self.has_focus else None)
+        self._rows = self._lay_out(height) if self._blocks.messages else []
+        if self._anchor is None and self._selected and all(row.seq != self._selected for row in self._rows):
+            self._selected = None
+            return self.draw(width, height)
+        if live:
+            live.holding = self._anchor is not None
+            live.arrived *= live.holding
+        arrived = f"↓ {plural(live.arrived, 'new message')}" if live and live.arrived else "↓ newest"
+        self.caption("Transcript", arrived if self._anchor else "")
+        strips = [row.strip for row in self._rows]
+        return strips + welcome(self.app, width, height - len(strips), below=bool(strips))
+
+    def _lay_out(self, height: int) -> list[Row]:
+        blocks, live = self._blocks, self.session.live
+        if self._anchor:
+            first = last = blocks.index_of(self._anchor[0])
+            rows = blocks.rows(first)
+            start = self._anchor[1] - rows[0].line
+            while start < 0 and first > 0:
+                first -= 1
+                earlier = blocks.rows(first)
+                rows, start = earlier + rows, start + len(earlier)
+            start = max(0, start)
+            while len(rows) <= start + height and last < len(blocks.messages) - 1:
+                last += 1
+                rows += blocks.rows(last)
+            if len(rows) > start + height:
+                return self._hold(rows[start : start + height])
+        rows, index = [], len(blocks.messages)
+        while len(rows) < height and index > 0:
+            index -= 1
+            rows = blocks.rows(index) + rows
+        self._anchor = None
+        return self._hold(rows[-height:]) if live and live.more_after else rows[-height:]
+
+    def _hold(self, rows: list[Row]) -> list[Row]:
+        self._anchor = rows[0][:2]
+        return rows
+
+    def extent(self) -> tuple[int, int, int] | None:
+        if not self._rows:
+            return None
+        first, last = (self._blocks.index_of(self._rows[at].seq) for at in (0, -1))
+        return first, last - first + 1, len(self._blocks.messages)
+
+    def scroll_lines(self, count: int) -> None:
+        if not self._rows:
+            return
+        top = self._rows[0]
+        self._anchor = (top.seq, top.line + count)
+        self.show()
+        if self._rows[0][:2] == top[:2]:
+            self.app.quietly(self.load(earlier=count < 0))
+
+    def scroll_to_share(self, share: float) -> None:
+        if messages := self._blocks.messages:
+            self._anchor = None if share == 1 else (messages[round(share * (len(messages) - 1))].seq, -4)
+            self.show()
+
+    def page(self, direction: int) -> None:
+        self.scroll_lines(direction * max(1, self.size.height - 2))
+        shown = [row.seq for row in self._rows if row.seq < PENDING and row.line >= 0]
+        if shown and self.has_focus and self._selected not in shown:
+            self._selected = shown[0 if direction < 0 else -1]
+            self.show()
+
+    def move(self, step: int) -> None:
+        live, current = self.session.live, self.selected
+        if not (live and current):
+            return
+        if self._runs_off(current.seq, step):
+            self._selected = current.seq
+            self.scroll_lines(step * 3)
+        elif 0 <= (at := live.index_of(current.seq) + step) < len(live.messages):
+            self.select(live.messages[at].seq)
+        else:
+            self.scroll_lines(step * 3)
+
+    def _runs_off(self, seq: int, step: int) -> bool:
+        """Whether the message goes on past the edge of the view, and must be read to its end first."""
+        edge = self._rows[0 if step < 0 else -1] if self._rows else None
+        if edge is None or edge.seq != seq:
+            return False
+        return edge.line > 0 if step < 0 else edge.line < self._blocks.rows(self._blocks.index_of(seq))[-1].line
+
+    def select(self, seq: int | None) -> None:
+        """Put the cursor on a loaded message, and scroll just enough to show it."""
+        self._selected = seq
+        if seq and self._rows:
+            last, height = self._blocks.rows(self._blocks.index_of(seq))[-1].line, self.size.height
+            if (seq, 0) < self._rows[0][:2] or last >= height:
+                self._anchor = (seq, 0)
+            elif (seq, last) > self._rows[-1][:2]:
+                self._anchor = (seq, last - height + 1)
+        self.show()
+
+    async def go_to(self, seq: int) -> None:
+        """Show any message of the room with some of what came before it."""
+        live = self.session.open_room
+        live.holding = True
+        await live.load_around(seq)
+        self._selected, self._anchor = seq, (seq, -max(2, self.size.height // 3))
+        self.show()
+
+    async def to_start(self) -> None:
+        """To the top of what is loaded, and from there to the room's first message."""
+        live, before = self.session.open_room, self._rows[:1]
+        if live.messages:
+            self._selected, self._anchor = live.messages[0].seq, (live.messages[0].seq, -8)
+            self.show()
+            if live.more_before and before and before[0][:2] == self._rows[0][:2]:
+                await self.go_to(1)
+                self.select(live.messages[0].seq)
+
+    async def to_end(self) -> None:
+        live = self.session.live
+        if live and live.more_after:
+            await live.load_newest()
+        self._selected = self._anchor = None
+        self.show()
+
+    async def load(self, *, earlier: bool) -> None:
+        live = self.session.open_room
+        if self._loading or not (live.more_before if earlier else live.more_after):
+            return
+        self._loading = True
+        try:
+            await (live.load_earlier() if earlier else live.load_later())
+        finally:
+            self._loading = False
+        self.show()
+
+    def is_foldable(self, message: Message) -> bool:
+        return message.author.kind == "system" or message_lines.folded(message.text) != message.text
+
+    async def toggle_fold(self, message: Message) -> None:
+        """A long code block takes most of a second to render, so that is done beside the typing, not before it."""
+        blocks, ink = self._blocks, self.ink
+        if message.seq in blocks.unfolded:
+            del blocks.unfolded[message.seq]
+            self.show()
+        else:
+            for seq in list(blocks.unfolded)[: 1 - _UNFOLDED_KEPT]:
+                del blocks.unfolded[seq]
+            blocks.unfolded[message.seq], width = None, blocks.text_width
+            self.show()
+            strips = await asyncio.to_thread(message_lines.render_text, message.text, width, ink)
+            if message.seq in blocks.unfolded and self._rows:
+                blocks.unfolded[message.seq], self._anchor = ((message.text, width, ink, strips), self._rows[0][:2])
+        self._selected = message.seq
+        self.show()
+
+    async def _fetch_parent(self, seq: int) -> None:
+        with suppress(CoalitionError):
+            if await self.session.open_room.load_parent(seq):
+                self.app.repaint()
+
+    def on_click(self, event: events.Click) -> None:
+        at = event.get_content_offset(self)
+        if event.y == self.outer_size.height - 1:
+            self.app.do("last")
+        elif at and at.y < len(self._rows) and self._rows[at.y].seq < PENDING and self._rows[at.y].line >= 0:
+            self._selected = self._rows[at.y].seq
+            self.app.repaint()
+
+    def on_mouse_move(self, event: events.MouseMove) -> None:
+        self.app.main.reactions.hover(event.style.meta.get("reaction"))
+
+    def on_focus(self) -> None:
+        self.app.repaint()
+
+    def on_blur(self) -> None:
+        self.app.repaint()
+
+    def render_line(self, y: int) -> Strip:
+        strip = super().render_line(y)
+        if y >= len(self._rows):
+            return strip
+        row = self._rows[y]
+        if self.text_selection and (span := self.text_selection.get_span(_text_y(row))):
+            start, end = _cells(row.strip, span)
+            strip = line(strip.crop(0, start), strip.crop(start, end).apply_style(REVERSE), strip.crop(end))
+        return strip.apply_offsets(0, _text_y(row)) if self.is_mouse_over else strip
+
+    def selection_updated(self, selection: Selection | None) -> None:
+        self.refresh()
+
+    def get_selection(self, selection: Selection) -> tuple[str, str] | None:
+        if not self._rows:
+            return None
+        first = selection.start.y >> 20 if selection.start else self._rows[0].seq
+        last = selection.end.y >> 20 if selection.end else self._rows[-1].seq
+        lines = []
+        for index in range(self._blocks.index_of(first), self._blocks.index_of(last) + 1):
+            for row in self._blocks.rows(index):
+                if span := selection.get_span(_text_y(row)):
+                    lines.append(row.strip.crop(*_cells(row.strip, span)).text.rstrip())
+        return "\n".join(lines), "\n"
+
+
+def _cells(strip: Strip, span: tuple[int, int]) -> tuple[int, int]:
+    """A selection's span, which counts characters, in cells and without the gutter."""
+    start, end = (strip.cell_length if at < 0 else strip.index_to_cell_position(at) for at in span)
+    return max(GUTTER, start), max(GUTTER, end)

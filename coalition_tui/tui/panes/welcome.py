@@ -1,0 +1,44 @@
+"""What a room with no agent in it says."""
+
+from typing import TYPE_CHECKING
+
+from textual.strip import Strip
+
+from coalition_tui.tui.drawing import BLANK, BOLD, does, wrapped
+
+if TYPE_CHECKING:
+    from coalition_tui.tui.app import CoalitionApp
+
+
+def welcome(app: "CoalitionApp", width: int, height: int, *, below: bool) -> list[Strip]:
+    """It takes the space that the messages leave, if that is enough."""
+    live, ink, width = app.session.live, app.ink, width - 2
+    if height < 1:
+        return []
+    if live is None:
+        problem = app.session.problem
+        return [BLANK, *wrapped(width, (problem.message if problem else "Opening the room…", ink.muted), indent=3)]
+    if any(member.kind == "agent" for member in live.room.members):
+        hint = "Nothing has been said yet. What you write below is steering: every agent here is handed it."
+        return [] if below else [BLANK, *wrapped(width, (hint, ink.muted), indent=3)]
+    if live.room.archived:
+        return []
+    key = ink.accent + BOLD
+    command = "coalition connect ID" + ("" if live.room.id == "lobby" else f" --room {live.room.id}")
+    paragraphs = [
+        wrapped(width, ("No agents here yet.", BOLD), indent=3),
+        wrapped(
+            width, (app.keyboard.shown("demo"), key + does("demo")), " starts a demo with example agents.", indent=3
+        ),
+        wrapped(
+            width,
+            ("/connect", key + does("connect")),
+            " brings in your own. In a shell: ",
+            (command, ink.success),
+            indent=3,
+        ),
+    ]
+    spacious = [row for paragraph in paragraphs for row in (BLANK, *paragraph)]
+    if len(spacious) <= height:
+        return spacious
+    return [] if below else [row for paragraph in paragraphs for row in paragraph]
