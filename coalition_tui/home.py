@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -78,8 +79,15 @@ def private_folder(path: Path) -> Path:
     return path
 
 
-def write_atomically(path: Path, content: str | bytes, *, mode: int = 0o600, durable: bool = True) -> None:
-    """Replace the file whole or not at all. With `durable`, it outlasts a power cut."""
+def write_atomically(
+    path: Path,
+    content: str | bytes,
+    *,
+    mode: int = 0o600,
+    durable: bool = True,
+    just_before: Callable[[], None] = lambda: None,
+) -> None:
+    """Replace the file whole or not at all. With `durable`, it outlasts a power cut. `just_before` may call it off."""
     handle, temporary = tempfile.mkstemp(dir=private_folder(path.parent), prefix=".", suffix=".tmp")
     try:
         with os.fdopen(handle, "wb") as file:
@@ -88,6 +96,7 @@ def write_atomically(path: Path, content: str | bytes, *, mode: int = 0o600, dur
                 file.flush()
                 os.fsync(file.fileno())
         Path(temporary).chmod(mode)
+        just_before()
         Path(temporary).replace(path)
     except BaseException:
         Path(temporary).unlink(missing_ok=True)

@@ -19,6 +19,7 @@ class HostFile:
     """The file that a host with TLS serves. Commands on this machine trust exactly that."""
     database: str | None = None
     """Set when it is not the home's own: a SQLite file, or just `postgresql://`."""
+    vault: str | None = None
 
     def write(self, home: Home) -> None:
         given = {name: value for name, value in asdict(self).items() if value is not None}

@@ -58,6 +58,9 @@ class Listener(ABC):
     async def answer(self, prompt: str) -> str:
         """Do one run. An empty answer posts nothing."""
 
+    def wakes_on(self, message: Message) -> bool:
+        return wakes(message, self.agent, self._only)
+
     async def report_failure(self, reason: str, *, giving_up: bool) -> None:
         await self.set_status(f"failed: {reason}")
 
@@ -99,7 +102,7 @@ class Listener(ABC):
 
     def _hear(self, message: Message) -> None:
         self._unread[message.seq] = message
-        if wakes(message, self.agent, self._only):
+        if self.wakes_on(message):
             self._owed.add(message.seq)
             if message.is_steering or self.tries == 1:
                 self._failures = 0

@@ -2,6 +2,7 @@
 
 import codecs
 import tomllib
+from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,7 +19,15 @@ class SavedText(NamedTuple):
     encoding: str = "utf-8"
     line_end: str = "\n"
 
-    def encode(self, text: str) -> bytes:
+    def encode(self, text: str, like: bytes | None = None) -> bytes:
+        """If the file `like` mixes its line ends, each line that is still there keeps its own."""
+        old = like[len(self.mark) :].decode(self.encoding) if like else ""
+        if 0 < old.count("\r\n") < old.count("\n"):
+            was, now, ends = self.text.split("\n"), text.split("\n"), old.split("\n")
+            lines = [f"{line}\r" for line in now[:-1]] + now[-1:]
+            for at, to, count in SequenceMatcher(None, was, now, autojunk=False).get_matching_blocks():
+                lines[to : to + count] = ends[at : at + count]
+            return self.mark + "\n".join(lines).encode(self.encoding)
         return self.mark + text.replace("\n", self.line_end).encode(self.encoding)
 
 

@@ -6,7 +6,7 @@ import shlex
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, ValidationError, model_validator
+from pydantic import BeforeValidator, Field, ValidationError, ValidationInfo, field_validator, model_validator
 
 from coalition_tui.home import Home
 from coalition_tui.protocol import limits
@@ -57,13 +57,34 @@ class HostSettings(Input):
     model_url: str | None = Field(None, description="An OpenAI-compatible address, such as Ollama's")
     model_timeout: float = Field(120, gt=0, description="Seconds that one model call may take")
     private_budget: int = Field(50_000, ge=0, description="Tokens for one person's private words at a Table")
-    search: str | None = Field(None, description="Web search: `searxng`, `brave` or `ddgs`; unset is off")
-    search_url: str | None = Field(None, description="The search provider's address; SearXNG needs one")
+    search: Literal["searxng", "brave", "ddgs"] | None = Field(
+        None, description="Web search: `searxng`, `brave` or `ddgs`; unset is off"
+    )
+    search_url: str | None = Field(
+        None, validate_default=True, description="The search provider's address; SearXNG needs one"
+    )
+    search_timeout: float = Field(15, gt=0, description="Seconds that one search may take")
     rate_limit: float = Field(limits.WRITES_PER_SECOND, ge=0, description="Writes a second for each member; 0 is off")
     vault: str | None = Field(None, description="The vault's folder; unset, `vault/` in the home")
     database: str | None = Field(None, description="A `postgresql://` address or a SQLite file")
     idle_minutes: float = Field(30, gt=0, description="A local host exits after this long unused")
     tools: dict[Id, LentServer] = Field(default_factory=dict, description="MCP servers lent to agents")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _search_shorthand(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """`search` may also be "off", or a SearXNG address alone."""
+        search = given.get("search")
+        if isinstance(search, str) and search.startswith(("http://", "https://")):
+            return {**given, "search": "searxng", "search_url": search}
+        return {**given, "search": None} if search in ("off", "", False) else given
+
+    @field_validator("search_url")
+    @classmethod
+    def _searxng_has_an_address(cls, url: str | None, known: ValidationInfo) -> str | None:
+        if known.data.get("search") == "searxng" and not url:
+            raise ValueError("SearXNG needs its address here")
+        return url
 
     @property
     def model_name(self) -> str | None:

@@ -32,6 +32,11 @@ class HostedAgent(Listener):
         self._model = model
         self._room_id = room_id
         self._purpose = member.purpose
+        self._at_the_table = member.hosted != "own"
+
+    def wakes_on(self, message: Message) -> bool:
+        """A Table can have a dozen agents, and they must not all answer every line."""
+        return self.agent in message.mentions if self._at_the_table else super().wakes_on(message)
 
     def _visit(self) -> Visit:
         return Visit(self._host, Caller(self.agent, "agent"), self._room_id)

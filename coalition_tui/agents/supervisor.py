@@ -11,7 +11,7 @@ from coalition_tui.protocol.views import Room
 
 log = logging.getLogger(__name__)
 
-Work = Callable[[], Awaitable[None]]
+Work = Callable[[], Awaitable[object]]
 Staffing = Callable[[Room], dict[str, Work]]
 """The work that a room wants done, by a name that changes whenever it must start afresh."""
 
@@ -74,7 +74,7 @@ async def _keep_at(work: Work) -> None:
         try:
             await work()
         except CoalitionError as error:
-            if not error.retryable and error.status != 404:
+            if not error.retryable and error.status not in (404, 409):
                 log.warning("A hosted agent was refused: %s", error.code)
         except Exception:
             log.exception("A hosted agent failed")

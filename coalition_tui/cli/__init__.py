@@ -8,7 +8,7 @@ from typing import NoReturn
 
 import typer
 
-from coalition_tui.cli import agents, app, archive, doctor, hosts, people, scripts, tail, web
+from coalition_tui.cli import agents, app, archive, doctor, hosts, party, people, scripts, tail, web
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.text import one_line
 
@@ -19,7 +19,7 @@ cli = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 cli.callback(invoke_without_command=True)(app.root)
-for module in (app, scripts, tail, agents, hosts, people, archive, web, doctor):
+for module in (app, scripts, tail, agents, hosts, people, archive, party, web, doctor):
     cli.add_typer(module.commands)
 
 

@@ -71,10 +71,11 @@ def demo(
     import asyncio
 
     from coalition_tui.demo.stage import play_room
+    from coalition_tui.demo.table_play import play_in_lines
 
     async def play() -> None:
         async with place.link() as link:
-            await play_room(link, place.home)
+            await (play_in_lines(link) if table else play_room(link, place.home))
 
     asyncio.run(play())
 

@@ -46,6 +46,24 @@ def export(
     asyncio.run(write())
 
 
+@commands.command()
+def results(
+    room: Room,
+    form: Annotated[Literal["md", "csv", "ics"], typer.Option("--format", help="Markdown, CSV or iCalendar.")] = "md",
+    agent: Agent = None,
+    server: Server = None,
+) -> None:
+    """Write the results of a room's Table to standard output."""
+    from datetime import UTC, datetime
+
+    from coalition_tui.client.api import room_path
+    from coalition_tui.protocol.views import RoomView
+    from coalition_tui.table.export import export
+
+    view = RoomView(**Place.find(server=server).request("GET", room_path(room), agent=agent))
+    sys.stdout.buffer.write(export(view.table, view.id, form, datetime.now(UTC)).encode())
+
+
 @commands.command("import")
 def import_room(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="From `export --format jsonl`.")],

@@ -9,13 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from coalition_tui.client.api import Client, connect
+    from coalition_tui.client.table_seat import TableSeat
     from coalition_tui.protocol.errors import CoalitionError
     from coalition_tui.protocol.events import Author, Event
     from coalition_tui.protocol.views import Member, Message, Room
 
-__all__ = ["Author", "Client", "CoalitionError", "Event", "Member", "Message", "Room", "connect"]
+__all__ = ["Author", "Client", "CoalitionError", "Event", "Member", "Message", "Room", "TableSeat", "connect"]
 
 _HOMES = {"Client": "client.api", "connect": "client.api", "CoalitionError": "protocol.errors"}
+_HOMES["TableSeat"] = "client.table_seat"
 _HOMES |= dict.fromkeys(["Author", "Event"], "protocol.events")
 _HOMES |= dict.fromkeys(["Member", "Message", "Room"], "protocol.views")
 

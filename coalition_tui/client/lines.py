@@ -1,7 +1,7 @@
 """A room as plain lines: for `tail`, the plain app, the demo and the Markdown export."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from coalition_tui.protocol import clock
@@ -12,11 +12,11 @@ from coalition_tui.protocol.views import Message, Room
 from coalition_tui.room.fold import new_message
 from coalition_tui.room.messages import delivered_to, recipients
 
-_KINDS = {"human": "person", "agent": "agent", "system": "system"}
+_KINDS = {"human": "person", "agent": "agent"}
 
 
 def who(author: Author) -> str:
-    return f"{author.id} ({_KINDS[author.kind]})"
+    return "system" if author.kind == "system" else f"{author.id} ({_KINDS[author.kind]})"
 
 
 def _indented(text: str) -> str:
@@ -68,7 +68,28 @@ def event_line(event: Event) -> str | None:
             return f"{start} released: {one_line(data['name'])}"
         case EventType.TOOL:
             return call_line(event.at, Activity(**data))
-    return None
+    told = _TABLE_LINES.get(event.type)
+    return one_line(f"{start} {told(data)}") if told else None
+
+
+def _offers(data: Mapping[str, Any]) -> str:
+    terms = ", ".join(f"{one['need']} ({one['minutes']} min, {one['effort']})" for one in data["offers"])
+    return f"offered for {data['seat']}: {terms or 'nothing'}"
+
+
+_TABLE_LINES: dict[str, Callable[[Mapping[str, Any]], str]] = {
+    EventType.TABLE_SEATED: lambda data: f"seated {data['member']} ({data['kind'].replace('helper', 'helper agent')})",
+    EventType.TABLE_NEEDS: lambda data: "set the needs: " + ", ".join(f"{n['id']} {n['title']}" for n in data["needs"]),
+    EventType.TABLE_BEGUN: lambda data: "began the Table",
+    EventType.TABLE_OFFERS: _offers,
+    EventType.TABLE_WITHDRAWN: lambda data: f"took back {data['seat']}'s offer on {data['need']}",
+    EventType.TABLE_TIMES: lambda data: f"published {len(data['common'] or ())} common half hours",
+    EventType.TABLE_PLANS: lambda data: "proposed: " + ", ".join(plan["name"] for plan in data["plans"]),
+    EventType.TABLE_VOTE: lambda data: f"signed a yes to {data['plan']}",
+    EventType.TABLE_RESULT: lambda data: f"handed in a result for {data['need']}",
+    EventType.TABLE_RESULT_CHANGED: lambda data: f"{data.get('status', 'laid out')} the result for {data['need']}",
+    EventType.TABLE_DONE: lambda data: f"marked {data['need']} done",
+}
 
 
 def receipts(room: Room, delivered: dict[str, int], message: Message) -> dict[str, list[str]]:

@@ -26,7 +26,6 @@ class LiveRoom:
         self.room: Room = view
         self.you = view.you
         self.read = view.read
-        self.lanes = view.lanes
         self.delivered = view.delivered
         self.connected = {member.id for member in view.members if member.connected}
         self.messages: list[Message] = []

@@ -25,6 +25,7 @@ from coalition_tui.tasks import until_one_ends
 if TYPE_CHECKING:
     from coalition_tui.client.link import Link
     from coalition_tui.client.live import LiveRoom
+    from coalition_tui.client.table_seat import TableSeat
 
 LinkState = Literal["connecting", "live", "reconnecting", "offline"]
 _OFFLINE_AFTER = 10
@@ -62,6 +63,7 @@ class Session:
         self._is_live = False
         self._lost_at = time.monotonic()
         self._switched = asyncio.Event()
+        self._personal_changed = asyncio.Event()
 
     @property
     def link(self) -> "Link":
@@ -99,6 +101,12 @@ class Session:
     async def in_room(self, method: str, path: str = "", body: object = None, **query: Any) -> Any:
         """A request to a route of the open room."""
         return await self.link.request(method, f"/v1/rooms/{self.room_id}{path}", body, **query)
+
+    def seat(self, room: str | None = None) -> "TableSeat":
+        from coalition_tui.client.api import client_on
+        from coalition_tui.client.table_seat import TableSeat
+
+        return TableSeat(client_on(self.link), room or self.room_id, self.home)
 
     def switch(self, room: str) -> None:
         if room != self.room_id or self.live is None:
@@ -140,7 +148,7 @@ class Session:
                 self._switched.clear()
                 await until_one_ends(self._follow_room(watcher), self._switched.wait())
 
-        await until_one_ends(each_room(), self._follow_personal(watcher))
+        await until_one_ends(each_room(), self._follow_personal(watcher), self._compare_free_times(watcher))
 
     async def _wait_for_host(self, watcher: Watcher) -> None:
         from coalition_tui.client.link import pauses
@@ -200,6 +208,7 @@ class Session:
                 async with aclosing(self.link.follow(lambda: "/v1/me/stream")) as stream:
                     async for frame in stream:
                         self.personal = Personal.model_validate_json(frame)
+                        self._personal_changed.set()
                         fresh = [entry for entry in self.needs_you if known is not None and entry.id not in known]
                         known = {entry.id for entry in self.personal.needs_you}
                         if fresh:
@@ -207,3 +216,23 @@ class Session:
                         watcher.changed([])
             except CoalitionError:
                 await asyncio.sleep(4)  # The room's stream was refused too, and has said why.
+
+    async def _compare_free_times(self, watcher: Watcher) -> None:
+        """Take each turn that the host relays, in any room, and forget the slots once a Table is over."""
+        seated: set[str] = set()
+        while True:
+            await self._personal_changed.wait()
+            self._personal_changed.clear()
+            tables = self.personal.tables
+            try:
+                for room in seated - tables.keys():
+                    await self.seat(room).forget_free_times()
+                seated = set(tables)
+                for room in (room for room, private in tables.items() if private.turn):
+                    await self.seat(room).compare()
+            except CoalitionError as error:
+                if error.retryable:
+                    await asyncio.sleep(1)
+                    self._personal_changed.set()
+                elif error.code != "conflict":
+                    watcher.trouble(error)

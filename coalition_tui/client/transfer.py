@@ -13,7 +13,7 @@ from coalition_tui.client.link import Link
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.events import Event
-from coalition_tui.protocol.text import UNSAFE, clean, markdown_text
+from coalition_tui.protocol.text import UNSAFE, markdown_text, quoted_markdown
 from coalition_tui.protocol.views import Message, Room
 from coalition_tui.room.replay import Replay
 
@@ -43,7 +43,6 @@ async def as_markdown(client: Client, room: Room) -> AsyncIterator[tuple[str, in
 
 
 def _message(message: Message) -> str:
-    """Each text is a quotation, so that it cannot pass for another's heading or swallow what follows."""
     notes = [
         f"**{who(message.author)}**",
         markdown_text(message.author.name) if message.author.name.lower() != message.author.id else "",
@@ -53,13 +52,8 @@ def _message(message: Message) -> str:
         "edited" if message.edited and not message.deleted else "",
         *(f"{name} {count.total}" for name, count in message.reactions.items()),
     ]
-    text = "*(deleted)*" if message.deleted else _without_html(clean(message.text))
-    return " · ".join(filter(None, notes)) + "\n\n" + "".join(f"> {line}\n" for line in text.split("\n")) + "\n"
-
-
-def _without_html(text: str) -> str:
-    """Outside code, `<` would begin a tag in whatever shows the export."""
-    return re.sub(r"(?ms)^```.*?^```$|`[^`\n]+`|<(?=[A-Za-z/!?])", lambda m: "&lt;" if m[0] == "<" else m[0], text)
+    text = quoted_markdown("*(deleted)*" if message.deleted else message.text)
+    return f"{' · '.join(filter(None, notes))}\n\n{text}\n"
 
 
 def _lines(path: Path) -> Iterator[tuple[int, bytes]]:

@@ -21,7 +21,7 @@ from coalition_tui.protocol.events import Event, EventType
 from coalition_tui.protocol.ids import numbered
 
 T = TypeVar("T")
-_PATIENCE = 60
+_PATIENCE = 150
 
 
 async def first_free(base: str, take: Callable[[str], Awaitable[T]]) -> tuple[str, T]:
@@ -63,21 +63,19 @@ async def demo_room(link: Link, home: Home) -> AsyncIterator[tuple[str, list[str
 class Printer:
     """Prints a room's events as lines, up to the one that a script is waiting for."""
 
-    def __init__(self, events: AsyncIterator[Event], describe: Callable[[Event], str | None] = event_line) -> None:
+    def __init__(self, events: AsyncIterator[Event]) -> None:
         self._events = events
-        self._describe = describe
 
     async def until(self, wanted: Callable[[Event], bool], times: int = 1) -> None:
-        try:
-            async with asyncio.timeout(_PATIENCE):
-                while times:
-                    event = await anext(self._events)
-                    started = event.type == EventType.TOOL and event.data["status"] == "started"
-                    if not started and (line := self._describe(event)):
-                        print(line, flush=True)
-                    times -= wanted(event)
-        except TimeoutError:
-            raise CoalitionError("demo_stalled", "The demo stalled. See `coalition logs`.") from None
+        while times:
+            try:
+                event = await asyncio.wait_for(anext(self._events), _PATIENCE)
+            except TimeoutError:
+                raise CoalitionError("demo_stalled", "The demo stalled. See `coalition logs`.") from None
+            started = event.type == EventType.TOOL and event.data["status"] == "started"
+            if not started and (line := event_line(event)):
+                print(line, flush=True)
+            times -= wanted(event)
 
 
 async def play_room(link: Link, home: Home) -> None:

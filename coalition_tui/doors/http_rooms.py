@@ -52,7 +52,7 @@ async def change_room(request: Request, room: str, body: c.ChangeRoom) -> RoomVi
 @routes.post("/{room}/members", response_model_exclude_none=True)
 async def add_member(request: Request, room: str, body: c.NewMember) -> Admission:
     services, caller = behind(request)
-    return await admission.admit(services.host, caller, room, body, await services.granted_ids())
+    return await admission.admit(services.host, caller, room, body, await services.set_aside())
 
 
 @routes.patch("/{room}/members/{id}")
@@ -89,6 +89,6 @@ async def claim(request: Request, room: str, body: c.ClaimName) -> RoomView:
 @routes.post("/{room}/invitations")
 async def invite(request: Request, room: str, body: c.Invite) -> Invited:
     services, caller = behind(request)
-    invited = await admission.invite(services.host, caller, room, body, await services.granted_ids())
+    invited = await admission.invite(services.host, caller, room, body, await services.set_aside())
     # The code follows a '#', which no browser or proxy sends on.
     return invited.but(link=invited.code and f"{services.base_url(request)}/join#{invited.code}")

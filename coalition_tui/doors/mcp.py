@@ -68,6 +68,7 @@ class McpDoor:
     async def _call_tool(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         request, arguments = _request(context), params.arguments or {}
         caller, lent = behind(request)[1], _lent_name(request)
+        caller.named = request.query_params.get("agent") if request.scope["query_string"] else None
         try:
             if not (lent or arguments.get("wait_s")):
                 return as_result(await self._services.toolbox.call(caller, "mcp", params.name, arguments))

@@ -1,6 +1,7 @@
 """Letting people and agents into a room, directly or by invitation."""
 
 from collections.abc import Collection
+from typing import NamedTuple
 
 from coalition_tui.host import tokens
 from coalition_tui.host.batch import Batch
@@ -16,12 +17,21 @@ from coalition_tui.protocol.views import Admission, Hosted, Invited, Joined
 from coalition_tui.room.members import find_member
 
 
-def _identity_for(batch: Batch, caller: Caller, request: NewMember, granted: Collection[str]) -> Identity:
+class SetAside(NamedTuple):
+    granted: Collection[str]
+    """The ids that carry a lent tool or a sheet. Only the host's owner may create them."""
+    people: Collection[str]
+    """The person's ids in the vault, which no agent may have."""
+
+
+def _identity_for(batch: Batch, caller: Caller, request: NewMember, aside: SetAside) -> Identity:
     """The identity that the request names, which is not stored yet if the id is new."""
     known = batch.records.get(Identity, parse_member_id(request.id))
     if known is None:
         host = batch.records.get(HostRecord, "host")
-        if request.id in granted and host and caller.id != host.owner:
+        if request.id in aside.people and request.kind == "agent":
+            raise CoalitionError("id_taken", f"{request.id!r} is a person's id in the vault. Choose another.")
+        if request.id in aside.granted and host and caller.id != host.owner:
             raise CoalitionError("forbidden", f"The host's owner has set the id {request.id!r} aside.")
         hosted: Hosted | None = "own" if request.purpose else None
         name = request.name or request.id
@@ -42,14 +52,13 @@ def join(batch: Batch, caller: Caller, room_id: str, identity: Identity, request
     return execute(batch, caller, room_id, command)
 
 
-async def admit(host: Host, caller: Caller, room_id: str, request: NewMember, granted: Collection[str]) -> Admission:
-    """Add a member. `granted` are the ids that carry a lent tool or a party sheet."""
+async def admit(host: Host, caller: Caller, room_id: str, request: NewMember, aside: SetAside) -> Admission:
     if request.purpose and (request.kind != "agent" or not host.settings.model_name):
         raise CoalitionError("no_model", "A hosted agent needs a model. Set `model` in the host's config.toml.")
 
     def work(batch: Batch) -> Admission:
         seat(batch.rooms, caller, room_id)
-        identity = _identity_for(batch, caller, request, granted)
+        identity = _identity_for(batch, caller, request, aside)
         outcome = join(batch, caller, room_id, identity, request)
         token = None
         if not batch.records.get(Identity, identity.id):
@@ -57,11 +66,10 @@ async def admit(host: Host, caller: Caller, room_id: str, request: NewMember, gr
             token = None if identity.hosted else tokens.issue(batch, identity)
         return Admission(member=find_member(outcome.room, identity.id), token=token)
 
-    host.rate.charge(caller)
-    return await host.ledger.write(work)
+    return await host.write(caller, work)
 
 
-async def invite(host: Host, caller: Caller, room_id: str, request: Invite, granted: Collection[str]) -> Invited:
+async def invite(host: Host, caller: Caller, room_id: str, request: Invite, aside: SetAside) -> Invited:
     """Set a new person's id aside and make a code that works once. Someone known here is simply added."""
 
     def work(batch: Batch) -> Invited:
@@ -69,7 +77,7 @@ async def invite(host: Host, caller: Caller, room_id: str, request: Invite, gran
         if actor.role != "owner":
             raise CoalitionError("forbidden", "Only the room's owner can invite.")
         new = NewMember(id=request.id, kind="human", role=request.role)
-        person = _identity_for(batch, caller, new, granted)
+        person = _identity_for(batch, caller, new, aside)
         if person.has_token and not person.revoked:
             join(batch, caller, room.id, person, new)
             return Invited(code=None, expires=None, shares_vault=room.settings.vault)
@@ -83,8 +91,7 @@ async def invite(host: Host, caller: Caller, room_id: str, request: Invite, gran
         )
         return Invited(code=code, expires=expires, shares_vault=room.settings.vault)
 
-    host.rate.charge(caller)
-    return await host.ledger.write(work)
+    return await host.write(caller, work)
 
 
 async def redeem(host: Host, code: str) -> Joined:

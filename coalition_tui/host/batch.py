@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from coalition_tui.host.records import HostRecord, Record, Records
 from coalition_tui.protocol import clock
+from coalition_tui.protocol.activity import Activity
 from coalition_tui.protocol.events import Draft, Event
 from coalition_tui.protocol.views import Room
 from coalition_tui.room import fold
@@ -26,7 +27,8 @@ class Batch:
         self.records = Records(records)
         self.now = clock.now()
         self.news: dict[str, list[Stored]] = {}
-        self.writes = 0
+        self.reviews: list[Activity] = []
+        self.writes = self.erasures = 0
         self._logs: dict[str, LogWriter] = {}
         self._unwritten: dict[tuple[str, str], Record | None] = {}
 
@@ -76,6 +78,7 @@ class Batch:
 
     def ask_for_scrub(self) -> None:
         """Note, durably, that erased text must still be removed from the database's files."""
+        self.erasures += 1
         if host := self.records.get(HostRecord, "host"):
             self.put("host", host.but(unscrubbed=True))
 

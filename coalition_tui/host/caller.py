@@ -15,6 +15,8 @@ class Caller:
     """The digest of the token. None for the host and the agents that it runs, which have no rate limit."""
     only_room: str | None = None
     """Set for a shared agent key, which opens one room."""
+    named: str | None = None
+    """The id that the connection gives for itself, with `?agent=`."""
     paid: bool = False
     """Whether this request has been counted against the rate limit."""
     produced: list[int] = field(default_factory=list)

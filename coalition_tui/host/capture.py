@@ -50,8 +50,7 @@ async def switch(host: Host, caller: Caller, agent: str, *, on: bool) -> None:
         for key in {} if on else batch.records.all(Captured, f"{agent}/"):
             batch.remove(Captured, key)
 
-    host.rate.charge(caller)
-    await host.ledger.write(work)
+    await host.write(caller, work)
 
 
 async def find(host: Host, caller: Caller, agent: str, call: str) -> Capture:

@@ -3,12 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from coalition_tui.host import table_records
 from coalition_tui.host.batch import Batch
 from coalition_tui.host.caller import Caller
 from coalition_tui.host.records import Captured, HostRecord
+from coalition_tui.host.review import review
 from coalition_tui.protocol.commands import Command, SendMessage
 from coalition_tui.protocol.errors import CoalitionError, did_you_mean, quoted
 from coalition_tui.protocol.events import Event, EventType
+from coalition_tui.protocol.table_commands import SetCharter
 from coalition_tui.protocol.turn import HOST, Turn
 from coalition_tui.protocol.views import Member, Message, Room
 from coalition_tui.room.decide import decide
@@ -42,9 +45,17 @@ def execute(batch: Batch, caller: Caller, room_id: str, command: Command) -> Out
     room, actor = seat(batch.rooms, caller, room_id)
     host = batch.records.get(HostRecord, "host")
     turn = Turn(room, actor, batch.now, batch.log(room.id), owns_host=bool(host and host.owner == caller.id))
-    events = batch.append(room.id, decide(turn, command))
-    if any(event.type == EventType.MESSAGE_DELETED for event in events):
-        _erase_copies(batch, room.id)
+    drafts = decide(turn, command)
+    if drafts and (room.stewarded or isinstance(command, SetCharter)):
+        review(batch, turn, command)
+    events = batch.append(room.id, drafts)
+    for event in events:
+        if event.type == EventType.MESSAGE_DELETED:
+            _erase_copies(batch, room.id)
+        elif event.type in (EventType.TABLE_CHARTER, EventType.TABLE_ENDED):
+            table_records.erase(batch, room.id)
+        elif event.type == EventType.MEMBER_LEFT:
+            table_records.erase(batch, room.id, event.data["id"])
     return Outcome(batch.rooms[room.id], events, _subject(turn, command, events))
 
 

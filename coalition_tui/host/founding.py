@@ -1,6 +1,5 @@
 """A new host's owner and lobby, and the rooms that people create."""
 
-import getpass
 import secrets
 
 from coalition_tui.host import tokens
@@ -11,17 +10,9 @@ from coalition_tui.host.host import Host
 from coalition_tui.host.records import HostRecord, Identity, Token
 from coalition_tui.protocol.commands import ChangeRoom, CreateRoom, SettingsChange
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.ids import LOBBY, RESERVED, slug
+from coalition_tui.protocol.ids import LOBBY, os_user_id
 from coalition_tui.protocol.views import Room
 from coalition_tui.room.settings import founding
-
-
-def _os_user_id() -> str:
-    try:
-        name = slug(getpass.getuser(), "owner")
-    except (KeyError, OSError):
-        return "owner"
-    return "owner" if name in RESERVED else name
 
 
 async def found_host(host: Host, kept_token: str | None) -> str:
@@ -33,7 +24,7 @@ async def found_host(host: Host, kept_token: str | None) -> str:
     def work(batch: Batch) -> str:
         record = batch.records.get(HostRecord, "host")
         if record is None:
-            record = HostRecord(id=secrets.token_hex(8), owner=_os_user_id())
+            record = HostRecord(id=secrets.token_hex(8), owner=os_user_id())
             owner = Identity(id=record.owner, kind="human", name=record.owner)
             batch.put("host", record)
             batch.put(owner.id, owner)
@@ -54,5 +45,4 @@ async def create_room(host: Host, caller: Caller, command: CreateRoom) -> Room:
         batch.append(command.id, founding(tokens.find_identity(batch.records, caller.id).author, command))
         return batch.rooms[command.id]
 
-    host.rate.charge(caller)
-    return await host.ledger.write(work)
+    return await host.write(caller, work)

@@ -5,7 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Literal
+from typing import Literal, TypeVar
 
 from coalition_tui.host.batch import Batch
 from coalition_tui.host.caller import Caller
@@ -15,14 +15,16 @@ from coalition_tui.host.ledger import Ledger
 from coalition_tui.host.presence import Presence
 from coalition_tui.host.rate import RateLimit
 from coalition_tui.host.records import HostRecord, Marks, Present, Records, Token
+from coalition_tui.host.review import Stopped
 from coalition_tui.host.witness import Witness
 from coalition_tui.protocol.activity import Activity
 from coalition_tui.protocol.commands import Command
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.events import EventType
 from coalition_tui.protocol.views import Member, Room
 from coalition_tui.settings import HostSettings
 from coalition_tui.store.database import Database
+
+T = TypeVar("T")
 
 
 class Host:
@@ -76,12 +78,21 @@ class Host:
 
     async def run(self, caller: Caller, room_id: str, command: Command) -> Outcome:
         """Decide the command and return once its events are on disk."""
-        self.rate.charge(caller)
-        outcome = await self.ledger.write(lambda batch: execute(batch, caller, room_id, command))
+        outcome = await self.write(caller, lambda batch: execute(batch, caller, room_id, command))
         caller.produced += [event.seq for event in outcome.events]
-        if any(event.type == EventType.MESSAGE_DELETED for event in outcome.events):
-            await self.ledger.scrub()
         return outcome
+
+    async def write(self, caller: Caller, work: Callable[[Batch], T]) -> T:
+        """Do a caller's write: within their rate limit, and with whatever it erases gone before it returns."""
+        self.rate.charge(caller)
+        try:
+            value, erased = await self.ledger.write(lambda batch: _noting_erasure(batch, work))
+        except Stopped as stopped:
+            await self.ledger.write(stopped.record)
+            raise
+        if erased:
+            await self.ledger.scrub()
+        return value
 
     def delivered(self, room: Room) -> dict[str, int]:
         return {m.id: self.records.marks(room.id, m.id).delivered for m in room.members if m.since is not None}
@@ -113,6 +124,8 @@ class Host:
     def _committed(self, batch: Batch) -> None:
         for room_id, news in batch.news.items():
             self.feeds[room_id].publish(news, batch.rooms[room_id].seq)
+        for activity in batch.reviews:
+            self.witness.tell_listener(activity)
         changes = batch.records.changes()
         for kind, key, _ in changes:
             if kind == Marks.KIND:
@@ -121,3 +134,8 @@ class Host:
             self._wake_everyone()
         elif changes or batch.news:
             self.changed.fire()
+
+
+def _noting_erasure(batch: Batch, work: Callable[[Batch], T]) -> tuple[T, bool]:
+    before = batch.erasures
+    return work(batch), batch.erasures > before

@@ -76,8 +76,7 @@ async def rotate(host: Host, caller: Caller, member: str, *, keep: bool) -> str:
             drop_tokens(batch, member)
         return issue(batch, identity)
 
-    host.rate.charge(caller)
-    return await host.ledger.write(work)
+    return await host.write(caller, work)
 
 
 async def revoke(host: Host, caller: Caller, member: str) -> list[str]:
@@ -102,5 +101,4 @@ async def revoke(host: Host, caller: Caller, member: str) -> list[str]:
                 batch.remove(Invitation, key)
         return [one.id for one in revoked]
 
-    host.rate.charge(caller)
-    return await host.ledger.write(work)
+    return await host.write(caller, work)

@@ -20,6 +20,8 @@ from coalition_tui.protocol.views import Member, Room
 from coalition_tui.room.holds import hold_on
 
 A = TypeVar("A", bound=Input)
+Identify = Callable[[Caller, list[object]], Awaitable[None]]
+"""Checks the ids that a call names for its caller, and gives a shared key's caller its id."""
 
 
 class InRoom(Input):
@@ -76,7 +78,8 @@ def _trimmed(schema: Any) -> Any:
 
 
 class Toolbox:
-    def __init__(self, host: Host, tools: Iterable[Tool[Any]]) -> None:
+    def __init__(self, host: Host, tools: Iterable[Tool[Any]], identify: Identify) -> None:
+        self._identify = identify
         self.tools = {tool.name: tool for tool in tools}
         self._host = host
         self._unread = UnreadSteering(host)
@@ -86,6 +89,14 @@ class Toolbox:
         visit = Visit(self._host, caller, str(arguments.get("room", "")))
         tool = self.tools.get(name)
         parsed, shown = self._parse(name, arguments)
+        if (named := [caller.named, arguments.get("agent") if "agent" in shown else None]) != [
+            None,
+            None,
+        ] or not caller.id:
+            try:
+                await self._identify(caller, named)
+            except CoalitionError as error:
+                parsed = error
         quiet: Literal["poll", "refusal"] | None = "poll" if tool and tool.polled else None
         if not quiet and (refusal := self._host.rate.refusal(caller)):
             parsed, quiet = refusal, "refusal"

@@ -14,6 +14,7 @@ from coalition_tui.host.ledger import Ledger
 from coalition_tui.protocol.activity import Activity
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.events import SYSTEM, Draft, EventType
+from coalition_tui.table.steward import screen
 
 log = logging.getLogger(__name__)
 QUIET_SECONDS = 60
@@ -127,6 +128,8 @@ class Witness:
         all the same, since that is what its developer is looking for.
         """
         seen = Observation(self._new_call())
+        if args and self._ledger.rooms[room].stewarded:  # Or a status that is about to be stopped would show here.
+            args = {name: None if screen([str(value)]) else value for name, value in args.items()}
         start = Activity(room=room, call=seen.call, seat=seat, tool=tool, args=args or {}, status="started", wait=wait)
         shown = quiet is None or self._is_due(room, seat, tool, quiet)
         if shown and not end_only:

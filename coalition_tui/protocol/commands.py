@@ -99,7 +99,8 @@ class AddMember(NewMember):
     hosted: Hosted | None = None
 
     def words(self) -> list[str] | None:
-        return _present(self.name, self.purpose)
+        is_the_hosts = self.hosted in ("personal", "helper")
+        return None if is_the_hosts else _present(None if self.name == self.id else self.name, self.purpose)
 
 
 class Invite(Input):

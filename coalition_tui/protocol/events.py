@@ -37,6 +37,24 @@ class EventType(StrEnum):
     CLAIMED = "coalition.claim"  # a Claim
     RELEASED = "coalition.claim.released"  # name
     TOOL = "coalition.tool"  # an Activity
+    TABLE_CHARTER = "coalition.table.charter"  # a Charter
+    TABLE_SEATED = "coalition.table.seated"  # a Seat, and but for an outside agent revision and signature
+    TABLE_NEEDS = "coalition.table.needs"  # needs, made
+    TABLE_BEGUN = "coalition.table.begun"  # helpers
+    TABLE_AGENT = "coalition.table.agent"  # person, agent
+    TABLE_BRIEFED = "coalition.table.briefed"  # person
+    TABLE_OFFERS = "coalition.table.offers"  # seat, offers, last
+    TABLE_WITHDRAWN = "coalition.table.withdrawn"  # seat, need
+    TABLE_READY = "coalition.table.ready"  # person, mark
+    TABLE_LEFT_OUT = "coalition.table.left_out"  # person
+    TABLE_TIMES = "coalition.table.times"  # common, which is null to go on without a time
+    TABLE_PLANS = "coalition.table.plans"  # plans, made
+    TABLE_VOTE = "coalition.table.vote"  # person, round, plan, key, signature
+    TABLE_PLANNED = "coalition.table.planned"  # tasks, rejected
+    TABLE_RESULT = "coalition.table.result"  # need, and a Result
+    TABLE_RESULT_CHANGED = "coalition.table.result.changed"  # need, and any of layout, status, note
+    TABLE_DONE = "coalition.table.done"  # need
+    TABLE_ENDED = "coalition.table.ended"  # nothing
 
 
 MESSAGE_CHANGES = frozenset({EventType.MESSAGE_EDITED, EventType.MESSAGE_DELETED, EventType.REACTION})

@@ -1,5 +1,6 @@
 """The one rule for room and member ids, and the mentions that name them."""
 
+import getpass
 import re
 import unicodedata
 from typing import Annotated
@@ -46,6 +47,15 @@ def slug(text: str, fallback: str) -> str:
     """The nearest id to any text."""
     plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower()
     return re.sub(r"[^a-z0-9]+", "-", plain)[:56].strip("-") or fallback
+
+
+def os_user_id() -> str:
+    """The id of a new host's owner."""
+    try:
+        name = slug(getpass.getuser(), "owner")
+    except (KeyError, OSError):
+        return "owner"
+    return "owner" if name in RESERVED else name
 
 
 def numbered(base: str, number: int) -> str:

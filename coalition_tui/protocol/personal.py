@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from coalition_tui.protocol.shape import Shape
+from coalition_tui.protocol.table import PrivateTable
 from coalition_tui.protocol.views import RoomSummary
 
 
@@ -24,3 +25,6 @@ class Personal(Shape):
 
     rooms: list[RoomSummary] = Field(default_factory=list)
     needs_you: list[NeedsYou] = Field(default_factory=list)
+    tables: dict[str, PrivateTable] = Field(default_factory=dict)
+    lanes: dict[str, str] = Field(default_factory=dict)
+    vault_version: int = 0

@@ -46,3 +46,11 @@ def duration(ms: float) -> str:
 def markdown_text(text: str) -> str:
     """One line that Markdown shows exactly as it is."""
     return re.sub(r"[\\`*_\[\]<>|#~&!]", r"\\\g<0>", one_line(text))
+
+
+def quoted_markdown(text: str) -> str:
+    """Markdown as a quotation, so that it cannot pass for a heading of the page or swallow what follows."""
+    # Outside code, `<` would begin a tag in whatever shows the page.
+    code_or_tag = r"(?ms)^```[^`\n]*$.*?^```$|(?<![`\\])`[^`\n]+`(?!`)|<(?=[A-Za-z/!?])"
+    safe = re.sub(code_or_tag, lambda match: "&lt;" if match[0] == "<" else match[0], clean(text))
+    return "".join(f"> {line}".rstrip(" ") + "\n" for line in safe.split("\n"))

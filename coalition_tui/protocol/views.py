@@ -9,11 +9,12 @@ from coalition_tui.protocol.activity import Call
 from coalition_tui.protocol.clock import Stamp, local
 from coalition_tui.protocol.events import Author, Event
 from coalition_tui.protocol.shape import Shape
+from coalition_tui.protocol.table import Table
 
 Reaction = Literal["ack", "agree", "decline", "like", "love", "fire", "ok"]
 REACTIONS: tuple[Reaction, ...] = get_args(Reaction)
 Role = Literal["owner", "member", "viewer"]
-Hosted = Literal["own", "helper"]
+Hosted = Literal["own", "personal", "helper"]
 
 
 class Member(Author):
@@ -36,7 +37,7 @@ class Member(Author):
         """What this member is, in a word or two."""
         if self.kind == "human":
             return "viewer" if self.role == "viewer" else "person"
-        return {None: "agent", "own": "hosted agent", "helper": "helper agent"}[self.hosted]
+        return {None: "agent", "own": "hosted agent", "personal": "hosted agent", "helper": "helper agent"}[self.hosted]
 
 
 class Claim(Shape):
@@ -71,6 +72,11 @@ class Room(Shape):
     last_said: Annotated[int, Field(description="The last event that posted or changed a message")] = 0
     last_steering: Annotated[int, Field(description="The last event that posted or deleted steering")] = 0
     tokens: Annotated[int, Field(description="Model tokens spent in this room")] = 0
+    table: Table | None = None
+
+    @property
+    def stewarded(self) -> bool:
+        return self.settings.steward or (self.table is not None and not self.table.ended)
 
     def member(self, member_id: str) -> Member | None:
         return next((member for member in self.members if member.id == member_id), None)
@@ -85,7 +91,6 @@ class RoomView(Room):
     you: str
     read: Annotated[int, Field(description="The caller's own read mark")]
     delivered: dict[str, int]
-    lanes: dict[str, str] = Field(default_factory=dict)
 
 
 class RoomSummary(Shape):

@@ -6,8 +6,10 @@ from typing import Any
 from coalition_tui.protocol import commands as c
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.events import Draft
+from coalition_tui.protocol.table_commands import TableCommand
 from coalition_tui.protocol.turn import Turn
 from coalition_tui.room import claims, members, messages, settings
+from coalition_tui.table.decide import decide as decide_table
 
 _RULES: dict[type[c.Command], Callable[[Turn, Any], list[Draft]]] = {
     c.ChangeRoom: settings.change_room,
@@ -28,7 +30,7 @@ def decide(turn: Turn, command: c.Command) -> list[Draft]:
     leaves = isinstance(command, c.RemoveMember) and command.id == turn.actor.id
     if turn.actor.role == "viewer" and not leaves:
         raise CoalitionError("forbidden", "You are a viewer in this room, and can only watch.")
-    drafts = _RULES[type(command)](turn, command)
+    drafts = decide_table(turn, command) if isinstance(command, TableCommand) else _RULES[type(command)](turn, command)
     if drafts and turn.room.archived and not _allowed_in_archive(command):
         raise CoalitionError("archived", f"{turn.room.id!r} is archived. Its owner can reopen it.")
     return drafts

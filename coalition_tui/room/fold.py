@@ -6,6 +6,7 @@ from typing import Any
 from coalition_tui.protocol.activity import Call
 from coalition_tui.protocol.events import Event, EventType
 from coalition_tui.protocol.views import Claim, Count, Member, Message, Room, RoomSettings
+from coalition_tui.table import fold as table_fold
 
 Changes = dict[str, Any]
 
@@ -13,7 +14,10 @@ Changes = dict[str, Any]
 def apply(room: Room, event: Event) -> Room:
     """The room after the event. A type that this version does not know only moves `seq`."""
     change = _CHANGES.get(event.type)
-    return room.but(seq=event.seq, **(change(room, event) if change else {}))
+    changes = change(room, event) if change else {}
+    if event.type in table_fold.CHANGES or event.type == EventType.TABLE_CHARTER:
+        changes["table"] = table_fold.apply(room.table, event)
+    return room.but(seq=event.seq, **changes)
 
 
 def _room_changed(room: Room, event: Event) -> Changes:
@@ -29,6 +33,7 @@ def _room_changed(room: Room, event: Event) -> Changes:
 def _imported(room: Room, event: Event) -> Changes:
     """Of an imported room only the words remain: nobody is let in and nothing is switched on."""
     blank = Room(id=room.id, name=room.name, topic=room.topic, imported=True, last_said=room.last_said)
+    blank = blank.but(table=room.table and room.table.but(ended=True))
     return {field: value for field, value in blank if field != "seq"}
 
 

@@ -8,13 +8,19 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import Literal
 
 from filelock import Timeout
 
 from coalition_tui.agents.hosted import hosted_agents
+from coalition_tui.agents.keeper import Keeper
 from coalition_tui.agents.models import Model
+from coalition_tui.agents.search import WebSearch
 from coalition_tui.agents.supervisor import Supervisor
+from coalition_tui.agents.table_staff import table_work
+from coalition_tui.agents.table_tools import table_tools
+from coalition_tui.agents.vault_tools import VaultTools
 from coalition_tui.doors.app import doors
 from coalition_tui.doors.services import Services
 from coalition_tui.home import Home, read_if_there, write_atomically
@@ -60,10 +66,15 @@ async def start_host(
             await orphans.sweep()
 
         model = Model(settings)
-        supervisor = Supervisor(host, partial(hosted_agents, host, model))
+        search, keeper = WebSearch(host), Keeper(host, Path(settings.vault or home.vault))
+        stack.push_async_callback(keeper.close)
+        toolbox = Toolbox(host, [*ROOM_TOOLS, *table_tools(search), *VaultTools(keeper).all()], keeper.identify)
+        supervisor = Supervisor(host, partial(hosted_agents, host, model), partial(table_work, host, model, search))
         certificate = str(listen.certificate.absolute()) if listen.certificate else None
         elsewhere = "postgresql://" if database.shared else settings.database
-        file = HostFile(listen.url(listener.getsockname()[1]), os.getpid(), token, kind, certificate, elsewhere)
+        file = HostFile(
+            listen.url(listener.getsockname()[1]), os.getpid(), token, kind, certificate, elsewhere, settings.vault
+        )
         started = Started(host, file)
 
         def keep_owner_token(token: str) -> None:
@@ -73,7 +84,7 @@ async def start_host(
             started.file.write(home)
 
         public_url = listen.public_url and listen.public_url.rstrip("/")
-        services = Services(host, Toolbox(host, ROOM_TOOLS), home.log.parent, keep_owner_token, public_url)
+        services = Services(host, toolbox, model, search, keeper, home.log.parent, keep_owner_token, public_url)
         app = await stack.enter_async_context(doors(services, listen.host_names))
         await stack.enter_async_context(answering(app, listener, listen))
         stack.callback(host.begin_closing)

@@ -38,6 +38,7 @@ class MainScreen(Screen[None]):
         self.hints = Hints()
         self.tabs: dict[str, Any] = {}
         self._body = Container(self.transcript, self.status, self.calls, id="body")
+        self._grid_rows = ""
         self._front: Widget | None = None
         """On a narrow screen, the side pane that stands in for the others just now."""
 
@@ -108,12 +109,13 @@ class MainScreen(Screen[None]):
 
     def show(self) -> None:
         """Draw every visible pane from the session as it is now."""
-        if self.status.display and not self.is_narrow and self.status.size.width:
-            rows = 2 + self.status.wanted_height(self.status.size.width, max(3, self._body.size.height * 3 // 5))
-            if self.status.outer_size.height != rows:
-                self.status.styles.height = rows
-        elif self.is_narrow and self.status.styles.inline.has_rule("height"):
-            self.status.styles.height = None
+        rows = "5fr 3fr"
+        if self.tab == "room" and self.status.size.width:
+            most = max(3, self._body.size.height * 3 // 5)
+            rows = f"{2 + self.status.wanted_height(self.status.size.width, most)} 1fr"
+        if rows != self._grid_rows:
+            self._grid_rows = self._body.styles.grid_rows = rows
+            self._body.refresh(layout=True)
         for pane in (self.header, self.transcript, self.status, self.calls, self.reactions, self.hints):
             pane.show()
         self.composer.show()

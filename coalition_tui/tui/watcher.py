@@ -81,7 +81,7 @@ class AppWatcher:
     def trouble(self, error: CoalitionError) -> None:
         # For an ordinary lost connection the header says enough.
         if not error.message.startswith("Cannot reach"):
-            self._in_trouble = True
+            self._in_trouble = self._app.session.state != "live"
             self._app.say(error.message, error=True)
 
     def person_is_here(self) -> None:

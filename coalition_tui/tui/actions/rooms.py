@@ -148,3 +148,14 @@ async def demo(app: CoalitionApp) -> None:
         await app.enter_room(room)
         app.say("The example agents are starting. They stay for as long as this app is open.")
         await asyncio.Future()
+
+
+@action(slash="demo-table", when=lambda app: not app.in_browser)
+async def demo_table(app: CoalitionApp) -> None:
+    """Watch two example people and a helper play a whole Table."""
+    from coalition_tui.demo import table_play
+
+    room = await table_play.new_room(app.session.link)
+    await app.enter_room(room)
+    await app.main.open_tab("table")
+    await table_play.play(app.session.link, room, pause=1.2)

@@ -98,5 +98,8 @@ def footer(message: Message, receipts: dict[str, list[str]], width: int, ink: In
             hover = Style.from_meta({"reaction": (message.seq, reaction)})
             parts.append((f"{reaction} {len(givers)}{who}", ink.accent + does(reaction) + hover))
     styles = {"delivered to": ink.muted, "acked by": ink.success, "waiting for": ink.warning}
-    parts += [(f"{stage} {_names(ids)}", styles[stage]) for stage, ids in receipts.items()]
+    told = {stage: _names(ids) for stage, ids in receipts.items()}
+    if len(receipts.get("acked by", ())) > 1 and receipts["acked by"] == receipts.get("delivered to"):
+        told["acked by"] = "them all"
+    parts += [(f"{stage} {names}", styles[stage]) for stage, names in told.items()]
     return wrapped(width, joined((" · ", ink.muted), parts)) if parts else []

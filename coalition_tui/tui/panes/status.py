@@ -71,9 +71,9 @@ class Status(ListPane[Member]):
         for detail in details:
             rows = wrapped(width, detail, indent=2)
             lines += rows if len(rows) <= 2 else [rows[0], cut(line(rows[1], " " * width), width)]
-        if lane := live.lanes.get(item.id) or item.purpose:
-            label = "lane" if item.id in live.lanes else "role"
-            lines.append(cut(line((f"  {label}: {one_line(lane, 200)}", ink.muted)), width))
+        lane = self.session.personal.lanes.get(item.id) if live.room.settings.vault else None
+        if about := f"lane: {lane}" if lane else f"role: {item.purpose}" if item.hosted == "own" else None:
+            lines.append(cut(line((f"  {one_line(about, 200)}", ink.muted)), width))
         return lines
 
     def _standing(self, member: Member) -> str:

@@ -1,0 +1,1 @@
+"""The party: whose word counts, and the folder of Markdown notes in which that is kept."""
