@@ -1,5 +1,6 @@
 """What the HTTP routes share."""
 
+import warnings
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Path, Query
@@ -12,6 +13,9 @@ from coalition_tui.protocol import limits
 from coalition_tui.protocol.commands import Command
 from coalition_tui.protocol.shape import Shape
 from coalition_tui.protocol.views import Room
+
+# FastAPI silences this itself, but not for a model whose validator is built at first use.
+warnings.filterwarnings("ignore", "The 'alias' attribute with value 'body'")
 
 SeqInPath = Annotated[int, Path(ge=0, le=limits.SEQ_MAX)]
 SeqInQuery = Annotated[int | None, Query(ge=0, le=limits.SEQ_MAX)]

@@ -1,0 +1,49 @@
+# Each target sets up what it needs in .venv. Another Python: make test PYTHON=python3.13 VENV=.venv-3.13
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PYTEST := $(BIN)/pytest -q -n 3 --dist worksteal
+
+# Tests and benchmarks start many processes, which would otherwise each compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: run test lint test-system soak bench screenshots docs
+
+run: $(VENV)/.run
+	@$(BIN)/coalition $(ARGS)
+
+test: lint
+	$(PYTEST) -m "not system"
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/lint-imports --no-logo
+	$(BIN)/mypy
+
+test-system: $(VENV)/.dev
+	$(PYTEST) -m system
+
+soak: $(VENV)/.dev
+	SOAK=1 $(BIN)/pytest -q tests/faults
+
+bench: $(VENV)/.dev
+	$(BIN)/python -m benchmarks $(ARGS)
+
+screenshots: $(VENV)/.dev
+	$(BIN)/python -m screenshots.draw
+
+docs: $(VENV)/.dev
+	$(BIN)/python -m docs.generate
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit("Coalition needs Python 3.11 or newer. Name one: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.run: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install -q -e '.[models]'
+	@touch $@
+
+$(VENV)/.dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install -q -e '.[dev]'
+	@touch $@ $(VENV)/.run

@@ -1,0 +1,95 @@
+import os
+from contextlib import AsyncExitStack, closing
+
+import pytest
+from hypothesis import settings
+
+from coalition_tui.embed import running_host
+from tests.support.members import owner_of
+from tests.support.processes import Machine
+from tests.support.providers import ModelServer, SearchServer
+from tests.support.system import Postgres
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=600 if os.environ.get("SOAK") else 40
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """No test sees the settings, files or terminal of whoever runs it."""
+    for name in os.environ:
+        if name.startswith(("COALITION_", "TMUX", "OPENAI_", "ANTHROPIC_", "LC_")) or name in ("NO_COLOR", "VISUAL"):
+            monkeypatch.delenv(name)
+    for name, value in {"COALITION_HOME": tmp_path / "home", "LOGNAME": "sam", "LANG": "C.UTF-8"}.items():
+        monkeypatch.setenv(name, str(value))
+    return tmp_path / "home"
+
+
+class Hosts:
+    """The home's host, inside the test's own process."""
+
+    def __init__(self, home):
+        self._home, self._stack, self._port, self._settings = home, AsyncExitStack(), 0, {}
+
+    async def start(self, **settings):
+        """Returns its owner. Starting it again keeps the port, the files and the settings."""
+        await self.stop()
+        self._settings = {"rate_limit": 0} | self._settings | settings
+        self.embedded = await self._stack.enter_async_context(
+            running_host(self._home, port=self._port, **self._settings)
+        )
+        self._port = int(self.embedded.url.rpartition(":")[2])
+        return await owner_of(self.embedded.url, self.embedded.token)
+
+    async def stop(self):
+        await self._stack.aclose()
+
+
+@pytest.fixture
+async def hosts(home):
+    started = Hosts(home)
+    yield started
+    await started.stop()
+
+
+@pytest.fixture
+async def sam(hosts):
+    """The owner of a running host, in the lobby."""
+    return await hosts.start()
+
+
+@pytest.fixture
+async def writer(sam):
+    return await sam.add("writer")
+
+
+@pytest.fixture
+def machine(home):
+    with closing(Machine(home)) as one:
+        yield one
+
+
+@pytest.fixture
+def other_machine(tmp_path):
+    with closing(Machine(tmp_path / "other")) as one:
+        yield one
+
+
+@pytest.fixture
+def model():
+    with closing(ModelServer()) as server:
+        yield server
+
+
+@pytest.fixture
+def web():
+    with closing(SearchServer()) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with closing(Postgres()) as server:
+        yield server

@@ -1,0 +1,128 @@
+"""One suite for SQLite and PostgreSQL, through a real host on each."""
+
+import asyncio
+import json
+import random
+
+import pytest
+
+from coalition_tui.embed import Activity
+from coalition_tui.store import open_database
+
+
+@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.system)])
+def database(request, home):
+    return request.getfixturevalue("postgres").new_database() if request.param == "postgresql" else str(home / "x.db")
+
+
+@pytest.fixture
+async def sam(hosts, database):
+    return await hosts.start(database=database)
+
+
+async def test_concurrent_writes_get_one_order_without_gaps(sam):
+    sent = await asyncio.gather(*(sam.say(f"m{n}", key=f"k\x00{n % 30}") for n in range(60)))
+    events = await sam.events()
+    assert [event["seq"] for event in events] == list(range(1, len(events) + 1))
+    assert {message["seq"] for message in sent} == {message["seq"] for message in await sam.messages()}
+    assert len(await sam.messages()) == 30
+
+
+async def test_a_restart_gives_the_same_room_with_or_without_its_snapshot(hosts, sam, writer, database):
+    for n in range(130):
+        for status in ("started", "done"):
+            hosts.embedded.on_activity(
+                Activity(room="lobby", call=f"c{n}", seat="host", tool="t", status=status, tokens=1)
+            )
+    await writer.tool("claim", name="draft")
+    before = await sam.view()
+    assert await (await hosts.start()).view() == before
+    await hosts.stop()
+    store = open_database(database)
+    with store.transaction():
+        assert store.run("UPDATE snapshots SET body = 'broken' RETURNING room") == [("lobby",)]
+    store.close()
+    assert await (await hosts.start()).view() == before
+
+
+SEARCHES = {
+    "CAFE": ["Café Zürich, Straße"],
+    "zurich strasse": ["Café Zürich, Straße"],
+    "東京": ["明日は東京タワーへ行きます"],
+    "タワー": ["明日は東京タワーへ行きます"],
+    "京": ["明日は東京タワーへ行きます"],
+    "数据库": ["我们的数据库API很快"],
+    "api": ["我们的数据库API很快"],
+    '"re-run': ["re-run NOT now"],
+    "NOT -now": ["re-run NOT now"],
+    "zür*": ["Café Zürich, Straße"],
+    "zür": [],
+    "🚀": ["ship 🚀"],
+    **{query: [] for query in ["*", '"', "-", "'", "a:b", "(", "\\", "%", "\x00", "NEAR(a b)", "' OR 1=1 --", ""]},
+}
+
+
+async def test_any_query_is_valid_and_ignores_case_and_accents(sam):
+    await (await sam.new_room("other")).say("cafe in another room")
+    for text in dict.fromkeys(text for texts in SEARCHES.values() for text in texts):
+        await sam.say(text)
+    for query, expected in SEARCHES.items():
+        assert [hit["text"] for hit in await sam.messages(q=query)] == expected, query
+
+
+async def test_an_edit_changes_what_is_found_and_who_is_mentioned(sam, writer):
+    seq = (await writer.say("apples for @sam"))["seq"]
+    await writer.ok("PATCH", f"/messages/{seq}", {"text": "pears"})
+    assert (await sam.messages(q="apples"), len(await sam.messages(q="pears"))) == ([], 1)
+    assert await sam.needs_you("mention") == []
+
+
+async def test_a_deleted_text_is_gone_from_everywhere(sam, writer, home):
+    await sam.ok("PUT", "/v1/members/writer/capture", {"on": True})
+    chance, secrets = random.Random(1), {}
+    for n in range(80):
+        text = f"zq{n}secretword " + "filler " * chance.choice([1, 30, 900])
+        secrets[(await sam.say(text))["seq"]] = f"zq{n}secretword"
+    await writer.tool("read_messages")
+    doomed = chance.sample(sorted(secrets), 12)
+    for seq in doomed:
+        await sam.ok("PATCH", f"/messages/{seq}", {"text": f"edited {secrets[seq]}"})
+        await sam.ok("PUT", f"/messages/{seq}/reactions/ack")
+    for seq in doomed:
+        assert (await sam.ok("DELETE", f"/messages/{seq}"))["deleted"]
+    async with sam.stream("?after=0") as stream:
+        streamed = ""
+        while f'"seq":{(await sam.view())["seq"]},' not in streamed:
+            streamed += await stream.recv()
+    files = b"".join(path.read_bytes() for path in home.rglob("*") if path.is_file()).decode("latin-1")
+    everything = json.dumps([await sam.events(), await sam.messages()]) + streamed + files
+    for seq, word in secrets.items():
+        assert (word in everything, bool(await sam.messages(q=word))) == (seq not in doomed,) * 2, word
+
+
+async def test_calls_are_paged_filtered_and_summed_up(hosts, sam):
+    for n in range(1, 101):
+        status = "failed" if n % 10 == 0 else "done"
+        hosts.embedded.on_activity(
+            Activity(room="lobby", call=f"c{n}", seat=f"s{n % 2}", tool="t", status=status, ms=n)
+        )
+    assert (await sam.ok("GET", "/calls/figures"))["tools"] == [
+        {"tool": "t", "count": 100, "failed": 10, "p50": 50, "p95": 95}
+    ]
+    page = await sam.ok("GET", "/calls", failed=True, limit=6)
+    rest = await sam.ok("GET", "/calls", failed=True, before=page["calls"][-1]["seq"])
+    assert [call["ms"] for call in page["calls"] + rest["calls"]] == list(range(100, 0, -10))
+    assert (page["more"], rest["more"]) == (True, False)
+    assert len((await sam.ok("GET", "/calls", seat="s1", limit=200))["calls"]) == 50
+
+
+async def test_marks_and_tokens_outlast_a_restart(hosts, sam, writer):
+    seq = (await sam.say("x"))["seq"]
+    await writer.tool("read_messages")
+    await sam.ok("PATCH", "/me", {"read": seq})
+    gone = await sam.add("gone")
+    await sam.ok("DELETE", "/v1/members/gone/token")
+    assert (await hosts.start()).token == sam.token
+    view = await sam.view()
+    assert (view["read"], view["delivered"]["writer"]) == (seq, seq)
+    assert await gone.refused("GET", "") == (401, "unauthorized")

@@ -1,0 +1,125 @@
+"""The installed command, as real processes."""
+
+import asyncio
+import json
+import os
+import socket
+import subprocess
+import sys
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from coalition_tui.client.local import running_host
+from coalition_tui.home import Home
+from tests.support.members import owner_of
+from tests.support.waiting import until
+
+COALITION = str(Path(sys.executable).with_name("coalition"))
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def is_alive(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+@dataclass
+class Done:
+    status: int
+    out: str
+    err: str
+
+    def json(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out)
+
+    def failed_with(self, words, status=1):
+        """An error is a line or two on standard error, and never a traceback."""
+        assert self.status == status, self
+        assert words in self.err and len(self.err.splitlines()) <= 2, self.err
+        return True
+
+
+class Machine:
+    """One person's home folder, and every process started for it. All are ended by `close`."""
+
+    def __init__(self, home):
+        self.home = Path(home)
+        self._started = []
+
+    def environment(self, **more):
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith(("COALITION_", "TMUX"))}
+        return {**inherited, "COALITION_HOME": str(self.home), "LANG": "C.UTF-8", **more}
+
+    def configure(self, text):
+        self.home.mkdir(parents=True, exist_ok=True)
+        (self.home / "config.toml").write_text(text)
+
+    async def run(self, *arguments, stdin=b"", **variables):
+        done = await asyncio.to_thread(
+            subprocess.run,
+            [COALITION, *map(str, arguments)],
+            input=stdin,
+            capture_output=True,
+            env=self.environment(**variables),
+            timeout=120,
+        )
+        return Done(done.returncode, done.stdout.decode(), done.stderr.decode())
+
+    def start(self, *arguments, variables=None, **options):
+        """Its output is in the file `process.output`."""
+        output = self.home.with_name(f"{self.home.name}-{len(self._started)}.txt")
+        with output.open("wb") as file:
+            streams = {"stdin": subprocess.DEVNULL, "stdout": file, "stderr": file, **options}
+            process = subprocess.Popen(
+                [COALITION, *map(str, arguments)], env=self.environment(**variables or {}), **streams
+            )
+        process.output = output
+        return self.adopt(process)
+
+    def adopt(self, process):
+        self._started.append(process)
+        return process
+
+    def host_file(self):
+        return running_host(Home.at(self.home))
+
+    async def owner(self):
+        found = await until(self.host_file)
+        return await owner_of(found.url, found.token)
+
+    async def serve(self, *arguments, port=0, variables=None, **options):
+        process = self.start("serve", "--port", port, *arguments, variables=variables, **options)
+
+        def answers():
+            assert process.poll() is None, process.output.read_text()
+            return (found := self.host_file()) and found.pid == process.pid
+
+        await until(answers)
+        return process
+
+    async def kill_host(self):
+        pid = self.host_file().pid
+        psutil.Process(pid).kill()
+        await until(lambda: not is_alive(pid))
+        return pid
+
+    def close(self):
+        for process in self._started:
+            with suppress(psutil.NoSuchProcess):
+                for child in psutil.Process(process.pid).children(recursive=True) if process.poll() is None else ():
+                    child.kill()
+            process.kill()
+            process.wait()
+        if (found := self.host_file()) and found.pid != os.getpid():
+            with suppress(psutil.NoSuchProcess):
+                psutil.Process(found.pid).kill()
