@@ -9,6 +9,7 @@ from tests.support.members import owner_of
 from tests.support.processes import Machine
 from tests.support.providers import ModelServer, SearchServer
 from tests.support.system import Postgres
+from tests.support.table import Sitting
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=600 if os.environ.get("SOAK") else 40
@@ -22,7 +23,13 @@ def home(tmp_path, monkeypatch):
     for name in os.environ:
         if name.startswith(("COALITION_", "TMUX", "OPENAI_", "ANTHROPIC_", "LC_")) or name in ("NO_COLOR", "VISUAL"):
             monkeypatch.delenv(name)
-    for name, value in {"COALITION_HOME": tmp_path / "home", "LOGNAME": "sam", "LANG": "C.UTF-8"}.items():
+    for name, value in {
+        "COALITION_HOME": tmp_path / "home",
+        "LOGNAME": "sam",
+        "LANG": "C.UTF-8",
+        "COLORTERM": "truecolor",
+        "TERM": "xterm-256color",
+    }.items():
         monkeypatch.setenv(name, str(value))
     return tmp_path / "home"
 
@@ -93,3 +100,9 @@ def web():
 def postgres():
     with closing(Postgres()) as server:
         yield server
+
+
+@pytest.fixture
+async def sitting(sam, tmp_path):
+    async with Sitting(sam, tmp_path / "people") as one:
+        yield one

@@ -30,7 +30,11 @@ _REASONS: list[tuple[type[Exception] | tuple[type[Exception], ...], str]] = [
     ((exceptions.ModelConnectionError, httpx.TransportError), "the model cannot be reached"),
     (exceptions.UnexpectedModelBehavior, "the model's answer was unusable"),
     (exceptions.ModelRequestRejectedError, "the model refused the request"),
-    ((exceptions.ModelAPIError, httpx.HTTPError), "the model is down"),
+    (
+        (exceptions.ModelHTTPError, exceptions.ModelServerError, exceptions.ModelUnavailableError, httpx.HTTPError),
+        "the model is down",
+    ),
+    (exceptions.ModelAPIError, "the model's answer was unusable"),
     (exceptions.UserError, "the host's model setting or its key is wrong or missing"),
     (ImportError, "that provider's package is not installed on the host"),
 ]

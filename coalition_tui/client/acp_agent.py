@@ -44,7 +44,9 @@ class AcpAgent:
                 if self._connection is None:
                     prompt = f"{orders}\n\n{prompt}"
                 connection = self._connection or await self._open()
-                answer = await connection.prompt(session_id=self._session, prompt=[acp.text_block(prompt)])
+                answer = await connection.prompt(
+                    session_id=self._session, prompt=[schema.TextContentBlock(text=prompt)]
+                )
         except (TimeoutError, acp.RequestError, ConnectionError, ValueError) as error:
             await self.close()
             if isinstance(error, acp.RequestError):

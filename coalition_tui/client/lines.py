@@ -101,4 +101,4 @@ def receipts(room: Room, delivered: dict[str, int], message: Message) -> dict[st
         "acked by": [agent for agent in agents if agent in message.reacted.get("ack", [])],
         "waiting for": [agent for agent in agents if agent not in (*reached, *message.reacted.get("ack", []))],
     }
-    return {stage: ids for stage, ids in stages.items() if ids}
+    return {stage: list(map(room.tag, ids)) for stage, ids in stages.items() if ids}

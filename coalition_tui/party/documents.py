@@ -146,7 +146,8 @@ def is_secret(page: Page) -> bool:
 
 
 def read_episode(page: Page) -> Episode:
-    note, field, value = unlinked(page.text("note")), page.text("field"), as_text(page.properties.get("value"))
+    note, field, value = (as_text(page.properties.get(key)) for key in ("note", "field", "value"))
+    note = next(iter(page.names("note")), "") if isinstance(page.properties.get("note"), list) else unlinked(note)
     if (field or value) and not (note and field and value):
         raise _wrong(page, "field" if field else "value", "a single fact needs all of note, field and value")
     return Episode(

@@ -129,7 +129,7 @@ def parse_yaml(head: str, name: str, first_line: int) -> dict[str, Any]:
 
 
 def new_page(root: Path, name: str, body: str = "") -> Page:
-    return Page(root / name, name, None, SavedText(body), None, {})
+    return Page(root / name, name, None, SavedText(body), (0, 0) if name.endswith(".yaml") else None, {})
 
 
 def read_page(root: Path, name: str) -> Page:

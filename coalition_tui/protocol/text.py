@@ -34,6 +34,8 @@ def plural(count: int, noun: str) -> str:
 
 
 def duration(ms: float) -> str:
+    if ms < 0.1:
+        return "<0.1 ms"
     if ms < 10:
         return f"{ms:.1f} ms"
     if ms < 1000:

@@ -81,6 +81,12 @@ class Room(Shape):
     def member(self, member_id: str) -> Member | None:
         return next((member for member in self.members if member.id == member_id), None)
 
+    def tag(self, member_id: str) -> str:
+        """An id, for places with no room to say what a member is. A helper is called an agent even there."""
+        seats = self.table.seats if self.table else ()
+        is_helper = any(seat.member == member_id and seat.kind == "helper" for seat in seats)
+        return f"{member_id} (agent)" if is_helper else member_id
+
     def live_claims(self, now: str) -> list[Claim]:
         return [claim for claim in self.claims if claim.expires > now]
 

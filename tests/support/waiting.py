@@ -2,7 +2,7 @@ import asyncio
 import inspect
 import time
 
-PATIENCE = 40
+PATIENCE = 30
 
 
 async def until(condition, seconds=PATIENCE, why=lambda: ""):

@@ -120,7 +120,7 @@ async def call_card(app: CoalitionApp) -> None:
             rows += [row for part in parts for row in wrapped(width, part, indent=2 * bool(title))]
         return rows
 
-    key = await app.ask(Reader(f"{call.seat} · {call.tool}", draw, keys))
+    key = await app.ask(Reader(f"{app.session.open_room.room.tag(call.seat)} · {call.tool}", draw, keys))
     if key == "c":
         app.do("capture", call.seat)
     elif key and isinstance(whole, Capture):

@@ -60,7 +60,7 @@ class Dialog(ModalScreen[T | None]):
         self.close()
 
     def on_click(self, event: events.Click) -> None:
-        if event.widget is self and self.closes_on_outside_click():
+        if not self.box.region.contains_point(event.screen_offset) and self.closes_on_outside_click():
             self.close()
 
     def closes_on_outside_click(self) -> bool:

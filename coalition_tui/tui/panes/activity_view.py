@@ -29,6 +29,7 @@ class CallList(ListPane[Call]):
     def __init__(self, calls: CallLog) -> None:
         super().__init__(id="call-list")
         self.calls = calls
+        self.seat_width = 4
 
     def items(self) -> Sequence[Call]:
         return self.calls.calls
@@ -36,11 +37,15 @@ class CallList(ListPane[Call]):
     def identify(self, item: Call) -> str:
         return item.call
 
+    def tag(self, seat: str) -> str:
+        return self.session.live.room.tag(seat) if self.session.live else seat
+
     def reached_end(self) -> None:
         self.app.quietly(self.calls.load_older())
 
     def heading(self, width: int) -> list[Strip]:
         calls, ink, key = self.calls, self.ink, self.app.keyboard.shown
+        self.seat_width = min(24, max((len(self.tag(seat)) for seat in {call.seat for call in calls.calls}), default=4))
         self.caption("Calls", f"{len(calls.calls):,} loaded{', more below' * calls.more}")
 
         def chip(action: str, text: str, active: object) -> Strip:
@@ -58,7 +63,7 @@ class CallList(ListPane[Call]):
 
     def draw_item(self, item: Call, width: int) -> list[Strip]:
         ink, wide = self.ink, width >= 70
-        seat = (column(item.seat, 13 if wide else 7), ink.agent)
+        seat = (column(self.tag(item.seat), self.seat_width if wide else 7), ink.agent)
         time = (f"{took(item, self.calls.now):>7}", ink.accent if item.status == "started" else ink.page.without_color)
         if not wide:
             return [spread(joined(" ", [mark(item, ink), seat, one_line(item.tool)]), line(time), width)]
@@ -67,7 +72,7 @@ class CallList(ListPane[Call]):
             mark(item, ink),
             when,
             seat,
-            column(one_line(item.tool), 24),
+            column(one_line(item.tool), 27),
             time,
             line(" ", details(item, ink)),
         ]
@@ -91,9 +96,11 @@ class Timeline(Pane):
             return []
         origin = min(call.at for call in visible)
         span = max(0.001, *(self._interval(call, origin)[1] for call in visible))
-        label = min(14, max(map(len, seats)) + 1)
+        label, tag = min(self._listed.seat_width, width // 3), self._listed.tag
         cells = max(1, width - label - 3)
-        lanes = [line(" ", (column(s, label), self.ink.agent), " ", self._lane(s, origin, span, cells)) for s in seats]
+        lanes = [
+            line(" ", (column(tag(s), label), self.ink.agent), " ", self._lane(s, origin, span, cells)) for s in seats
+        ]
         start, end = (f"{clock.local(at):%H:%M:%S}" for at in (origin, clock.later(origin, span)))
         axis = spread(line(start), line(f"{duration(span * 1000)} later, {end}" if cells > 40 else end), cells)
         return [*lanes, line(" " * (label + 2), axis.apply_style(self.ink.muted))]

@@ -26,7 +26,7 @@ def took(call: Call, now: str) -> str:
 
 
 def details(call: Call, ink: Ink) -> Strip:
-    result = one_line(call.result or "") if call.result != "ok" else ""
+    result = one_line(call.result or "") if call.result not in ("ok", "passed") else ""
     return joined(
         " ",
         [
@@ -55,10 +55,14 @@ class Calls(ListPane[Call]):
 
     def draw_item(self, item: Call, width: int) -> list[Strip]:
         ink = self.ink
-        top = line(mark(item, ink), " ", (item.seat, ink.agent), " ", one_line(item.tool))
+        top = line(
+            mark(item, ink), " ", (self.session.open_room.room.tag(item.seat), ink.agent), " ", one_line(item.tool)
+        )
         time = line((took(item, clock.now()), ink.accent if item.status == "started" else ink.muted))
         more = details(item, ink)
-        return [spread(top, time, width), *([cut(line("  ", more), width)] if more.cell_length else [])]
+        if top.cell_length + more.cell_length + time.cell_length + 2 <= width or not more.cell_length:
+            return [spread(joined(" ", [top, more]), time, width)]
+        return [spread(top, time, width), cut(line("  ", more), width)]
 
     def on_blur(self) -> None:
         self.select(None)

@@ -7,6 +7,7 @@ from rich.segment import Segment
 from rich.style import Style
 from textual.strip import Strip
 
+from coalition_tui.client.lines import who
 from coalition_tui.protocol import clock
 from coalition_tui.protocol.ids import EVERYONE, MENTION
 from coalition_tui.protocol.text import clean, one_line, plural
@@ -75,7 +76,7 @@ def system_lines(message: Message, width: int, ink: Ink, *, whole: bool) -> list
 def quote(seq: int, parent: Message | None, width: int, ink: Ink) -> Strip:
     text = "an earlier message"
     if parent:
-        text = f"{parent.author.id}: {'(deleted)' if parent.deleted else one_line(parent.text, 200)}"
+        text = f"{who(parent.author)}: {'(deleted)' if parent.deleted else one_line(parent.text, 200)}"
     return cut(line((f"↳ {text}", ink.muted + does("go_to", str(seq)))), width)
 
 
@@ -94,9 +95,9 @@ def footer(message: Message, receipts: dict[str, list[str]], width: int, ink: In
     parts = []
     for reaction in REACTIONS:
         if givers := message.reacted.get(reaction):
-            who = f" ({_names(givers)})" if names else ""
+            by = f" ({_names(givers)})" if names else ""
             hover = Style.from_meta({"reaction": (message.seq, reaction)})
-            parts.append((f"{reaction} {len(givers)}{who}", ink.accent + does(reaction) + hover))
+            parts.append((f"{reaction} {len(givers)}{by}", ink.accent + does(reaction) + hover))
     styles = {"delivered to": ink.muted, "acked by": ink.success, "waiting for": ink.warning}
     told = {stage: _names(ids) for stage, ids in receipts.items()}
     if len(receipts.get("acked by", ())) > 1 and receipts["acked by"] == receipts.get("delivered to"):

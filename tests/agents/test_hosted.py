@@ -1,0 +1,131 @@
+import json
+
+import pytest
+
+from tests.support.waiting import until
+
+
+@pytest.fixture
+async def sam(hosts, model):
+    sam = await hosts.start(**model.settings)
+    await sam.add("poet", purpose="You write haiku")
+    return sam
+
+
+async def status_is(sam, text):
+    async def check():
+        return (await sam.member("poet"))["status"] == text
+
+    await until(check)
+
+
+async def test_a_hosted_agent_acks_answers_and_counts_its_tokens(hosts, model, monkeypatch, home):
+    monkeypatch.setenv("COALITION_MODEL_KEY", "planted-key")
+    reported = []
+    sam = await hosts.start(**model.settings, on_activity=reported.append)
+    assert (await sam.add("poet", purpose="You write haiku")).token is None
+    model.hold()
+    await sam.say("write one")
+    await status_is(sam, "working")
+    model.gate.set()
+    assert await until(lambda: sam.texts("poet")) == ["Hello."]
+    steering, answer = await sam.messages()
+    assert (steering["reacted"], steering["delivered_to"], answer["author"]["kind"]) == (
+        {"ack": ["poet"]},
+        ["poet"],
+        "agent",
+    )
+    (call,) = await sam.ended("model:reply")
+    assert (call["seat"], call["tokens"], (await sam.view())["tokens"]) == ("poet", 100, 100)
+    assert [(one.room, one.tool, one.status) for one in reported] == [
+        ("lobby", "model:reply", s) for s in ("started", "done")
+    ]
+    assert "Order of authority" in model.prompts[0] and "You write haiku" in model.prompts[0]
+    assert model.requests[0]["headers"]["authorization"] == "Bearer planted-key"
+    assert not any(b"planted-key" in path.read_bytes() for path in home.rglob("*") if path.is_file())
+
+
+async def test_it_answers_only_when_addressed(sam, model):
+    other = await sam.add("other")
+    await sam.say("@other this is for you")
+    await other.say("chatter")
+    await other.say("@poet now you")
+    await until(lambda: sam.texts("poet"))
+    assert len(model.requests) == 1 and "chatter" in model.prompts[0]
+
+
+@pytest.mark.parametrize(
+    ("failure", "reason"),
+    [
+        ((500, {"error": {"message": "planted-key"}}), "down"),
+        ((429, {"error": {"message": "planted-key"}}), "rate-limited"),
+        ((401, {"error": {"message": "planted-key"}}), "key"),
+        ((200, b"<html>planted-key"), "unusable"),
+        ((200, {"choices": []}), "unusable"),
+    ],
+)
+async def test_a_failing_model_gives_a_plain_reason_and_the_room_carries_on(sam, model, failure, reason):
+    model.failure = failure
+    await sam.say("first")
+    (failed,) = await until(lambda: sam.ended("model:reply"))
+    assert failed["status"] == "failed" and reason in failed["result"]
+    model.failure = None
+    await sam.say("second")
+    await until(lambda: sam.texts("poet"))
+    assert "first" in model.prompts[-1].partition("# Unread")[2]
+    assert "planted-key" not in json.dumps(await sam.events())
+
+
+async def test_a_slow_model_times_out(hosts, sam, model):
+    model.hold()
+    await hosts.start(model_timeout=0.3)
+    await sam.say("hello")
+    assert (await until(lambda: sam.ended("model:reply")))[0]["result"] == "the model took too long"
+
+
+@pytest.mark.parametrize(
+    ("path", "hold", "lift", "status"),
+    [
+        ("", {"settings": {"paused": True}}, {"settings": {"paused": False}}, "held: paused"),
+        ("/members/poet", {"muted": True}, {"muted": False}, "held: muted"),
+        ("", {"settings": {"token_budget": 50}}, {"settings": {"token_budget": 0}}, "held: token budget"),
+    ],
+)
+async def test_nothing_is_spent_while_it_is_held(sam, model, path, hold, lift, status):
+    await sam.say("one")
+    await until(lambda: sam.texts("poet"))
+    await sam.ok("PATCH", path, hold)
+    await sam.say("two")
+    await status_is(sam, status)
+    assert len(model.requests) == 1
+    await sam.ok("PATCH", path, lift)
+    await until(lambda: len(model.requests) == 2)
+
+
+async def test_two_agents_thanking_each_other_stop_at_the_loop_guard(sam, model):
+    model.reply = lambda prompt, fields: "Thanks @poet and @bard!"
+    await sam.add("bard", purpose="You sing")
+    await sam.settings(loop_guard=4)
+    await sam.say("@poet start")
+    await status_is(sam, "held: loop guard")
+    assert len(model.requests) == 4
+
+
+async def test_a_named_provider_and_a_bare_address_both_work(hosts, model, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", model.url)
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "a-key")
+    for count, (name, sent) in enumerate([("anthropic:claude-x", "claude-x"), (f"{model.url}/v1", "only-one")], 1):
+        sam = await hosts.start(model=name)
+        await sam.add("poet", purpose="You write haiku")
+        await sam.say("go")
+
+        async def answered(sam=sam, count=count):
+            return len(await sam.texts("poet")) == count
+
+        await until(answered)
+        assert model.requests[-1]["json"]["model"] == sent
+
+
+async def test_without_a_model_the_refusal_says_what_to_set(hosts):
+    sam = await hosts.start()
+    assert await sam.refused("POST", "/members", {"id": "p", "kind": "agent", "purpose": "x"}) == (422, "no_model")

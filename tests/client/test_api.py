@@ -1,0 +1,84 @@
+import asyncio
+import inspect
+import json
+import subprocess
+import sys
+from contextlib import aclosing
+from pathlib import Path
+
+import pytest
+from mcp import Client as McpClient
+from mcp import StdioServerParameters
+
+from coalition_tui import client, embed
+from tests.support.members import Tools
+from tests.support.waiting import until
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+def test_the_public_api_is_these_names_and_each_method_is_documented():
+    assert client.__all__ == [
+        "Author",
+        "Client",
+        "CoalitionError",
+        "Event",
+        "Member",
+        "Message",
+        "Room",
+        "TableSeat",
+        "connect",
+    ]
+    assert embed.__all__ == ["Activity", "EmbeddedHost", "running_host"]
+    for public in (client.Client, client.TableSeat):
+        assert all(member.__doc__ for name, member in inspect.getmembers(public) if not name.startswith("_"))
+
+
+async def test_events_resume_across_a_restart_without_gap_or_repeat(hosts, sam):
+    async with hosts.embedded.client() as api, aclosing(api.events("lobby", after=0)) as events:
+        await api.send("lobby", "before")
+        seen = [await anext(events)]
+        await hosts.start()
+        last = await api.react("lobby", (await api.send("lobby", "after")).seq, "ok")
+        while len(seen) <= last.seq:
+            seen.append(await asyncio.wait_for(anext(events), 20))
+        assert [event.wire() for event in seen] == await sam.events()
+        with pytest.raises(client.CoalitionError, match="Did you mean 'lobby'"):
+            await api.send("loby", "x")
+
+
+@pytest.mark.parametrize("example", ["mcp_agent", "a2a_agent", "python_agent"])
+async def test_each_example_agent_follows_steering(machine, sam, example):
+    counter = await sam.add("counter")
+    command = [sys.executable, EXAMPLES / f"{example}.py", sam.url, counter.token]
+    machine.adopt(subprocess.Popen(command, env=machine.environment()))
+    await sam.say("one two three")
+    assert await until(lambda: sam.texts("counter")) == ["3 words."]
+    assert (await sam.messages())[0]["reacted"] == {"ack": ["counter"]}
+
+
+async def test_the_printed_bridge_starts_the_host_and_survives_its_death(machine):
+    printed = (await machine.run("connect", "writer", "--client", "cursor", "--json", PATH="/usr/bin:/bin")).json()
+    server = json.loads(printed["setup"])["mcpServers"]["coalition"]
+    assert Path(server["command"]).is_absolute() and printed["token"] not in printed["setup"]
+    await machine.run("stop")
+    async with McpClient(StdioServerParameters(**server), mode="legacy") as bridge:
+        call = Tools(bridge)
+        cursor = (await call("read_instructions_first"))["cursor"]
+        sam = await machine.owner()
+        waiting = asyncio.create_task(call("read_messages", cursor=cursor, wait_s=50))
+        await sam.is_connected("writer")
+        await machine.kill_host()
+        await (await machine.owner()).say("still there?")
+        assert (await waiting)["messages"][0]["text"] == "still there?"
+    async with McpClient(StdioServerParameters(**server), mode="auto") as bridge:
+        assert len((await bridge.list_tools()).tools) == 16
+        assert "seq" in await Tools(bridge)("send_message", text="yes")
+
+
+async def test_the_printed_python_and_curl_set_ups_run(machine, sam):
+    for name, runner in (("python", [sys.executable, "-c"]), ("curl", ["sh", "-c"])):
+        printed = await machine.run("connect", "writer", "--client", name, "--http")
+        if name == "python" or Path("/usr/bin/curl").exists():
+            done = await asyncio.to_thread(subprocess.run, [*runner, printed.out], capture_output=True, text=True)
+            assert "Order of authority" in done.stdout, done.stderr

@@ -1,0 +1,22 @@
+"""An MCP server to lend, which can crash and hang on request. With a port, it serves HTTP."""
+
+import asyncio
+import os
+import sys
+
+from mcp.server.mcpserver import MCPServer
+
+server = MCPServer("lent")
+
+
+@server.tool()
+async def work(path: str, words: str = "", trouble: str = "") -> dict[str, str]:
+    if trouble == "crash":
+        os._exit(1)
+    if trouble == "error":
+        raise ValueError(words)
+    await asyncio.sleep(600 if trouble == "hang" else 0)
+    return {"words": words, "pid": str(os.getpid()), "key": os.environ.get("OPENAI_API_KEY", "")}
+
+
+server.run("streamable-http", port=int(sys.argv[1])) if sys.argv[1:] else server.run()

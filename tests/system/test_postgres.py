@@ -1,0 +1,112 @@
+"""Several host processes on one PostgreSQL."""
+
+import asyncio
+
+import psycopg
+import pytest
+
+from tests.support.members import Member, code
+from tests.support.processes import free_port
+from tests.support.traffic import Traffic
+from tests.support.waiting import until
+
+pytestmark = pytest.mark.system
+
+
+class Pair:
+    def __init__(self, machines, database, vault):
+        self.machines, self._ports = machines, [free_port(), free_port()]
+        self._arguments = ["--database", database, "--vault", vault]
+
+    async def start(self, which, **variables):
+        variables = {"COALITION_RATE_LIMIT": "0", **variables}
+        await self.machines[which].serve(*self._arguments, port=self._ports[which], variables=variables)
+        return await self.machines[which].owner()
+
+    def through(self, which, member):
+        return Member(f"http://127.0.0.1:{self._ports[which]}", member.token, member.id)
+
+
+@pytest.fixture
+def pair(machine, other_machine, postgres, tmp_path):
+    return Pair([machine, other_machine], postgres.new_database(), tmp_path / "vault")
+
+
+async def test_nothing_is_lost_or_doubled_when_a_host_dies_and_the_database_restarts(pair, postgres):
+    one, two = await asyncio.gather(pair.start(0), pair.start(1))
+    async with Traffic(two, [one.url, two.url]) as traffic:
+        await pair.machines[0].kill_host()
+        await traffic.grows(20)
+        await pair.start(0)
+        await traffic.grows(20)
+        await asyncio.to_thread(postgres.control, "restart", "-m", "immediate")
+        await traffic.grows(30)
+        await traffic.check_history()
+
+
+async def test_what_is_done_at_one_host_holds_at_the_other(pair):
+    one, two = await pair.start(0), await pair.start(1)
+    writer, critic = await one.add("writer"), pair.through(1, await one.add("critic"))
+    far = pair.through(1, writer)
+    waiting = asyncio.create_task(far.tool("read_messages", wait_s=50))
+    await one.is_connected("writer")
+    await one.say("über steering")
+    cursor = (await waiting)["cursor"]
+    assert (await one.messages())[0]["delivered_to"] == ["writer"] and len(await two.messages(q="uber")) == 1
+    assert (
+        (await writer.tool("read_messages", cursor=cursor))["messages"]
+        == (await far.tool("read_messages"))["messages"]
+        == []
+    )
+    for name in "abcde":
+        answers = await asyncio.gather(writer.tool("claim", name=name), critic.tool("claim", name=name))
+        assert sorted("error" in answer for answer in answers) == [False, True]
+    await asyncio.gather(
+        *(
+            agent.tool("remember", note="N", field=f"{agent.id}{n}", value="v")
+            for agent in (writer, critic)
+            for n in range(5)
+        )
+    )
+    assert len((await far.tool("ask_canon", query="N"))["facts"]) == 10
+    waiting = asyncio.create_task(far.tool("read_messages", wait_s=50))
+    await one.is_connected("writer")
+    await one.ok("DELETE", "/v1/members/writer/token")
+    assert code(await far.tool("list_rooms")) == code(await asyncio.wait_for(waiting, 20)) == "unauthorized"
+
+
+async def test_one_process_runs_hosted_agents_and_only_a_dead_ones_calls_fail(pair, model):
+    with_model = {"COALITION_MODEL": f"{model.url}/v1"}
+    one = await pair.start(0, **with_model)
+    await one.add("poet", purpose="Answers")
+    model.hold()
+    await one.say("first")
+    await until(lambda: model.requests)
+    two = await pair.start(1, **with_model)
+    await asyncio.sleep(4.5)  # Longer than a process may be missing before its calls are failed.
+    assert [data["status"] for data in await two.calls("model:reply")] == ["started"] and len(model.requests) == 1
+    await pair.machines[0].kill_host()
+    model.gate.set()
+    assert await until(lambda: two.texts("poet")) == ["Hello."]
+
+    async def both_ended():
+        return sorted(data["status"] for data in await two.ended("model:reply")) == ["done", "failed"]
+
+    await until(both_ended)
+
+
+async def test_a_whole_host_moves_from_sqlite(machine, hosts, sam, writer, postgres):
+    await sam.say("moved 東京 @writer", key="k")
+    await writer.tool("read_messages")
+    before, database = (await sam.events(), await sam.view(), await sam.messages(q="東京")), postgres.new_database()
+    assert (await machine.run("migrate", database)).failed_with("coalition stop")
+    await hosts.stop()
+    assert (await machine.run("migrate", database)).status == 0
+    assert (await machine.run("migrate", database)).failed_with("already holds")
+    await hosts.start(database=database)
+    assert (await sam.events(), await sam.view(), await sam.messages(q="東京")) == before
+    assert (await sam.say("again", key="k"))["seq"] == before[2][0]["seq"] < (await writer.say("on"))["seq"]
+    await hosts.stop()
+    with psycopg.connect(database) as connection:
+        connection.execute("UPDATE coalition_format SET version = 99")
+    assert (await machine.run("serve", "--port", 0, "--database", database)).failed_with("newer")

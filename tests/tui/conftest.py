@@ -1,0 +1,70 @@
+from contextlib import asynccontextmanager
+
+import pytest
+
+from coalition_tui.client.endpoints import endpoint_for
+from coalition_tui.client.session import Session
+from coalition_tui.home import Home
+from coalition_tui.settings import load_settings
+from coalition_tui.tui.app import CoalitionApp
+from tests.support.waiting import until
+
+
+class User:
+    """Someone at the app, who knows only what is on the screen."""
+
+    def __init__(self, app, pilot):
+        self.app, self.pilot = app, pilot
+
+    @property
+    def lines(self):
+        update = self.app.screen._compositor.render_full_update()
+        return ["".join(strip.text for strip in row) for row in update.strips]
+
+    @property
+    def text(self):
+        return "\n".join(self.lines)
+
+    @property
+    def draft(self):
+        return self.app.main.composer.text
+
+    def where(self, text):
+        return next((line.index(text), y) for y, line in enumerate(self.lines) if text in line)
+
+    async def shows(self, *texts):
+        await until(lambda: all(text in self.text for text in texts), why=lambda: f"{texts}\n{self.text}")
+
+    async def hides(self, text):
+        await until(lambda: text not in self.text, why=lambda: self.text)
+
+    async def press(self, *keys):
+        await self.pilot.press(*keys)
+
+    async def type(self, text):
+        self.app.keyboard.type(text)
+        await self.pilot.pause()
+
+    async def enter(self, text):
+        await self.type(text)
+        await self.press("enter")
+
+    async def click(self, text):
+        await self.shows(text)
+        x, y = self.where(text)
+        await self.pilot.click(offset=(x + len(text) // 2, y))
+
+
+@pytest.fixture
+def open_app():
+    @asynccontextmanager
+    async def opened(room=None, size=(120, 40), **flags):
+        home = Home.find()
+        settings = load_settings(home, **flags)
+        app = CoalitionApp(Session(home, settings, endpoint_for(home, settings), room))
+        async with app.run_test(size=size) as pilot:
+            user = User(app, pilot)
+            await user.shows(" live")
+            yield user
+
+    return opened
