@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 
 CARD_PATH = "/.well-known/agent-card.json"
 PUBLIC_PATHS = frozenset({"/healthz", "/openapi.json", CARD_PATH, "/join", "/v1/invitations/redeem"})
+BUG = CoalitionError("internal", "The host hit a bug. `coalition logs` has the details.")
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"', re.DOTALL)
 _BRACKET = re.compile(rb"[][{}]")
 
@@ -58,8 +59,7 @@ class Guard:
         except Exception:
             log.exception("A request failed")
             if not answered:
-                failure = CoalitionError("internal", "The host hit a bug. `coalition logs` has the details.")
-                await error_response(failure)(scope, receive, send)
+                await error_response(BUG)(scope, receive, send)
 
     async def _admit(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers = Headers(scope=scope)

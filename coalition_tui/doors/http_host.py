@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from fastapi import Path, Request
 from fastapi.responses import JSONResponse, PlainTextResponse, Response
+from pydantic import Field
 
 from coalition_tui import __version__
 from coalition_tui.doors.guard import error_response
@@ -12,8 +13,8 @@ from coalition_tui.doors.http_rooms import view
 from coalition_tui.doors.routing import router
 from coalition_tui.doors.services import Services, behind
 from coalition_tui.host import admission, capture, imports, tokens
+from coalition_tui.protocol import limits
 from coalition_tui.protocol.activity import Capture
-from coalition_tui.protocol.commands import Seq
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.events import Event
 from coalition_tui.protocol.ids import Id, parse_id
@@ -111,7 +112,7 @@ class Piece(Input):
 
 
 class Finish(Input):
-    total: Seq
+    total: Annotated[int, Field(ge=1, le=limits.SEQ_MAX)]
     id: Id | None = None
 
 

@@ -15,7 +15,7 @@ class Presence:
         self._ledger = ledger
         self._process = process
         self._on_change = on_change
-        self._by_member: Counter[str] = Counter()
+        self._by_member: Counter[tuple[str, bool]] = Counter()
         self._by_room: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self._shared: Present | None = None
 
@@ -27,7 +27,8 @@ class Presence:
 
     @contextmanager
     def connection(self, member: str, room: str | None = None) -> Iterator[None]:
-        if self._by_member[member] >= limits.CONNECTIONS:
+        """With no `room` it is the member's own stream. Those count apart, or each open app would count twice."""
+        if self._by_member[member, room is None] >= limits.CONNECTIONS:
             raise CoalitionError(
                 "too_many_connections",
                 f"A member can have {limits.CONNECTIONS} streams and waiting reads at once. Close one.",
@@ -40,7 +41,7 @@ class Presence:
             self._count(member, room, -1)
 
     def _count(self, member: str, room: str | None, step: int) -> None:
-        self._by_member[member] += step
+        self._by_member[member, room is None] += step
         if room is None:
             return
         present = self._by_room[room]

@@ -47,9 +47,9 @@ window.WebSocket = class extends Plain {{
   constructor(url) {{ super(url, [localStorage.getItem("key") || "none"]); }}
 }};
 new MutationObserver((changes, observer) => {{
-  const keys = document.querySelector(".xterm-helper-textarea");
+  const keys = document.querySelector(".-first-byte .xterm-helper-textarea");
   if (keys) {{ keys.focus(); observer.disconnect(); }}
-}}).observe(document.body, {{ childList: true, subtree: true }});
+}}).observe(document.body, {{ attributes: true }});
 </script></body></html>"""
 _POLICY = (
     "default-src 'none'; script-src 'self' 'nonce-{nonce}'; style-src 'self' 'unsafe-inline'; font-src 'self'; "

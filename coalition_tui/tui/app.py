@@ -214,6 +214,7 @@ class CoalitionApp(App[CoalitionError], inherit_bindings=False):
         if opening:
             await opening
         self.app_focus = True
+        self.on_app_focus()
         self.pacer.typed()
         self.watcher.person_is_here()
         self.main.hints.key_pressed()
@@ -225,6 +226,11 @@ class CoalitionApp(App[CoalitionError], inherit_bindings=False):
         taken = isinstance(event, events.Key) and await self.keyboard.handle(event)
         self.main.hints.show()
         return taken
+
+    def on_app_focus(self) -> None:
+        """An app that starts in the background, as it does in a browser, has no focus to come back to."""
+        if self.screen is self.main and self.focused is None:
+            self.main.set_focus(self.main.stops()[-1])
 
     def on_text_selected(self) -> None:
         if self.screen.get_selected_text():

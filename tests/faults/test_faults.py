@@ -97,7 +97,7 @@ async def test_a_full_disk_refuses_writes_serves_reads_and_recovers(machine):
 
 async def test_ten_apps_at_once_start_one_host(machine):
     apps = [Terminal(machine, COALITION) for _ in range(10)]
-    await until(lambda: sum("● live" in app.text for app in apps) >= 8, 120)  # Each has two of a member's 16 streams.
+    await until(lambda: all("● live" in app.text for app in apps), 120)
     assert (machine.home / "logs/host.log").read_text().count("is listening") == 1
 
 

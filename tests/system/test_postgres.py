@@ -76,7 +76,7 @@ async def test_what_is_done_at_one_host_holds_at_the_other(pair):
 
 
 async def test_one_process_runs_hosted_agents_and_only_a_dead_ones_calls_fail(pair, model):
-    with_model = {"COALITION_MODEL": f"{model.url}/v1"}
+    with_model = {"COALITION_MODEL": "small", "COALITION_MODEL_URL": f"{model.url}/v1"}
     one = await pair.start(0, **with_model)
     await one.add("poet", purpose="Answers")
     model.hold()
