@@ -1,3 +1,4 @@
+import gc
 import os
 from contextlib import AsyncExitStack, closing
 
@@ -15,6 +16,12 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=600 if os.environ.get("SOAK") else 40
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """Looking through every imported library for garbage, again and again, would take a fifth of the run."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(autouse=True)

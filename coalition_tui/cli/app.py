@@ -106,10 +106,8 @@ def run_app(place: Place, room: str | None, *, plain: bool = False, first_action
 
             asyncio.run(PlainApp(session).run())
             return
-        import gc
         import warnings
 
-        gc.disable()  # Imports make no garbage, and looking for it would delay the first frame.
         from coalition_tui.tui.app import CoalitionApp
 
         warnings.simplefilter("ignore")  # The app shows its own; a printed one would garble the screen.

@@ -1,6 +1,7 @@
 """All the doors as one ASGI application."""
 
 import asyncio
+import gc
 import importlib
 from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
@@ -67,6 +68,8 @@ class _LazyDoor:
         except ImportError as error:
             self._app.set_exception(error)
             return
+        if gc.get_freeze_count():  # In a process of its own, as at its start: the SDK's objects live for good.
+            gc.freeze()
         async with module.door(self._services) as app:
             self._app.set_result(app)
             await asyncio.Future()

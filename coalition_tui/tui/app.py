@@ -92,7 +92,6 @@ class CoalitionApp(App[CoalitionError], inherit_bindings=False):
         for name in ("SIGTERM", "SIGHUP", "SIGINT", "SIGQUIT") if not self.is_headless else ():
             with suppress(AttributeError, NotImplementedError):
                 asyncio.get_running_loop().add_signal_handler(getattr(signal, name), self.exit)
-        gc.enable()
         self.set_interval(1, self._tick)
         self.spawn(self._run_session())
 

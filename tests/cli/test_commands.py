@@ -14,6 +14,7 @@ from tests.support.processes import COALITION, is_alive
 from tests.support.waiting import until
 
 
+@pytest.mark.system
 async def test_the_local_host_starts_on_demand_and_keeps_its_port_and_token(machine):
     assert (await machine.run("say", "lobby", "-", stdin=b"\xef\xbb\xbfone\r\ntwo\r\n")).status == 0
     first = machine.host_file()
@@ -32,11 +33,13 @@ async def test_the_local_host_starts_on_demand_and_keeps_its_port_and_token(mach
     assert log.count("Stopped") == 2 and first.token not in log
 
 
+@pytest.mark.system
 async def test_an_unused_local_host_exits(machine):
     await machine.run("rooms", COALITION_IDLE_MINUTES="0.005")
     await until(lambda: "Nobody has used" in (machine.home / "logs/host.log").read_text() and not machine.host_file())
 
 
+@pytest.mark.system
 async def test_no_local_host_takes_the_place_of_a_crashed_server(machine):
     server = await machine.serve()
     server.kill()
@@ -80,6 +83,7 @@ async def test_tail_is_harmless_follows_and_ends_with_its_reader(machine, sam, w
     assert await asyncio.to_thread(following.wait, 30) == 0 and following.output.read_text() == ""
 
 
+@pytest.mark.system
 async def test_export_and_import_round_trip_and_let_in_nobody_else(machine, sam, writer, tmp_path):
     await sam.ok("PATCH", "", {"topic": "Tÿpic", "settings": {"loop_guard": 5}})
     seq = (await sam.say("# Hello <script>\u2028 @writer"))["seq"]
@@ -119,6 +123,7 @@ async def test_a_backup_taken_under_load_is_whole(machine, sam, tmp_path):
         assert len(set(copy.execute("SELECT count(*), max(seq), (SELECT seq FROM rooms) FROM events").fetchone())) == 1
 
 
+@pytest.mark.system
 async def test_joining_a_tls_server_by_invitation(machine, other_machine, tmp_path):
     import trustme
 
@@ -144,6 +149,7 @@ async def test_joining_a_tls_server_by_invitation(machine, other_machine, tmp_pa
 
 
 @pytest.mark.parametrize("extra", [[], ["--table"]])
+@pytest.mark.system
 async def test_the_demo_plays_through_without_a_terminal(machine, sam, extra):
     await sam.new_room("demo")
     done = await machine.run("demo", *extra)
@@ -156,6 +162,7 @@ async def test_the_demo_plays_through_without_a_terminal(machine, sam, extra):
         assert (await sam.inside("demo-2").ended("mcp:claim"))[1]["status"] == "failed"
 
 
+@pytest.mark.system
 async def test_doctor_names_what_to_change(machine, model):
     machine.configure(f'theme = "nord"\nmodel = "{model.url}/v1"')
     model.failure = (401, {})

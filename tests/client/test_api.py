@@ -48,6 +48,7 @@ async def test_events_resume_across_a_restart_without_gap_or_repeat(hosts, sam):
 
 
 @pytest.mark.parametrize("example", ["mcp_agent", "a2a_agent", "python_agent"])
+@pytest.mark.system
 async def test_each_example_agent_follows_steering(machine, sam, example):
     counter = await sam.add("counter")
     command = [sys.executable, EXAMPLES / f"{example}.py", sam.url, counter.token]
@@ -57,6 +58,7 @@ async def test_each_example_agent_follows_steering(machine, sam, example):
     assert (await sam.messages())[0]["reacted"] == {"ack": ["counter"]}
 
 
+@pytest.mark.system
 async def test_the_printed_bridge_starts_the_host_and_survives_its_death(machine):
     printed = (await machine.run("connect", "writer", "--client", "cursor", "--json", PATH="/usr/bin:/bin")).json()
     server = json.loads(printed["setup"])["mcpServers"]["coalition"]
@@ -76,6 +78,7 @@ async def test_the_printed_bridge_starts_the_host_and_survives_its_death(machine
         assert "seq" in await Tools(bridge)("send_message", text="yes")
 
 
+@pytest.mark.system
 async def test_the_printed_python_and_curl_set_ups_run(machine, sam):
     for name, runner in (("python", [sys.executable, "-c"]), ("curl", ["sh", "-c"])):
         printed = await machine.run("connect", "writer", "--client", name, "--http")

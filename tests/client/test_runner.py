@@ -2,6 +2,8 @@ import json
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.support.processes import COALITION
 from tests.support.terminal import Terminal
 from tests.support.waiting import until
@@ -63,6 +65,7 @@ async def test_steering_and_mentions_wake_it_one_run_at_a_time(machine, sam, wri
     assert all(words in (tmp_path / "run-2").read_text() for words in ("Order of authority", "did one"))
 
 
+@pytest.mark.system
 async def test_after_three_failures_it_waits_and_no_message_is_lost_even_to_a_kill(machine, sam, writer, tmp_path):
     (tmp_path / "broken").touch()
     runner = await start(machine, sam, tmp_path)
@@ -83,6 +86,7 @@ async def test_after_three_failures_it_waits_and_no_message_is_lost_even_to_a_ki
     assert ("human", "important") in unread(tmp_path, 3)
 
 
+@pytest.mark.system
 async def test_only_a_pause_and_a_time_out(machine, sam, tmp_path):
     ann = await sam.add("ann", "human")
     await start(machine, sam, tmp_path, "--only", "bob", "sam", "--timeout", "1")
@@ -100,6 +104,7 @@ async def test_only_a_pause_and_a_time_out(machine, sam, tmp_path):
     await says(sam, "timed out after 1 s")
 
 
+@pytest.mark.system
 async def test_the_childs_commands_act_as_the_agent(machine, sam, writer):
     script = f"{COALITION} say lobby from-child; {COALITION} say lobby x --agent writer; {COALITION} locate; echo end"
     runner = machine.start("run", "bot", "--", "sh", "-c", script)
@@ -127,6 +132,7 @@ async def test_an_acp_agent_keeps_one_conversation_and_is_refused_with_nobody_th
     assert {data["tool"].partition(":")[0] for data in await sam.calls()} == {"http"}
 
 
+@pytest.mark.system
 async def test_the_operator_answers_a_permission_at_the_terminal(machine, sam):
     terminal = Terminal(machine, COALITION, "run", "bot", "--acp", "--", *ACP_AGENT)
     await sam.say("one")

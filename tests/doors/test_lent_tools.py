@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from mcp import Client, StdioServerParameters
 
 from tests.support.processes import COALITION, free_port
@@ -38,6 +39,7 @@ async def test_a_call_is_forwarded_unchanged_seen_by_name_and_captured_for_its_o
     assert await sam.refused("GET", path) == (404, "not_found")
 
 
+@pytest.mark.system
 async def test_a_server_that_crashes_or_hangs_fails_its_call_and_is_restarted(hosts):
     sam, coder = await lend(hosts, command=SERVER, timeout=1.5)
     async with coder.mcp(path="/mcp/box?room=lobby") as tools:
@@ -48,6 +50,7 @@ async def test_a_server_that_crashes_or_hangs_fails_its_call_and_is_restarted(ho
     assert "stopped" in reasons[1] and "no answer in 1.5 s" in reasons[2]
 
 
+@pytest.mark.system
 async def test_a_server_at_an_address_is_reached_through_the_bridge(hosts, machine):
     port = free_port()
     machine.adopt(subprocess.Popen([*SERVER, str(port)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL))

@@ -110,7 +110,7 @@ class Machine:
     async def kill_host(self):
         pid = self.host_file().pid
         psutil.Process(pid).kill()
-        await until(lambda: not is_alive(pid))
+        await until(lambda: not ((found := self.host_file()) and found.pid == pid))
         return pid
 
     def close(self):

@@ -30,6 +30,7 @@ async def test_from_an_empty_home_through_a_dead_host_to_a_clean_exit(machine):
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.system
 async def test_the_terminal_is_restored_after_a_signal(machine, sam, number):
     terminal = Terminal(machine, COALITION)
     await terminal.shows("● live")
@@ -56,6 +57,7 @@ async def test_no_colour_and_no_utf8_and_nothing_written_at_rest(machine, sam, w
     assert len(terminal.raw) == written
 
 
+@pytest.mark.system
 async def test_sixteen_colours_get_the_terminals_own(machine, sam):
     terminal = Terminal(machine, COALITION, TERM="xterm", COLORTERM="")
     await terminal.shows("● live")
@@ -72,6 +74,7 @@ async def test_a_dumb_terminal_gets_lines_and_can_read_steer_and_react(machine, 
     assert await terminal.exits() == 0 and b"\x1b" not in terminal.raw
 
 
+@pytest.mark.system
 async def test_a_mistyped_room_or_token_ends_with_one_line(machine, sam):
     wrong_room, wrong_token = (
         Terminal(machine, COALITION, "open", "loby"),
@@ -81,6 +84,7 @@ async def test_a_mistyped_room_or_token_ends_with_one_line(machine, sam):
     assert b"Did you mean 'lobby'?" in wrong_room.raw and b"token is wrong" in wrong_token.raw
 
 
+@pytest.mark.system
 async def test_a_host_with_other_settings_is_offered_a_restart(machine):
     await machine.run("rooms")
     before = machine.host_file().pid

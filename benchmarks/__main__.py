@@ -1,0 +1,35 @@
+"""`python -m benchmarks [GROUP...]` prints the table of docs/performance.md."""
+
+import os
+import platform
+import sys
+
+import uvloop
+
+from benchmarks import host, size, terminal
+
+GROUPS = [
+    terminal.start,
+    terminal.echo,
+    terminal.memory,
+    host.tools,
+    host.throughput,
+    host.streams,
+    size.rooms,
+    size.vault,
+]
+
+
+async def main(names):
+    if unknown := set(names) - {group.__name__ for group in GROUPS}:
+        sys.exit(f"No group {unknown.pop()}. There are: {', '.join(group.__name__ for group in GROUPS)}")
+    print(f"{os.cpu_count()} cores, {platform.system()} {platform.machine()}, Python {platform.python_version()}\n")
+    print("| Figure | Measured | Baseline | Ratio | Target |\n|---|--:|--:|--:|---|")
+    for group in GROUPS:
+        if not names or group.__name__ in names:
+            async for figure in group():
+                print(figure.row(), flush=True)
+
+
+if __name__ == "__main__":
+    uvloop.run(main(sys.argv[1:]))

@@ -1,0 +1,119 @@
+"""What the benchmarks share: processes, a lean HTTP client, and a figure."""
+
+import asyncio
+import json
+import math
+import socket
+import subprocess
+import sys
+import tempfile
+from contextlib import asynccontextmanager, closing, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+from tests.support.processes import Machine, free_port
+from tests.support.waiting import until
+
+BASELINES = [sys.executable, str(Path(__file__).with_name("baselines.py"))]
+
+
+class Figure(NamedTuple):
+    name: str
+    value: float
+    baseline: float
+    unit: str
+    target: float
+    """The highest ratio that meets it or, if under 1, the lowest."""
+
+    def row(self):
+        ratio = self.value / self.baseline
+        met = ratio >= self.target if self.target < 1 else ratio <= self.target
+        value, baseline = (
+            f"{number:,.0f}" if number >= 100 else f"{number:.3g}" for number in (self.value, self.baseline)
+        )
+        target = f"{'≥' if self.target < 1 else '≤'} {self.target:g}×{'' if met else ' **missed**'}"
+        return f"| {self.name} | {value} {self.unit} | {baseline} {self.unit} | {ratio:.2f}× | {target} |"
+
+
+def percentile(values, share):
+    return sorted(values)[math.ceil(len(values) * share) - 1]
+
+
+def megabytes(pid):
+    return psutil.Process(pid).memory_info().rss / 2**20
+
+
+def cpu_ms(pid):
+    return sum(psutil.Process(pid).cpu_times()[:2]) * 1000
+
+
+@contextmanager
+def machine():
+    with tempfile.TemporaryDirectory(prefix="coalition-bench-") as folder, closing(Machine(f"{folder}/home")) as one:
+        one.configure("rate_limit = 0")
+        yield one
+
+
+@asynccontextmanager
+async def host():
+    """A served host with no rate limit and no loop guard, and its owner."""
+    with machine() as one:
+        await one.serve()
+        owner = await one.owner()
+        await owner.settings(loop_guard=0)
+        yield one, owner
+
+
+async def baseline(on, name):
+    port = free_port()
+    process = on.adopt(subprocess.Popen([*BASELINES, name, str(port)], stderr=subprocess.DEVNULL))
+
+    def listens():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    await until(listens)
+    return process, f"http://127.0.0.1:{port}"
+
+
+class Wire:
+    """One kept-alive connection. httpx would use more of the two cores than the server that it measures."""
+
+    @classmethod
+    async def to(cls, url, token=""):
+        wire = cls()
+        wire.reader, wire.writer = await asyncio.open_connection("127.0.0.1", int(url.rpartition(":")[2]))
+        wire.headers = f"Host: {url[7:]}\r\nAuthorization: Bearer {token}\r\nContent-Type: application/json\r\n"
+        return wire
+
+    async def ask(self, path, body=None):
+        content = b"" if body is None else json.dumps(body).encode()
+        start = (
+            f"{'POST' if content else 'GET'} {path} HTTP/1.1\r\n{self.headers}Content-Length: {len(content)}\r\n\r\n"
+        )
+        self.writer.write(start.encode() + content)
+        head = await self.reader.readuntil(b"\r\n\r\n")
+        answer = await self.reader.readexactly(int(head.lower().partition(b"content-length:")[2].split()[0]))
+        assert head.startswith(b"HTTP/1.1 200"), f"refused: {answer}"
+        return answer
+
+    def say(self, text):
+        return self.ask("/v1/rooms/lobby/messages", {"text": text})
+
+
+async def at_rate(per_second, seconds, senders):
+    """Call each sender in turn with a count, on a fixed schedule. Fails if the rate was not kept."""
+    loop, total = asyncio.get_running_loop(), round(per_second * seconds)
+    began = loop.time()
+
+    async def send(first, sender):
+        for count in range(first, total, len(senders)):
+            await asyncio.sleep(began + count / per_second - loop.time())
+            await sender(count)
+
+    await asyncio.gather(*(send(first, sender) for first, sender in enumerate(senders)))
+    assert loop.time() - began < seconds * 1.05, (
+        f"only {total / (loop.time() - began):.0f} of {per_second} a second were sent"
+    )
