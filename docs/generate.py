@@ -1,0 +1,102 @@
+"""`make docs`: fill each `<!-- generated: NAME -->` block of these pages from the code."""
+
+import inspect
+import re
+from pathlib import Path
+
+import typer
+
+from coalition_tui import client, embed
+from coalition_tui.agents.table_tools import table_tools
+from coalition_tui.agents.vault_tools import VaultTools
+from coalition_tui.cli import cli
+from coalition_tui.host.room_tools import ROOM_TOOLS
+from coalition_tui.settings import Settings
+from coalition_tui.tui import actions as actions
+from coalition_tui.tui.registry import ACTIONS, SCOPES
+
+PAGES = sorted(Path(__file__).parent.glob("*.md"))
+
+
+def table(headings, rows):
+    return "".join(
+        "| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |\n"
+        for row in (headings, ["---"] * len(headings), *rows)
+    )
+
+
+def code(*texts):
+    return " ".join(f"`{text}`" for text in texts if text)
+
+
+def keys():
+    def rows(scope):
+        for one in ACTIONS.values():
+            if one.scope == scope and (one.keys or one.slash):
+                yield code(*one.keys), code(one.slash and f"/{one.slash} {one.usage}".strip()), one.title, code(one.id)
+
+    return "\n".join(
+        f"### {title}\n\n{table(['Keys', 'Command', 'Does', 'Action'], rows(scope))}" for scope, title in SCOPES.items()
+    )
+
+
+def tools():
+    def row(tool):
+        fields = {name: field for name, field in tool.arguments.model_fields.items() if name != "room"}
+        arguments = (name + ("" if field.is_required() else "?") for name, field in fields.items())
+        return code(tool.name), code(*arguments), tool.description + " Polled." * tool.polled, code(*tool.public)
+
+    return table(
+        ["Tool", "Arguments", "Does", "Values shown"],
+        map(row, [*ROOM_TOOLS, *table_tools(None), *VaultTools(None).all()]),
+    )
+
+
+def commands():
+    def rows(command, words):
+        arguments = [one.metavar for one in command.params if one.param_type_name == "argument"]
+        options = [name for one in command.params for name in (*one.opts, *one.secondary_opts) if name.startswith("--")]
+        if command.params or not hasattr(command, "commands"):
+            yield code(" ".join([*words, *arguments])), " ".join(command.help.split()), code(*options)
+        for name, inner in getattr(command, "commands", {}).items():
+            yield from () if inner.hidden else rows(inner, [*words, name])
+
+    return table(["Command", "Does", "Options"], rows(typer.main.get_command(cli), ["coalition"]))
+
+
+def python():
+    def row(name, function):
+        parameters = list(inspect.signature(function).parameters.values())
+        plain = [one.replace(annotation=one.empty) for one in parameters if one.name != "self"]
+        return code(f"{name}{inspect.Signature(plain)}"), " ".join(inspect.getdoc(function).split())
+
+    methods = [
+        row(f"{owner.__name__}.{name}", member)
+        for owner in (client.Client, client.TableSeat, embed.EmbeddedHost)
+        for name, member in vars(owner).items()
+        if inspect.isfunction(member) and not name.startswith("_")
+    ]
+    return table(["Call", "Does"], [row("connect", client.connect), row("running_host", embed.running_host), *methods])
+
+
+def settings():
+    rows = (
+        (
+            code(name),
+            code(str(field.default)) if isinstance(field.default, str | int | float) else "",
+            field.description,
+        )
+        for name, field in Settings.model_fields.items()
+    )
+    return table(["Setting", "Default", "Meaning"], rows)
+
+
+def filled(text):
+    blocks = {block.__name__: block for block in (keys, tools, commands, python, settings)}
+    pattern = r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)"
+    return re.sub(pattern, lambda match: f"{match[1]}\n{blocks[match[2]]()}\n{match[3]}", text, flags=re.DOTALL)
+
+
+if __name__ == "__main__":
+    for page in PAGES:
+        page.write_text(filled(page.read_text(encoding="utf-8")), encoding="utf-8")

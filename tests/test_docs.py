@@ -1,0 +1,54 @@
+import asyncio
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from coalition_tui.home import Home
+from coalition_tui.settings import load_settings
+from coalition_tui.tui.keyboard import keys_for
+from coalition_tui.tui.themes import load_theme
+from docs.generate import PAGES, filled
+from tests.support.processes import COALITION
+
+README = PAGES[0].parent.parent / "README.md"
+
+
+def blocks(language, pages=(README, *PAGES)):
+    return [block for page in pages for block in re.findall(rf"(?ms)^```{language}\n(.*?)^```", page.read_text())]
+
+
+def test_the_generated_parts_are_current():
+    assert [page.name for page in PAGES if filled(page.read_text()) != page.read_text()] == [], "run: make docs"
+
+
+def test_every_link_leads_somewhere():
+    for page in (README, *PAGES):
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists(), (page.name, path)
+            assert not anchor or anchor.replace("-", " ") in re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
+
+
+def test_every_toml_block_is_a_valid_config_or_theme(machine):
+    for block in blocks("toml"):
+        machine.configure("" if "accent" in block else block)
+        keys_for(load_settings(Home.find()).keys, "config.toml")
+        (machine.home / "themes").mkdir(exist_ok=True)
+        (machine.home / "themes/mine.toml").write_text(block * ("accent" in block))
+        assert load_theme(Home.find(), "mine").name == "mine"
+
+
+@pytest.mark.system
+async def test_every_command_and_program_that_the_docs_show_runs(machine, tmp_path):
+    environment = machine.environment(PATH=f"{Path(COALITION).parent}:{os.environ['PATH']}")
+    commands = [["sh", "-ec", block] for block in blocks("sh") if "make " not in block]
+    for command in (*commands, *([sys.executable, "-c", block] for block in blocks("python"))):
+        done = await asyncio.to_thread(
+            subprocess.run, command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=120
+        )
+        assert done.returncode == 0, (command, done.stderr)
+    assert len(commands) >= 5
