@@ -9,7 +9,7 @@ def app():
 
     class Bare(App):
         def compose(self):
-            area = TextArea("Transcript")
+            area = TextArea("\nTranscript")
             area.cursor_blink = False
             yield area
 

@@ -33,24 +33,30 @@ class Watched:
     def __init__(self, command, environment, bits_per_second=None):
         self.began = time.perf_counter()
         self.process, self.fd = spawn(command, environment, 120, 40)
-        self._rate, self._free_at, self._tail = bits_per_second, 0.0, b""
+        self._rate, self._free_at, self._unseen = bits_per_second, 0.0, b""
 
     def read_until(self, wanted=None, seconds=60):
         """The moment at which `wanted` has arrived. With None, just read for that long."""
-        deadline = time.perf_counter() + seconds
-        while (left := deadline - time.perf_counter()) > 0:
-            if select.select([self.fd], [], [], left)[0]:
-                data = os.read(self.fd, 256 if self._rate else 1 << 16)
-                if self._rate:
-                    now = time.perf_counter()
-                    self._free_at = max(self._free_at, now - 0.001) + len(data) * 8 / self._rate
-                    time.sleep(max(0, self._free_at - now))
-                seen, self._tail = self._tail + data, data[-3:]
-                os.write(self.fd, b"\x1b[1;1R" * seen.count(b"\x1b[6n"))
-                if wanted and wanted.encode() in seen:
-                    return time.perf_counter()
-        assert wanted is None, f"{wanted} never showed"
-        return None
+        deadline, mark = time.perf_counter() + seconds, wanted and wanted.encode()
+        while not (mark and mark in self._unseen):
+            self._unseen = self._unseen[-16:]
+            left = deadline - time.perf_counter()
+            if left <= 0 or not select.select([self.fd], [], [], left)[0]:
+                assert wanted is None, f"{wanted} never showed"
+                self._unseen = b""
+                return None
+            self._read()
+        self._unseen = self._unseen.partition(mark)[2]
+        return time.perf_counter()
+
+    def _read(self):
+        data = os.read(self.fd, 256 if self._rate else 1 << 16)
+        if self._rate:
+            now = time.perf_counter()
+            self._free_at = max(self._free_at, now - 0.001) + len(data) * 8 / self._rate
+            time.sleep(max(0, self._free_at - now))
+        os.write(self.fd, b"\x1b[1;1R" * (self._unseen[-3:] + data).count(b"\x1b[6n"))
+        self._unseen += data
 
     def echoes(self, seconds):
         """Type at about ten keys a second, each at a moment that the program cannot foresee."""
