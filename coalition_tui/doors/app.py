@@ -87,7 +87,8 @@ async def doors(services: Services, host_names: Collection[str] | None) -> Async
     async def route(scope: Scope, receive: Receive, send: Send) -> None:
         path = scope["path"] if scope["type"] == "http" else ""
         door = mcp if f"{path}/".startswith("/mcp/") else a2a if path in ("/a2a", CARD_PATH) else api
-        await door(scope, receive, send)
+        answer = await http_messages.send_directly(Request(scope)) if path else None
+        await (answer or door)(scope, receive, send)
 
     try:
         yield Guard(route, services, host_names)

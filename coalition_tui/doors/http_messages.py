@@ -1,8 +1,10 @@
 """Routes for a room's messages, events and calls."""
 
+import re
 from typing import Annotated
 
 from fastapi import Query, Request, Response
+from pydantic import ValidationError
 
 from coalition_tui.doors.routing import Limit, SeqInPath, SeqInQuery, room_of, router, run
 from coalition_tui.doors.services import behind
@@ -14,12 +16,15 @@ from coalition_tui.protocol.views import EventPage, Message, MessagePage, Reacti
 from coalition_tui.store import calls, queries
 
 routes = router("messages", "/v1/rooms/{room}")
+_POST = re.compile(r"/v1/rooms/([^/]+)/messages")
 Name = Annotated[str | None, Query(max_length=300, pattern=r"^[^\x00]*$")]
 
 
 async def _message_after(request: Request, room: str, command: c.Command) -> Message:
     outcome = await run(request, room, command)
     assert outcome.message is not None
+    if outcome.events and isinstance(command, c.SendMessage):
+        return outcome.message  # It is new, so nobody has it yet.
     return views.with_receipts(behind(request)[0].host, outcome.room, [outcome.message])[0]
 
 
@@ -27,6 +32,18 @@ async def _message_after(request: Request, room: str, command: c.Command) -> Mes
 async def send_message(request: Request, room: str, body: c.SendMessage) -> Message:
     """The same sender and `key` is the same message."""
     return await _message_after(request, room, body)
+
+
+async def send_directly(request: Request) -> Response | None:
+    """Answer a well-formed post without FastAPI, whose routing and binding cost more than storing a message."""
+    path = request.method == "POST" and _POST.fullmatch(request.scope["path"])
+    if not path:
+        return None
+    try:
+        body = c.SendMessage.model_validate_json(request.scope["body"])
+    except ValidationError:
+        return None
+    return Response((await send_message(request, path[1], body)).model_dump_json(), media_type="application/json")
 
 
 @routes.get("/messages")

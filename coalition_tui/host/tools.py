@@ -89,10 +89,8 @@ class Toolbox:
         visit = Visit(self._host, caller, str(arguments.get("room", "")))
         tool = self.tools.get(name)
         parsed, shown = self._parse(name, arguments)
-        if (named := [caller.named, arguments.get("agent") if "agent" in shown else None]) != [
-            None,
-            None,
-        ] or not caller.id:
+        named = [caller.named, arguments.get("agent") if "agent" in shown else None]
+        if not caller.id or any(name is not None for name in named):
             try:
                 await self._identify(caller, named)
             except CoalitionError as error:
