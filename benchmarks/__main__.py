@@ -6,7 +6,7 @@ import sys
 
 import uvloop
 
-from benchmarks import host, size, terminal
+from benchmarks import fan_out, host, size, terminal
 
 GROUPS = [
     terminal.start,
@@ -14,7 +14,7 @@ GROUPS = [
     terminal.memory,
     host.tools,
     host.throughput,
-    host.streams,
+    fan_out.streams,
     size.rooms,
     size.vault,
 ]

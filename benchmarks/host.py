@@ -1,15 +1,11 @@
 """The host under load, beside bare servers on the same libraries."""
 
 import asyncio
-import json
-import re
 import time
 from statistics import median
 
-from websockets.asyncio.client import connect
-
 from benchmarks import rig
-from benchmarks.rig import Figure, Wire, percentile
+from benchmarks.rig import Figure, Wire
 from tests.support.members import Member
 
 TEXT = "I would open with the API change, and then list the smaller fixes."
@@ -75,68 +71,3 @@ async def throughput():
         bare = [await Wire.to(bare_url) for _ in range(32)]
         runs = [(await rate(ours, "/v1/rooms/lobby/messages"), await rate(bare, "/nothing")) for _ in range(5)]
     yield Figure("Durable messages over HTTP, 32 senders", *map(median, zip(*runs, strict=True)), "a second", 0.5)
-
-
-_SENT = re.compile(r"sent (\d+) at ([\d.]+)")
-
-
-async def _fan_out(sockets, senders, seconds=10):
-    """The p99 from sending to arriving, over every message on every stream. Each must get all, in one order."""
-
-    async def receive(socket):
-        order = []
-        while len(order) < seconds * 100:
-            frame, now = await socket.recv(), time.perf_counter()
-            for count, at in _SENT.findall(frame):
-                order.append(count)
-                delays.append(now - float(at))
-        return tuple(order)
-
-    delays = []
-    stamped = [lambda count, send=send: send(f"sent {count} at {time.perf_counter():.6f} {TEXT}") for send in senders]
-    _, *orders = await asyncio.gather(rig.at_rate(100, seconds, stamped), *map(receive, sockets))
-    assert len(set(orders)) == 1 and len(set(orders[0])) == seconds * 100
-    return percentile(delays, 0.99) * 1000
-
-
-async def streams():
-    options = {"compression": None, "ping_interval": None}
-    async with rig.host() as (machine, owner):
-        bare_url = "ws" + (await rig.baseline(machine, "broadcast"))[1][4:]
-        bare = [await connect(f"{bare_url}/listen", proxy=None, **options) for _ in range(200)]
-        source = await connect(f"{bare_url}/send", proxy=None, **options)
-        members = [await owner.add(f"reader-{n}") for n in range(21)]
-        ours = [await members[n % 20].stream(**options) for n in range(200)]
-        wires = [await Wire.to(owner.url, owner.token) for _ in range(8)]
-        shape = {
-            "seq": 1,
-            "at": "2026-01-05T10:42:07.120Z",
-            "type": "coalition.message",
-            "author": {"id": "sam", "name": "sam", "kind": "human"},
-        }
-
-        def broadcast(text):
-            return source.send(json.dumps({"events": [{**shape, "data": {"text": text}}]}))
-
-        runs = [
-            (await _fan_out(ours, [wire.say for wire in wires]), await _fan_out(bare, [broadcast])) for _ in range(3)
-        ]
-        yield Figure("200 streams, 100 messages a second, p99", *map(median, zip(*runs, strict=True)), "ms", 3)
-        await asyncio.gather(*(socket.close() for socket in ours[20:]))
-        pid, sizes, healthy = machine.host_file().pid, [], ours[:20]
-        before = median([await _fan_out(healthy, [wire.say for wire in wires], 5) for _ in range(3)])
-        stalled = await members[20].stream(**options)
-        stalled.transport.pause_reading()
-        for _ in range(2):
-            for _ in range(800):  # 50 MiB, far more than any socket buffer holds.
-                await wires[0].say("x " * 32_000)
-                await asyncio.gather(*(_skip_to_events(socket) for socket in healthy))
-            sizes.append(rig.megabytes(pid))
-        after = median([await _fan_out(healthy, [wire.say for wire in wires], 5) for _ in range(3)])
-        yield Figure("p99 of 20 streams with one stalled, against none", after, before, "ms", 1.5)
-        yield Figure("Host memory 100 MiB behind that stream, against 50", sizes[1], sizes[0], "MiB", 1.05)
-
-
-async def _skip_to_events(socket):
-    while not (await socket.recv()).startswith('{"events"'):
-        pass
