@@ -15,7 +15,7 @@ from benchmarks.rig import Figure, Wire, percentile
 from tests.support.waiting import until
 
 _SENT = re.compile(rb"sent (\d+) at ([\d.]+);")
-_OPTIONS = {"compression": None, "ping_interval": None}
+_OPTIONS = {"compression": None, "ping_interval": None, "max_queue": None}
 # What a bare broadcast carries around the text, so that its frames are as large as the host's.
 _EVENT = {
     "seq": 1,
