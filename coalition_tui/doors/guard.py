@@ -1,5 +1,6 @@
 """What every request passes before any door: Host and Origin, the token, and the limits on its body."""
 
+import gc
 import logging
 import math
 import re
@@ -42,6 +43,7 @@ class Guard:
         self._app = app
         self._services = services
         self._host_names = host_names
+        self._bytes_read = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         answered = False
@@ -64,18 +66,27 @@ class Guard:
     async def _admit(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers = Headers(scope=scope)
         self._check_site(headers)
-        scope["services"] = self._services
+        # A copy: the server's own would make a cycle with `receive`, and keep each body until a collection.
+        scope = {**scope, "services": self._services}
         if scope["path"] not in PUBLIC_PATHS:
             scope["caller"] = await self._caller(scope["path"], headers)
             self._services.host.last_used = time.monotonic()
         if scope["type"] == "http":
             scope["wait_for_hang_up"] = receive
             body = scope["body"] = await _read_body(headers, receive)
+            self._collect_after(len(body))
             receive = _replaying(body, receive)
             if body and scope["path"].startswith("/v1/") and headers.get("content-type") != "application/json":
                 others = [(name, value) for name, value in scope["headers"] if name != b"content-type"]
                 scope["headers"] = [*others, (b"content-type", b"application/json")]  # As `curl -d` meant it.
         await self._app(scope, receive, send)
+
+    def _collect_after(self, size: int) -> None:
+        """A refusal's traceback holds its body in a cycle, and Python collects by the count of objects, not by size."""
+        self._bytes_read += size
+        if self._bytes_read > 8 * limits.BODY_BYTES:
+            self._bytes_read = 0
+            gc.collect(1)
 
     def _check_site(self, headers: Headers) -> None:
         host, origin = headers.get("host", "").lower(), headers.get("origin")
