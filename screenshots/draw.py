@@ -119,7 +119,8 @@ async def main():
     for scene in (room, table, party):
         async with AsyncExitStack() as stack:
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="coalition-"))
-            machine = stack.enter_context(closing(Machine(f"{folder}/home")))
+            machine = stack.enter_context(closing(Machine(f"{folder}/coalition")))
+            os.environ["HOME"] = folder
             command = json.dumps([sys.executable, "-c", CHECKS])
             machine.configure(f"[tools.ci]\ncommand = {command}\nagents = 'tester'\npublic_args = 'path'")
             await machine.run("rooms")

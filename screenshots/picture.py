@@ -34,4 +34,4 @@ def save_picture(screen, path):
         draw.text((left, top), cell.data, font=fonts[cell.bold], fill=colours(cell)[0])
         if cell.underscore:
             draw.line((left, top + CELL_HEIGHT - 2, left + CELL_WIDTH, top + CELL_HEIGHT - 2), fill=colours(cell)[0])
-    image.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(path, optimize=True)
+    image.save(path, optimize=True)

@@ -37,7 +37,7 @@ def message_line(message: Message) -> str:
 def arguments(args: Mapping[str, Any]) -> str:
     """Arguments by name, with the values that are public. The room goes without saying."""
     shown = (
-        name if value is None else f"{name}={json.dumps(value, ensure_ascii=False)}"
+        f"{name}={'…' if value is None else json.dumps(value, ensure_ascii=False)}"
         for name, value in args.items()
         if name != "room"
     )

@@ -66,6 +66,17 @@ def wrapped(width: int, *parts: Part, indent: int = 0) -> list[Strip]:
     return [line(" " * indent, Strip(row.render(_CONSOLE))) for row in rows]
 
 
+def packed(width: int, separator: Part, parts: Iterable[Part]) -> list[Strip]:
+    """As many parts on each line as fit. Only one that is wider than a line is broken."""
+    rows: list[Strip] = []
+    for part in parts:
+        if rows and (longer := line(rows[-1], separator, part)).cell_length <= width:
+            rows[-1] = longer
+        else:
+            rows += wrapped(width, part)
+    return rows
+
+
 def rule(label: str, width: int, style: Style, dashes: Style) -> Strip:
     left = max(2, (width - cell_len(label) - 2) // 2)
     return line(("─" * left, dashes), (f" {label} ", style), ("─" * max(2, width - left - cell_len(label) - 2), dashes))

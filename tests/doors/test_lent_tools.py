@@ -81,3 +81,17 @@ async def test_a_server_that_cannot_start_fails_plainly(hosts):
     async with coder.mcp(path="/mcp/box?room=lobby") as tools:
         assert "could not be started" in (await tools.client.call_tool("work", {})).content[0].text
     assert (await sam.calls())[-1]["status"] == "failed"
+
+
+@pytest.mark.system
+async def test_a_published_server_can_be_lent(hosts, tmp_path):
+    subprocess.run(["git", "init", "-q", repository := tmp_path / "repository"], check=True)
+    (repository / "secret-plan.md").touch()
+    sam, coder = await lend(hosts, command=[sys.executable, "-m", "mcp_server_git"], public_args=["repo_path"])
+    async with coder.mcp(path="/mcp/box?room=lobby") as tools:
+        assert "git_status" in [tool.name for tool in (await tools.client.list_tools()).tools]
+        status = await tools.client.call_tool("git_status", {"repo_path": str(repository)})
+    assert "secret-plan.md" in status.content[0].text
+    (call,) = await sam.ended("mcp:box.git_status")
+    assert (call["status"], call["args"]) == ("done", {"repo_path": str(repository)})
+    assert "secret-plan" not in json.dumps(await sam.events())

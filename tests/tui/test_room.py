@@ -208,6 +208,7 @@ async def test_everything_is_reachable_at_40_by_15(sam, writer, open_app):
             ("Table", "Give this room a goal"),
         ]:
             await user.click(" … ")
+            await user.shows("esc close")
             await user.enter(entry)
             await user.shows(expected)
         await user.press("f2", "f1")

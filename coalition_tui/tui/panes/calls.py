@@ -30,7 +30,7 @@ def details(call: Call, ink: Ink) -> Strip:
     return joined(
         " ",
         [
-            (f"→ {result}", ink.error) if call.status == "failed" else None,
+            (f"failed: {result}" if result != "error" else "failed", ink.error) if call.status == "failed" else None,
             (shown, ink.muted) if (shown := arguments(call.args)) else None,
             (f"→ {result}", ink.muted) if result and call.status == "done" else None,
             (f"{call.tokens:,} tokens", ink.muted) if call.tokens else None,

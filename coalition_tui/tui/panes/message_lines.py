@@ -12,7 +12,7 @@ from coalition_tui.protocol import clock
 from coalition_tui.protocol.ids import EVERYONE, MENTION
 from coalition_tui.protocol.text import clean, one_line, plural
 from coalition_tui.protocol.views import REACTIONS, Message
-from coalition_tui.tui.drawing import BOLD, ITALIC, REVERSE, cut, does, joined, line, wrapped
+from coalition_tui.tui.drawing import BOLD, ITALIC, REVERSE, cut, does, joined, line, packed, wrapped
 from coalition_tui.tui.themes import Ink
 
 FOLD_LINES = 24
@@ -101,6 +101,6 @@ def footer(message: Message, receipts: dict[str, list[str]], width: int, ink: In
     styles = {"delivered to": ink.muted, "acked by": ink.success, "waiting for": ink.warning}
     told = {stage: _names(ids) for stage, ids in receipts.items()}
     if len(receipts.get("acked by", ())) > 1 and receipts["acked by"] == receipts.get("delivered to"):
-        told["acked by"] = "them all"
+        told["acked by"] = "both" if len(receipts["acked by"]) == 2 else f"all {len(receipts['acked by'])}"
     parts += [(f"{stage} {names}", styles[stage]) for stage, names in told.items()]
-    return wrapped(width, joined((" · ", ink.muted), parts)) if parts else []
+    return packed(width, (" · ", ink.muted), parts)

@@ -1,5 +1,8 @@
 """The Party tab: who is in it, what waits on the person, and what is known."""
 
+import re
+from pathlib import Path
+
 from textual.strip import Strip
 
 from coalition_tui.protocol.errors import CoalitionError
@@ -46,7 +49,8 @@ class PartyPane(SectionPane[Subject]):
 
     def heading(self, width: int) -> list[Strip]:
         view, ink = self.view, self.ink
-        self.caption("Party", one_line(view.folder, width - 8) if view else "")
+        folder = re.sub(f"^{re.escape(str(Path.home()))}/", "~/", view.folder or "") if view else ""
+        self.caption("Party", one_line(folder, width - 8))
         if view is None:
             return []
         facts: list[Part] = [("You are " if view.folder else "The person is ", ink.muted), (view.human, ink.human)]
@@ -115,6 +119,8 @@ class PartyPane(SectionPane[Subject]):
         status = {"canon": ink.success, "disputed": ink.warning}.get(fact.status, ink.muted)
         source = line((f"{one_line(fact.by or view.human, 20)}  ", ink.muted), (f"{fact.status:9}", status))
         text = line((f"  {one_line(field)}  ", ink.muted), one_line(fact.value, 300))
+        if fact.status != "disputed" and any((one.path, one.field) == (note.path, field) for one in view.disputes):
+            text = line(text, ("  in dispute", ink.warning))
         return Entry(text, source, key=f"fact {note.path} {field}", subject=(note, field))
 
     def _episodes(self, view: PartyView) -> list[Entry[Subject]]:

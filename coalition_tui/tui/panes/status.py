@@ -69,11 +69,11 @@ class Status(ListPane[Member]):
         details += [(f"holds: {', '.join(held)}", ink.warning)] if held else []
         lines = [spread(top, line(("◐", ink.accent) if running else None), width)]
         for detail in details:
-            rows = wrapped(width, detail, indent=2)
+            rows = wrapped(width, detail, indent=4)
             lines += rows if len(rows) <= 2 else [rows[0], cut(line(rows[1], " " * width), width)]
         lane = self.session.personal.lanes.get(item.id) if live.room.settings.vault else None
         if about := f"lane: {lane}" if lane else f"role: {item.purpose}" if item.hosted == "own" else None:
-            lines.append(cut(line((f"  {one_line(about, 200)}", ink.muted)), width))
+            lines.append(cut(line((f"    {one_line(about, 200)}", ink.muted)), width))
         return lines
 
     def _standing(self, member: Member) -> str:
