@@ -13,7 +13,7 @@ run: $(VENV)/.run
 	@$(BIN)/coalition $(ARGS)
 
 test: lint
-	$(PYTEST) -m "not system"
+	$(PYTEST) -m "not system" --ignore tests/system
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check
@@ -21,16 +21,16 @@ lint: $(VENV)/.dev
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/mypy
 
-test-system: $(VENV)/.dev
+test-system: $(VENV)/.dev-system
 	$(PYTEST) -m system
 
-soak: $(VENV)/.dev
+soak: $(VENV)/.dev-system
 	SOAK=1 $(BIN)/pytest -q tests/faults
 
 bench: $(VENV)/.dev
 	$(BIN)/python -m benchmarks $(ARGS)
 
-screenshots: $(VENV)/.dev
+screenshots: $(VENV)/.dev-system
 	$(BIN)/python -m screenshots.draw
 
 docs: $(VENV)/.dev
@@ -47,3 +47,7 @@ $(VENV)/.run: pyproject.toml | $(BIN)/pip
 $(VENV)/.dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install -q -e '.[dev]'
 	@touch $@ $(VENV)/.run
+
+$(VENV)/.dev-system: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install -q -e '.[dev-system]'
+	@touch $@ $(VENV)/.dev $(VENV)/.run

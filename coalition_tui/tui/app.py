@@ -105,7 +105,7 @@ class CoalitionApp(App[CoalitionError], inherit_bindings=False):
         """What exists once a room is open lives as long as the app. Looking it over again would stall typing."""
         if not self.is_headless and not gc.get_freeze_count():
             gc.freeze()
-            gc.set_threshold(10_000)
+            gc.set_threshold(10_000, 2, 2)  # Drawn lines refer to themselves: only a full collection frees old ones.
 
     async def on_unmount(self) -> None:
         self.pacer.stop()

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import socket
 import subprocess
@@ -85,7 +86,7 @@ async def test_a_server_that_cannot_start_fails_plainly(hosts):
 
 @pytest.mark.system
 async def test_a_published_server_can_be_lent(hosts, tmp_path):
-    subprocess.run(["git", "init", "-q", repository := tmp_path / "repository"], check=True)
+    await asyncio.to_thread(subprocess.run, ["git", "init", "-q", repository := tmp_path / "repository"], check=True)
     (repository / "secret-plan.md").touch()
     sam, coder = await lend(hosts, command=[sys.executable, "-m", "mcp_server_git"], public_args=["repo_path"])
     async with coder.mcp(path="/mcp/box?room=lobby") as tools:

@@ -92,7 +92,8 @@ class Reactions(Pane):
 
     def _chip(self, message: Message, name: Reaction, *, compact: bool) -> Strip:
         ink, givers = self.ink, message.reacted.get(name, [])
-        live = does(name) + Style.from_meta({"reaction": (message.seq, name)})
+        # 0 stands for the selected message. A style for each seq would be sent and cached anew with every message.
+        live = does(name) + Style.from_meta({"reaction": (0, name)})
         if name in SAID_IN_WORDS:
             return line((f"{'' if compact else ' '}{name} {len(givers)}", ink.muted + live))
         style = (ink.accent + REVERSE if self.session.open_room.you in givers else ink.surface) + live
