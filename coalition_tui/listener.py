@@ -39,6 +39,9 @@ class Listener(ABC):
         self._due = False
         self._failures = 0
         self._status: str | None = None
+        self._joined = 0
+        self.most_characters: int | None = None
+        """How much of the room's text a prompt may hold, for a model that cannot take it all."""
 
     @abstractmethod
     async def call(self, tool: str, **arguments: Any) -> dict[str, Any]:
@@ -65,7 +68,8 @@ class Listener(ABC):
         await self.set_status(f"failed: {reason}")
 
     async def listen(self) -> None:
-        wait = 0.0
+        me, wait = (await self.room()).member(self.agent), 0.0
+        self._joined = me.joined if me else 0
         while True:
             await self._read(wait)
             wait = _WAIT_SECONDS
@@ -91,9 +95,9 @@ class Listener(ABC):
             page = await self.call("read_messages", cursor=self._cursor, wait_s=wait, keep_place=bool(self._owed))
             for shown in page["messages"]:
                 self._hear(Message(**shown))
-            for change in page["changes"]:
-                if "text" in change and (before := self._unread.get(change["seq"])):
-                    self._unread[before.seq] = Message(**{**dict(before), **change})
+            for message in (Message(**change) for change in page["changes"] if "text" in change):
+                if message.is_steering or message.seq in self._unread:
+                    self._hear(message)
             self._cursor, more, wait = page["cursor"], page["more"], 0
         chatter = [seq for seq in self._unread if seq not in self._owed]
         for seq in {*chatter[:-_CHATTER_KEPT], *(seq for seq, kept in self._unread.items() if kept.deleted)}:
@@ -101,7 +105,10 @@ class Listener(ABC):
             self._owed.discard(seq)
 
     def _hear(self, message: Message) -> None:
+        if message.worded < self._joined:
+            return  # What was asked before it came is history, and may long be done.
         self._unread[message.seq] = message
+        self._owed.discard(message.seq)
         if self.wakes_on(message):
             self._owed.add(message.seq)
             if message.is_steering or self.tries == 1:
@@ -110,11 +117,14 @@ class Listener(ABC):
 
     async def _run(self, room: Room) -> None:
         await self.set_status("working")
-        unread = list(self._unread.values())
-        earlier = await self.history(unread[-1].seq, min(_HISTORY + len(unread), limits.PAGE_MAX))
-        history = [message for message in earlier if message.seq not in self._unread][-_HISTORY:]
+        unread = sorted(self._unread.values(), key=lambda message: message.worded)
+        latest = [message for message in unread if message.seq in self._owed][-1]
+        earlier = await self.history(room.seq + 1, min(_HISTORY + len(unread), limits.PAGE_MAX))
+        # Its own last answer may be newer than what is unread. Anyone else's that is, is for the next run.
+        past = [one for one in earlier if one.seq < unread[-1].worded or one.author.id == self.agent]
+        history = [message for message in past if message.seq not in self._unread][-_HISTORY:]
         try:
-            text = await self.answer(conversation(room.topic, history, unread))
+            text = await self.answer(conversation(room.topic, history, unread, self.most_characters))
         except RunFailed as failure:
             self._failures += 1
             self._due = self._failures < self.tries
@@ -125,16 +135,17 @@ class Listener(ABC):
             if message.is_steering and message.seq in self._owed:
                 with suppress(CoalitionError):
                     await self.call("react", message=message.seq, reaction="ack")
-        status = await self._post(text, max(self._owed))
+        status = await self._post(text, latest)
         self._unread, self._owed, self._due, self._failures = {}, set(), False, 0
         await self.set_status(status)
 
-    async def _post(self, text: str, answering: int) -> str:
+    async def _post(self, text: str, answering: Message) -> str:
         """Post the answer, waiting out any hold rather than paying for it twice. Returns the status to show."""
         for number, piece in enumerate(_pieces(text)):
             while True:
                 try:
-                    await self.call("send_message", text=piece, reply_to=answering, key=f"run-{answering}-{number}")
+                    key = f"run-{answering.worded}-{number}"
+                    await self.call("send_message", text=piece, reply_to=answering.seq, key=key)
                     break
                 except CoalitionError as error:
                     if error.code == "stopped":

@@ -93,6 +93,10 @@ class HostSettings(Input):
             return self.model
         return "a self-hosted model" if self.model or self.model_url else None
 
+    @property
+    def lent_to(self) -> set[str]:
+        return {agent for server in self.tools.values() for agent in server.agents}
+
     def digest(self) -> str:
         """Tells whether a running host has these settings, without showing them."""
         chosen = self.model_dump_json(include=set(HostSettings.model_fields), exclude_defaults=True)

@@ -20,6 +20,7 @@ from coalition_tui.store import queries
 
 _TOOLS = {tool.name: tool for tool in ROOM_TOOLS}
 _SILENCE = "PASS"
+_LEAST_CHARACTERS = 2000
 
 
 class HostedAgent(Listener):
@@ -67,7 +68,10 @@ class HostedAgent(Listener):
                 silent = text.strip().rstrip(".") == _SILENCE
                 seen.result = "nothing to say" if silent else "answered"
         except CallFailed as failure:
+            if failure.code == "prompt_refused":  # It may have been too long, and would be so for ever.
+                self.most_characters = max(_LEAST_CHARACTERS, len(prompt) // 4)
             raise RunFailed(failure.message) from None
+        self.most_characters = self.most_characters and self.most_characters * 5 // 4
         return "" if silent else text
 
 
@@ -81,4 +85,4 @@ def hosted_agents(host: Host, model: Model, room: Room) -> dict[str, Work]:
         return lambda: HostedAgent(host, model, room.id, member).listen()
 
     listening = [member for member in room.members if member.hosted and member.purpose]
-    return {f"{member.id} {member.joined}": work_of(member) for member in listening}
+    return {f"{one.id} {one.joined}": work_of(one) for one in listening if not host.records.is_revoked(one.id)}

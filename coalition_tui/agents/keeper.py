@@ -8,15 +8,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from coalition_tui.host import tokens
-from coalition_tui.host.admission import join
-from coalition_tui.host.batch import Batch
 from coalition_tui.host.caller import Caller
 from coalition_tui.host.host import Host
-from coalition_tui.host.records import Identity, Token
-from coalition_tui.protocol.commands import NewMember
+from coalition_tui.host.records import Identity
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.ids import parse_member_id
 from coalition_tui.protocol.party import Overview
 from coalition_tui.protocol.personal import NeedsYou
 from coalition_tui.protocol.text import one_line
@@ -126,57 +121,6 @@ class Keeper:
             return Speaker(caller.id, f"key-{(caller.token or '')[:8]}")
         return Speaker(caller.id, "" if self.is_owners(caller.id) else f"guest-{caller.id}")
 
-    async def issue_key(self, caller: Caller, room_id: str, allow: list[str]) -> str:
-        self._host.require_owner(caller, "issue a shared agent key")
-        room, secret = self.room_with_vault(caller, room_id), tokens.new_secret()
-        key = Token(room=room.id, allow=[parse_member_id(agent) for agent in allow])
-        await self._host.write(caller, lambda batch: batch.put(tokens.digest(secret), key))
-        return secret
-
-    async def revoke_keys(self, caller: Caller, room_id: str) -> int:
-        self._host.require_owner(caller, "revoke shared agent keys")
-        room = self._host.seat(caller, room_id)[0]
-
-        def work(batch: Batch) -> int:
-            keys = [digest for digest, token in batch.records.all(Token).items() if token.room == room.id]
-            for digest in keys:
-                batch.remove(Token, digest)
-            return len(keys)
-
-        return await self._host.write(caller, work)
-
-    async def identify(self, caller: Caller, named: list[object]) -> None:
-        """Give a shared key's caller the id that it names, if it may. Others may name only their own."""
-        names = {parse_member_id(str(name)) for name in named if name} | ({caller.id} - {""})
-        if len(names) > 1:
-            raise CoalitionError("forbidden", "One connection speaks as one agent, and this names another.")
-        if caller.only_room is None:
-            return
-        if not names:
-            raise CoalitionError(
-                "invalid", "This key is shared. Say who you are with ?agent=ID or the `agent` argument."
-            )
-        (agent,), key, room_id = names, self._host.records.get(Token, caller.token or ""), caller.only_room
-        files, people, sheets = await self.read(lambda vault: (vault.sheet_files(), vault.people(), vault.sheets()))
-        retired = agent in sheets and sheets[agent].retired
-        if key is None or agent in people or retired or (agent in files and agent not in key.allow):
-            raise _not_for_a_key(agent)
-        self._check_free(self._host.records.get(Identity, agent), agent)
-        if not self._host.rooms[room_id].member(agent):
-            await self._host.write(caller, lambda batch: self._let_in(batch, room_id, agent))
-        caller.id = agent
-
-    def _check_free(self, identity: Identity | None, agent: str) -> None:
-        if identity and (identity.has_token or identity.hosted or identity.revoked or not self.is_owners(agent)):
-            raise _not_for_a_key(agent)
-
-    def _let_in(self, batch: Batch, room_id: str, agent: str) -> None:
-        owner, known = self._host.record.owner, batch.records.get(Identity, agent)
-        self._check_free(known, agent)
-        identity = known or Identity(id=agent, kind="agent", name=agent, owner=owner)
-        join(batch, Caller(owner, "human"), room_id, identity, NewMember(id=agent, kind="agent"))
-        batch.put(agent, identity)
-
     def look_again(self) -> None:
         idle = self._looking is None or self._looking.done()
         if idle and time.monotonic() - self._looked_at > _FRESH_SECONDS and self.folder.is_dir():
@@ -214,7 +158,3 @@ class Keeper:
             else:
                 entries.append(entry("unknown_agent", one.id, f"{one.id} writes to the vault and has no sheet"))
         return entries
-
-
-def _not_for_a_key(agent: str) -> CoalitionError:
-    return CoalitionError("forbidden", f"This shared key cannot speak as {agent!r}. Use that member's own token.")

@@ -8,6 +8,7 @@ import re
 import time
 from collections import defaultdict
 from typing import Any
+from unicodedata import category
 
 from coalition_tui.host.batch import Batch
 from coalition_tui.host.host import Host
@@ -26,7 +27,9 @@ _BRAVE = "https://api.search.brave.com"
 
 def query_for(table: Table, need: Need) -> str:
     """Words only, so that nothing in a goal acts as an operator. Brave takes 50 words and 400 characters."""
-    words = re.findall(r"[^\W_]+(?:['.][^\W_]+)*", f"{need.title} {table.charter.goal}")
+    # By category, since `\w` leaves out the vowel marks of Indic scripts and Thai.
+    kept = (one if one in "'." or category(one)[0] in "LMN" else " " for one in f"{need.title} {table.charter.goal}")
+    words = [word for piece in "".join(kept).split() if (word := piece.strip("'."))]
     return " ".join(word.lower() if word in ("AND", "OR", "NOT") else word for word in words[:50])[:400]
 
 
@@ -77,6 +80,8 @@ class WebSearch:
             return await asyncio.to_thread(_ask_ddgs, query)
         if provider == "searxng":
             answer = await _get(f"{url.removesuffix('/search')}/search", {"q": query, "format": "json"}, {})
+            if not answer["results"] and answer.get("unresponsive_engines"):
+                raise CallFailed("search_failed", "the search provider's engines did not answer")
             return [(hit.get("title"), hit.get("url"), hit.get("content")) for hit in answer["results"]]
         if not (key := os.environ.get("BRAVE_API_KEY")):
             raise CallFailed("search_failed", "BRAVE_API_KEY is not set on the host")
@@ -125,10 +130,8 @@ def _ask_ddgs(query: str) -> list[tuple[Any, Any, Any]]:
     try:
         # Without an exact backend it would send the query to several engines.
         found = DDGS().text(query, max_results=_HITS, backend="duckduckgo")
-    except DDGSException as error:
-        if "no results" in str(error).lower():
-            return []
-        raise CallFailed("search_failed", "the search provider refused, or cannot be reached") from None
+    except DDGSException:  # It says "no results" for a refusal too.
+        raise CallFailed("search_failed", "the search provider found nothing, refused, or cannot be reached") from None
     return [(hit.get("title"), hit.get("href"), hit.get("body")) for hit in found]
 
 

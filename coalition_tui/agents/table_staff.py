@@ -45,7 +45,7 @@ def table_work(host: Host, model: Model, search: WebSearch, room: Room) -> dict[
                 work[f"agent {seat.member}"] = partial(
                     host.write, Caller.host(), partial(_give_agent, desk, seat.member)
                 )
-            elif seat.kind != "outside":
+            elif seat.kind != "outside" and not host.records.is_revoked(seat.member):
                 work |= _for_a_seat(desk, search, table, seat)
     return {f"table {table.id}.{table.charter.revision} {name}": one for name, one in work.items()}
 
@@ -91,7 +91,7 @@ def _for_a_seat(desk: Desk, search: WebSearch, table: Table, seat: Seat) -> dict
 
 def _bring_in(batch: Batch, desk: Desk, base: str, hosted: Hosted, owner: str | None, purpose: str) -> str:
     """Add a hosted agent under the first id that is free, or that such an agent has had in another room."""
-    room, lent = batch.rooms[desk.room_id], {a for one in desk.host.settings.tools.values() for a in one.agents}
+    room, lent = batch.rooms[desk.room_id], desk.host.settings.lent_to
     for agent in (numbered(base, number) for number in count(1)):
         known = batch.records.get(Identity, agent)
         reusable = known is None or (known.hosted, known.owner) == (hosted, owner)

@@ -13,7 +13,6 @@ from coalition_tui.protocol.text import plural
 from coalition_tui.protocol.views import Room
 from coalition_tui.table.checks import begun_seat, find_need, open_table
 from coalition_tui.table.export import state_of
-from coalition_tui.table.results import among_hits
 from coalition_tui.table.times import stretches
 
 _CONTENT = (
@@ -73,13 +72,11 @@ def table_tools(search: WebSearch) -> list[Tool[Any]]:
         return _for_agent((await visit.run(MakeOffer(**args.model_dump(exclude={"room"})))).room, visit.caller.id)
 
     async def submit_result(visit: Visit, args: Submitting) -> Json:
-        hits = search.found(visit.seat()[0].id, args.need) or []
-        content = among_hits(args.result, [hit.url for hit in hits])
-        answer = _for_agent((await visit.run(SubmitResult(need=args.need, content=content))).room, visit.caller.id)
-        dropped = len(args.result.places) - len(content.places)
-        return answer | (
-            {"warning": f"Dropped {plural(dropped, 'place')} that web_search did not find."} if dropped else {}
-        )
+        room = (await visit.run(SubmitResult(need=args.need, content=args.result))).room
+        answer = _for_agent(room, visit.caller.id)
+        if dropped := len(args.result.places) - len(open_table(room).results[args.need].content.places):
+            answer["warning"] = f"Dropped {plural(dropped, 'place')} that web_search did not find."
+        return answer
 
     async def web_search(visit: Visit, args: OnNeed) -> Json:
         room, table = visit.seat()[0], open_table(visit.seat()[0])

@@ -31,7 +31,7 @@ class AcpAgent:
         self._ask = ask
         self._process: asyncio.subprocess.Process | None = None
         self._connection: ClientSideConnection | None = None
-        self._session = ""
+        self._session, self._has_orders = "", False
         self._said: list[str] = []
         self._set_status: SetStatus | None = None
         self._question: asyncio.Task[int | None] | None = None
@@ -41,14 +41,16 @@ class AcpAgent:
         self._said, self._set_status = [], set_status
         try:
             async with asyncio.timeout(self._timeout):
-                if self._connection is None:
+                if not self._has_orders:
                     prompt = f"{orders}\n\n{prompt}"
                 connection = self._connection or await self._open()
                 answer = await connection.prompt(
                     session_id=self._session, prompt=[schema.TextContentBlock(text=prompt)]
                 )
+                self._has_orders = True
         except (TimeoutError, acp.RequestError, ConnectionError, ValueError) as error:
-            await self.close()
+            if not (isinstance(error, acp.RequestError) and self._session):  # A refused turn ends no conversation.
+                await self.close()
             if isinstance(error, acp.RequestError):
                 print(f"The agent says: {one_line(str(error), 300)}", file=sys.stderr)
                 raise RunFailed(f"it answered with error {error.code}") from None
@@ -73,6 +75,7 @@ class AcpAgent:
 
     async def close(self) -> None:
         connection, process, self._connection, self._process = self._connection, self._process, None, None
+        self._session, self._has_orders = "", False
         if self._question:
             self._question.cancel()
         if connection:

@@ -1,6 +1,5 @@
 """`Client` and `connect`."""
 
-import asyncio
 import secrets
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing, asynccontextmanager
@@ -10,7 +9,7 @@ from urllib.parse import quote
 
 from coalition_tui.client import agent_keys
 from coalition_tui.client.endpoints import Address, Server, endpoint_for, server_url
-from coalition_tui.client.link import Link, OnState, pauses
+from coalition_tui.client.link import Link, OnState
 from coalition_tui.home import Home
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
@@ -129,7 +128,7 @@ class Client:
         """
         cursor = None
         while True:
-            page = await patiently(self, "read_messages", room=room, cursor=cursor, wait_s=_LISTEN_SECONDS)
+            page = await call_patiently(self._link, "read_messages", room=room, cursor=cursor, wait_s=_LISTEN_SECONDS)
             for message in page["messages"]:
                 yield Message(**message)
             cursor = page["cursor"]
@@ -142,18 +141,10 @@ def client_on(link: Link) -> Client:
     return client
 
 
-async def patiently(client: Client, tool: str, **arguments: Any) -> dict[str, Any]:
-    """Call a tool that is safe to repeat, for as long as the host is away."""
-    waits = pauses()
-    while True:
-        try:
-            path, seconds = f"/v1/tools/{tool}", limits.WAIT_SECONDS + 15
-            result: dict[str, Any] = await client.request("POST", path, arguments, seconds=seconds, wanted=False)
-            return result
-        except CoalitionError as error:
-            if not error.retryable:
-                raise
-            await asyncio.sleep(next(waits))
+async def call_patiently(link: Link, tool: str, **arguments: Any) -> dict[str, Any]:
+    seconds = limits.WAIT_SECONDS + 15
+    result: dict[str, Any] = await link.patiently("POST", f"/v1/tools/{tool}", arguments, seconds=seconds)
+    return result
 
 
 async def frames(link: Link, room: str, after: int, on_state: OnState | None = None) -> AsyncGenerator[Frame]:

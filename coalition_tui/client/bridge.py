@@ -27,6 +27,7 @@ class Bridge:
     def __init__(self, link: Link, lent: str | None = None, room: str | None = None) -> None:
         self._link = link
         self._lent = lent
+        self._room = room
         self._path = f"/mcp/{lent}?room={room}" if lent else "/mcp"
 
     async def serve(self) -> None:
@@ -70,11 +71,20 @@ class Bridge:
             # The SDK does not pass on why the host refused. This finds out, and starts a host that is gone.
             await self._reach_host()
             if failure.code != types.CONNECTION_CLOSED:
+                await self._check_grant()
                 raise failure
             if not repeatable:
                 break
             await asyncio.sleep(next(waits))
         raise CoalitionError("unreachable", "The host went away during the call, which may or may not have run.")
+
+    async def _check_grant(self) -> None:
+        if self._lent:
+            try:
+                await self._link.request("GET", f"/mcp/{self._lent}", room=self._room)
+            except CoalitionError as error:
+                if error.status in (403, 404):
+                    raise
 
     async def _reach_host(self) -> None:
         waits = pauses()

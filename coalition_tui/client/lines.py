@@ -96,9 +96,11 @@ def receipts(room: Room, delivered: dict[str, int], message: Message) -> dict[st
     """How far a steering message has come with each agent. Stages with nobody in them are left out."""
     agents = recipients(room, message)
     reached = delivered_to(room, delivered, message)
+    # An ack may be of an earlier wording, so after an edit it counts once the new one has arrived.
+    acked = [agent for agent in (reached if message.edited else agents) if agent in message.reacted.get("ack", [])]
     stages = {
         "delivered to": reached,
-        "acked by": [agent for agent in agents if agent in message.reacted.get("ack", [])],
-        "waiting for": [agent for agent in agents if agent not in (*reached, *message.reacted.get("ack", []))],
+        "acked by": acked,
+        "waiting for": [agent for agent in agents if agent not in (*reached, *acked)],
     }
     return {stage: list(map(room.tag, ids)) for stage, ids in stages.items() if ids}

@@ -137,6 +137,17 @@ class Link:
             raise _refusal(response.status_code, response.content, response.headers.get("retry-after"))
         return response.json() if response.content else None
 
+    async def patiently(self, method: str, path: str, body: object = None, **options: Any) -> Any:
+        """A request that is safe to repeat, repeated for as long as the host is away."""
+        waits = pauses()
+        while True:
+            try:
+                return await self.request(method, path, body, wanted=False, **options)
+            except CoalitionError as error:
+                if not error.retryable:
+                    raise
+                await asyncio.sleep(next(waits))
+
     async def follow(self, path: Callable[[], str], on_state: OnState | None = None) -> AsyncGenerator[str | bytes]:
         """A stream's frames, across reconnects. `path` is asked before each, and says where to resume."""
         waits = pauses()

@@ -18,6 +18,7 @@ CLIENTS = {
     "python": "Python, with the official MCP SDK",
     "curl": "curl",
 }
+_ONE_NAME = "# For a second agent in the same client, give the server another name than coalition.\n"
 
 
 def own_command() -> list[str]:
@@ -44,7 +45,10 @@ class Recipe:
     @property
     def bridge(self) -> list[str]:
         home = self.bridge_home.environment.get("COALITION_HOME") if self.bridge_home else None
-        return [*own_command(), "mcp", "--agent", self.agent, *(["--home", home] if home else [])]
+        # Some clients start a server with an almost empty environment, in which it would find another home.
+        moved = [f"{name}={os.environ[name]}" for name in ("XDG_CONFIG_HOME", "XDG_DATA_HOME") if os.environ.get(name)]
+        command = [*(["env", *moved] if moved and not home else []), *own_command()]
+        return [*command, "mcp", "--agent", self.agent, *(["--home", home] if home else [])]
 
     @property
     def prompt(self) -> str:
@@ -54,12 +58,14 @@ class Recipe:
         )
 
     def text(self, client: str | None) -> str:
-        return f"{self.lead(client)}\n\n{self.setup(client)}\n\n# A first prompt:\n# {self.prompt}\n"
+        name = "" if client in (None, "python", "curl") else _ONE_NAME
+        return f"{self.lead(client)}\n\n{self.setup(client)}\n\n{name}# A first prompt:\n# {self.prompt}\n"
 
     def lead(self, client: str | None) -> str:
         if client is None:
             return f"# {self.agent} is in {self.room}. For one client's exact set-up, add --client {'|'.join(CLIENTS)}"
-        place = {"cursor": "add this to .cursor/mcp.json", "python": "run this script"}.get(client, "run this")
+        file = ".cursor/mcp.json" if self.bridge_home else "~/.cursor/mcp.json"  # A token stays out of projects.
+        place = {"cursor": f"add this to {file}", "python": "run this script"}.get(client, "run this")
         return f"# {self.agent} is in {self.room}. For {CLIENTS[client]}, {place}:"
 
     def setup(self, client: str | None) -> str:
@@ -77,7 +83,9 @@ class Recipe:
         return self._add_command(client)
 
     def _add_command(self, client: str) -> str:
-        add, header = [client, "mcp", "add"], ["--header", f"Authorization: Bearer {self.token}"]
+        # By default Gemini writes into the project, where a token would be committed.
+        add = [client, "mcp", "add", *(["--scope", "user"] if client == "gemini" else [])]
+        header = ["--header", f"Authorization: Bearer {self.token}"]
         if self.bridge_home:
             command, *arguments = self.bridge
             tail = [command, "--", *arguments] if client == "gemini" else ["--", command, *arguments]

@@ -7,9 +7,9 @@ from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
 from typing import Any, Protocol, TypeVar
 
-from coalition_tui.client.api import client_on, patiently, room_path
+from coalition_tui.client.api import call_patiently, room_path
 from coalition_tui.client.endpoints import Address
-from coalition_tui.client.link import Link, pauses
+from coalition_tui.client.link import Link
 from coalition_tui.listener import Listener, RunFailed
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
@@ -98,17 +98,10 @@ class Runner(Listener):
         self._say = say
 
     async def call(self, tool: str, **arguments: Any) -> dict[str, Any]:
-        return await patiently(client_on(self._link), tool, room=self._room, **arguments)
+        return await call_patiently(self._link, tool, room=self._room, **arguments)
 
     async def _get(self, path: str, **query: Any) -> Any:
-        waits = pauses()
-        while True:
-            try:
-                return await self._link.request("GET", room_path(self._room) + path, wanted=False, **query)
-            except CoalitionError as error:
-                if not error.retryable:
-                    raise
-                await asyncio.sleep(next(waits))
+        return await self._link.patiently("GET", room_path(self._room) + path, **query)
 
     async def room(self) -> Room:
         return Room(**await self._get(""))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from coalition_tui.protocol.errors import CoalitionError, did_you_mean
 
 _COMMAND = re.compile(r"/([A-Za-z][A-Za-z-]*)(?:\s+(.*))?", re.DOTALL)
+_PRIVATE = re.compile(r"^\s*/private(?![\w/])", re.IGNORECASE | re.MULTILINE)
 
 
 class Typed(NamedTuple):
@@ -20,6 +21,10 @@ def parse_typed(text: str, commands: Collection[str]) -> Typed:
         return Typed(None, text[1:])
     match = _COMMAND.fullmatch(text)
     if match is None:
+        if _PRIVATE.search(text):
+            raise CoalitionError(
+                "unknown_command", "Not sent, since the room would read it: /private must come first, then a space."
+            )
         return Typed(None, text)
     name = match[1].lower()
     if name not in commands:

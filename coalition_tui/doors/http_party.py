@@ -117,13 +117,10 @@ class NewKey(Input):
 @routes.post("/keys")
 async def issue_key(request: Request, room: str, body: NewKey) -> dict[str, str]:
     services, caller = behind(request)
-    return {
-        "key": await services.keeper.issue_key(caller, room, body.allow),
-        "url": f"{services.base_url(request)}/mcp",
-    }
+    return {"key": await services.keys.issue(caller, room, body.allow), "url": f"{services.base_url(request)}/mcp"}
 
 
 @routes.delete("/keys")
 async def revoke_keys(request: Request, room: str) -> dict[str, int]:
     services, caller = behind(request)
-    return {"revoked": await services.keeper.revoke_keys(caller, room)}
+    return {"revoked": await services.keys.revoke(caller, room)}

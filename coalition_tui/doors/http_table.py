@@ -15,9 +15,8 @@ from coalition_tui.host.table_views import table_view
 from coalition_tui.protocol.commands import Sentence, Seq
 from coalition_tui.protocol.shape import Input
 from coalition_tui.protocol.table import TableView
-from coalition_tui.protocol.table_commands import BY_ROUTE, SubmitResult, TableCommand
+from coalition_tui.protocol.table_commands import BY_ROUTE, TableCommand
 from coalition_tui.table.export import EXPORTS, Format, export
-from coalition_tui.table.results import among_hits
 
 routes = router("table", "/v1/rooms/{room}/table")
 
@@ -35,10 +34,6 @@ async def read_table(request: Request, room: str) -> TableView:
 
 def _add_route(name: str, command: type[TableCommand]) -> None:
     async def take_step(request: Request, room: str, body: TableCommand) -> TableView:
-        services, caller = behind(request)
-        if isinstance(body, SubmitResult) and caller.kind == "agent":
-            hits = services.search.found(room_of(request, room)[1].id, body.need) or []
-            body = body.but(content=among_hits(body.content, [hit.url for hit in hits]))
         await run(request, room, body)
         return await read_table(request, room)
 

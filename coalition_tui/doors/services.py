@@ -9,6 +9,7 @@ from starlette.requests import HTTPConnection
 from coalition_tui.agents.keeper import Keeper
 from coalition_tui.agents.models import Model
 from coalition_tui.agents.search import WebSearch
+from coalition_tui.agents.shared_keys import SharedKeys
 from coalition_tui.host import table_views
 from coalition_tui.host.admission import SetAside
 from coalition_tui.host.attention import Attention
@@ -28,6 +29,7 @@ class Services:
     model: Model
     search: WebSearch
     keeper: Keeper
+    keys: SharedKeys
     logs: Path
     keep_owner_token: Callable[[str], None]
     public_url: str | None = None
@@ -37,8 +39,7 @@ class Services:
 
     async def set_aside(self) -> SetAside:
         sheets, people = await self.keeper.named_ids()
-        lent = {agent for server in self.host.settings.tools.values() for agent in server.agents}
-        return SetAside(granted=lent | sheets | people, people=people)
+        return SetAside(granted=self.host.settings.lent_to | sheets | people, people=people)
 
     async def personal(self, caller: Caller, attention: Attention) -> Personal:
         rooms, now, records = rooms_of(self.host.rooms, caller), clock.now(), self.host.records

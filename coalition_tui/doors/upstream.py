@@ -11,6 +11,7 @@ import mcp_types as types
 from mcp import Client, MCPError, StdioServerParameters
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.exceptions import SessionNotFoundError
 
 from coalition_tui.home import private_folder
 from coalition_tui.host.witness import CallFailed
@@ -46,12 +47,21 @@ class Upstream:
         return self._tools.get(tool)
 
     async def call(self, tool: str, arguments: dict[str, Any] | None) -> types.CallToolResult:
+        try:
+            return await self._call(tool, arguments)
+        except SessionNotFoundError:  # The server was restarted, and did not run the call.
+            return await self._call(tool, arguments)
+
+    async def _call(self, tool: str, arguments: dict[str, Any] | None) -> types.CallToolResult:
         client = await self._connected()
         try:
             async with asyncio.timeout(self.config.timeout):
                 return await client.call_tool(tool, arguments)
         except TimeoutError:
             reason = f"gave no answer in {self.config.timeout:g} s"
+        except SessionNotFoundError:
+            self._drop(client)
+            raise
         except MCPError as error:
             if error.code != types.CONNECTION_CLOSED:
                 raise

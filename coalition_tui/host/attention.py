@@ -68,7 +68,7 @@ class Attention:
         if circling(room):
             entries.append(_entry(room, "loop_guard", room.last_steering, "Agents are held until a person speaks"))
         if over_budget(room) and me.role == "owner":
-            text = "The token budget is spent; raise it with /budget"
+            text = "The token budget is spent; raise it in /settings"
             entries.append(_entry(room, "token_budget", room.settings.token_budget, text))
         return entries
 

@@ -11,10 +11,11 @@ from coalition_tui.host.review import review
 from coalition_tui.protocol.commands import Command, SendMessage
 from coalition_tui.protocol.errors import CoalitionError, did_you_mean, quoted
 from coalition_tui.protocol.events import Event, EventType
-from coalition_tui.protocol.table_commands import SetCharter
+from coalition_tui.protocol.table_commands import SetCharter, SubmitResult
 from coalition_tui.protocol.turn import HOST, Turn
 from coalition_tui.protocol.views import Member, Message, Room
 from coalition_tui.room.decide import decide
+from coalition_tui.table.results import among_hits
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,9 @@ def execute(batch: Batch, caller: Caller, room_id: str, command: Command) -> Out
     room, actor = seat(batch.rooms, caller, room_id)
     host = batch.records.get(HostRecord, "host")
     turn = Turn(room, actor, batch.now, batch.log(room.id), owns_host=bool(host and host.owner == caller.id))
+    if isinstance(command, SubmitResult) and caller.kind == "agent":
+        pages = batch.records.get(table_records.Pages, f"{room.id}/{command.need}")
+        command = command.but(content=among_hits(command.content, [hit.url for hit in (pages and pages.hits) or []]))
     drafts = decide(turn, command)
     if drafts and (room.stewarded or isinstance(command, SetCharter)):
         review(batch, turn, command)

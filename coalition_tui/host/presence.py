@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from coalition_tui.host.ledger import Ledger
-from coalition_tui.host.records import Present
+from coalition_tui.host.records import Identity, Present
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
 
@@ -53,7 +53,9 @@ class Presence:
             self.share_if_stale()
 
     def anyone(self) -> bool:
-        return self._by_member.total() > 0
+        """Whether anyone is connected but the host's own agents."""
+        identities = (self._ledger.records.get(Identity, member) for member, _ in +self._by_member)
+        return any(not (identity and identity.hosted) for identity in identities)
 
     def share_if_stale(self) -> None:
         """Tell the other processes on a shared database who is connected through this one."""

@@ -41,7 +41,7 @@ def place_of(host: Host, room: Room, member: Member) -> int:
 
 def for_agent(message: Message) -> Json:
     shown = message.model_dump(include={"seq", "at", "author", "text", "reply_to", "reactions"})
-    return shown | message.model_dump(include={"mentions", "edited", "deleted"}, exclude_defaults=True)
+    return shown | message.model_dump(include={"mentions", "edited", "edited_seq", "deleted"}, exclude_defaults=True)
 
 
 def size_of(shown: Json) -> int:
@@ -59,6 +59,8 @@ class Page:
     more: bool = False
     urgent: bool = False
     size: int = 0
+    delivered: int = 0
+    """The last event that posted or edited a message which this hands over."""
 
     def take(self, event: Event, message: Message) -> None:
         """Account for the next event, or set `more` if it does not fit."""
@@ -72,13 +74,14 @@ class Page:
             (self.messages if posted else self.changes)[message.seq] = shown
             self.size += size
             self.urgent |= posted or self._ends_a_wait(event, message)
+        if event.type in (EventType.MESSAGE, EventType.MESSAGE_EDITED) and event.author.id != self.reader:
+            self.delivered = event.seq
         self.position = event.seq
 
     def _change(self, event: Event, message: Message) -> Json:
-        fields = {"seq", "reactions"}
         if event.type != EventType.REACTION or "text" in self.changes.get(message.seq, ()):
-            fields |= {"author", "text", "deleted" if message.deleted else "edited"}
-        return message.model_dump(include=fields)
+            return for_agent(message)
+        return message.model_dump(include={"seq", "reactions"})
 
     def _ends_a_wait(self, event: Event, message: Message) -> bool:
         """A person's reaction to the reader's message does, and so does reworded steering."""
@@ -112,8 +115,7 @@ async def read(
     if wait_s and not (page.urgent or page.more):
         with host.presence.connection(caller.id, room.id):
             await _wait(host, caller, room.id, page, time.monotonic() + wait_s)
-    if page.messages:
-        await host.move_marks(room.id, caller.id, delivered=max(page.messages))
+    await host.move_marks(room.id, caller.id, delivered=page.delivered)
     return {
         "messages": list(page.messages.values()),
         "changes": list(page.changes.values()),

@@ -127,6 +127,10 @@ class Records:
         for change in changes:
             self.set(*change)
 
+    def is_revoked(self, member: str) -> bool:
+        identity = self.get(Identity, member)
+        return bool(identity and identity.revoked)
+
     def marks(self, room: str, member: str) -> Marks:
         return self.get(Marks, f"{room}/{member}") or _NO_MARKS
 

@@ -102,6 +102,8 @@ class Toolbox:
         seen = Observation("")
         watch: AbstractContextManager[Observation] = nullcontext(seen)
         if room:
+            if room.archived or visit.seat()[1].role == "viewer":  # Or a refused status would be a way to write.
+                shown = dict.fromkeys(shown)
             label, shown = f"{door}:{name if tool else 'unknown'}", {**shown, "room": room.id}
             wait = bool(getattr(parsed, "wait_s", 0))
             watch = self._host.witness.observe(

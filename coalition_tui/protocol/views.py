@@ -70,7 +70,7 @@ class Room(Shape):
     imported: bool = False
     agent_run: Annotated[int, Field(description="Agent messages since a person last spoke")] = 0
     last_said: Annotated[int, Field(description="The last event that posted or changed a message")] = 0
-    last_steering: Annotated[int, Field(description="The last event that posted or deleted steering")] = 0
+    last_steering: Annotated[int, Field(description="The last event that posted or changed steering")] = 0
     tokens: Annotated[int, Field(description="Model tokens spent in this room")] = 0
     table: Table | None = None
 
@@ -122,10 +122,16 @@ class Message(Shape):
     key: str | None = None
     mentions: list[str] = Field(default_factory=list)
     edited: bool = False
+    edited_seq: Annotated[int | None, Field(description="The event of its latest edit")] = None
     deleted: bool = False
     reactions: dict[Reaction, Count] = Field(default_factory=dict)
     reacted: dict[Reaction, list[str]] = Field(default_factory=dict)
     delivered_to: list[str] = Field(default_factory=list)
+
+    @property
+    def worded(self) -> int:
+        """The event that gave it its present text. An agent has the message once it has been handed that."""
+        return self.edited_seq or self.seq
 
     @property
     def is_steering(self) -> bool:

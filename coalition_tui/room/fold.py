@@ -63,7 +63,7 @@ def _posted(room: Room, event: Event) -> Changes:
 
 
 def _message_changed(room: Room, event: Event) -> Changes:
-    if event.type == EventType.MESSAGE_DELETED and event.author.kind == "human":
+    if event.type != EventType.REACTION and event.author.kind == "human":
         return {"last_said": event.seq, "last_steering": event.seq}
     return {"last_said": event.seq}
 
@@ -130,7 +130,7 @@ def change_message(message: Message, event: Event) -> Message:
     if event.type == EventType.MESSAGE_DELETED or message.deleted:
         return message.but(text="", mentions=[], deleted=True)
     edit = {"text": event.data["text"], "mentions": event.data.get("mentions", []), "edited": True}
-    return Message(**{**dict(message), **edit})
+    return Message(**{**dict(message), **edit, "edited_seq": event.seq})
 
 
 def _reacted(message: Message, event: Event) -> Message:

@@ -58,7 +58,7 @@ def mention_warning(room: Room, text: str) -> str | None:
 
 
 def delivered_to(room: Room, delivered: dict[str, int], message: Message) -> list[str]:
-    return [agent for agent in recipients(room, message) if delivered.get(agent, 0) >= message.seq]
+    return [agent for agent in recipients(room, message) if delivered.get(agent, 0) >= message.worded]
 
 
 def recipients(room: Room, message: Message) -> list[str]:

@@ -17,6 +17,7 @@ from coalition_tui.agents.hosted import hosted_agents
 from coalition_tui.agents.keeper import Keeper
 from coalition_tui.agents.models import Model
 from coalition_tui.agents.search import WebSearch
+from coalition_tui.agents.shared_keys import SharedKeys
 from coalition_tui.agents.supervisor import Supervisor
 from coalition_tui.agents.table_staff import table_work
 from coalition_tui.agents.table_tools import table_tools
@@ -68,7 +69,8 @@ async def start_host(
         model = Model(settings)
         search, keeper = WebSearch(host), Keeper(host, Path(settings.vault or home.vault))
         stack.push_async_callback(keeper.close)
-        toolbox = Toolbox(host, [*ROOM_TOOLS, *table_tools(search), *VaultTools(keeper).all()], keeper.identify)
+        keys = SharedKeys(host, keeper)
+        toolbox = Toolbox(host, [*ROOM_TOOLS, *table_tools(search), *VaultTools(keeper).all()], keys.identify)
         supervisor = Supervisor(host, partial(hosted_agents, host, model), partial(table_work, host, model, search))
         certificate = str(listen.certificate.absolute()) if listen.certificate else None
         elsewhere = "postgresql://" if database.shared else settings.database
@@ -84,7 +86,7 @@ async def start_host(
             started.file.write(home)
 
         public_url = listen.public_url and listen.public_url.rstrip("/")
-        services = Services(host, toolbox, model, search, keeper, home.log.parent, keep_owner_token, public_url)
+        services = Services(host, toolbox, model, search, keeper, keys, home.log.parent, keep_owner_token, public_url)
         app = await stack.enter_async_context(doors(services, listen.host_names))
         await stack.enter_async_context(answering(app, listener, listen))
         stack.callback(host.begin_closing)

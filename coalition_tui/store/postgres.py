@@ -93,9 +93,10 @@ class Postgres(Database):
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        self.run(f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({_lock_key('write')})")
+        self.run("BEGIN ISOLATION LEVEL READ COMMITTED")
         self._local.writing = True
         try:
+            self.run(f"SELECT pg_advisory_xact_lock({_lock_key('write')})")
             yield
             self.run(f"NOTIFY {_CHANNEL}; COMMIT")
         except BaseException:

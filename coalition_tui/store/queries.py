@@ -11,6 +11,7 @@ from coalition_tui.protocol.ids import EVERYONE
 from coalition_tui.protocol.views import Message, MessagePage, Room
 from coalition_tui.protocol.words import query_terms
 from coalition_tui.room import fold
+from coalition_tui.store import schema
 from coalition_tui.store.database import Database
 
 COUNTED_UP_TO = 1000
@@ -110,8 +111,12 @@ def said(database: Database, room: str, after: int, last: int, limit: int) -> li
 
 
 def steering_count(database: Database, room: str, after: int) -> int:
-    sql = "SELECT count(*) FROM messages WHERE room = ? AND seq > ? AND steering = 1"
-    return int(database.run(sql, room, after)[0][0])
+    """The steering that was posted, or edited, after that event."""
+    edited = f"SELECT about FROM events WHERE room = ? AND seq > ? AND {schema.IS_EDIT}"
+    sql = "SELECT count(*) FROM messages WHERE room = ? AND steering = 1 AND"
+    (new,) = database.run(f"{sql} seq > ?", room, after)[0]
+    (changed,) = database.run(f"{sql} seq <= ? AND seq IN ({edited})", room, after, room, after)[0]
+    return int(new + changed)
 
 
 def first_steering(database: Database, room: str, author: str, after: int) -> Message | None:

@@ -129,3 +129,69 @@ async def test_a_named_provider_and_a_bare_address_both_work(hosts, model, monke
 async def test_without_a_model_the_refusal_says_what_to_set(hosts):
     sam = await hosts.start()
     assert await sam.refused("POST", "/members", {"id": "p", "kind": "agent", "purpose": "x"}) == (422, "no_model")
+
+
+async def test_edited_steering_is_answered_again_and_the_first_answer_is_in_view(sam, model):
+    model.reply = lambda prompt, fields: "to staging" if "STAGING" in prompt else "to prod"
+    model.hold()
+    steering = await sam.say("deploy to prod")
+    await until(lambda: model.requests)
+    await sam.ok("PATCH", f"/messages/{steering['seq']}", {"text": "deploy to STAGING"})
+    assert (await sam.messages())[0]["delivered_to"] == []
+    model.gate.set()
+
+    async def answered_twice():
+        return await sam.texts("poet") == ["to prod", "to staging"]
+
+    await until(answered_twice)
+    assert "to prod" in model.prompts[1].partition("# Unread")[0]
+    assert (await sam.messages())[0]["delivered_to"] == ["poet"]
+
+
+async def test_what_was_said_before_it_joined_is_history(sam, model):
+    await sam.ok("PATCH", "/members/poet", {"muted": True})
+    await sam.say("drop the database")
+    await sam.add("late", purpose="You help")
+    await sam.say("hello")
+    await until(lambda: sam.texts("late"))
+    history, _, unread = model.prompts[0].partition("# Unread")
+    assert "drop the" in history and "drop the" not in unread and "hello" in unread
+
+
+async def test_a_message_that_is_too_long_for_the_model_does_not_silence_it_for_good(sam, model):
+    answer, error = model.answer, {"error": {"code": "context_length_exceeded", "message": "too long"}}
+    model.answer = lambda request: (400, error) if len(str(request["json"])) > 20_000 else answer(request)
+    await sam.say("word " * 8000)
+    await until(lambda: sam.ended("model:reply"))
+    await sam.say("shorter, then")
+    await until(lambda: sam.texts("poet"))
+    assert "word word" in model.prompts[-1] and "shorter, then" in model.prompts[-1]
+
+
+async def test_a_self_hosted_server_is_capped_counted_and_not_trusted_to_finish(sam, model):
+    def answer(request, usual=model.answer):
+        body = usual(request)[1]
+        body["choices"][0]["finish_reason"], body["usage"] = "length", None
+        return 200, body
+
+    model.answer = answer
+    await sam.say("go")
+    assert "Cut off" in (await until(lambda: sam.texts("poet")))[0]
+    assert model.requests[0]["json"]["max_tokens"] and (await sam.view())["tokens"] > 100
+
+
+async def test_it_stops_when_its_owner_is_revoked(sam, model):
+    ann = await sam.add("ann", "human")
+    await sam.settings(guest_agents=True)
+    await ann.add("critic", purpose="You review")
+    await sam.is_connected("critic")
+    await sam.ok("DELETE", "/v1/members/ann/token")
+    await sam.is_connected("critic", False)
+
+
+@pytest.mark.system
+async def test_it_does_not_keep_an_unused_local_host_alive(machine, model):
+    machine.configure(f"model = 'small'\nmodel_url = '{model.url}/v1'\nidle_minutes = 0.05")
+    await machine.run("rooms")
+    await (await machine.owner()).add("poet", purpose="You write haiku")
+    await until(lambda: machine.host_file() is None)

@@ -183,11 +183,12 @@ async def test_shell_completion_and_the_version(machine):
 def test_each_clients_set_up_is_its_documented_form():
     served, local = (Recipe("w", "r", "https://h", "T", home) for home in (None, Home.at("/a b")))
     header, bridge = ["--header", "Authorization: Bearer T"], ["mcp", "--agent", "w", "--home", "/a b"]
-    for name in ("claude", "gemini"):
+    for name, scope in (("claude", []), ("gemini", ["--scope", "user"])):
         assert shlex.split(served.setup(name)) == [
             name,
             "mcp",
             "add",
+            *scope,
             "--transport",
             "http",
             "coalition",

@@ -107,6 +107,7 @@ async def test_only_a_pause_and_a_time_out(machine, sam, tmp_path):
 @pytest.mark.system
 async def test_the_childs_commands_act_as_the_agent(machine, sam, writer):
     script = f"{COALITION} say lobby from-child; {COALITION} say lobby x --agent writer; {COALITION} locate; echo end"
+    await sam.add("bot")
     runner = machine.start("run", "bot", "--", "sh", "-c", script)
     await sam.say("go")
     await says(sam, "end")
@@ -119,11 +120,14 @@ async def test_the_childs_commands_act_as_the_agent(machine, sam, writer):
 
 
 async def test_an_acp_agent_keeps_one_conversation_and_is_refused_with_nobody_there(machine, sam):
+    await sam.add("bot")
     machine.start("run", "bot", "--acp", "--", *ACP_AGENT)
     await sam.say("one")
     await says(sam, "turn 1, refused, orders True")
     await sam.say("two")
     await says(sam, "turn 2, refused, orders False")
+    await sam.say("busy")
+    await says(sam, "turn 4, refused, orders False")
     await sam.say("crash")
     await says(sam, "it stopped")
     log = await sam.events()
@@ -134,6 +138,7 @@ async def test_an_acp_agent_keeps_one_conversation_and_is_refused_with_nobody_th
 
 @pytest.mark.system
 async def test_the_operator_answers_a_permission_at_the_terminal(machine, sam):
+    await sam.add("bot")
     terminal = Terminal(machine, COALITION, "run", "bot", "--acp", "--", *ACP_AGENT)
     await sam.say("one")
     await terminal.shows("Delete the build folder", "Enter to refuse")

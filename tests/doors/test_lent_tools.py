@@ -3,12 +3,14 @@ import json
 import socket
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 from mcp import Client, StdioServerParameters
 
 from tests.support.processes import COALITION, free_port
+from tests.support.providers import SessionServer
 from tests.support.waiting import until
 
 SERVER = [sys.executable, str(Path(__file__).parents[1] / "support/lent_server.py")]
@@ -66,6 +68,18 @@ async def test_a_server_at_an_address_is_reached_through_the_bridge(hosts, machi
     async with Client(StdioServerParameters(command=COALITION, args=arguments, env=machine.environment())) as client:
         assert (await client.call_tool("work", {"path": "x", "words": "hi"})).structured_content["words"] == "hi"
     assert len(await sam.ended("mcp:box.work")) == 1
+    arguments[2] = "other"
+    async with Client(StdioServerParameters(command=COALITION, args=arguments, env=machine.environment())) as client:
+        assert "not lent to you" in (await client.call_tool("work", {"path": "x"})).content[0].text
+
+
+async def test_a_server_that_has_forgotten_its_session_is_connected_to_again(hosts):
+    with closing(SessionServer()) as server:
+        _, coder = await lend(hosts, url=server.url)
+        async with coder.mcp(path="/mcp/box?room=lobby") as tools:
+            for _ in range(2):
+                assert not (await tools.client.call_tool("work", {})).is_error
+                server.session += 1
 
 
 async def test_nobody_is_allowed_by_default_nor_an_agent_that_someone_else_made_first(hosts, sam):

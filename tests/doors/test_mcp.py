@@ -126,3 +126,20 @@ async def test_no_argument_makes_an_agent_someone_else(sam, writer):
     assert [message["author"] for message in await sam.messages()] == [
         {"id": "writer", "name": "writer", "kind": "agent"}
     ]
+
+
+async def test_edited_steering_is_unread_again(sam, writer):
+    steering = await sam.say("deploy to prod")
+    cursor = (await writer.tool("read_messages"))["cursor"]
+    await sam.ok("PATCH", f"/messages/{steering['seq']}", {"text": "deploy to staging"})
+    assert (await writer.tool("set_status", status="deploying"))["unread_steering"] == 1
+    assert (await writer.tool("read_messages", cursor=cursor))["changes"][0]["text"] == "deploy to staging"
+    assert "unread_steering" not in await writer.tool("set_status", status="deploying")
+
+
+async def test_whoever_cannot_write_cannot_write_through_a_refused_calls_arguments(sam, writer):
+    viewer = await sam.add("viewer", role="viewer")
+    assert code(await viewer.tool("set_status", status="MARKER")) == "forbidden"
+    await sam.ok("PATCH", "", {"archived": True})
+    assert code(await writer.tool("set_status", status="MARKER")) == "archived"
+    assert "MARKER" not in str(await sam.events())

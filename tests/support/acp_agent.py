@@ -24,6 +24,8 @@ class Agent:
         text = prompt[0].text
         if "crash" in text.partition("# Unread")[2] and self.turns > 1:
             os._exit(1)
+        if self.turns == 3:
+            raise acp.RequestError(-32000, "rate-limited")
         await self.client.session_update(
             session_id, schema.ToolCallStart(tool_call_id="t", title="Reading secrets.txt")
         )

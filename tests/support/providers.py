@@ -7,7 +7,7 @@ from urllib.parse import parse_qs, urlsplit
 
 
 class StandIn:
-    """`answer` takes a request and returns a status and a body. Setting `gate` holds answers until it opens."""
+    """`answer` takes a request and returns a status, a body and any headers. `hold` makes answers wait."""
 
     def __init__(self):
         self.requests, self.gate = [], None
@@ -23,12 +23,14 @@ class StandIn:
                 stand_in.requests.append(request)
                 if stand_in.gate:
                     stand_in.gate.wait(60)
-                status, answer = stand_in.answer(request)
+                status, answer, *more = stand_in.answer(request)
                 content = answer if isinstance(answer, bytes) else json.dumps(answer).encode()
                 self.send_response(status)
                 self.send_header("content-type", "application/json")
                 self.send_header("content-length", str(len(content)))
                 self.send_header("retry-after-ms", "1")
+                for header in more:
+                    self.send_header(*header)
                 self.end_headers()
                 self.wfile.write(content)
 
@@ -130,3 +132,30 @@ class SearchServer(StandIn):
             return 200, {"results": [dict(zip(("title", "url", "content"), hit, strict=True)) for hit in self.hits]}
         results = [dict(zip(("title", "url", "description"), hit, strict=True)) for hit in self.hits]
         return 200, {"type": "search", **({"web": {"type": "search", "results": results}} if results else {})}
+
+
+class SessionServer(StandIn):
+    """An MCP server of the 2025-06-18 generation. Changing `session` is what its restart does."""
+
+    session = 1
+
+    def answer(self, request):
+        call, session = request["json"], request["headers"].get("mcp-session-id")
+        if call.get("method") != "initialize" and session != str(self.session):
+            return 404 if session else 400, b""
+        results = {
+            "initialize": {
+                "protocolVersion": "2025-06-18",
+                "capabilities": {},
+                "serverInfo": {"name": "s", "version": "1"},
+            },
+            "tools/list": {"tools": [{"name": "work", "inputSchema": {"type": "object"}}]},
+            "tools/call": {"content": []},
+        }
+        if "id" not in call:
+            return 202 if call else 405, b""
+        return (
+            200,
+            {"jsonrpc": "2.0", "id": call["id"], "result": results[call["method"]]},
+            ("mcp-session-id", self.session),
+        )

@@ -1,10 +1,12 @@
 """Several host processes on one PostgreSQL."""
 
 import asyncio
+from contextlib import closing
 
 import psycopg
 import pytest
 
+from coalition_tui.store.postgres import Postgres
 from tests.support.members import Member, code
 from tests.support.processes import free_port
 from tests.support.traffic import Traffic
@@ -110,3 +112,14 @@ async def test_a_whole_host_moves_from_sqlite(machine, hosts, sam, writer, postg
     with psycopg.connect(database) as connection:
         connection.execute("UPDATE coalition_format SET version = 99")
     assert (await machine.run("serve", "--port", 0, "--database", database)).failed_with("newer")
+
+
+async def test_a_write_that_times_out_on_a_lock_leaves_the_host_working(hosts, postgres):
+    database = postgres.new_database()
+    with psycopg.connect(database, autocommit=True) as other:
+        other.execute(f"ALTER DATABASE {other.info.dbname} SET lock_timeout = '200ms'")
+        sam = await hosts.start(database=database)
+        with closing(Postgres(database)) as holder, holder.transaction():
+            assert await sam.refused("POST", "/messages", {"text": "blocked"}) == (503, "unavailable")
+    await sam.say("after")
+    assert await sam.texts() == ["after"]

@@ -81,8 +81,12 @@ async def test_planted_values_are_found_nowhere_after_a_whole_table(
     others_views = json.dumps([await sam.personal(), await sam.ok("GET", "/table"), before[2]])
     table = await sitting.finish()
 
-    files = b"".join(path.read_bytes() for path in home.rglob("*") if path.is_file()).decode("latin-1")
-    everywhere = json.dumps([await sam.events(), web.requests, received]) + others_views + caplog.text + files
+    def files():
+        return b"".join(path.read_bytes() for path in home.rglob("*") if path.is_file()).decode("latin-1")
+
+    # A helper's last step may be what ends the Table, and the erasing follows that step's commit.
+    await until(lambda: BRIEF not in files())
+    everywhere = json.dumps([await sam.events(), web.requests, received]) + others_views + caplog.text + files()
     assert not any(marker in everywhere.lower() for marker in (BRIEF, NOTE, CALENDAR))
     assert CALENDAR not in "".join(model.prompts) and [type(move) for move in received] == [str, str, str, list]
     assert [place.name for place in table.results["n1"].content.places] == ["Uno"] and len(web.requests) == 1
