@@ -145,6 +145,13 @@ def is_secret(page: Page) -> bool:
     return page.flag("secret")
 
 
+def is_report(page: Page) -> bool:
+    """False for what else lies in the chronicle, and for a person's own loose notes in a folder called inbox."""
+    if page.name.lower().startswith("inbox/"):
+        return page.name.count("/") > 1 or bool(page.text("agent"))
+    return page.text("type") not in ("dispute", "introduction")
+
+
 def read_episode(page: Page) -> Episode:
     note, field, value = (as_text(page.properties.get(key)) for key in ("note", "field", "value"))
     note = next(iter(page.names("note")), "") if isinstance(page.properties.get("note"), list) else unlinked(note)

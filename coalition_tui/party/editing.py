@@ -14,7 +14,7 @@ from ruamel.yaml.nodes import ScalarNode
 from ruamel.yaml.resolver import VersionedResolver
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
-from coalition_tui.party.pages import LOADER, as_text, parse_yaml, with_tags_kept
+from coalition_tui.party.pages import LOADER, as_meant, as_text, parse_yaml
 from coalition_tui.protocol.errors import CoalitionError
 
 
@@ -71,7 +71,7 @@ def _merged_list(items: list[Any], new: list[Any]) -> list[Any]:
 
 def _locate(lines: list[str], path: list[str]) -> tuple[int, int, int, list[str]]:
     """The lines to rewrite, their indentation, and the part of the path that lies inside them."""
-    node, end, found = yaml.compose(with_tags_kept("".join(lines)), LOADER), len(lines), (0, len(lines), 0, path)
+    node, end, found = yaml.compose(as_meant("".join(lines)), LOADER), len(lines), (0, len(lines), 0, path)
     if node is None:
         return end, end, 0, path
     while path and isinstance(node, yaml.MappingNode) and not node.flow_style:
@@ -101,7 +101,7 @@ def set_property(head: str, path: list[str], value: object, name: str) -> str:
             line[indent:] if line[:indent].isspace() and len(line) > indent else line for line in lines[start:end]
         )
         library, output = _round_trip(), io.StringIO()
-        library.dump(_set(library.load(with_tags_kept(old)) or {}, inner, value), output)
+        library.dump(_set(library.load(as_meant(old)) or {}, inner, value), output)
     except (YAMLError, yaml.YAMLError):
         raise CoalitionError(
             "bad_file", f"{name}: {'.'.join(path)} is written in a way that cannot be changed."

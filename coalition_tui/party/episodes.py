@@ -33,8 +33,7 @@ class ReadFact(NewFact):
 def write(vault: Vault, author: str, voice: str, text: str, about: list[str], fact: NewFact | None) -> str:
     """Put a report into the inbox. The front matter is the host's: the text cannot add to it."""
     for name in (*about, *([fact.note] if fact else [])):
-        notes.check_name(name)
-        vault.index.find_note(name)
+        notes.check_open_to(vault, author, name)
     at = clock.now()
     stem = f"{at[:19].replace(':', '')}-{secrets.token_hex(3)}"
     head = {"agent": author, "voice": voice, "at": at, "about": [f"[[{unlinked(name)}]]" for name in about] or None}
@@ -78,8 +77,10 @@ def consolidate(vault: Vault, episode: Episode, read: Sequence[ReadFact] = ()) -
     if episode.fact:  # A file may hold more than a request may, so it is not validated as one.
         note, field, value = episode.fact
         single = [ReadFact.model_construct(note=note, field=field, value=value)]
-    verdicts = []
-    for fact in (*single, *_read_once(vault, episode, read)):
+    facts, verdicts = [*single, *_read_once(vault, episode, read)], []
+    for name in (*episode.about, *(fact.note for fact in facts)):
+        notes.check_open_to(vault, author, name)
+    for fact in facts:
         suggested = [
             domain for domain in config.domains if domain.casefold() in {t.lstrip("#").casefold() for t in fact.tags}
         ]

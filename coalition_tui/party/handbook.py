@@ -1,15 +1,16 @@
 """`HANDBOOK.md`: the vault's conventions and each member's lane and authority."""
 
-from coalition_tui.home import read_if_there, write_atomically
+from coalition_tui.home import write_atomically
 from coalition_tui.party.documents import HANDBOOK
 from coalition_tui.party.vault import Vault
 from coalition_tui.protocol.party import Sheet
 from coalition_tui.protocol.text import markdown_text
 
+_GENERATED = "This file is generated, and edits to it are lost."
 _CONVENTIONS = """\
 # Handbook
 
-This file is generated, and edits to it are lost. Change `_hippo/config.yaml` and the sheets in `party/`.
+{generated} Change `_hippo/config.yaml` and the sheets in `party/`.
 
 ## Conventions
 
@@ -43,9 +44,14 @@ def _member(sheet: Sheet) -> str:
 
 
 def write_handbook(vault: Vault) -> None:
+    """A handbook that someone else wrote is kept in `_hippo/` first."""
     config = vault.config()
     domains = ", ".join(map(markdown_text, config.domains)) or "None yet."
-    text = _CONVENTIONS.format(threshold=config.threshold, human=vault.human(), domains=domains)
+    text = _CONVENTIONS.format(generated=_GENERATED, threshold=config.threshold, human=vault.human(), domains=domains)
     text += "".join(map(_member, vault.sheets().values())) or "\nNobody yet.\n"
-    if text != read_if_there(vault.root / HANDBOOK):
-        write_atomically(vault.root / HANDBOOK, text)
+    path = vault.root / HANDBOOK
+    old = path.read_bytes() if path.exists() else b""
+    if old.strip() and _GENERATED.encode() not in old:
+        write_atomically(vault.root / vault.free_name("_hippo", "HANDBOOK as it was"), old)
+    if old != text.encode():
+        write_atomically(path, text)

@@ -134,9 +134,7 @@ class Index:
             page = read_page(self._root, name)
             if is_note:
                 return _note_entry(page, signature, names)
-            if documents.is_secret(page) or page.text("type") in ("dispute", "introduction") * (
-                top_folder(name) != "inbox"
-            ):
+            if documents.is_secret(page) or not documents.is_report(page):
                 return Entry(signature, secret=True)
             if name.lower().split("/")[::2] == ["inbox", documents.INTRODUCTION] and name.count("/") == 2:
                 return Entry(signature, documents.read_introduction(page))

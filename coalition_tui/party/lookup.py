@@ -52,8 +52,8 @@ def overview(vault: Vault) -> Overview:
     disputes = list(notes.disputes(vault, vault.curator()))
     problems += [
         f"{name}, line 1: it names no note and field, so settle it by hand."
-        for name, (note, field) in notes.dispute_files(vault).items()
-        if not (note and field)
+        for name, file in notes.dispute_files(vault).items()
+        if not (file.generated or (file.note and file.field))
     ]
     return Overview(
         is_set_up=bool(config.human),

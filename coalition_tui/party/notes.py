@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from coalition_tui.party import documents
 from coalition_tui.party.curator import Curator, live_reports, same_field, sides_of
@@ -14,7 +15,10 @@ from coalition_tui.party.vault import Vault, file_stem
 from coalition_tui.protocol.errors import CoalitionError, quoted
 from coalition_tui.protocol.party import Dispute, Fact, Note, Report, Verdict
 
-_DISPUTE_BODY = "\nThe sides are in this file's properties. Rule on it in Coalition's Party tab, or edit the note.\n"
+_DISPUTE_BODY = (
+    "\nThe sides are in this file's properties. Rule on it in Coalition's Party tab, or replace the whole fact in the "
+    "note with the true value, as `field: value`.\n"
+)
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,14 @@ def check_name(name: str) -> None:
     path = unlinked(name).replace("\\", "/")
     if path.startswith(("/", "~")) or ".." in path.split("/") or top_folder(path) in documents.OWN_FOLDERS:
         raise CoalitionError("invalid", f"{quoted(name)} cannot name a note. Give its title, such as 'Lisbon flat'.")
+
+
+def check_open_to(vault: Vault, author: str, name: str) -> None:
+    """A report's verdict tells what stands, so a secret note takes none but the person's."""
+    check_name(name)
+    found = vault.index.find_note(name)
+    if found and vault.index.entries[found].secret and author not in vault.people():
+        raise CoalitionError("forbidden", f"The note {quoted(name)} is secret, and closed to agents.")
 
 
 def _path_for(vault: Vault, subject: Subject) -> str:
@@ -61,12 +73,15 @@ def record(vault: Vault, curator: Curator, subject: Subject, field: str, report:
             head = set_property(head, ["facts", known], documents.fact_properties(fact), page.name)
         return head, (note, known, fact)
 
-    note, field, fact = vault.edit(_path_for(vault, subject), change)
+    path = _path_for(vault, subject)
+    created = path not in vault.index.entries
+    note, field, fact = vault.edit(path, change)
     disputed = curator.in_dispute(fact)
     _file_dispute(vault, note, field, fact if disputed else None)
     stands = len(sides_of([fact, report])) == 1
     outcome = "accepted" if stands and fact.status != "disputed" else "disputed" if disputed else "overruled"
-    return Verdict.model_validate({**dict(fact), "note": note.name, "field": field, "outcome": outcome})
+    told = {"note": note.name, "field": field, "outcome": outcome, "new_note": created or None}
+    return Verdict.model_validate(dict(fact) | told)
 
 
 def link(vault: Vault, subject: Subject, episode: str) -> None:
@@ -83,32 +98,42 @@ def link(vault: Vault, subject: Subject, episode: str) -> None:
 
 def disputes(vault: Vault, curator: Curator) -> Iterator[Dispute]:
     for entry in vault.index.entries.values():
-        if isinstance(note := entry.content, Note):
+        if isinstance(note := entry.content, Note) and not entry.secret:
             for field, fact in note.facts.items():
                 if (fact.rivals or fact.status == "disputed") and curator.in_dispute(fact):
                     yield Dispute(note=note.name, path=note.path, field=field, sides=sides_of(live_reports(fact)))
 
 
-def dispute_files(vault: Vault) -> dict[str, tuple[str | None, str]]:
-    """Each file in `disputes/`, with the note's path and the field that it is about, as far as it says."""
-    files: dict[str, tuple[str | None, str]] = {}
+class DisputeFile(NamedTuple):
+    note: str | None
+    """The note's path, if the file names one that is there."""
+    field: str
+    generated: bool
+
+
+def dispute_files(vault: Vault) -> dict[str, DisputeFile]:
+    files = {}
     for path in sorted((vault.root / "disputes").glob("[!.]*.md")):
         name = f"disputes/{path.name}"
-        files[name] = (None, "")
+        files[name] = DisputeFile(None, "", generated=False)
         with suppress(CoalitionError):
             page = vault.page(name)
-            files[name] = (vault.index.find_note(page.text("note")), page.text("field"))
+            note = vault.index.find_note(page.text("note"))
+            files[name] = DisputeFile(note, page.text("field"), generated="sides" in page.properties)
     return files
+
+
+def _close(vault: Vault, name: str) -> None:
+    target = vault.free_name("chronicle/_disputes", PurePosixPath(name).stem)
+    vault.move(name, vault.inside(target, folder="chronicle"))
 
 
 def _file_dispute(vault: Vault, note: Note, field: str, fact: Fact | None) -> None:
     """Write the field's dispute, or with None close it. A closed one goes to the chronicle."""
-    known = [name for name, about in dispute_files(vault).items() if about == (note.path, field)]
+    known = [name for name, file in dispute_files(vault).items() if (file.note, file.field) == (note.path, field)]
     if fact is None:
         for name in known:
-            vault.move(
-                name, vault.inside(vault.free_name("chronicle/_disputes", PurePosixPath(name).stem), folder="chronicle")
-            )
+            _close(vault, name)
         return
     sides = [
         {"value": side[0].value, "by": [report.by or vault.human() for report in side]}
@@ -124,9 +149,13 @@ def _file_dispute(vault: Vault, note: Note, field: str, fact: Fact | None) -> No
 
 
 def reconcile_disputes(vault: Vault) -> None:
-    """After a crash between a note and its dispute's file, or after a person settled one by hand."""
-    curator = vault.curator()
-    filed = {(path, field) for path, field in dispute_files(vault).values() if path}
-    for path, field in filed ^ {(dispute.path, dispute.field) for dispute in disputes(vault, curator)}:
-        if isinstance(note := vault.index.entries[path].content, Note) and (fact := note.facts.get(field)):
-            _file_dispute(vault, note, field, fact if curator.in_dispute(fact) else None)
+    """After a crash between a note and its dispute's file, or after a person settled one or renamed its note."""
+    still_open = {(dispute.path, dispute.field) for dispute in disputes(vault, vault.curator())}
+    files = dispute_files(vault)
+    for name, file in files.items():
+        unreadable = file.note and vault.index.entries[file.note].problem
+        if file.generated and not unreadable and (file.note, file.field) not in still_open:
+            _close(vault, name)
+    for path, field in still_open - {(file.note, file.field) for file in files.values()}:
+        if isinstance(note := vault.index.entries[path].content, Note):
+            _file_dispute(vault, note, field, note.facts[field])

@@ -20,7 +20,13 @@ _TAG_LISTS = re.compile(
     r"^(?:tags?|authority|domains)[ \t]*:.*\n(?:(?:[ \t]+|-[ \t]).*\n)*", re.MULTILINE | re.IGNORECASE
 )
 _BARE_TAG = re.compile(r"(?<=[\s\[,])#(?=\w)")
+_PLACEHOLDER = re.compile(r"^([\w -]+:[ \t]+)(\{\{[^'\n]*)$", re.MULTILINE)
 _DEEPEST = 200
+_ADVICE = {
+    "mapping values are not allowed": "Put a value that holds a colon in quotes",
+    "cannot start any token": "Indent with spaces, not tabs, and put a value that starts with a sign in quotes",
+    "tab character": "Indent with spaces, not tabs",
+}
 
 
 class Changed(Exception):
@@ -106,8 +112,9 @@ def _split(text: str) -> list[str]:
     return re.findall(r"\[\[.*?\]\]", text) or text.split(",")
 
 
-def with_tags_kept(head: str) -> str:
-    """YAML takes `#housing` for a comment. In a list of tags it is a tag, so its `#` becomes a space."""
+def as_meant(head: str) -> str:
+    """The same lines, where YAML would misread them: `#housing` in a list of tags, and a template's `{{date}}`."""
+    head = _PLACEHOLDER.sub(r"\1'\2'", head)
     return _TAG_LISTS.sub(
         lambda block: _BARE_TAG.sub(" ", re.sub(r"(?<=\w) (?=#\w)", ",", block[0]).replace(",#", ", ")), head
     )
@@ -117,12 +124,13 @@ def parse_yaml(head: str, name: str, first_line: int) -> dict[str, Any]:
     try:
         if max(map(len, re.findall(r"[\[{][\s\[{]*|(?:[-?] +)+", head)), default=0) > _DEEPEST:
             raise yaml.YAMLError("it is nested too deeply")
-        found = yaml.load(with_tags_kept(head), LOADER) or {}
+        found = yaml.load(as_meant(head), LOADER) or {}
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         reason = getattr(error, "problem", None) or str(error).partition("\n")[0]
         line = first_line + min(mark.line if mark else 0, head.rstrip("\n").count("\n"))
-        raise CoalitionError("bad_file", f"{name}, line {line}: {reason}.") from None
+        advice = "".join(f" {text}." for sign, text in _ADVICE.items() if sign in reason)
+        raise CoalitionError("bad_file", f"{name}, line {line}: {reason}.{advice}") from None
     if not isinstance(found, dict):
         raise CoalitionError("bad_file", f"{name}, line {first_line}: properties must be written as `name: value`.")
     return {key.strip().lower(): value for key, value in found.items()}

@@ -83,8 +83,8 @@ class Vault:
         sheets, people = {}, self.people()
         for agent, name in self.sheet_files().items():
             try:
-                if agent not in people:
-                    sheets[agent] = documents.read_sheet(read_page(self.root, name))
+                if agent not in people and (page := read_page(self.root, name)).text("type").lower() in ("", "party"):
+                    sheets[agent] = documents.read_sheet(page)
             except CoalitionError as error:
                 (problems if problems is not None else []).append(error.message)
         return sheets

@@ -106,6 +106,7 @@ class Verdict(Shape):
     outcome: Literal["accepted", "disputed", "overruled"]
     value: str
     status: Status
+    new_note: Annotated[bool | None, Field(description="Set if no note had that name, so one was made")] = None
 
 
 class NewFact(Input):

@@ -220,3 +220,38 @@ async def test_a_model_reads_free_text_but_never_a_secret(hosts, machine, vault,
     note = vault.properties("places/Loft.md")
     assert (note["tags"], note["facts"]["rent"]["status"]) == (["career"], "rumor")
     assert len(await sam.ended("model:curate")) == 1 and "MARKER" not in json.dumps(model.requests)
+
+
+async def test_a_secret_note_is_neither_told_nor_written_by_any_report(machine, vault, agents):
+    text = "---\nsecret: true\nfacts:\n  pin: 4711\n  code: {value: 4711, status: disputed}\n---\n"
+    vault.write("Safe.md", text)
+    vault.write("inbox/scout/guess.md", "---\nnote: Safe\nfield: pin\nvalue: 1\n---\n")
+    scout = agents[0]
+    assert code(await scout.tool("remember", note="Safe", field="pin", value="1")) == "forbidden"
+    assert code(await scout.tool("remember", text="hello", about="Safe")) == "forbidden"
+    assert "is secret" in (await machine.run("sleep")).err
+    told = [await scout.tool("ask_canon", query="Safe pin"), await scout.ok("GET", "/party")]
+    assert "4711" not in json.dumps(told) and vault.read("Safe.md") == text and vault.files("disputes") == []
+
+
+async def test_a_persons_own_files_in_folders_of_the_same_names_are_kept(machine, vault):
+    own = {
+        "inbox/idea.md": "Mine.",
+        "party/birthday.md": "---\ntype: event\n---\n",
+        "Day.md": "---\nat: {{date}}\n---\n",
+    }
+    for name, text in {**own, "HANDBOOK.md": "My handbook"}.items():
+        vault.write(name, text)
+    assert [(await machine.run("sleep")).err for _ in range(2)] == ["", ""]
+    assert {name: vault.read(name) for name in own} == own and "birthday" not in vault.read("HANDBOOK.md")
+    assert [vault.read(name) for name in vault.files("_hippo") if "HANDBOOK" in name] == ["My handbook"]
+
+
+async def test_a_disputes_file_follows_its_note_through_a_rename_and_a_ruling_by_hand(machine, vault, agents):
+    vault.write("places/Flat.md", "---\nfacts:\n  rent: 900\n---\n")
+    assert (await report(agents[0], "950"))[0] == "disputed"
+    (vault.root / "places/Flat.md").rename(vault.root / "places/Loft.md")
+    assert (await machine.run("sleep")).err == "" and vault.files("disputes") == ["disputes/Loft - rent.md"]
+    vault.write("places/Loft.md", "---\nfacts:\n  rent: 925\n---\n")
+    assert (await machine.run("sleep")).err == "" and vault.files("disputes") == []
+    assert (await agents[0].tool("remember", note="Lofty", field="rent", value="1"))["new_note"]

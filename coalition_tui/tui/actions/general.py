@@ -94,7 +94,9 @@ async def needs_you(app: CoalitionApp) -> None:
 async def _attend_to(app: CoalitionApp, entry: NeedsYou) -> None:
     await app.enter_room(entry.room)
     await app.main.open_tab(entry.tab)
-    if entry.tab == "room" and entry.seq:
+    if entry.tab == "party":
+        app.do("attend_to_party", entry.id)
+    elif entry.tab == "room" and entry.seq:
         app.do("go_to", str(entry.seq))
         if entry.kind == "mention":
             await app.session.open_room.mark_read(entry.seq)

@@ -139,6 +139,13 @@ async def search_facts(app: CoalitionApp) -> None:
     )
 
 
+@action("escape", scope="party", listed=False, when=lambda app: app.main.tab == "party" and bool(_pane(app).query_text))
+async def end_search(app: CoalitionApp) -> None:
+    """Leave the search."""
+    _pane(app).query_text = ""
+    await _pane(app).load()
+
+
 @action("s", scope="party", slash="sleep", hint="sleep", when=_runs_party)
 async def sleep(app: CoalitionApp) -> None:
     """Sleep: consolidate the vault's inbox."""
@@ -167,6 +174,16 @@ async def party_enter(app: CoalitionApp) -> None:
             await _member_card(app, subject)
         case (note, field):
             await _fact_card(app, note, field)
+
+
+@action(usage="ENTRY", listed=False)
+async def attend_to_party(app: CoalitionApp, entry_id: str) -> None:
+    """Open the dispute or the stranger that an entry of Needs you is about."""
+    view, which = await _view(app), entry_id.split("/", 2)[2]
+    if dispute := next((one for one in view.disputes if which.startswith(f"{one.path}/{one.field}/")), None):
+        await _rule(app, dispute)
+    elif stranger := next((one for one in view.strangers if one.id == which), None):
+        await _meet(app, stranger)
 
 
 def _source(report: Report) -> str:

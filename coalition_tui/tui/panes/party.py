@@ -100,13 +100,13 @@ class PartyPane(SectionPane[Subject]):
         title = one_line(sheet.title) if sheet.title.lower() != sheet.id else ""
         text = line((sheet.id, ink.agent + BOLD), f"  {title}" * bool(title), "  ")
         authority = (domains, ink.success) if domains else ("retired" if sheet.retired else "no authority", ink.muted)
-        lane = [(one_line(sheet.lane, 300), ink.muted)] if sheet.lane else []
+        lane = [(one_line(sheet.lane, 300), ink.muted)] if sheet.lane and (domains or not sheet.retired) else []
         return Entry(line(text, authority), details=lane, key=f"member {sheet.id}", subject=sheet)
 
     def _facts(self, view: PartyView) -> list[Entry[Subject]]:
         ink, shown = self.ink, "the newest notes; / searches them all" * view.more
         entries = self.section(
-            "Facts", f'matching "{one_line(self.query_text)}"; / again to change' if self.query_text else shown
+            "Facts", f'matching "{one_line(self.query_text)}"; esc shows all' if self.query_text else shown
         )
         for note in view.notes:
             tags = "".join(f" #{tag}" for tag in note.tags)
@@ -119,9 +119,10 @@ class PartyPane(SectionPane[Subject]):
         status = {"canon": ink.success, "disputed": ink.warning}.get(fact.status, ink.muted)
         source = line((f"{one_line(fact.by or view.human, 20)}  ", ink.muted), (f"{fact.status:9}", status))
         text = line((f"  {one_line(field)}  ", ink.muted), one_line(fact.value, 300))
-        if fact.status != "disputed" and any((one.path, one.field) == (note.path, field) for one in view.disputes):
+        dispute = next((one for one in view.disputes if (one.path, one.field) == (note.path, field)), None)
+        if dispute and fact.status != "disputed":
             text = line(text, ("  in dispute", ink.warning))
-        return Entry(text, source, key=f"fact {note.path} {field}", subject=(note, field))
+        return Entry(text, source, key=f"fact {note.path} {field}", subject=dispute or (note, field))
 
     def _episodes(self, view: PartyView) -> list[Entry[Subject]]:
         found: list[Entry[Subject]] = [
