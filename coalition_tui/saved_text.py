@@ -1,7 +1,11 @@
 """Text files as editors really save them."""
 
 import codecs
+import os
+import re
+import shlex
 import tomllib
+from contextlib import suppress
 from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -44,6 +48,15 @@ def decode(raw: bytes, name: object) -> SavedText:
     return SavedText(text.replace("\r", "\n") if line_end == "\r" else text, mark, encoding, line_end)
 
 
+def typed_path(text: str) -> Path:
+    """A path as it is typed, or as a terminal pastes a dragged file: in quotes, or with escaped spaces."""
+    text = text.strip()
+    with suppress(ValueError):
+        if len(words := shlex.split(text)) == 1 and not Path(text).exists():
+            text = words[0]
+    return Path(os.path.expanduser(text))  # noqa: PTH111 (pathlib's raises for an unknown ~user)
+
+
 def read_bounded(path: Path, limit: int, name: object) -> bytes:
     try:
         with path.open("rb") as file:
@@ -59,6 +72,8 @@ def read_bounded(path: Path, limit: int, name: object) -> bytes:
 
 def read_toml(path: Path, limit: int) -> dict[str, Any]:
     text = decode(read_bounded(path, limit, path), path).text
+    # Text copied from a web page brings no-break spaces, which look like the real ones.
+    text = re.sub(r"(?m)^[^\"'\n]+", lambda start: start[0].replace("\xa0", " "), text)
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
@@ -70,5 +85,14 @@ def _line_at(text: str, complaint: str) -> str:
     number = complaint.partition("(at line ")[2].partition(",")[0]
     lines = text.rstrip("\n").split("\n")
     line = lines[min(int(number), len(lines)) - 1] if number.isdigit() else lines[-1]
+    if line.lstrip().startswith("```"):
+        return " Remove the lines of ``` that came along from a web page."
     field, equals, _ = line.partition("=")
     return f" Check the field {field.strip()!r}." if equals else ""
+
+
+def saved_at(path: Path) -> int | None:
+    try:
+        return path.stat().st_mtime_ns
+    except OSError:
+        return None

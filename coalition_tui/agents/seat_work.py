@@ -75,11 +75,26 @@ async def make_offers(desk: Desk, seat: Seat) -> None:
 
     async def publish(answer: Offers, made: Maker) -> None:
         await desk.host.run(desk.caller(agent_of(seat)), desk.room_id, MakeOffers(offers=answer.offers))
+        if locker.answers:
+            await desk.host.ledger.write(lambda batch: _tell(batch, desk, seat, _understood(needs, answer.offers)))
 
     whose = "You are a helper agent: offer on every need that you may." if seat.specialty else "Offer for your person."
     facts = {**desk.about(), "may_offer_on": allowed, "your_person_said": {**locker.answers, "notes": locker.notes}}
     instructions = f"{whose} Give the minutes and effort that each need would take, and stay within what was said."
     await desk.work(agent_of(seat), Question("offer", Offers, instructions, facts, by_rules, check), publish)
+
+
+def _understood(needs: list[Need], offers: list[Terms]) -> str:
+    """So that the person sees a misreading of their answers."""
+    titles = {need.id: need.title for need in needs}
+    offered = ", ".join(f'"{titles[terms.need]}" ({terms.minutes} min)' for terms in offers) or "nothing"
+    return f"From your answers I offered on {offered}. You can offer more yourself, or take one back."
+
+
+def _tell(batch: Batch, desk: Desk, seat: Seat, text: str) -> None:
+    locker = open_locker(batch, desk.room_id, seat.member)
+    if seat.kind == "person":
+        batch.put(f"{desk.room_id}/{seat.member}", locker.hearing(Said(by="agent", text=text)))
 
 
 async def look_for_place(desk: Desk, search: WebSearch, seat: Seat, need: Need) -> None:
@@ -93,10 +108,9 @@ async def look_for_place(desk: Desk, search: WebSearch, seat: Seat, need: Need) 
         report = f'For "{need.title}" I could not search the web: {error.message.rstrip(".")}.'
 
     def tell(batch: Batch) -> None:
-        locker, key = open_locker(batch, desk.room_id, seat.member), f"{desk.room_id}/{need.id}"
+        _tell(batch, desk, seat, report)
+        key = f"{desk.room_id}/{need.id}"
         pages = batch.records.get(Pages, key) or Pages()
         batch.put(key, pages.but(seen_by=[*pages.seen_by, seat.member]))
-        if seat.kind == "person":
-            batch.put(f"{desk.room_id}/{seat.member}", locker.hearing(Said(by="agent", text=report)))
 
     await desk.host.ledger.write(tell)

@@ -1,7 +1,8 @@
 """Free times from an .ics file, as Google, Outlook and Apple export them. The file never leaves this machine."""
 
+import re
 from collections.abc import Iterator
-from datetime import date, datetime, time, timedelta, tzinfo
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,8 @@ from coalition_tui.protocol.text import one_line
 from coalition_tui.saved_text import decode, read_bounded
 
 _TIMES = ("DTSTART", "DTEND", "DURATION", "RRULE", "RDATE", "EXDATE", "RECURRENCE-ID")
+# They hold addresses with stray quotes, which no parser takes, and never a time.
+_APPLE_EXTRAS = re.compile(r"^X-APPLE-.*\n(?:[ \t].*\n)*", re.MULTILINE)
 
 
 def free_slots(path: Path, charter: Charter, zone: tzinfo | None = None) -> set[int]:
@@ -45,12 +48,14 @@ def _text(path: Path) -> str:
         text = decode(raw, path).text
     except CoalitionError:  # Only the times matter, so a title in an older encoding does no harm.
         text = raw.removeprefix(b"\xef\xbb\xbf").decode("latin-1").replace("\r\n", "\n")
-    return "".join(f"{line.rstrip()}\n" for line in text.split("\n") if line.strip())
+    text = "".join(f"{line.rstrip()}\n" for line in text.split("\n") if line.strip())
+    return _APPLE_EXTRAS.sub("", text)
 
 
 def _busy(calendar: Any, start: datetime, end: datetime, zone: tzinfo | None) -> Iterator[tuple[datetime, datetime]]:
     for event in calendar.walk("VEVENT"):
-        _check(event)
+        _check(event, start)
+        _include_last_day(event)
     for event in recurring_ical_events.of(calendar).between(start, end):
         marks = {str(event.get(name, "")).upper() for name in ("TRANSP", "STATUS", "X-MICROSOFT-CDO-BUSYSTATUS")}
         if not marks & {"TRANSPARENT", "CANCELLED", "FREE"}:
@@ -64,7 +69,7 @@ def _busy(calendar: Any, start: datetime, end: datetime, zone: tzinfo | None) ->
                 yield _moment(period.start, zone), _moment(period.end, zone)
 
 
-def _check(event: Any) -> None:
+def _check(event: Any, since: datetime) -> None:
     """The library passes over a time that it cannot read. That would make a busy hour look free."""
     title = f"the event {str(event.get('SUMMARY', ''))[:40]!r}"
     for name, _ in event.errors:
@@ -72,9 +77,21 @@ def _check(event: Any) -> None:
             raise ValueError(f"{title} has a broken {name or 'line'}")
     if "DTSTART" not in event:
         raise ValueError(f"{title} has no DTSTART")
-    for value in (event[name] for name in ("DTSTART", "DTEND") if name in event):
+    times = [event[name] for name in ("DTSTART", "DTEND") if name in event]
+    if not {"RRULE", "RDATE", "DURATION"} & event.keys() and _moment(times[-1].dt, UTC) < since:
+        return  # Long past, in whichever zone it is.
+    for value in times:
         if "TZID" in value.params and isinstance(value.dt, datetime) and value.dt.tzinfo is None:
             raise ValueError(f"{title} is in the unknown time zone {value.params['TZID']!r}")
+
+
+def _include_last_day(event: Any) -> None:
+    """A series of timed events that runs until a bare date still meets on that day. The library stops at its 00:00."""
+    rule, first = event.get("RRULE"), event["DTSTART"].dt
+    until = rule.get("UNTIL", [None])[0] if isinstance(rule, dict) else None
+    if isinstance(first, datetime) and type(until) is date:
+        last = datetime.combine(until, time(23, 59, 59), first.tzinfo)
+        rule["UNTIL"] = [last.astimezone(UTC) if first.tzinfo else last]
 
 
 def _moment(value: date | datetime, zone: tzinfo | None) -> datetime:

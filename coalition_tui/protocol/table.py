@@ -125,7 +125,8 @@ class Result(Shape):
     content: Content
     layout: Layout | None = None
     status: Literal["made", "accepted", "returned"] = "made"
-    note: Annotated[str, Field(description="The words that it was sent back with")] = ""
+    note: Annotated[str, Field(description="The words that it was sent back with, while nobody has met them")] = ""
+    editor: Annotated[str | None, Field(description="The person who wrote this version")] = None
 
 
 class Table(Shape):

@@ -32,7 +32,8 @@ def state_of(table: Table, need: Need) -> str:
 def credit(table: Table, need: Need) -> str:
     result = table.results.get(need.id)
     taker = table.label(table.tasks[need.id]) if need.id in table.tasks else ""
-    return ", ".join(filter(None, [taker, _MADE[result.made] if result else ""]))
+    made = "" if not result else f"edited by {result.editor}" if result.editor else _MADE[result.made]
+    return ", ".join(filter(None, [taker, made]))
 
 
 def _results(table: Table) -> Iterator[tuple[Need, Result | None]]:
@@ -52,10 +53,9 @@ def _markdown_body(content: Content, table: Table) -> Iterator[str]:
     if content.start:
         yield f"{content.start.astimezone(table.charter.zone):%A %d %B %Y, %H:%M %Z}, for {content.minutes} minutes"
     for place in content.places:
-        link = (
-            f" <{quote(place.url, safe=':/?#@!$&()*+,;=%')}>" if place.url.startswith(("http://", "https://")) else ""
-        )
-        yield f"- **{markdown_text(place.name)}**{link} {markdown_text(place.note)}".rstrip()
+        is_link = place.url.startswith(("http://", "https://"))
+        link = f"<{quote(place.url, safe=':/?#@!$&()*+,;=%')}>" if is_link else markdown_text(place.url)
+        yield " ".join(filter(None, [f"- **{markdown_text(place.name)}**", link, markdown_text(place.note)]))
     yield from (f"- [ ] {markdown_text(item)}" for item in content.items)
     if content.lines:
         yield from (f"| Item | {markdown_text(content.currency) or 'Amount'} |", "|---|--:|")
@@ -104,7 +104,7 @@ def as_ics(table: Table, room: str, now: datetime) -> str:
     calendar.add("prodid", "-//Coalition//Table//EN")
     calendar.add("version", "2.0")
     accepted = [result.content for result in table.results.values() if result.status == "accepted"]
-    places = [place for content in accepted for place in content.places]
+    places = [one_line(f"{one.name}, {one.url}".rstrip(", ")) for content in accepted for one in content.places]
     for need, result in _results(table):
         if result and result.content.start:
             start = result.content.start.astimezone(UTC)
@@ -116,7 +116,7 @@ def as_ics(table: Table, room: str, now: datetime) -> str:
                 "summary": one_line(table.charter.goal),
                 "description": clean(f"{need.title}: {credit(table, need)}\n{result.content.text}".strip()),
                 "status": "CONFIRMED" if result.status == "accepted" else "TENTATIVE",
-                **({"location": one_line(places[0].name)} if len(places) == 1 else {}),
+                **({"location": places[0]} if len(places) == 1 else {}),
             }
             event = Event()
             for name, value in details.items():

@@ -1,7 +1,8 @@
 """The Table's steps without a model. They compute what can be computed, and invent no facts."""
 
 import re
-from datetime import datetime, timedelta
+from contextlib import suppress
+from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 from coalition_tui.protocol.table import SLOT, BudgetLine, Content, Need, NeedKind, NewNeed, Place, Table, Terms
@@ -26,10 +27,20 @@ _CURRENCIES = {"€": "EUR", "eur": "EUR", "$": "USD", "dol": "USD", "usd": "USD
 _AMOUNT = r"\d+(?:[.,' ]\d{3}(?!\d))*(?:[.,]\d\d?(?!\d))?k?"
 _MONEY = re.compile(rf"([€$£])\s?({_AMOUNT})|({_AMOUNT})\s?([€$£]|eur|dol|usd|pou|gbp|chf)")
 _NUMBERS = ["two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"]
+_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+_DAY, _MONTH = r"(\d\d?)(?:st|nd|rd|th)?", f"({'|'.join(_MONTHS)})"
+_DAY_AND_MONTH = re.compile(rf"(?<![\w.]){_DAY} (?:of )?{_MONTH}\b|\b{_MONTH} {_DAY}\b(?![.,]\d)")
 _USUAL_HOUR = {"dinner": 19, "party": 19, "drinks": 18, "lunch": 12, "picnic": 12, "brunch": 10, "breakfast": 8}
 _USUAL_MINUTES: dict[NeedKind, int] = {"place": 20, "schedule": 10, "budget": 15, "list": 15, "draft": 30, "task": 30}
 _REFUSES = re.compile(r"\b(?:can'?t|cannot|not|no|won'?t|don'?t|never|unable|except|hate|avoid)\b")
 _TIME = re.compile(r"(\d+(?:\.\d+)?|half an|an|one|two|three)\s*(m|min|mins|minutes?|h|hrs?|hours?)\b")
+_AND_A_HALF = re.compile(r"\b(?:an|one|1) (?:hour and a half|and a half hours?)")
+_OTHER_WORDS: dict[NeedKind, set[str]] = {
+    "budget": {"money", "costs", "numbers"},
+    "draft": {"writing", "write"},
+    "place": {"venue", "restaurant", "location"},
+    "schedule": {"scheduling", "date"},
+}
 
 QUESTIONS = [
     "How many minutes can you give to this in all?",
@@ -46,14 +57,35 @@ def read_needs(goal: str) -> list[NewNeed]:
     return [NewNeed(kind=kind, title=title) for kind, title in found.items()]
 
 
+def _number(digits: str) -> float:
+    whole, *fraction = re.split(r"[.,](?=\d\d?k?$)", digits)
+    return float(re.sub(r"\D", "", whole) + "." + "".join(fraction).rstrip("k")) * (1000 if "k" in digits else 1)
+
+
+def amount_of(text: str) -> float | None:
+    """A sum as people type one: 1200.50, 1.200,50 €, $12."""
+    match = re.fullmatch(rf"[€$£]?\s?({_AMOUNT})\s?(?:[€$£]|[a-z]{{3,7}})?", text.strip().lower())
+    return _number(match[1]) if match else None
+
+
+def first_day(goal: str, today: date) -> date:
+    """Where to begin looking for a time: the day that the goal names, next week if it says so, or tomorrow."""
+    text, tomorrow = goal.lower(), today + timedelta(days=1)
+    with suppress(ValueError):
+        if match := re.search(r"\b\d{4}-\d\d-\d\d\b", text):
+            return max(today, date.fromisoformat(match[0]))
+        if match := _DAY_AND_MONTH.search(text):
+            day, month = int(match[1] or match[4]), _MONTHS.index(match[2] or match[3]) + 1
+            return date(today.year + ((month, day) < (today.month, today.day)), month, day)
+    return today + timedelta(days=7 - today.weekday()) if "next week" in text else tomorrow
+
+
 def money_in(goal: str) -> tuple[float, str] | None:
     """The sum that the goal names, and its currency. A price for each person is multiplied out."""
     match = _MONEY.search(goal.lower())
     if match is None:
         return None
-    sign, digits = match[1] or match[4], match[2] or match[3]
-    whole, *fraction = re.split(r"[.,](?=\d\d?k?$)", digits)
-    amount = float(re.sub(r"\D", "", whole) + "." + "".join(fraction).rstrip("k")) * (1000 if "k" in digits else 1)
+    sign, amount = match[1] or match[4], _number(match[2] or match[3])
     if re.match(r"\w*\s*(?:each|per (?:person|head)|a head|pp\b)", goal.lower()[match.end() :]):
         amount *= heads_in(goal) or 0
     return (amount, _CURRENCIES.get(sign, sign.upper())) if 0 < amount < 1e12 else None
@@ -81,7 +113,8 @@ def needs_named(needs: list[Need], text: str) -> set[str]:
     return {
         need.id
         for need, own in zip(needs, by_title, strict=True)
-        if words & {need.id, need.kind, *(word for word in own if sum(word in other for other in by_title) == 1)}
+        if words & {need.id, need.kind, *_OTHER_WORDS.get(need.kind, ())}
+        or words & {word for word in own if sum(word in other for other in by_title) == 1}
     }
 
 
@@ -92,7 +125,7 @@ def wishes_in(needs: list[Need], answers: dict[str, str], notes: list[str]) -> W
     for text in (*answers.values(), *notes):
         for clause in re.split(r"[;!?]|\.(?!\d)|\bbut\b|,\s*(?=i\b|not?\b|happy\b)", fold(text).replace("’", "'")):
             (refused if _REFUSES.search(clause) else keen).update(needs_named(needs, clause))
-            if match := _TIME.search(clause):
+            if match := _TIME.search(_AND_A_HALF.sub("90 minutes", clause)):
                 count = {"half an": 0.5, "an": 1, "one": 1, "two": 2, "three": 3}.get(match[1]) or float(match[1][:9])
                 minutes = round(count * (60 if match[2].startswith("h") else 1))
     return Wishes(minutes, keen - refused, refused)
@@ -128,10 +161,16 @@ def make_result(table: Table, need: Need, hits: list[Place], now: datetime) -> C
     elif need.kind in ("list", "task"):
         content = Content(items=["[First step]", "[Next step]", "[Who checks it]"])
     elif need.kind == "draft":
-        content = Content(text=f"{goal}\n\n[What this is about]\n\n[The details]\n\n[What the reader should do]")
-    if before and before.note:
-        content = content.but(text=f"{content.text}\n\nStill to change by hand: {before.note}".strip())
+        details = _agreed(table) or ["[The details]"]
+        content = Content(text="\n\n".join([goal, "[What this is about]", *details, "[What the reader should do]"]))
     return content
+
+
+def _agreed(table: Table) -> list[str]:
+    """The time and the place, as far as they have been accepted."""
+    accepted = [result.content for result in table.results.values() if result.status == "accepted"]
+    times = [f"When: {one.start.astimezone(table.charter.zone):%A %d %B, %H:%M}" for one in accepted if one.start]
+    return times + [f"Where: {one.places[0].name}" for one in accepted if len(one.places) == 1]
 
 
 def _even_split(amount: float, currency: str, heads: int) -> Content:

@@ -1,7 +1,7 @@
 """Offers, the plans that code builds from them, and the people's decision."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import product
 
 from coalition_tui.protocol import table_commands as c
@@ -39,7 +39,8 @@ def withdraw(turn: Turn, table: Table, command: c.Withdraw) -> list[Draft]:
     seat, need = begun_seat(table, turn.actor.id), find_need(table, command.need)
     expect(need.id not in table.done, f"{need.id} is done already.")
     expect(any(made.seat == seat.member for made in table.offers_on(need.id)), f"You have no offer on {need.id}.")
-    return [turn.draft(EventType.TABLE_WITHDRAWN, seat=seat.member, need=need.id)]
+    line = announcement(f'{seat.label} took back the offer on "{need.title}".')
+    return [turn.draft(EventType.TABLE_WITHDRAWN, seat=seat.member, need=need.id), line]
 
 
 def loads(table: Table, tasks: dict[str, str]) -> Counter[str]:
@@ -119,14 +120,20 @@ def vote(turn: Turn, table: Table, command: c.Vote) -> list[Draft]:
     split = [{need: seat for need, seat in one.tasks.items() if need not in agreed} for one in chosen]
     drafts.append(Draft(EventType.TABLE_PLANNED, SYSTEM, {"tasks": agreed, "rejected": list(filter(None, split))}))
     if any(split):
-        drafts.append(announcement(f"The deciders are split on {', '.join(split[0])}, which is planned again."))
+        drafts.append(announcement(f"The deciders are split on {_titles(table, split[0])}, which is planned again."))
     return drafts + _tell_outside_agents(table, agreed)
+
+
+def _titles(table: Table, needs: Iterable[str]) -> str:
+    return ", ".join(f'"{find_need(table, need).title}"' for need in needs)
 
 
 def _tell_outside_agents(table: Table, tasks: dict[str, str]) -> list[Draft]:
     outside = {seat.member for seat in table.seats if seat.kind == "outside"}
     return [
-        announcement(f"@{seat}: need {need} is yours. Call read_table, then submit_result.", [seat])
+        announcement(
+            f"@{seat}: {_titles(table, [need])} ({need}) is yours. Call read_table, then submit_result.", [seat]
+        )
         for need, seat in tasks.items()
         if seat in outside
     ]
@@ -137,5 +144,5 @@ def decline(turn: Turn, table: Table, command: c.Decline) -> list[Draft]:
     needs = command.needs or list(table.plans[0].tasks)
     expect(set(needs) <= table.plans[0].tasks.keys(), "These plans do not cover that need.")
     rejected = [{need: plan.tasks[need] for need in needs} for plan in table.plans]
-    line = announcement(f"{turn.actor.id} said no to the plans for {', '.join(needs)}.")
+    line = announcement(f"{turn.actor.id} said no to the plans for {_titles(table, needs)}.")
     return [turn.draft(EventType.TABLE_PLANNED, tasks={}, rejected=rejected), line]

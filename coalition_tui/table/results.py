@@ -82,9 +82,12 @@ def submit(turn: Turn, table: Table, command: c.SubmitResult) -> list[Draft]:
     check_content(table, need, command.content, outline=made in ("rules", "person"))
     layout = None if isinstance(command, c.MakeResult) else LAYOUTS[need.kind][0]
     content = command.content.model_dump(mode="json", exclude_defaults=True)
-    return [
-        turn.draft(EventType.TABLE_RESULT, need=need.id, version=version, made=made, content=content, layout=layout)
-    ]
+    data = {"need": need.id, "version": version, "made": made, "content": content, "layout": layout}
+    if is_person:
+        data["editor"] = turn.actor.id
+    elif made == "rules" and before and before.note:  # Rules cannot read the words, so they still stand.
+        data["note"] = before.note
+    return [turn.draft(EventType.TABLE_RESULT, **data)]
 
 
 def lay_out(turn: Turn, table: Table, command: c.LayOut) -> list[Draft]:
@@ -106,8 +109,11 @@ def judge(turn: Turn, table: Table, command: c.Judge) -> list[Draft]:
     outside = seat.member if seat and seat.kind == "outside" else None
     if command.note:
         returned = turn.draft(EventType.TABLE_RESULT_CHANGED, need=need.id, status="returned", note=command.note)
-        told = announcement(f"@{outside}: your result for {need.id} was sent back. Call read_table.", [outside or ""])
-        return [returned, told] if outside else [returned]
+        line = f'{turn.actor.id} sent back the result of "{need.title}".'
+        return [
+            returned,
+            announcement(f"{line} @{outside}: call read_table.", [outside]) if outside else announcement(line),
+        ]
     if result.status == "accepted":
         return []
     accepted = turn.draft(EventType.TABLE_RESULT_CHANGED, need=need.id, status="accepted")

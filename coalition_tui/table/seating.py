@@ -9,16 +9,16 @@ from coalition_tui.protocol.table import Charter, Table
 from coalition_tui.protocol.turn import Turn
 from coalition_tui.table import signing
 from coalition_tui.table.checks import expect, require_decider
+from coalition_tui.table.plain_rules import first_day
 
 
 def set_charter(turn: Turn, command: c.SetCharter) -> list[Draft]:
     turn.require_owner("set the goal")
     old = turn.room.table.charter if turn.room.table and not turn.room.table.ended else None
     today = (datetime.fromisoformat(turn.now) + timedelta(minutes=command.utc_offset)).date()
-    soonest = today + timedelta(days=7 - today.weekday() if "next week" in command.goal.lower() else 1)
     charter = Charter(
         **command.model_dump(exclude={"start", "anyway"}),
-        start=command.start or soonest,
+        start=command.start or first_day(command.goal, today),
         revision=old.revision if old else 0,
     )
     if charter == old:

@@ -39,18 +39,17 @@ def _own_step(table: Table, me: Member) -> Step | None:
 
 
 def _step_on_a_need(table: Table, person: str) -> Step | None:
-    for need in table.needs:
+    """First what holds up others, and last the person's own work, which may take days."""
+    steps = []
+    for need in (need for need in table.needs if need.id not in table.done):
         result, title = table.results.get(need.id), one_line(need.title, 60)
         if result and result.status == "made" and result.layout:
-            return Step(action="judge", need=need.id, text=f"Accept or send back: {title}")
-        if result and result.status == "accepted" and table.tasks[need.id] == person and need.id not in table.done:
-            return Step(action="done", need=need.id, text=f"Mark done, when you have done it: {title}")
-    for need in table.needs if table.phase == "results" else ():
-        if not table.offers_on(need.id) and need.id not in table.done:
-            return Step(
-                action="offer", need=need.id, text=f"Nobody offered. Take it yourself? {one_line(need.title, 60)}"
-            )
-    return None
+            steps.append(Step(action="judge", need=need.id, text=f"Accept or send back: {title}"))
+        elif table.phase == "results" and not table.offers_on(need.id):
+            steps.append(Step(action="offer", need=need.id, text=f"Nobody offered. Take it yourself? {title}"))
+        elif result and result.status == "accepted" and table.tasks[need.id] == person:
+            steps.append(Step(action="done", need=need.id, text=f"Mark done, when you have done it: {title}"))
+    return min(steps, key=lambda step: ["judge", "offer", "done"].index(step.action or ""), default=None)
 
 
 def _waiting_for(table: Table) -> str:

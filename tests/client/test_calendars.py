@@ -31,6 +31,17 @@ CASES = {
         ],
         [],
     ),
+    "a series that runs until a bare date": (
+        [DAILY.format(zone="Europe/Berlin") + ";UNTIL=20260328"],
+        ["27 09:00", "28 09:00"],
+    ),
+    "an unknown zone long ago, and Apple's address with quotes in it": (
+        [
+            "UID:a|DTSTART;TZID=Mars/Olympus:20190327T090000",
+            'UID:b|DTSTART:20260327T080000Z|DURATION:PT30M|X-APPLE-STRUCTURED-LOCATION;X-TITLE=A "B| " Inn:geo:1,2',
+        ],
+        ["27 09:00"],
+    ),
     "a whole day": (
         ["UID:a|DTSTART;VALUE=DATE:20260329|DTEND;VALUE=DATE:20260330"],
         [f"29 {h:02}:{m}" for h in range(8, 22) for m in ("00", "30")],

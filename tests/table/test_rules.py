@@ -1,10 +1,11 @@
 from base64 import b64decode
+from datetime import date
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from coalition_tui.protocol.table import Rounds
+from coalition_tui.protocol.table import Need, Rounds
 from coalition_tui.table import plain_rules, psi
 from coalition_tui.table.steward import screen
 
@@ -69,6 +70,25 @@ def test_the_steward_knows_a_lockers_values_but_not_its_everyday_words():
 )
 def test_rules_read_only_the_money_that_a_goal_names(goal, money):
     assert plain_rules.money_in(goal) == money
+
+
+def test_rules_read_the_day_that_a_goal_names():
+    days = {
+        "dinner on 14 March": "2026-03-14",
+        "lunch, January 2nd": "2027-01-02",
+        "call on 2026-04-01": "2026-04-01",
+        "dinner for six next week": "2026-03-09",
+        "ship 2.0 march notes by 31 February": "2026-03-05",
+    }
+    assert {goal: str(plain_rules.first_day(goal, date(2026, 3, 4))) for goal in days} == days
+
+
+def test_rules_read_a_brief_as_people_word_it():
+    needs = [Need(id="n1", kind="budget", title="Split the budget"), Need(id="n2", kind="draft", title="Write it")]
+    answers = dict(
+        zip(plain_rules.QUESTIONS, ["an hour and a half", "the writing", "anything with money"], strict=True)
+    )
+    assert plain_rules.wishes_in(needs, answers, []) == (90, {"n2"}, {"n1"})
 
 
 @settings(max_examples=12)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import re
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
@@ -14,6 +14,7 @@ from coalition_tui.protocol.errors import CoalitionError, quoted
 from coalition_tui.protocol.ids import numbered
 from coalition_tui.protocol.table import Content, Need, Step, Table
 from coalition_tui.protocol.text import one_line
+from coalition_tui.saved_text import typed_path
 from coalition_tui.tui.actions import table_setup
 from coalition_tui.tui.actions.general import copy_text
 from coalition_tui.tui.actions.rooms import whole_number
@@ -52,8 +53,8 @@ async def _need_card(app: CoalitionApp, table: Table, need: Need) -> None:
             f"{table.label(one.seat)} offers {one.minutes} min, {one.effort} effort" for one in table.offers_on(need.id)
         ]
         body = result_lines(result, width, ink) if result else wrapped(width, "\n".join(offers) or "No offer.")
-        note = wrapped(width, (f"Sent back: {one_line(result.note)}", ink.warning)) if result and result.note else []
-        return [*wrapped(width, (about, ink.muted)), *note, BLANK, *body]
+        cautions = [row for text in _cautions(table, need) for row in wrapped(width, (text, ink.warning))]
+        return [*wrapped(width, (about, ink.muted)), *cautions, BLANK, *body]
 
     accepted, planned = bool(result and result.status == "accepted"), need.id in table.tasks
     possible = {
@@ -88,6 +89,21 @@ async def _need_card(app: CoalitionApp, table: Table, need: Need) -> None:
         await table_setup.offer(app, need)
 
 
+def _cautions(table: Table, need: Need) -> Iterator[str]:
+    """What to know before accepting a result."""
+    from coalition_tui.table.plain_rules import money_in
+
+    result, limit = table.results.get(need.id), money_in(table.charter.goal)
+    if result is None or result.status == "accepted":
+        return
+    if result.note:
+        yield f"Sent back: {one_line(result.note)}"
+    if result.made == "rules" and (result.note or any("]" in text for text in result.content.texts())):
+        yield "Plain rules cannot write or follow words. Edit it to finish it."
+    if limit and (result.content.total or 0) > limit[0]:
+        yield f"That is more than the goal's {limit[0]:,.2f} {limit[1]}."
+
+
 def _fields(need: Need, content: Content) -> list[Field]:
     start = f"{content.start.astimezone():%Y-%m-%d %H:%M}" if content.start else ""
     amounts = "\n".join(f"{one.label}: {one.amount:.2f}" for one in content.lines)
@@ -102,7 +118,7 @@ def _fields(need: Need, content: Content) -> list[Field]:
             Field("start", "Start, as 2026-03-14 19:00", start),
             Field("minutes", "Minutes", str(content.minutes or 60)),
         ],
-        "place": [Field("places", "Lines of name | address | note", places, many_lines=True)],
+        "place": [Field("places", "Lines of name | link or address | note", places, many_lines=True)],
         "list": items,
         "task": items,
     }
@@ -129,10 +145,12 @@ def _content(values: Values) -> dict[str, Any]:
 
 
 def _budget_line(row: str) -> dict[str, Any]:
-    match = re.fullmatch(r"(.+):\s*(\d{1,12}(?:[.,]\d\d?)?)", row)
-    if match is None:
-        raise CoalitionError("invalid", f"{quoted(row)} is not a line like Food: 1200.50, with no thousands mark.")
-    return {"label": match[1].strip(), "amount": float(match[2].replace(",", "."))}
+    from coalition_tui.table.plain_rules import amount_of
+
+    label, _, typed = row.rpartition(":")
+    if not label.strip() or (amount := amount_of(typed)) is None:
+        raise CoalitionError("invalid", f"{quoted(row)} is not a line like Food: 1200.50.")
+    return {"label": label.strip(), "amount": amount}
 
 
 async def _rewrite(app: CoalitionApp, need: Need, content: Content) -> None:
@@ -160,7 +178,7 @@ async def export_results(app: CoalitionApp) -> None:
         return
 
     async def save(values: Values) -> None:
-        folder = Path(values["folder"]).expanduser()
+        folder = typed_path(values["folder"])
         stems = (numbered(f"{room.id}-results", number) for number in count(1))
         stem = next(one for one in stems if not any((folder / f"{one}.{form}").exists() for form in texts))
         try:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import re
 from datetime import date, datetime
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from textual.strip import Strip
@@ -13,6 +12,7 @@ from textual.strip import Strip
 from coalition_tui.protocol.errors import CoalitionError, quoted
 from coalition_tui.protocol.table import NEED_KINDS, Need, Table
 from coalition_tui.protocol.text import one_line, plural
+from coalition_tui.saved_text import typed_path
 from coalition_tui.tui.actions.rooms import whole_number
 from coalition_tui.tui.dialogs import Choice, Field, Form, Picker, Reader, Values
 from coalition_tui.tui.drawing import BLANK, BOLD, line, wrapped
@@ -56,7 +56,7 @@ async def charter(app: CoalitionApp, goal: str = "") -> None:
     fields = [
         Field("goal", "The goal, in a sentence", goal or (old.goal if old else "")),
         Field("seats", "Seats, for people and agents together", str(old.seats if old else 3)),
-        Field("start", "First day to look for a time in (empty: the soonest)", str(old.start) if old else ""),
+        Field("start", "First day to look for a time in (empty: as the goal says)", str(old.start) if old else ""),
         Field("days", "Days to look in", str(old.days if old else 7)),
     ]
 
@@ -70,6 +70,8 @@ async def charter(app: CoalitionApp, goal: str = "") -> None:
 
     await app.main.open_tab("table")
     note = "A change starts the Table again: everyone must accept anew." if old else ""
+    if not old and (last := app.session.open_room.room.table) and last.results:
+        note = "A new goal takes the place of the last one's results. To keep them, export them first with /results."
     await app.ask(Form("Charter", fields, save, note=note))
 
 
@@ -152,7 +154,12 @@ async def pick_need(app: CoalitionApp, title: str, among: list[Need]) -> Need | 
     return await app.ask(Picker(title, [Choice(need, need.title, need.kind) for need in among], empty="There is none."))
 
 
-@action("o", scope="table", when=is_decider)
+@action(
+    "o",
+    scope="table",
+    hint="offer",
+    when=lambda app: is_decider(app) and len(open_table(app).tasks) < len(open_table(app).needs),
+)
 async def offer(app: CoalitionApp, need: Need | None = None) -> None:
     """Offer to take a need."""
     table = open_table(app)
@@ -195,7 +202,7 @@ async def private_word(app: CoalitionApp, text: str = "") -> None:
     )
 
 
-@action("t", scope="table", when=lambda app: is_decider(app) and open_table(app).needs_a_time)
+@action("t", scope="table", hint="times", when=lambda app: is_decider(app) and open_table(app).needs_a_time)
 async def free_times(app: CoalitionApp) -> None:
     """Say when you are free."""
     from coalition_tui.tui.dialogs.free_times import FreeTimes
@@ -207,7 +214,7 @@ async def free_times(app: CoalitionApp) -> None:
         nonlocal free
         from coalition_tui.client.calendars import free_slots
 
-        free = await asyncio.to_thread(free_slots, Path(values["path"].strip("'\"")).expanduser(), table.charter)
+        free = await asyncio.to_thread(free_slots, typed_path(values["path"]), table.charter)
 
     while answer == "import":
         dialog = FreeTimes(table.charter, free, alone=len(table.compared) <= 1)

@@ -53,6 +53,7 @@ class Grid(Pane, can_focus=True):
         self._first_row = max(0, min(self._row, 48 - down, max(self._first_row, self._row - down + 1)))
         days = self._days[self._first_day : self._first_day + across]
         more = "<" * bool(self._first_day) + ">" * (days[-1] != self._days[-1])
+        more += "↑" * bool(self._first_row) + "↓" * (self._first_row + down < 48)
         lines = [line((f"{more:{_LABEL}}", ink.accent), *((f"{day:%a %d} ", BOLD) for day in days))]
         for row in range(self._first_row, min(48, self._first_row + down)):
             label = (f"{row // 2:02}:{row % 2 * 30 + self._minute:02} ", ink.muted)

@@ -100,7 +100,7 @@ class TablePane(SectionPane[Need]):
         if not table.common:
             return []
         runs = [(start.astimezone(), end.astimezone()) for start, end in stretches(table.charter, table.common)]
-        shown = ", ".join(f"{start:%a} {start.day} {start:%H:%M}-{end:%H:%M}" for start, end in runs[:6])
+        shown = ", ".join(f"{start:%a} {start.day} {start:%b %H:%M}-{end:%H:%M}" for start, end in runs[:6])
         more = f" and {len(runs) - 6} more" if len(runs) > 6 else ""
         return [*self.section("Free together", "your local time"), Entry(line(shown + more), key="times")]
 
