@@ -80,7 +80,7 @@ def import_room(
         async with Place.find(server=server).link() as link:
             with progress_bar("Importing", file.stat().st_size) as advance:
                 made = await transfer.import_file(link, file, room, advance)
-        print_json(made) if as_json else print(f"Imported {file} as the room {made['id']}.")
+        print_json(made) if as_json else print(f"Imported {file} as the room {made['id']}, now at event {made['seq']}.")
 
     asyncio.run(upload())
 

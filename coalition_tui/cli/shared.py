@@ -82,6 +82,7 @@ class Place:
     async def link(
         self, agent: str | None = None, *, room: str | None = None, create: bool = False
     ) -> AsyncIterator["Link"]:
+        from coalition_tui.client import servers
         from coalition_tui.client.agent_keys import act_as
         from coalition_tui.client.link import Link
 
@@ -91,6 +92,12 @@ class Place:
                 link = await act_as(link, self.home, self.settings, agent, room=room, create=create)
             try:
                 yield link
+            except CoalitionError as error:
+                joined = error.code == "room_not_found" and endpoint.name == "local" and servers.saved(self.home)
+                if joined:
+                    hint = f"For a room on a server, add --server {'|'.join(joined)}."
+                    raise CoalitionError(error.code, f"{error.message} {hint}") from None
+                raise
             finally:
                 await link.close()
 

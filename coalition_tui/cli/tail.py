@@ -43,12 +43,27 @@ def tail(
 
     async def run() -> None:
         async with Place.find(server=server).link(agent) as link:
+            if wanted and (wanted.seat or wanted.tool):
+                await _warn_of_typos(link, room, wanted)
             if figures:
                 await _print_figures(link, room, wanted or CallFilter(), as_json)
             else:
                 await until_one_ends(_print_events(link, room, wanted, lines, follow, as_json), _reader_gone())
 
     asyncio.run(run())
+
+
+async def _warn_of_typos(link: "Link", room: str, wanted: "CallFilter") -> None:
+    from coalition_tui.client.api import room_path
+    from coalition_tui.protocol.errors import did_you_mean, quoted
+
+    path = room_path(room)
+    if not (await link.request("GET", f"{path}/calls", seat=wanted.seat, tool=wanted.tool, limit=1))["calls"]:
+        seats = [member["id"] for member in (await link.request("GET", path))["members"]]
+        tools = [one["tool"] for one in (await link.request("GET", f"{path}/calls/figures"))["tools"]]
+        for name, known in ((wanted.seat, seats), (wanted.tool, tools)):
+            if name and name not in known:
+                note(f"coalition: warning: no call of {quoted(name)} so far.{did_you_mean(name, known)}")
 
 
 async def _start(link: "Link", path: str, wanted: "CallFilter | None", count: int, head: int) -> int:

@@ -45,9 +45,10 @@ def arguments(args: Mapping[str, Any]) -> str:
 
 
 def call_line(at: str, call: Activity) -> str:
+    when = f"{clock.local(at):%H:%M:%S}"
     took = "" if call.ms is None else f" in {duration(call.ms)}"
     result = f": {call.result}" if call.result else ""
-    return one_line(f"{_time(at)} {call.seat} {call.tool}({arguments(call.args)}) {call.status}{took}{result}")
+    return one_line(f"{when} {call.seat} {call.tool}({arguments(call.args)}) {call.status}{took}{result}")
 
 
 def event_line(event: Event) -> str | None:

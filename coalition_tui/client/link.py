@@ -73,7 +73,8 @@ def _unreachable(address: Address, error: BaseException) -> CoalitionError:
             "For a private authority, give its certificate with --ca FILE.",
         )
     reason = "no answer in time" if isinstance(error, httpx.TimeoutException | TimeoutError) else "no connection"
-    return CoalitionError("unreachable", f"Cannot reach the host at {address.url}: {reason}. Is it running?")
+    where = "over ssh" if address.socket else f"at {address.url}"
+    return CoalitionError("unreachable", f"Cannot reach the host {where}: {reason}. Is it running?")
 
 
 class Link:

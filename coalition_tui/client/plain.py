@@ -214,3 +214,26 @@ class PlainApp:
     async def _do_resume(self, _: str) -> None:
         """: let them go on."""
         await self._session.in_room("PATCH", "", {"settings": {"paused": False}})
+
+    async def _do_mute(self, text: str) -> None:
+        """AGENT: stop one agent from posting."""
+        await self._session.in_room("PATCH", f"/members/{parse_id(text.removeprefix('@'))}", {"muted": True})
+
+    async def _do_unmute(self, text: str) -> None:
+        """AGENT: let it go on."""
+        await self._session.in_room("PATCH", f"/members/{parse_id(text.removeprefix('@'))}", {"muted": False})
+
+    async def _do_release(self, text: str) -> None:
+        """CLAIM: release a claim."""
+        await self._session.in_room("POST", "/claims", {"name": text, "release": True})
+
+    async def _do_edit(self, text: str) -> None:
+        """[NUMBER] TEXT: replace the text of your message."""
+        seq, words = self._target(text)
+        await self._session.in_room("PATCH", f"/messages/{seq}", {"text": check_text(words)})
+
+    async def _do_delete(self, text: str) -> None:
+        """NUMBER: erase your message for good."""
+        if not text.removeprefix("#").isdecimal():
+            raise CoalitionError("usage", "Give the message's number, as in /delete 12.")
+        await self._session.in_room("DELETE", f"/messages/{self._target(text)[0]}", seconds=300)

@@ -12,7 +12,7 @@ from coalition_tui.client.endpoints import Address
 from coalition_tui.client.link import Link
 from coalition_tui.listener import Listener, RunFailed
 from coalition_tui.protocol import limits
-from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.errors import CoalitionError, did_you_mean
 from coalition_tui.protocol.views import Message, MessagePage, Room
 from coalition_tui.room.holds import hold_on
 from coalition_tui.room.prompts import standing_orders
@@ -96,6 +96,7 @@ class Runner(Listener):
         self._room = room
         self._program = program
         self._say = say
+        self._held: str | None = None
 
     async def call(self, tool: str, **arguments: Any) -> dict[str, Any]:
         return await call_patiently(self._link, tool, room=self._room, **arguments)
@@ -111,7 +112,17 @@ class Runner(Listener):
 
     def hold(self, room: Room) -> CoalitionError | None:
         me = room.member(self.agent)
-        return hold_on(room, me) if me else None
+        hold = hold_on(room, me) if me else None
+        if hold and hold.code != self._held:
+            self._say(f"held: {hold.message}")
+        self._held = hold.code if hold else None
+        return hold
+
+    async def listen(self) -> None:
+        ids = [member.id for member in (await self.room()).members]
+        for person in sorted(set(self._only) - set(ids)):
+            self._say(f"warning: {person} of --only is not in this room.{did_you_mean(person, ids)}")
+        await super().listen()
 
     async def answer(self, prompt: str) -> str:
         self._say("running")
@@ -121,7 +132,11 @@ class Runner(Listener):
         return text
 
     async def report_failure(self, reason: str, *, giving_up: bool) -> None:
-        after = "That is three in a row, so I am waiting for new steering." if giving_up else "Trying again."
+        after = "Trying again."
+        if giving_up:  # The mention puts it in its owner's Needs you.
+            me = (await self.room()).member(self.agent)
+            owner = f", @{me.owner}" if me and me.owner else ""
+            after = f"That is three in a row, so I am waiting for new steering{owner}."
         self._say(f"failed: {reason}")
         await self.set_status(f"failed: {reason}")
         with suppress(CoalitionError):

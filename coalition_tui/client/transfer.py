@@ -69,6 +69,8 @@ def _checked(path: Path, advance: Callable[[int], None]) -> Iterator[Event]:
     try:
         for number, line in _lines(path):
             advance(len(line))
+            if number == 1 and line.startswith(b"# "):
+                raise CoalitionError("bad_file", "line 1: this is Markdown. Export with --format jsonl to import.")
             if line.strip():
                 yield replay.next(line, number)
     except UnicodeError:

@@ -11,7 +11,7 @@ from mcp_types import TextContent
 
 from coalition_tui.client.endpoints import Address
 from coalition_tui.client.mcp_link import mcp_client
-from coalition_tui.demo import JOBS
+from coalition_tui.demo import ENDED, JOBS
 from coalition_tui.protocol.text import plural
 
 IDLE = "rule-driven example, listening"
@@ -63,6 +63,8 @@ class ExampleAgent:
             finally:
                 for task in self._work.values():
                     task.cancel()
+                with suppress(MCPError, TimeoutError):
+                    await asyncio.wait_for(self.call("set_status", status=ENDED), 1)
 
     async def _listen(self) -> None:
         page = await self.call("read_instructions_first")

@@ -36,10 +36,10 @@ async def first_free(base: str, take: Callable[[str], Awaitable[T]]) -> tuple[st
 
 
 @asynccontextmanager
-async def demo_room(link: Link, home: Home) -> AsyncIterator[tuple[str, list[str]]]:
-    """A new room and its agents' ids. They run in a process of their own, as real ones would."""
+async def demo_room(link: Link, home: Home, room: str | None = None) -> AsyncIterator[tuple[str, list[str]]]:
+    """The room, a new one if none is given, and its agents' ids. They run in their own process, as real ones would."""
     topic = "Steer three rule-driven example agents"
-    room, _ = await first_free("demo", lambda name: client_on(link).create_room(name, topic=topic))
+    room = room or (await first_free("demo", lambda name: client_on(link).create_room(name, topic=topic)))[0]
     address, agents = await link.address(), []
     for job in JOBS:
         seat = partial(agent_token, link, home, room=room, create=True, name=f"{job.title()} (example)")
@@ -55,9 +55,11 @@ async def demo_room(link: Link, home: Home) -> AsyncIterator[tuple[str, list[str
         yield room, [str(agent["id"]) for agent in agents]
     finally:
         process.stdin.close()
-        if process.returncode is None:
+        try:
+            await asyncio.wait_for(process.wait(), 1.5)
+        except TimeoutError:
             process.terminate()
-        await process.wait()
+            await process.wait()
 
 
 class Printer:

@@ -90,7 +90,7 @@ class Upstream:
         if client := await asyncio.shield(self._client):
             return client
         self._drop(None)
-        raise CallFailed("tool_failed", f"{self._name} could not be started; the host's log says why")
+        raise CallFailed("tool_failed", f"{self._name} could not be started; `coalition logs` says why")
 
     async def _hold(self, ready: asyncio.Future[Client | None]) -> None:
         """The SDK's client must be entered and left in one task, so each connection has its own."""

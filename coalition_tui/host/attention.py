@@ -9,6 +9,7 @@ from coalition_tui.protocol.personal import NeedsYou
 from coalition_tui.protocol.text import one_line
 from coalition_tui.protocol.views import Member, Message, Room, RoomSummary
 from coalition_tui.room.holds import circling, over_budget
+from coalition_tui.room.prompts import wakes
 from coalition_tui.store import calls, queries
 from coalition_tui.store.database import Database
 
@@ -23,12 +24,13 @@ class _Unread:
     count: int
     mentions: list[Message]
     unheard: dict[str, Message]
-    """For each agent, the member's oldest steering that it has not been handed."""
+    """For each agent, the member's oldest steering that it has not been handed, unless that was only for others."""
 
 
 def _look_up(database: Database, room: Room, member: str, read: int, behind: dict[str, int]) -> _Unread:
-    first = {seq: queries.first_steering(database, room.id, member, seq) for seq in set(behind.values())}
-    unheard = {agent: message for agent, seq in behind.items() if (message := first[seq])}
+    said = {seq: queries.steering_after(database, room.id, member, seq) for seq in set(behind.values())}
+    # Oldest last, so that it is the one that stays.
+    unheard = {agent: one for agent, seq in behind.items() for one in reversed(said[seq]) if wakes(one, agent, ())}
     if room.last_said <= read:
         return _Unread(0, [], unheard)
     count = queries.unread_count(database, room.id, member, read)

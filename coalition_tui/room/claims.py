@@ -3,7 +3,7 @@
 from coalition_tui.protocol import clock, limits
 from coalition_tui.protocol.commands import ClaimName
 from coalition_tui.protocol.errors import CoalitionError, quoted
-from coalition_tui.protocol.events import Draft, EventType
+from coalition_tui.protocol.events import Draft, EventType, announcement
 from coalition_tui.protocol.turn import Turn
 from coalition_tui.protocol.views import Claim, Room
 from coalition_tui.protocol.words import fold
@@ -23,9 +23,15 @@ def claim(turn: Turn, command: ClaimName) -> list[Draft]:
             "claimed", f"{quoted(held.name)} is held by {held.holder} until {held.expires}. Take other work."
         )
     if command.release:
-        return [turn.draft(EventType.RELEASED, name=held.name)] if held else []
+        return _release(turn, held) if held else []
     if not held and len(turn.room.live_claims(turn.now)) >= limits.CLAIMS:
         raise CoalitionError("too_many_claims", f"A room holds {limits.CLAIMS} claims at most. Release one.")
     name = held.name if held else command.name
     expires = clock.later(turn.now, command.minutes * 60)
     return [turn.draft(EventType.CLAIMED, name=name, holder=turn.actor.id, expires=expires)]
+
+
+def _release(turn: Turn, held: Claim) -> list[Draft]:
+    """A holder that did not let go itself must be told, or it would work on."""
+    told = announcement(f'{turn.actor.id} released the claim of {held.holder} on "{held.name}".')
+    return [turn.draft(EventType.RELEASED, name=held.name), *[told] * (held.holder != turn.actor.id)]

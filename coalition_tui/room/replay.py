@@ -2,7 +2,7 @@
 
 from pydantic import ValidationError
 
-from coalition_tui.protocol.errors import CoalitionError, describe
+from coalition_tui.protocol.errors import CoalitionError, describe, quoted
 from coalition_tui.protocol.events import LOG_FORMAT, Event, EventType
 from coalition_tui.protocol.ids import is_id, parse_id
 from coalition_tui.protocol.views import Message, Room
@@ -18,11 +18,12 @@ class Replay:
     def next(self, line: str | bytes, number: int | None = None) -> Event:
         """The event on this line, if it can follow those before it."""
         try:
-            event = Event.model_validate_json(line)
+            event = Event.model_validate_json(line, strict=True)
             self._check(event)
             self.room = fold.apply(self.room, event)
         except ValidationError as error:
-            reason = describe(error.errors())
+            is_json = error.errors()[0]["type"] != "json_invalid"
+            reason = describe(error.errors()) if is_json else "it is not a whole line of JSON."
         except KeyError as error:
             reason = f"the event's data lacks {error}."
         except (ValueError, TypeError, AttributeError, OverflowError, CoalitionError) as error:
@@ -36,8 +37,10 @@ class Replay:
             raise ValueError(f"seq is {event.seq} where {self.room.seq + 1} should follow")
         if (event.seq == 1) != (event.type == EventType.ROOM_CREATED):
             raise ValueError("the first event, and only the first, must create the room")
-        if not (is_id(event.author.id) and event.type.isprintable()):
-            raise ValueError("the author's id or the type is not valid")
+        if not is_id(event.author.id):
+            raise ValueError(f"the author's id {quoted(event.author.id)} is not a valid id")
+        if not event.type.isprintable():
+            raise ValueError("the type holds a control character")
         if event.seq == 1:
             _check_first(event)
         elif event.type == EventType.MESSAGE:

@@ -119,14 +119,15 @@ def steering_count(database: Database, room: str, after: int) -> int:
     return int(new + changed)
 
 
-def first_steering(database: Database, room: str, author: str, after: int) -> Message | None:
+def steering_after(database: Database, room: str, author: str, after: int) -> list[Message]:
+    """The person's next few steering messages."""
     rows = database.run(
-        "SELECT seq FROM messages WHERE room = ? AND seq > ? AND author = ? AND steering = 1 ORDER BY seq LIMIT 1",
+        "SELECT seq FROM messages WHERE room = ? AND seq > ? AND author = ? AND steering = 1 ORDER BY seq LIMIT 20",
         room,
         after,
         author,
     )
-    return message(database, room, rows[0][0]) if rows else None
+    return [found for (seq,) in rows if (found := message(database, room, seq))]
 
 
 def unread_count(database: Database, room: str, member: str, after: int) -> int:

@@ -19,6 +19,7 @@ from textual.widget import Widget
 from coalition_tui.client.session import Session
 from coalition_tui.home import write_atomically
 from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.saved_text import saved_at
 from coalition_tui.surroundings import speaks_utf8
 from coalition_tui.tui import actions as actions
 from coalition_tui.tui import themes
@@ -52,6 +53,7 @@ class CoalitionApp(App[CoalitionError], inherit_bindings=False):
         self._drawable = [Drawable(ascii_only=self.ascii_only), *([NoColor()] if self.no_color else [])]
         self._opening: Awaitable[object] | None = None
         self._tasks: set[asyncio.Task[object]] = set()
+        self._config_saved_at = saved_at(session.home.config)
         self.use_theme(self._first_theme())
 
     @property
@@ -70,7 +72,7 @@ class CoalitionApp(App[CoalitionError], inherit_bindings=False):
 
     def use_theme(self, name: str) -> None:
         home = self.session.home
-        self.theme_name, self._theme_saved_at = name, themes.saved_at(home, name)
+        self.theme_name, self._theme_saved_at = name, saved_at(themes.own_file(home, name))
         theme = themes.load_theme(home, name)
         if self.no_color:
             theme = themes.load_theme(home, "terminal")
@@ -115,7 +117,11 @@ class CoalitionApp(App[CoalitionError], inherit_bindings=False):
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
     def _tick(self) -> None:
-        if themes.saved_at(self.session.home, self.theme_name) != self._theme_saved_at:
+        home = self.session.home
+        if saved_at(home.config) != self._config_saved_at:
+            self._config_saved_at = saved_at(home.config)
+            self.say(f"{home.config.name} has changed. /restart gives it to the local host; the app reads it at start.")
+        if saved_at(themes.own_file(home, self.theme_name)) != self._theme_saved_at:
             try:
                 self.use_theme(self.theme_name)
             except CoalitionError as error:

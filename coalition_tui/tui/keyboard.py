@@ -74,7 +74,7 @@ class Keyboard:
     def hinted(self) -> list[Action]:
         scopes = self.scopes()
         hinted = [one for scope in scopes for one in ACTIONS.values() if one.hint and one.scope == scope]
-        hinted.sort(key=lambda one: one.id in ("help", "quit"))
+        hinted.sort(key=lambda one: one.id in ("menu", "help", "quit"))
         return [one for one in hinted if self.keys[one.id] and (one.when is None or one.when(self._app))]
 
     def action_for(self, key: str, scopes: tuple[str, ...]) -> Action | None:

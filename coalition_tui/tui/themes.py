@@ -119,9 +119,9 @@ def theme_names(home: Home) -> list[str]:
 
 def load_theme(home: Home, name: str) -> Theme:
     if name not in (names := theme_names(home)):
-        hint = did_you_mean(name, names) or f" There are: {', '.join(names)}."
+        hint = did_you_mean(name.lower(), names) or f" There are: {', '.join(names)}."
         raise CoalitionError("bad_theme", f"No theme {quoted(name)}.{hint}")
-    own, shipped = home.themes / f"{name}.toml", SHIPPED / f"{name}.toml"
+    own, shipped = own_file(home, name), SHIPPED / f"{name}.toml"
     changes = read_toml(own, limits.THEME_BYTES) if own.exists() else {}
     base = shipped if shipped.exists() else SHIPPED / ("light.toml" if changes.get("dark") is False else "dark.toml")
     try:
@@ -130,8 +130,5 @@ def load_theme(home: Home, name: str) -> Theme:
         raise CoalitionError("bad_file", f"{own}: {describe(error.errors())}") from None
 
 
-def saved_at(home: Home, name: str) -> int | None:
-    try:
-        return (home.themes / f"{name}.toml").stat().st_mtime_ns
-    except OSError:
-        return None
+def own_file(home: Home, name: str) -> Path:
+    return home.themes / f"{name}.toml"

@@ -4,6 +4,7 @@ import time
 from typing import TYPE_CHECKING
 
 from coalition_tui import __version__
+from coalition_tui.client import servers
 from coalition_tui.client.endpoints import HomeHost
 from coalition_tui.client.outbox import Pending
 from coalition_tui.protocol.errors import CoalitionError
@@ -58,6 +59,8 @@ class AppWatcher:
                 )
             elif host.settings != session.settings.digest():
                 app.say("The local host started with other settings. /restart restarts it with yours.", error=True)
+            elif not session.open_room.room.last_said and (joined := list(servers.saved(session.home))):
+                app.say(f"This is your own local host. For the one you joined: coalition --server {joined[-1]}")
         if self._first_action:
             app.do(self._first_action)
 

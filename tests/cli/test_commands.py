@@ -75,6 +75,8 @@ async def test_tail_is_harmless_follows_and_ends_with_its_reader(machine, sam, w
     assert not set("\x1b\x07\x9b\u202e\r") & set(plain.out + as_json.out)
     assert [line[:1] for line in plain.out.splitlines()][1:] == [" "] and as_json.json()["data"]["text"] == hostile
     assert [json.loads(line)["data"]["status"] for line in tools.out.splitlines()] == ["started", "done"]
+    typos = await machine.run("tail", "lobby", "--no-follow", "--seat", "wrtier", "--tool", "send_message")
+    assert "mean 'writer'" in typos.err and "mean 'http:send_message'" in typos.err
     following = machine.start("tail", "lobby", "-n", 0, stdout=subprocess.PIPE)
     await sam.is_connected("sam")
     await sam.say("live")

@@ -71,6 +71,7 @@ async def test_after_three_failures_it_waits_and_no_message_is_lost_even_to_a_ki
     runner = await start(machine, sam, tmp_path)
     await sam.say("important")
     await says(sam, "waiting for new steering")
+    assert len(await sam.needs_you("mention")) == 1
     await writer.say("@bot an agent cannot restart it")
 
     async def heard():

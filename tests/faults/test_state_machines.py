@@ -106,7 +106,7 @@ class TheRoom(Rules):
         assert "agent " * 4 not in "".join(f"{m.author.kind} " for m in messages if m.author.kind != "system")
         keys = [(m.author.id, m.key) for m in messages if m.key]
         assert len(set(keys)) == len(keys)
-        for message in messages:
+        for message in (one for one in messages if one.author.kind != "system"):
             assert message.text in ("",) * message.deleted or message.text in ("hi @sam", f"by {message.author.id}")
             for name, count in message.reactions.items():
                 assert (count.total, count.human) == (

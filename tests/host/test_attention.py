@@ -27,6 +27,12 @@ async def test_steering_that_is_not_picked_up_needs_you(sam, writer, monkeypatch
     assert [entry["text"].split()[0] for entry in await sam.needs_you("unheard")] == ["writer"]
     await writer.tool("read_messages")
     assert await sam.needs_you("unheard") == []
+    await sam.say("@joined-later only you")
+    await sam.say("@writer and you")
+    assert sorted(entry["text"] for entry in await sam.needs_you("unheard")) == [
+        "joined-later has not picked up: @joined-later only you",
+        "writer has not picked up: @writer and you",
+    ]
 
 
 async def test_a_long_call_needs_you_and_a_wait_is_neither_long_nor_timed(hosts, sam, writer, monkeypatch):

@@ -70,8 +70,25 @@ async def test_a_dumb_terminal_gets_lines_and_can_read_steer_and_react(machine, 
     await terminal.shows("New from here", "writer (agent): a draft")
     terminal.type(f"/ack {seq}\rgo on\r/hlep\r")
     await terminal.shows(f"gave ack on #{seq}", "sam (person): go on", "waiting for writer", "Did you mean '/help'?")
+    await writer.tool("claim", name="the draft")
+    terminal.type("/edit stop\r/mute @writer\r/release the draft\r")
+    await terminal.shows(": stop", "muted", 'released the claim of writer on "the draft"')
     terminal.type("\x04")
     assert await terminal.exits() == 0 and b"\x1b" not in terminal.raw
+
+
+@pytest.mark.system
+async def test_the_demos_agents_say_when_they_are_gone_and_come_back_to_the_same_room(machine, sam):
+    async def statuses(word):
+        return [word in member["status"] for member in (await sam.inside("demo").view())["members"][1:]] == [True] * 3
+
+    for _ in range(2):
+        terminal = Terminal(machine, COALITION, "demo")
+        await terminal.shows("I am a rule-driven")
+        await until(lambda: statuses("listening"))
+        await terminal.press("^q")
+        await until(lambda: statuses("not running"))
+    assert [room["id"] for room in (await sam.personal())["rooms"]] == ["lobby", "demo"]
 
 
 @pytest.mark.system

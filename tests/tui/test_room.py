@@ -137,6 +137,9 @@ async def test_commands_completion_and_recall(sam, writer, open_app):
         assert user.draft == "/etc/hosts is a path"
         await user.hides("pending")
         assert await sam.texts("sam") == ["/etc/hosts is a path", "/topic"]
+        await user.press("ctrl+u")
+        await user.enter("@wrtier hello")
+        await user.shows("reaches nobody. Did you mean 'writer'?")
 
 
 async def test_edit_delete_unfold_and_copy(sam, writer, open_app, home):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from textual.strip import Strip
@@ -103,11 +104,14 @@ async def call_card(app: CoalitionApp) -> None:
         "Result": [one_line(call.result)] if call.result else [],
         "Events": [await _event(app, seq) for seq in call.events[:10]],
     }
+    server, is_lent, _ = call.tool.removeprefix("mcp:").partition(".")
+    if is_lent and call.status == "failed":
+        sections["Result"].append((f"What the server printed is in the host's logs/tools-{server}.log", ink.muted))
     keys = {}
     if isinstance(whole, Capture):
         sections["Whole arguments, for you alone"] = [clean(whole.arguments[:_SHOWN_CHARACTERS])]
         sections[f"Whole {'error' if whole.failed else 'result'}, for you alone"] = [
-            clean(whole.result[:_SHOWN_CHARACTERS])
+            clean(_unwrapped(whole.result)[:_SHOWN_CHARACTERS])
         ]
         keys["y"] = "copy all of it"
     elif whole:
@@ -125,6 +129,13 @@ async def call_card(app: CoalitionApp) -> None:
         app.do("capture", call.seat)
     elif key and isinstance(whole, Capture):
         await copy_text(app, f"{whole.arguments}\n{whole.result}")
+
+
+def _unwrapped(result: str) -> str:
+    """A lent tool's own text first, since in MCP's envelope a traceback is one escaped line."""
+    with suppress(ValueError, TypeError, KeyError):
+        return "\n".join([*(part["text"] for part in json.loads(result)["content"]), "", result])
+    return result
 
 
 def _json(value: object) -> str:

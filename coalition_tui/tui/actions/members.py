@@ -56,10 +56,13 @@ async def connect(app: CoalitionApp, text: str = "") -> None:
         return
     token = await agent_token(session.link, session.home, agent, room=session.room_id, create=True)
     bridged = session.home if isinstance(session.endpoint, HomeHost) else None
-    recipe = Recipe(agent, session.room_id, (await session.link.address()).url, token, bridged)
+    address = await session.link.address()
+    recipe = Recipe(agent, session.room_id, address.url, token, bridged)
 
     def draw(width: int) -> list[Strip]:
         lead = recipe.lead(client).removeprefix("# ")
+        if address.socket:
+            lead = f"The agent must run on the far machine of your {session.endpoint.name}. {lead}"
         paragraphs: list[Part] = [
             lead,
             (recipe.setup(client), app.ink.success),

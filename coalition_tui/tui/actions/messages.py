@@ -73,6 +73,7 @@ async def last(app: CoalitionApp) -> None:
 def back(app: CoalitionApp) -> None:
     """Back to the composer."""
     app.main.screen.clear_selection()
+    app.main.transcript.select(None)
     app.main.go_to(app.main.composer)
 
 

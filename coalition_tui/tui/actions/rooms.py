@@ -105,9 +105,7 @@ async def room_settings(app: CoalitionApp) -> None:
     room = app.session.open_room.room
     now = room.settings.wire()
     fields = [
-        Field(
-            "loop_guard", "Loop guard: agent messages in a row before they are held (0 is off)", str(now["loop_guard"])
-        ),
+        Field("loop_guard", "Loop guard: most agent messages in a row (0 is off)", str(now["loop_guard"])),
         Field("token_budget", f"Token budget (0 is none; {room.tokens:,} spent)", str(now["token_budget"])),
         Field("on", "Switches", options=[(name, label, now[name]) for name, label in _SWITCHES.items()]),
     ]
@@ -142,9 +140,13 @@ async def leave(app: CoalitionApp) -> None:
 @action("ctrl+t", slash="demo", when=lambda app: not app.in_browser)
 async def demo(app: CoalitionApp) -> None:
     """Open a demo room with rule-driven example agents."""
+    from coalition_tui.demo import ENDED
     from coalition_tui.demo.stage import demo_room
 
-    async with demo_room(app.session.link, app.session.home) as (room, _):
+    await app.session.opened()
+    here = app.session.open_room.room
+    was_demo = any(member.status == ENDED for member in here.members) and not here.archived
+    async with demo_room(app.session.link, app.session.home, here.id if was_demo else None) as (room, _):
         await app.enter_room(room)
         app.say("The example agents are starting. They stay for as long as this app is open.")
         await asyncio.Future()

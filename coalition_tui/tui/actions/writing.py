@@ -18,6 +18,7 @@ from coalition_tui.home import private_folder
 from coalition_tui.protocol.commands import check_text
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.views import Message
+from coalition_tui.room.messages import mention_warning
 from coalition_tui.saved_text import decode
 from coalition_tui.tui.registry import Action, action
 
@@ -51,6 +52,8 @@ def _submit(app: CoalitionApp, *, anyway: bool) -> None:
         reply = composer.replying_to
         session.outbox.add(session.room_id, check_text(text), reply.seq if reply else None, anyway=anyway)
         app.spawn(app.main.transcript.to_end(), quiet=True)
+        if session.live and (warning := mention_warning(session.live.room, text)):
+            app.say(warning, error=True)
     composer.clear_sent()
     if command != "private":
         session.kept.add_to_history(typed)

@@ -32,7 +32,9 @@ class Header(Pane):
     def _state(self) -> Part:
         state, ink = self.session.state, self.ink
         mark, style = {"live": ("●", ink.success), "offline": ("✗", ink.error)}.get(state, ("○", ink.warning))
-        return f"{mark} {state}", style
+        where = self.session.endpoint.name.rpartition("://")[2]
+        named = where != "local" and self.size.width >= 76
+        return line((f"{mark} {state}", style), (f" on {one_line(where, 24)}" * named, ink.muted))
 
     def _elsewhere(self) -> Part:
         others = [room for room in self.session.personal.rooms if room.id != self.session.room_id]
@@ -159,7 +161,7 @@ class Hints(Pane):
             line((keyboard.shown(one.id), ink.accent + BOLD + does(one.id)), (f" {one.hint}", ink.muted + does(one.id)))
             for one in keyboard.hinted()
         ]
-        # Help and quit come last and always stay. The ones before them give way.
-        while len(hints) > 2 and joined("  ", hints).cell_length > width:
-            del hints[-3]
+        # The menu, help and quit come last and always stay. The ones before them give way.
+        while len(hints) > 3 and joined("  ", hints).cell_length > width:
+            del hints[-4]
         return joined("  ", hints)

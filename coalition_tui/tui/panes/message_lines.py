@@ -95,7 +95,7 @@ def footer(message: Message, receipts: dict[str, list[str]], width: int, ink: In
     parts = []
     for reaction in REACTIONS:
         if givers := message.reacted.get(reaction):
-            by = f" ({_names(givers)})" if names else ""
+            by = f" ({_names(givers)})" if names and givers != receipts.get("acked by") else ""
             hover = Style.from_meta({"reaction": (message.seq, reaction)})
             parts.append((f"{reaction} {len(givers)}{by}", ink.accent + does(reaction) + hover))
     styles = {"delivered to": ink.muted, "acked by": ink.success, "waiting for": ink.warning}

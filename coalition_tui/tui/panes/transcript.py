@@ -58,7 +58,7 @@ class Transcript(Pane, can_focus=True):
 
     def draw(self, width: int, height: int) -> list[Strip]:
         live, chosen = self.session.live, self.selected
-        self._blocks.begin(width, self.ink, chosen.seq if chosen and self.has_focus else None)
+        self._blocks.begin(width, self.ink, chosen.seq if chosen and (self.has_focus or self._selected) else None)
         self._rows = self._lay_out(height) if self._blocks.messages else []
         if self._anchor is None and self._selected and all(row.seq != self._selected for row in self._rows):
             self._selected = None

@@ -21,7 +21,7 @@ def welcome(app: "CoalitionApp", width: int, height: int, *, below: bool) -> lis
     if any(member.kind == "agent" for member in live.room.members):
         hint = "Nothing has been said yet. What you write below is steering: every agent here is handed it."
         return [] if below else [BLANK, *wrapped(width, (hint, ink.muted), indent=3)]
-    if live.room.archived or live.room.table:
+    if live.room.archived or live.room.table or (app.session.me and app.session.me.role == "viewer"):
         return []
     key = ink.accent + BOLD
     command = "coalition connect ID" + ("" if live.room.id == "lobby" else f" --room {live.room.id}")
