@@ -23,6 +23,10 @@ def serve(application, port):
 
 
 def mcp(port):
+    import asyncio
+    import sqlite3
+    import tempfile
+
     from mcp.server.mcpserver import MCPServer
 
     server = MCPServer("bare", log_level="ERROR")
@@ -31,7 +35,15 @@ def mcp(port):
     async def nothing(room: str, text: str) -> str:
         return "{}"
 
-    serve(server.streamable_http_app(stateless_http=True, json_response=True), port)
+    @server.tool(structured_output=False)
+    async def store(room: str, text: str) -> str:
+        await asyncio.to_thread(database.execute, "INSERT INTO texts VALUES (?)", [text])
+        return "{}"
+
+    with tempfile.TemporaryDirectory() as folder:
+        database = sqlite3.connect(f"{folder}/db", isolation_level=None, check_same_thread=False)
+        database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; CREATE TABLE texts (text)")
+        serve(server.streamable_http_app(stateless_http=True, json_response=True), port)
 
 
 def route(port):

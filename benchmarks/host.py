@@ -41,16 +41,19 @@ async def tools():
                 "ms",
                 4,
             )
-            spent = {machine.host_file().pid: [], bare_process.pid: []}
-            for _ in range(5):
-                for (pid, times), (who, tool) in zip(
-                    spent.items(), ((call, "send_message"), (bare, "nothing")), strict=True
-                ):
-                    before = rig.cpu_ms(pid)
-                    for _ in range(400):
-                        await _succeed(who, tool, text=TEXT)
-                    times.append((rig.cpu_ms(pid) - before) / 400)
-            yield Figure("Host CPU for one `send_message`", *map(median, spent.values()), "ms", 2)
+            host_pid, bare_pid = machine.host_file().pid, bare_process.pid
+            rivals = [(host_pid, call, "send_message"), (bare_pid, bare, "nothing"), (bare_pid, bare, "store")]
+            runs = [[await _cpu_for_one(*rival) for rival in rivals] for _ in range(5)]
+            ours, nothing, one_row = map(median, zip(*runs, strict=True))
+            yield Figure("Host CPU for one `send_message`", ours, nothing, "ms", 2)
+            yield Figure("The same, against a tool that stores one row", ours, one_row, "ms", None)
+
+
+async def _cpu_for_one(pid, call, tool):
+    before = rig.cpu_ms(pid)
+    for _ in range(400):
+        await _succeed(call, tool, text=TEXT)
+    return (rig.cpu_ms(pid) - before) / 400
 
 
 async def throughput():

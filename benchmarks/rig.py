@@ -24,17 +24,21 @@ class Figure(NamedTuple):
     value: float
     baseline: float
     unit: str
-    target: float
+    target: float | None
     """The highest ratio that meets it or, if under 1, the lowest."""
 
     def row(self):
         ratio = self.value / self.baseline
-        met = ratio >= self.target if self.target < 1 else ratio <= self.target
         value, baseline = (
             f"{number:,.0f}" if number >= 100 else f"{number:.3g}" for number in (self.value, self.baseline)
         )
-        target = f"{'≥' if self.target < 1 else '≤'} {self.target:g}×{'' if met else ' **missed**'}"
-        return f"| {self.name} | {value} {self.unit} | {baseline} {self.unit} | {ratio:.2f}× | {target} |"
+        return f"| {self.name} | {value} {self.unit} | {baseline} {self.unit} | {ratio:.2f}× | {self._verdict(ratio)} |"
+
+    def _verdict(self, ratio):
+        if self.target is None:
+            return "none"
+        met = ratio >= self.target if self.target < 1 else ratio <= self.target
+        return f"{'≥' if self.target < 1 else '≤'} {self.target:g}×{'' if met else ' **missed**'}"
 
 
 def percentile(values, share):
