@@ -29,7 +29,8 @@ DRAFT = """\
 I would open with the API change, since it is the one that breaks code:
 
 ```python
-client = connect(url, token=token)  # was: connect(url, token)
+with connect("https://example.org", timeout=5) as client:
+    client.send(text, retry=True)  # was positional
 ```
 
 Then **faster start-up**, then the small fixes."""

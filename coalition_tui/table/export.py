@@ -16,7 +16,7 @@ _MADE = {
     "model": "made by a model",
     "rules": "made by plain rules",
     "agent": "made by the agent",
-    "person": "written by a person",
+    "person": "written by hand",
 }
 
 
@@ -32,7 +32,9 @@ def state_of(table: Table, need: Need) -> str:
 def credit(table: Table, need: Need) -> str:
     result = table.results.get(need.id)
     taker = table.label(table.tasks[need.id]) if need.id in table.tasks else ""
-    made = "" if not result else f"edited by {result.editor}" if result.editor else _MADE[result.made]
+    made = _MADE[result.made] if result else ""
+    if result and result.editor not in (None, taker):
+        made = f"edited by {result.editor}"
     return ", ".join(filter(None, [taker, made]))
 
 

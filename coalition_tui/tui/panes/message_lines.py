@@ -94,8 +94,9 @@ def _names(ids: list[str]) -> str:
 def footer(message: Message, receipts: dict[str, list[str]], width: int, ink: Ink, *, names: bool) -> list[Strip]:
     parts = []
     for reaction in REACTIONS:
-        if givers := message.reacted.get(reaction):
-            by = f" ({_names(givers)})" if names and givers != receipts.get("acked by") else ""
+        givers = message.reacted.get(reaction)
+        if givers and not (reaction == "ack" and set(givers) == set(receipts.get("acked by", ()))):
+            by = f" ({_names(givers)})" if names else ""
             hover = Style.from_meta({"reaction": (message.seq, reaction)})
             parts.append((f"{reaction} {len(givers)}{by}", ink.accent + does(reaction) + hover))
     styles = {"delivered to": ink.muted, "acked by": ink.success, "waiting for": ink.warning}
