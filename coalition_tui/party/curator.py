@@ -84,7 +84,8 @@ class Curator:
         own = next((known for known in live if self._voice(known) == self._voice(report)), None)
         if fact and own and _wording(own) != _wording(report) and _is_older(report, own):
             return fact.but(history=[*history, Earlier(**dict(report))])
-        reports = live if own and _wording(own) == _wording(report) else [*(r for r in live if r is not own), report]
+        position = own if own and _wording(own) == _wording(report) else report
+        reports = live if position is own else [*(one for one in live if one is not own), report]
         sides = sides_of(reports)
         status: Status
         if self.is_persons(report):
@@ -93,7 +94,7 @@ class Curator:
             kept, status = self._settle(note, fact, sides)
         standing = [one for side in kept for one in side]
         history += [Earlier(**dict(one)) for one in live if one not in standing]
-        history += [Earlier(**dict(report), status="rumor")] if report in reports and report not in standing else []
+        history += [Earlier(**dict(report), status="rumor")] if position not in standing else []
         first, *also = sorted(kept[0], key=lambda one: -self.rank(one, note))
         return Fact(**dict(first), status=status, also=also, rivals=standing[len(kept[0]) :], history=history)
 

@@ -24,7 +24,7 @@ def search(vault: Vault, query: str, limit: int) -> Findings:
     scores: Counter[int] = Counter()
     for term in query_terms(query):
         hits = [at for at, entry in enumerate(entries) if _has(entry, term)]
-        scores.update(dict.fromkeys(hits, 1 + round(100 * math.log(len(entries) / max(1, len(hits))))))
+        scores.update({at: 1 + round(100 * math.log(len(entries) / len(hits))) for at in hits})
     named = name_key(query.rstrip("*"))
     best = max(scores.values(), default=0)
     kept = [at for at in scores if scores[at] * 2 >= best] if query.strip("* ") else range(len(entries))

@@ -185,6 +185,16 @@ class TheTable(Rules):
                 assert event.author.kind == "human"
 
 
+def test_a_repeat_that_is_overruled_after_a_retag_is_kept_once():
+    state = TheCurator()
+    state.retag([])
+    state.report("boss", "a")
+    state.report("one", "b")
+    state.retag(["housing"])
+    state.report("one", "b")
+    assert [one.src for one in state.fact.history] == ["episode 2", "episode 3"]
+
+
 class TheCurator(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()

@@ -255,3 +255,9 @@ async def test_a_disputes_file_follows_its_note_through_a_rename_and_a_ruling_by
     vault.write("places/Loft.md", "---\nfacts:\n  rent: 925\n---\n")
     assert (await machine.run("sleep")).err == "" and vault.files("disputes") == []
     assert (await agents[0].tool("remember", note="Lofty", field="rent", value="1"))["new_note"]
+
+
+async def test_every_read_of_a_vault_with_nothing_in_it_answers(sam, writer):
+    assert (await writer.tool("ask_canon", query="rent"))["facts"] == []
+    assert (await writer.tool("onboard"))["party"] == []
+    assert (await sam.ok("GET", "/party?q=rent"))["notes"] == []

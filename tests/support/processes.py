@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -114,6 +115,8 @@ class Machine:
         return pid
 
     def close(self):
+        for process in self._started:  # Or one app would start the host again that was killed with another.
+            process.send_signal(signal.SIGSTOP)
         for process in self._started:
             with suppress(psutil.NoSuchProcess):
                 for child in psutil.Process(process.pid).children(recursive=True) if process.poll() is None else ():
