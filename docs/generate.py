@@ -9,7 +9,7 @@ import typer
 from coalition_tui import client, embed
 from coalition_tui.agents.table_tools import table_tools
 from coalition_tui.agents.vault_tools import VaultTools
-from coalition_tui.cli import cli
+from coalition_tui.cli.commands import cli
 from coalition_tui.host.room_tools import ROOM_TOOLS
 from coalition_tui.settings import Settings
 from coalition_tui.tui import actions as actions

@@ -9,7 +9,8 @@ from typing import Annotated
 
 import typer
 
-from coalition_tui.cli.shared import AsJson, MemberId, Place, Server, note, print_json
+from coalition_tui.cli.place import Place
+from coalition_tui.cli.shared import AsJson, MemberId, Server, note, print_json
 from coalition_tui.protocol.errors import CoalitionError, did_you_mean, quoted
 
 commands = typer.Typer()

@@ -1,14 +1,13 @@
 """`coalition`, `open` and `demo`: the app."""
 
-import os
-import sys
 from typing import Annotated
 
 import typer
 
 from coalition_tui import __version__
-from coalition_tui.cli.shared import Place, Server, root_flags
-from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.cli.launch import has_screen, is_dumb, run_app
+from coalition_tui.cli.place import Place, root_flags
+from coalition_tui.cli.shared import Server
 
 commands = typer.Typer()
 Ssh = Annotated[str | None, typer.Option(metavar="DESTINATION", help="Use that machine's local host, over ssh.")]
@@ -65,7 +64,7 @@ def demo(
 ) -> None:
     """A room with example agents. Without a terminal it plays through and prints."""
     place = Place.find(theme=theme).as_person("start the demo")
-    if has_screen() and not context.obj and not _is_dumb():
+    if has_screen() and not context.obj and not is_dumb():
         run_app(place, None, first_action="demo_table" if table else "demo")
         return
     import asyncio
@@ -78,38 +77,3 @@ def demo(
             await (play_in_lines(link) if table else play_room(link, place.home))
 
     asyncio.run(play())
-
-
-def has_screen() -> bool:
-    return "TEXTUAL_DRIVER" in os.environ or (sys.stdin.isatty() and sys.stdout.isatty())
-
-
-def _is_dumb() -> bool:
-    return os.environ.get("TERM") == "dumb" and "TEXTUAL_DRIVER" not in os.environ
-
-
-def run_app(place: Place, room: str | None, *, plain: bool = False, first_action: str | None = None) -> None:
-    if not (plain or has_screen()):
-        raise CoalitionError(
-            "no_terminal",
-            f"The app needs a terminal. To follow a room from here, run: coalition tail {room or 'lobby'}",
-        )
-    with place.as_person("open the app").endpoint() as endpoint:
-        endpoint.warm_up()
-        from coalition_tui.client.session import Session
-
-        session = Session(place.home, place.settings, endpoint, room)
-        if plain or _is_dumb():
-            import asyncio
-
-            from coalition_tui.client.plain import PlainApp
-
-            asyncio.run(PlainApp(session).run())
-            return
-        import warnings
-
-        from coalition_tui.tui.app import CoalitionApp
-
-        warnings.simplefilter("ignore")  # The app shows its own; a printed one would garble the screen.
-        if failure := CoalitionApp(session, first_action=first_action).run():
-            raise failure

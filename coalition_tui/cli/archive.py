@@ -7,7 +7,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from coalition_tui.cli.shared import Agent, AsJson, Place, Room, Server, print_json, progress_bar
+from coalition_tui.cli.place import Place
+from coalition_tui.cli.shared import Agent, AsJson, Room, Server, print_json, progress_bar
 from coalition_tui.protocol.errors import CoalitionError
 
 commands = typer.Typer()

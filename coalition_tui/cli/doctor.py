@@ -9,7 +9,8 @@ from typing import Literal, NamedTuple
 import typer
 
 from coalition_tui import __version__
-from coalition_tui.cli.shared import AsJson, Place, Server, print_json
+from coalition_tui.cli.place import Place
+from coalition_tui.cli.shared import AsJson, Server, print_json
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.text import one_line
 from coalition_tui.surroundings import in_tmux, speaks_utf8, tmux_option

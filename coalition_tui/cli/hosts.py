@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from coalition_tui.cli.shared import Place, print_json
+from coalition_tui.cli.place import Place
+from coalition_tui.cli.shared import print_json
 from coalition_tui.home import read_if_there
 from coalition_tui.protocol.text import clean
 

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from coalition_tui.cli.hosts import Vault as Folder
-from coalition_tui.cli.shared import AsJson, MemberId, Place, Room, Server, note, print_json, progress_bar
+from coalition_tui.cli.place import Place
+from coalition_tui.cli.shared import AsJson, MemberId, Room, Server, note, print_json, progress_bar
 from coalition_tui.protocol.errors import CoalitionError, invalid
 from coalition_tui.protocol.text import one_line, plural
 

@@ -5,8 +5,10 @@ from urllib.parse import urlsplit
 
 import typer
 
-from coalition_tui.cli.app import Ca, has_screen, run_app
-from coalition_tui.cli.shared import AsJson, MemberId, Place, Room, Server, note, print_json
+from coalition_tui.cli.app import Ca
+from coalition_tui.cli.launch import has_screen, run_app
+from coalition_tui.cli.place import Place
+from coalition_tui.cli.shared import AsJson, MemberId, Room, Server, note, print_json
 from coalition_tui.protocol.errors import CoalitionError
 
 commands = typer.Typer()

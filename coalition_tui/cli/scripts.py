@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from coalition_tui.cli.shared import Agent, AsJson, Place, Room, Server, note, print_json
+from coalition_tui.cli.place import Place
+from coalition_tui.cli.shared import Agent, AsJson, Room, Server, note, print_json
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.text import one_line

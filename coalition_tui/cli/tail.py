@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from coalition_tui.cli.shared import Agent, AsJson, Place, Room, Server, note, print_json
+from coalition_tui.cli.place import Place
+from coalition_tui.cli.shared import Agent, AsJson, Room, Server, note, print_json
 from coalition_tui.protocol import limits
 
 if TYPE_CHECKING:

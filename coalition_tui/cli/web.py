@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from coalition_tui.cli.shared import Place, Server
+from coalition_tui.cli.place import Place
+from coalition_tui.cli.shared import Server
 from coalition_tui.protocol.errors import missing_extra
 
 commands = typer.Typer()

@@ -1,0 +1,100 @@
+"""Where a command works: the home, the settings, and the host that they lead to."""
+
+import os
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from coalition_tui.home import Home
+from coalition_tui.protocol.errors import CoalitionError
+
+if TYPE_CHECKING:
+    from coalition_tui.client.endpoints import Endpoint
+    from coalition_tui.client.link import Link
+    from coalition_tui.settings import Settings
+
+root_flags: dict[str, Any] = {}
+"""The options that were given before the command's name."""
+
+
+@dataclass(frozen=True)
+class Place:
+    home: Home
+    settings: "Settings"
+    ssh: str | None
+    remote_command: str
+
+    @classmethod
+    def find(cls, **flags: Any) -> "Place":
+        from coalition_tui.settings import load_settings
+
+        given = root_flags | {name: value for name, value in flags.items() if value is not None}
+        ssh, remote_command = given.pop("ssh", None), given.pop("remote_command", None) or "coalition"
+        if ssh and given.get("server"):
+            raise CoalitionError("usage", "Give --ssh or --server, not both.")
+        home = Home.find()
+        return cls(home, load_settings(home, **given), ssh, remote_command)
+
+    @staticmethod
+    def for_rescue(deed: str) -> Home:
+        """The home, for commands that must work even when the config is broken."""
+        if agent := os.environ.get("COALITION_AGENT"):
+            raise CoalitionError("forbidden", f"You are the agent {agent}. Only a person can {deed}.")
+        return Home.find()
+
+    def as_person(self, deed: str) -> "Place":
+        """For what works on the home's files, where no token would stop a runner's child."""
+        if self.settings.agent:
+            raise CoalitionError("forbidden", f"You are the agent {self.settings.agent}. Only a person can {deed}.")
+        return self
+
+    @contextmanager
+    def endpoint(self) -> Iterator["Endpoint"]:
+        from coalition_tui.client.endpoints import endpoint_for
+
+        if not self.ssh:
+            yield endpoint_for(self.home, self.settings)
+            return
+        from coalition_tui.client.ssh import Ssh
+
+        self.as_person("use --ssh")
+        tunnel = Ssh(self.ssh, self.remote_command)
+        try:
+            tunnel.connect(wanted=True, may_prompt=True)
+            yield tunnel
+        finally:
+            tunnel.close()
+
+    @asynccontextmanager
+    async def link(
+        self, agent: str | None = None, *, room: str | None = None, create: bool = False
+    ) -> AsyncIterator["Link"]:
+        from coalition_tui.client import servers
+        from coalition_tui.client.agent_keys import act_as
+        from coalition_tui.client.link import Link
+
+        with self.endpoint() as endpoint:
+            link = Link(endpoint)
+            if agent or self.settings.agent:
+                link = await act_as(link, self.home, self.settings, agent, room=room, create=create)
+            try:
+                yield link
+            except CoalitionError as error:
+                joined = error.code == "room_not_found" and endpoint.name == "local" and servers.saved(self.home)
+                if joined:
+                    hint = f"For a room on a server, add --server {'|'.join(joined)}."
+                    raise CoalitionError(error.code, f"{error.message} {hint}") from None
+                raise
+            finally:
+                await link.close()
+
+    def request(self, method: str, path: str, body: object = None, *, agent: str | None = None, **query: Any) -> Any:
+        """For a command that is one request."""
+        import asyncio
+
+        async def ask() -> Any:
+            async with self.link(agent) as link:
+                return await link.request(method, path, body, **query)
+
+        return asyncio.run(ask())
