@@ -2,12 +2,14 @@
 
 import asyncio
 import json
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine, Sequence
 from contextlib import suppress
+from functools import lru_cache, partial
 from typing import Any
 
 from fastapi import APIRouter, WebSocket, WebSocketDisconnect
 
+from coalition_tui.doors import pushing
 from coalition_tui.doors.routing import room_of
 from coalition_tui.doors.services import behind
 from coalition_tui.host.attention import Attention
@@ -61,9 +63,9 @@ async def _send_room(socket: WebSocket, room_id: str, position: int) -> None:
     services, caller = behind(socket)
     host, feed = services.host, services.host.feeds[room_id]
     told: dict[str, object] = {}
-    standing, members = -1, None
+    standing, members, push = -1, None, socket.scope["extensions"][pushing.EXTENSION]["push"]
     while True:
-        seen, room = feed.count, host.rooms[room_id]
+        room = host.rooms[room_id]
         if standing != feed.standing or members is not room.members:
             standing, members = feed.standing, room.members
             host.check_standing(caller)
@@ -79,10 +81,25 @@ async def _send_room(socket: WebSocket, room_id: str, position: int) -> None:
                 count = min(limits.PAGE, room.seq - position)
                 events = await host.ledger.read(queries.events, room_id, position, count)
             events = _one_frame(events)
-            await socket.send_text(f'{{"events":[{",".join(events)}]}}')
+            await socket.send_text(_as_text(events))
             position += len(events)
         else:
-            await feed.after(seen)
+            position = max(position, await feed.follow(partial(_push_events, push)))
+
+
+def _push_events(push: Callable[[bytes], bool], events: tuple[str, ...]) -> bool:
+    frame = _framed(events)
+    return frame is not None and push(frame)
+
+
+def _as_text(events: Sequence[str]) -> str:
+    return f'{{"events":[{",".join(events)}]}}'
+
+
+@lru_cache(maxsize=1)
+def _framed(events: tuple[str, ...]) -> bytes | None:
+    """Made once for all of a room's streams. None if the events need more than one frame."""
+    return pushing.text_frame(_as_text(events)) if sum(map(len, events)) <= _FRAME_CHARACTERS else None
 
 
 def _one_frame(events: list[str]) -> list[str]:

@@ -1,11 +1,13 @@
 """How readers hear of a room's changes.
 
 Nothing is queued per reader. Each keeps its own place and takes what follows, from the recent events
-here or else from the store, so one that stops reading costs no memory and delays nobody.
+here or else from the store, so one that stops reading costs no memory and delays nobody. A reader
+that has caught up can have the news pushed to it, until it cannot take any more.
 """
 
 import asyncio
 from collections import deque
+from collections.abc import Callable
 from itertools import islice
 
 from coalition_tui.protocol.events import EventType
@@ -14,6 +16,10 @@ from coalition_tui.store.log_writer import Stored
 
 _RECENT_EVENTS = 2000
 _RECENT_CHARACTERS = 2 * MIB
+# These change nobody's right to read, so they can go out without a look at each reader.
+_ROUTINE = frozenset({EventType.MESSAGE, EventType.REACTION, EventType.TOOL})
+Push = Callable[[tuple[str, ...]], bool]
+"""Sends these events' JSON without waiting. False if it sent none of it."""
 
 
 class Signal:
@@ -50,8 +56,26 @@ class Feed(Signal):
         self._recent: deque[str] = deque()
         self._characters = 0
         self._head = 0
+        self._followers: dict[asyncio.Future[int], Push] = {}
+
+    async def follow(self, push: Push) -> int:
+        """For a reader that has all there is. Returns the seq that it has when it must look for itself again."""
+        released: asyncio.Future[int] = asyncio.get_running_loop().create_future()
+        self._followers[released] = push
+        try:
+            return await released
+        finally:
+            del self._followers[released]
+
+    def _push(self, events: tuple[str, ...]) -> None:
+        """With no events, every follower is released."""
+        for released, push in self._followers.items():
+            if not (released.done() or (events and push(events))):
+                released.set_result(self._head)
 
     def publish(self, news: list[Stored], head: int) -> None:
+        is_routine = head - len(news) == self._head and all(stored.event.type in _ROUTINE for stored in news)
+        self._push(tuple(stored.json for stored in news) if is_routine else ())
         # After a deletion the store has the erased events, and these copies must go.
         erases = any(stored.event.type == EventType.MESSAGE_DELETED for stored in news)
         if erases or head - len(news) != self._head:
@@ -67,6 +91,7 @@ class Feed(Signal):
 
     def standing_changed(self) -> None:
         self.standing += 1
+        self._push(())
         self.fire()
 
     def since(self, seq: int) -> list[str] | None:

@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 import uvicorn
 from starlette.types import ASGIApp
 
+from coalition_tui.doors.pushing import PushingProtocol
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
 
@@ -107,6 +108,7 @@ async def answering(app: ASGIApp, listener: socket.socket, listen: Listen) -> As
         proxy_headers=listen.behind_proxy,
         ssl_certfile=listen.certificate,
         ssl_keyfile=listen.key,
+        ws=PushingProtocol,
         ws_max_size=limits.BODY_BYTES,
         ws_per_message_deflate=False,
         timeout_keep_alive=75,

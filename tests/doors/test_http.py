@@ -150,6 +150,21 @@ async def test_a_stream_resumes_from_any_seq_and_else_starts_now(hosts, sam):
         assert await events_from(from_now, 1) == log[-1:]
 
 
+async def test_a_stream_that_falls_behind_and_catches_up_has_no_gap_and_no_repeat(hosts):
+    sam = await hosts.start(rate_limit=0)
+    async with sam.stream("?after=0") as steady, sam.stream("?after=0") as stalled:
+        stalled.transport.pause_reading()
+        last = (await sam.view())["seq"] + 201
+        heard = asyncio.create_task(events_from(steady, last))
+        for _ in range(20):  # More than the sockets' buffers hold, and at times more than one frame.
+            await asyncio.gather(*(sam.say("." * 60_000) for _ in range(10)))
+        stalled.transport.resume_reading()
+        late = await events_from(stalled, last - 1)
+        await sam.say("live again")
+        late += await events_from(stalled, 1)
+        assert [event["seq"] for event in late] == list(range(1, last + 1)) and late == await heard
+
+
 async def test_a_stream_tells_who_is_connected_and_what_was_delivered(sam, writer):
     async with sam.stream() as stream:
         assert json.loads(await stream.recv()) == {"connected": ["sam"]}
