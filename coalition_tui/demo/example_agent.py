@@ -78,6 +78,8 @@ class ExampleAgent:
                     await self._follow(message)
                 elif message["author"]["kind"] == "agent":
                     self._last_heard = message
+                elif f"released the claim of {self._id} " in message["text"]:
+                    await self._stop()
 
     async def _follow(self, steering: dict[str, Any]) -> None:
         await self.call("react", message=steering["seq"], reaction="ack")

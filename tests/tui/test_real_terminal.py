@@ -84,7 +84,11 @@ async def test_the_demos_agents_say_when_they_are_gone_and_come_back_to_the_same
 
     for _ in range(2):
         terminal = Terminal(machine, COALITION, "demo")
-        await terminal.shows("I am a rule-driven")
+        await terminal.shows("demo-tester")
+        await until(lambda: statuses("listening"))
+        await terminal.press("@demo-writer take the draft", "enter")
+        await terminal.shows("holds: the draft", "example work on the draft")
+        await sam.inside("demo").ok("POST", "/claims", {"name": "the draft", "release": True})
         await until(lambda: statuses("listening"))
         await terminal.press("^q")
         await until(lambda: statuses("not running"))
