@@ -21,6 +21,8 @@ P = ParamSpec("P")
 # Work that nobody waits for gives up on company after this many seconds, and is committed alone.
 _RIDE_ALONG = 0.025
 _JOBS_AT_ONCE = 500
+# A request takes this many turns of the event loop to get from its socket to the queue.
+_TURNS_TO_ARRIVE = 3
 
 
 @dataclass
@@ -138,6 +140,7 @@ class Ledger:
     async def _run(self) -> None:
         while True:
             await self._due.wait()
+            await self._gather()
             jobs, self._jobs = self._jobs[:_JOBS_AT_ONCE], self._jobs[_JOBS_AT_ONCE:]
             if not self._jobs:
                 self._due.clear()
@@ -152,6 +155,14 @@ class Ledger:
             for job in jobs:
                 if not job.future.done():
                     job.future.set_exception(job.error) if job.error else job.future.set_result(job.value)
+
+    async def _gather(self) -> None:
+        """Let requests that are already on their way in join this commit. Fewer, larger ones cost less."""
+        quiet_turns = 0
+        while quiet_turns < _TURNS_TO_ARRIVE and len(self._jobs) < _JOBS_AT_ONCE:
+            queued = len(self._jobs)
+            await asyncio.sleep(0)
+            quiet_turns = quiet_turns + 1 if len(self._jobs) == queued else 0
 
     def _commit(self, jobs: list[_Job]) -> Batch:
         while True:
