@@ -29,6 +29,8 @@ async def as_events(client: Client, room: Room) -> AsyncIterator[tuple[str, int]
     for after in range(0, room.seq, limits.PAGE_MAX):
         count = min(limits.PAGE_MAX, room.seq - after)
         page = await client.request("GET", f"{room_path(room.id)}/events", after=after, limit=count)
+        if not after:  # An export that is interrupted ends on a whole line, so only a count can tell.
+            page["events"][0]["total"] = room.seq
         lines = "".join(json.dumps(event, ensure_ascii=False) + "\n" for event in page["events"])
         yield UNSAFE.sub(_escaped, lines), after + count
 
@@ -65,7 +67,7 @@ def _lines(path: Path) -> Iterator[tuple[int, bytes]]:
 
 
 def _checked(path: Path, advance: Callable[[int], None]) -> Iterator[Event]:
-    replay = Replay()
+    replay, number = Replay(), 0
     try:
         for number, line in _lines(path):
             advance(len(line))
@@ -73,14 +75,13 @@ def _checked(path: Path, advance: Callable[[int], None]) -> Iterator[Event]:
                 raise CoalitionError("bad_file", "line 1: this is Markdown. Export with --format jsonl to import.")
             if line.strip():
                 yield replay.next(line, number)
+        replay.finish(number + 1)
     except UnicodeError:
         raise CoalitionError(
             "bad_file", f"{path}, line {replay.room.seq + 1}: broken text. Nothing was imported."
         ) from None
     except CoalitionError as error:
         raise CoalitionError("bad_file", f"{path}, {error.message}") from None
-    if not replay.room.seq:
-        raise CoalitionError("bad_file", f"{path}, line 1: the file is empty. Nothing was imported.")
 
 
 async def import_file(link: Link, path: Path, room: str | None, advance: Callable[[int], None]) -> dict[str, Any]:

@@ -5,13 +5,21 @@ from pydantic import ValidationError
 from coalition_tui.protocol.errors import CoalitionError, describe, quoted
 from coalition_tui.protocol.events import LOG_FORMAT, Event, EventType
 from coalition_tui.protocol.ids import is_id, parse_id
+from coalition_tui.protocol.shape import Shape
 from coalition_tui.protocol.views import Message, Room
 from coalition_tui.room import fold
+
+
+class _Opening(Shape):
+    """What an export's first line holds besides its event."""
+
+    total: int = 0
 
 
 class Replay:
     def __init__(self) -> None:
         self.room = Room(id="")
+        self._total = 0
         self._messages: set[int] = set()
         self._keys: set[tuple[str, str]] = set()
 
@@ -20,6 +28,8 @@ class Replay:
         try:
             event = Event.model_validate_json(line, strict=True)
             self._check(event)
+            if event.seq == 1:
+                self._total = _Opening.model_validate_json(line, strict=True).total
             self.room = fold.apply(self.room, event)
         except ValidationError as error:
             is_json = error.errors()[0]["type"] != "json_invalid"
@@ -30,7 +40,14 @@ class Replay:
             reason = f"{str(error).rstrip('.')}."
         else:
             return event
-        raise CoalitionError("bad_file", f"line {number or self.room.seq + 1}: {reason} Nothing was imported.")
+        raise _refusal(number or self.room.seq + 1, reason)
+
+    def finish(self, number: int) -> None:
+        """Refuse a file that ends too early, where line `number` would be."""
+        if not self.room.seq:
+            raise _refusal(1, "the file is empty.")
+        if self.room.seq < self._total:
+            raise _refusal(number, f"the file ends after {self.room.seq:,} of its {self._total:,} events.")
 
     def _check(self, event: Event) -> None:
         if event.seq != self.room.seq + 1:
@@ -63,6 +80,10 @@ class Replay:
             if (message.author.id, message.key) in self._keys:
                 raise ValueError("an earlier message has the same sender and key")
             self._keys.add((message.author.id, message.key))
+
+
+def _refusal(number: int, reason: str) -> CoalitionError:
+    return CoalitionError("bad_file", f"line {number}: {reason} Nothing was imported.")
 
 
 def _check_first(event: Event) -> None:

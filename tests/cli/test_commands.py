@@ -101,6 +101,9 @@ async def test_export_and_import_round_trip_and_let_in_nobody_else(machine, sam,
     for broken in (lines[4][:30], lines[5], lines[4].replace('"data": {', '"data": 1, "x": {')):
         file.write_text("\n".join([*lines[:4], broken, *lines[5:]]))
         assert (await machine.run("import", file)).failed_with("line 5")
+    for kept in (0, 1, len(lines) - 1):
+        file.write_text("".join(f"{line}\n" for line in lines[:kept]))
+        assert (await machine.run("import", file)).failed_with(f"line {kept + 1}: the file")
     file.write_bytes(exported.out.replace("\n", "\r\n").encode("utf-16"))
     made = (await machine.run("import", file, "--json")).json()
     assert (made["id"], made["imported"], made["topic"], [m["id"] for m in made["members"]]) == (
