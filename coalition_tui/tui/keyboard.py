@@ -75,7 +75,8 @@ class Keyboard:
         scopes = self.scopes()
         hinted = [one for scope in scopes for one in ACTIONS.values() if one.hint and one.scope == scope]
         hinted.sort(key=lambda one: one.id in ("menu", "help", "quit"))
-        return [one for one in hinted if self.keys[one.id] and (one.when is None or one.when(self._app))]
+        bound = (one for one in hinted if self.keys[one.id])
+        return [one for one in bound if all(holds(self._app) for holds in (one.when, one.hint_when) if holds)]
 
     def action_for(self, key: str, scopes: tuple[str, ...]) -> Action | None:
         bound = (self._bound.get((scope, key)) for scope in scopes)

@@ -60,6 +60,16 @@ class _Heading(markdown.Heading):
         yield self.text
 
 
+class _Item(markdown.ListItem):
+    def render_number(self, console: Console, options: ConsoleOptions, number: int, last_number: int) -> RenderResult:
+        """With its dot, which Rich leaves out: "1 tests fail" would read as a count."""
+        marker = f"{number}. ".rjust(len(str(last_number - 1)) + 3)
+        rows = console.render_lines(self.elements, options.update_width(options.max_width - len(marker)))
+        for at, row in enumerate(rows):
+            yield Segment(" " * len(marker) if at else marker, console.get_style("markdown.item.number"))
+            yield from (*row, Segment.line())
+
+
 class _Table(markdown.TableElement):
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         for table in super().__rich_console__(console, options):
@@ -75,6 +85,7 @@ class _Markdown(markdown.Markdown):
         "fence": _Code,
         "code_block": _Code,
         "heading_open": _Heading,
+        "list_item_open": _Item,
         "table_open": _Table,
     }
 

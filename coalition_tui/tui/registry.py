@@ -38,6 +38,8 @@ class Action:
     """What may follow the slash command. If set, `run` takes that text as its second argument."""
     hint: str | None = None
     """Its word in the bottom line."""
+    hint_when: "Callable[[CoalitionApp], bool] | None" = None
+    """Hides only the hint. The key still answers, and can say why not."""
     menu: bool = False
     listed: bool = True
     """Whether the palette offers it. Moving a cursor makes no sense from there."""

@@ -2,6 +2,7 @@ import asyncio
 
 from textual import events
 
+from coalition_tui.protocol.activity import Activity
 from tests.support.waiting import until
 
 
@@ -165,6 +166,27 @@ async def test_edit_delete_unfold_and_copy(sam, writer, open_app, home):
         await until(lambda: not any(b"pasted-key" in path.read_bytes() for path in home.rglob("*") if path.is_file()))
 
 
+async def test_hints_offer_only_what_the_selected_message_allows(sam, writer, open_app):
+    await sam.say("mine")
+    await writer.say("theirs")
+    async with open_app() as user:
+        await user.press("escape")
+        await user.shows("›  writer", "d delete")
+        assert "e edit" not in user.text
+        await user.press("k")
+        await user.shows("e edit")
+        await user.press("d", "y")
+        await user.shows("(deleted)", "r reply")
+        assert "e edit" not in user.text and "d delete" not in user.text
+
+
+async def test_a_numbered_list_keeps_its_dots_and_its_column(sam, writer, open_app):
+    await writer.say("9. tests fail\n   at night\n10. more")
+    async with open_app() as user:
+        await user.shows("9. tests fail", "10. more")
+        assert len({user.where(text)[0] for text in ("tests fail", "at night", "more")}) == 1
+
+
 async def test_rooms_keep_their_drafts_and_needs_you_leads_to_a_mention(sam, writer, open_app):
     await (await sam.new_room("release-notes")).add("writer")
     async with open_app() as user:
@@ -238,6 +260,16 @@ async def test_the_activity_view_filters_freezes_and_shows_a_card(sam, writer, o
         assert "http:claim" not in user.text
         await user.press("space")
         await user.shows("3 loaded")
+
+
+async def test_the_timeline_ends_a_long_failed_call_with_one_cross(hosts, sam, writer, open_app):
+    call = Activity(room="lobby", call="one", seat="writer", tool="mcp:slow", status="started")
+    hosts.embedded.on_activity(call)
+    hosts.embedded.on_activity(call.but(status="failed", ms=5000))
+    async with open_app() as user:
+        await user.press("f5")
+        await user.shows("███✗")
+        assert user.lines[user.where("███✗")[1]].count("✗") == 1
 
 
 async def test_keys_can_be_rebound_and_a_saved_theme_reloads(machine, sam, writer, open_app):

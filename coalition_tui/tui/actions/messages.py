@@ -31,6 +31,20 @@ def selected(app: CoalitionApp) -> Message:
     raise CoalitionError("not_found", "There is no message yet.")
 
 
+def _can_edit(app: CoalitionApp) -> bool:
+    message, me = app.main.transcript.selected, app.session.me
+    return bool(message and me and not message.deleted and message.author.id == me.id)
+
+
+def _can_delete(app: CoalitionApp) -> bool:
+    message, me = app.main.transcript.selected, app.session.me
+    return _can_edit(app) or bool(message and me and not message.deleted and me.role == "owner")
+
+
+def _has_new_line(app: CoalitionApp) -> bool:
+    return bool(app.session.live and app.session.live.first_unread)
+
+
 @action("j down", scope="moving", listed=False)
 def down(app: CoalitionApp) -> None:
     """Next."""
@@ -92,7 +106,7 @@ async def copy(app: CoalitionApp) -> None:
     await copy_text(app, selected(app).text)
 
 
-@action("e", scope="transcript", slash="edit", hint="edit")
+@action("e", scope="transcript", slash="edit", hint="edit", hint_when=_can_edit)
 def edit(app: CoalitionApp) -> None:
     """Edit your selected message, or from the composer your last."""
     live, message = app.session.open_room, selected(app)
@@ -104,7 +118,7 @@ def edit(app: CoalitionApp) -> None:
     app.main.go_to(app.main.composer)
 
 
-@action("d delete", scope="transcript", hint="delete")
+@action("d delete", scope="transcript", hint="delete", hint_when=_can_delete)
 async def delete(app: CoalitionApp) -> None:
     """Delete the selected message."""
     message = selected(app)
@@ -154,7 +168,7 @@ async def go_to_parent(app: CoalitionApp) -> None:
         await go_to(app, str(parent))
 
 
-@action("n", scope="transcript", hint="new", menu=True)
+@action("n", scope="transcript", hint="new", hint_when=_has_new_line, menu=True)
 async def go_to_new(app: CoalitionApp) -> None:
     """Go to the "new" line."""
     if seq := app.session.open_room.first_unread:

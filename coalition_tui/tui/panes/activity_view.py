@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from enum import IntEnum
 from typing import TYPE_CHECKING, cast
 
 from textual.app import ComposeResult
@@ -79,6 +80,18 @@ class CallList(ListPane[Call]):
         return [cut(joined(" ", parts), width)]
 
 
+class _Cell(IntEnum):
+    """What one cell of a lane shows. Where calls overlap, the highest wins."""
+
+    IDLE, WAITED, RAN, RUNNING, FAILING, FAILED = range(6)
+
+
+def _cell_of(call: Call, *, is_last: bool) -> _Cell:
+    if call.status == "failed":  # One cross for each, so that two in a row read as two.
+        return _Cell.FAILED if is_last else _Cell.FAILING
+    return _Cell.WAITED if call.wait else _Cell.RUNNING if call.status == "started" else _Cell.RAN
+
+
 class Timeline(Pane):
     """One lane for each seat, over the time that the visible calls span."""
 
@@ -114,17 +127,25 @@ class Timeline(Pane):
 
     def _lane(self, seat: str, origin: str, span: float, cells: int) -> Strip:
         ink, chosen = self.ink, self._listed.selected
-        looks = [("·", ink.rule), ("─", ink.muted), ("█", ink.success), ("▒", ink.accent), ("✗", ink.error + BOLD)]
-        lane, cursor = [0] * cells, range(0)
+        lane, cursor = [_Cell.IDLE] * cells, range(0)
         for call in self._listed.calls.calls:
             if call.seat == seat:
                 start, end = (round(at / span * (cells - 1)) for at in self._interval(call, origin))
-                rank = 4 if call.status == "failed" else 1 if call.wait else 3 if call.status == "started" else 2
                 covered = range(max(0, start), min(cells, end + 1))
                 cursor = covered if call is chosen else cursor
-                for cell in covered:
-                    lane[cell] = max(lane[cell], rank)
-        drawn = [(looks[r][0], looks[r][1] + ink.human if at in cursor else looks[r][1]) for at, r in enumerate(lane)]
+                for at in covered:
+                    lane[at] = max(lane[at], _cell_of(call, is_last=at == covered[-1]))
+        looks = {
+            _Cell.IDLE: ("·", ink.rule),
+            _Cell.WAITED: ("─", ink.muted),
+            _Cell.RAN: ("█", ink.success),
+            _Cell.RUNNING: ("▒", ink.accent),
+            _Cell.FAILING: ("█", ink.error),
+            _Cell.FAILED: ("✗", ink.error + BOLD),
+        }
+        drawn = [looks[cell] for cell in lane]
+        for at in cursor:
+            drawn[at] = (drawn[at][0], drawn[at][1] + ink.human)
         return line(*drawn).simplify()
 
 

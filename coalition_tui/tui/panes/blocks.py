@@ -49,8 +49,8 @@ class Blocks:
             self.messages += map(self._as_message, pending)
 
     def _as_message(self, pending: Pending) -> Message:
-        me = self._session.me
-        author = me.author if me else Author(id="you", name="you", kind="human")
+        me, host = self._session.me, self._session.host
+        author = me.author if me else host.you if host else Author(id="you", name="you", kind="human")
         return Message(
             seq=PENDING + pending.number, at=pending.at, author=author, text=pending.text, reply_to=pending.reply_to
         )
