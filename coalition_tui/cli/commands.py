@@ -48,4 +48,6 @@ def run(arguments: list[str]) -> None:
         raise KeyboardInterrupt from None
     except typer.TyperException as error:
         where = getattr(getattr(error, "ctx", None), "command_path", "coalition")
-        raise CoalitionError("usage", f"{error.format_message()} See `{where} --help`.") from None
+        problem = error.format_message()
+        problem += "" if problem.endswith((".", "?")) else "."
+        raise CoalitionError("usage", f"{problem} See `{where} --help`.") from None

@@ -57,6 +57,7 @@ async def test_errors_are_a_line_with_the_right_status(machine, sam):
         (["say", "lobby", " "], "empty", 1),
         (["say", "lobby"], "Missing argument", 2),
         (["tial"], "No such command", 2),
+        (["tail", "lobby", "--lines", "x"], ". See `coalition tail --help`", 2),
         (["connect", "x", "--client", "cluade"], "Did you mean 'claude'?", 2),
         (["serve", "--host", "0.0.0.0"], "--tls-cert", 1),
         (["--server", "nowhere", "rooms"], "No saved server", 1),
