@@ -5,13 +5,12 @@ import json
 import re
 import time
 from contextlib import asynccontextmanager
-from statistics import median
 
 from websockets.asyncio.client import connect
 
 from benchmarks import rig
 from benchmarks.host import TEXT
-from benchmarks.rig import Figure, Wire, percentile
+from benchmarks.rig import Figure, Wire, percentile, typical
 from tests.support.waiting import until
 
 _SENT = re.compile(rb"sent (\d+) at ([\d.]+);")
@@ -88,16 +87,14 @@ async def streams():
             return source.send(json.dumps({"events": [{**_EVENT, "data": {"text": text}}]}))
 
         runs = [(await _p99(ours(200), senders), await _p99(bare(200), [broadcast])) for _ in range(5)]
-        yield Figure("200 streams, 100 messages a second, p99", *map(median, zip(*runs, strict=True)), "ms", 3)
+        yield Figure("200 streams, 100 messages a second, p99", *typical(runs), "ms", 3)
 
         runs = []
         for _ in range(5):
             alone = await _p99(ours(20), senders, 5)
             async with _stalled(owner, mebibytes=10):
                 runs.append((await _p99(ours(20), senders, 5), alone))
-        yield Figure(
-            "20 streams beside a stalled one, p99, against alone", *map(median, zip(*runs, strict=True)), "ms", 1.5
-        )
+        yield Figure("20 streams beside a stalled one, p99, against alone", *typical(runs), "ms", 1.5)
 
         sizes = []
         for mebibytes in (20, 200):

@@ -5,7 +5,7 @@ import time
 from statistics import median
 
 from benchmarks import rig
-from benchmarks.rig import Figure, Wire
+from benchmarks.rig import Figure, Wire, typical
 from tests.support.members import Member
 
 TEXT = "I would open with the API change, and then list the smaller fixes."
@@ -43,10 +43,11 @@ async def tools():
             )
             host_pid, bare_pid = machine.host_file().pid, bare_process.pid
             rivals = [(host_pid, call, "send_message"), (bare_pid, bare, "nothing"), (bare_pid, bare, "store")]
-            runs = [[await _cpu_for_one(*rival) for rival in rivals] for _ in range(5)]
-            ours, nothing, one_row = map(median, zip(*runs, strict=True))
-            yield Figure("Host CPU for one `send_message`", ours, nothing, "ms", 2)
-            yield Figure("The same, against a tool that stores one row", ours, one_row, "ms", None)
+            runs = [[await _cpu_for_one(*rival) for rival in rivals] for _ in range(9)]
+            ours, *others = zip(*runs, strict=True)
+            nothing, one_row = (typical(zip(ours, times, strict=True)) for times in others)
+            yield Figure("Host CPU for one `send_message`", *nothing, "ms", 2)
+            yield Figure("The same, against a tool that stores one row", *one_row, "ms", None)
 
 
 async def _cpu_for_one(pid, call, tool):
@@ -72,5 +73,5 @@ async def throughput():
         bare_url = (await rig.baseline(machine, "route"))[1]
         ours = [await Wire.to(owner.url, (await owner.add(f"agent-{n}")).token) for n in range(32)]
         bare = [await Wire.to(bare_url) for _ in range(32)]
-        runs = [(await rate(ours, "/v1/rooms/lobby/messages"), await rate(bare, "/nothing")) for _ in range(5)]
-    yield Figure("Durable messages over HTTP, 32 senders", *map(median, zip(*runs, strict=True)), "a second", 0.5)
+        runs = [(await rate(ours, "/v1/rooms/lobby/messages"), await rate(bare, "/nothing")) for _ in range(9)]
+    yield Figure("Durable messages over HTTP, 32 senders", *typical(runs), "a second", 0.5)

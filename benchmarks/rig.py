@@ -41,6 +41,12 @@ class Figure(NamedTuple):
         return f"{'≥' if self.target < 1 else '≤'} {self.target:g}×{'' if met else ' **missed**'}"
 
 
+def typical(rounds):
+    """Of (measured, baseline) pairs, the one with the median ratio. A machine's speed drifts between rounds."""
+    ordered = sorted(rounds, key=lambda pair: pair[0] / pair[1])
+    return ordered[len(ordered) // 2]
+
+
 def percentile(values, share):
     return sorted(values)[math.ceil(len(values) * share) - 1]
 

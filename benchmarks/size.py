@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from statistics import median
 
 from benchmarks import rig
-from benchmarks.rig import Figure, Wire
+from benchmarks.rig import Figure, Wire, typical
 from coalition_tui.client.endpoints import Address, Server
 from coalition_tui.client.link import Link
 from coalition_tui.client.live import LiveRoom
@@ -74,7 +74,7 @@ async def rooms():
             await _fill(machine, events)
         runs = [[await _measure(machine, events) for events, machine in machines.items()] for _ in range(5)]
     for name in runs[0][0]:
-        large, small = (median(run[which][name] for run in runs) for which in (0, 1))
+        large, small = typical((large[name], small[name]) for large, small in runs)
         yield Figure(f"{name}, 1,000,000 events against 10,000", large, small, "MiB" if "memory" in name else "ms", 1.5)
 
 

@@ -10,7 +10,7 @@ from multiprocessing import get_context
 from statistics import median
 
 from benchmarks import rig
-from benchmarks.rig import Figure, Wire, percentile
+from benchmarks.rig import Figure, Wire, percentile, typical
 from coalition_tui.client.local import stop_host
 from coalition_tui.home import Home
 from tests.support.processes import COALITION
@@ -111,15 +111,16 @@ async def start():
         for count in range(60):
             await owner.say(MESSAGES[count % len(MESSAGES)].format(count))
         await owner.say("The last one is READY.")
-        for _ in range(10):
+        for _ in range(16):
             bare = start_times(BARE, environment, "Transcript")
             stop_host(Home.at(machine.home))
             cold = start_times([COALITION], environment, "READY")
             runs.append([*bare, *cold, *start_times([COALITION], environment, "Transcript", "READY")])
-        bare, cold, first, readable = map(median, zip(*runs[1:], strict=True))
-    yield Figure("First frame", first, bare, "ms", 2)
-    yield Figure("Readable transcript, host running", readable, bare, "ms", 3)
-    yield Figure("Readable transcript, host to be started", cold, bare, "ms", 6)
+    bare, *ours = zip(*runs[1:], strict=True)
+    cold, first, readable = (typical(zip(times, bare, strict=True)) for times in ours)
+    yield Figure("First frame", *first, "ms", 2)
+    yield Figure("Readable transcript, host running", *readable, "ms", 3)
+    yield Figure("Readable transcript, host to be started", *cold, "ms", 6)
 
 
 async def _typing_under(per_second, bits_per_second=None, text=None):
