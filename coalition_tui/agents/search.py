@@ -13,7 +13,7 @@ from unicodedata import category
 from coalition_tui.host.batch import Batch
 from coalition_tui.host.host import Host
 from coalition_tui.host.review import review_of
-from coalition_tui.host.table_records import Pages
+from coalition_tui.host.table_records import pages_of
 from coalition_tui.host.witness import CallFailed
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError, missing_extra
@@ -39,10 +39,6 @@ class WebSearch:
         self._host = host
         self._one_at_a_time: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
-    def found(self, room: str, need_id: str) -> list[Place] | None:
-        pages = self._host.records.get(Pages, f"{room}/{need_id}")
-        return pages.hits if pages else None
-
     async def pages_for(self, room: str, table: Table, need: Need, seat: str) -> list[Place]:
         """A need is searched for once, and everyone after that gets the same pages."""
         if not self.is_on:
@@ -50,7 +46,7 @@ class WebSearch:
         if not need.wants_search:
             raise CoalitionError("forbidden", f"{need.id} asks for nothing from outside the room.")
         async with self._one_at_a_time[room]:
-            hits = self.found(room, need.id)
+            hits = pages_of(self._host.records, room, need.id).hits
             if hits is None:
                 hits = await self._search(room, table, need, seat)
                 await self._host.ledger.write(lambda batch: _keep(batch, room, table, need, hits))
@@ -93,8 +89,7 @@ class WebSearch:
 def _keep(batch: Batch, room: str, table: Table, need: Need, hits: list[Place]) -> None:
     now = batch.rooms[room].table
     if now and not now.ended and (now.id, now.charter) == (table.id, table.charter):
-        key = f"{room}/{need.id}"
-        batch.put(key, (batch.records.get(Pages, key) or Pages()).but(hits=hits))
+        batch.put(f"{room}/{need.id}", pages_of(batch.records, room, need.id).but(hits=hits))
 
 
 async def _get(url: str, query: dict[str, Any], headers: dict[str, str]) -> Any:

@@ -7,7 +7,7 @@ from pydantic import Field, StringConstraints
 from coalition_tui.agents.search import WebSearch
 from coalition_tui.agents.thinking import Desk, Question
 from coalition_tui.host.batch import Batch
-from coalition_tui.host.table_records import Locker, Pages, locker_of
+from coalition_tui.host.table_records import Locker, locker_of, pages_of
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.shape import Input
 from coalition_tui.protocol.table import Maker, Need, Said, Seat, Terms
@@ -109,8 +109,7 @@ async def look_for_place(desk: Desk, search: WebSearch, seat: Seat, need: Need) 
 
     def tell(batch: Batch) -> None:
         _tell(batch, desk, seat, report)
-        key = f"{desk.room_id}/{need.id}"
-        pages = batch.records.get(Pages, key) or Pages()
-        batch.put(key, pages.but(seen_by=[*pages.seen_by, seat.member]))
+        pages = pages_of(batch.records, desk.room_id, need.id)
+        batch.put(f"{desk.room_id}/{need.id}", pages.but(seen_by=[*pages.seen_by, seat.member]))
 
     await desk.host.ledger.write(tell)

@@ -18,7 +18,7 @@ from coalition_tui.host.execute import execute
 from coalition_tui.host.host import Host
 from coalition_tui.host.records import Identity
 from coalition_tui.host.relay import under_way
-from coalition_tui.host.table_records import Comparison, HelperKey, Pages, locker_of
+from coalition_tui.host.table_records import Comparison, HelperKey, locker_of, pages_of
 from coalition_tui.protocol.commands import AddMember, RemoveMember
 from coalition_tui.protocol.ids import numbered
 from coalition_tui.protocol.table import NeedKind, Seat, Table
@@ -73,7 +73,7 @@ def _for_a_seat(desk: Desk, search: WebSearch, table: Table, seat: Seat) -> dict
         work[f"offers {member}"] = partial(seat_work.make_offers, desk, seat)
     for need in table.needs:
         if search.is_on and need.kind == "place" and any(offer.seat == member for offer in table.offers_on(need.id)):
-            pages = records.get(Pages, f"{desk.room_id}/{need.id}") or Pages()
+            pages = pages_of(records, desk.room_id, need.id)
             if member not in pages.seen_by:
                 work[f"search {need.id} {member}"] = partial(seat_work.look_for_place, desk, search, seat, need)
         if table.tasks.get(need.id) != member or need.id in table.done:

@@ -47,8 +47,8 @@ def execute(batch: Batch, caller: Caller, room_id: str, command: Command) -> Out
     host = batch.records.get(HostRecord, "host")
     turn = Turn(room, actor, batch.now, batch.log(room.id), owns_host=bool(host and host.owner == caller.id))
     if isinstance(command, SubmitResult) and caller.kind == "agent":
-        pages = batch.records.get(table_records.Pages, f"{room.id}/{command.need}")
-        command = command.but(content=among_hits(command.content, [hit.url for hit in (pages and pages.hits) or []]))
+        hits = table_records.pages_of(batch.records, room.id, command.need).hits or []
+        command = command.but(content=among_hits(command.content, [hit.url for hit in hits]))
     drafts = decide(turn, command)
     if drafts and (room.stewarded or isinstance(command, SetCharter)):
         review(batch, turn, command)

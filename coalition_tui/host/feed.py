@@ -74,11 +74,12 @@ class Feed(Signal):
                 released.set_result(self._head)
 
     def publish(self, news: list[Stored], head: int) -> None:
-        is_routine = head - len(news) == self._head and all(stored.event.type in _ROUTINE for stored in news)
+        follows_on = head - len(news) == self._head
+        is_routine = follows_on and all(stored.event.type in _ROUTINE for stored in news)
         self._push(tuple(stored.json for stored in news) if is_routine else ())
         # After a deletion the store has the erased events, and these copies must go.
         erases = any(stored.event.type == EventType.MESSAGE_DELETED for stored in news)
-        if erases or head - len(news) != self._head:
+        if erases or not follows_on:
             self._recent.clear()
             self._characters = 0
         for stored in [] if erases else news:

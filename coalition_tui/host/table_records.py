@@ -59,6 +59,10 @@ def locker_of(records: Records, room: str, person: str) -> Locker:
     return records.get(Locker, f"{room}/{person}") or Locker()
 
 
+def pages_of(records: Records, room: str, need: str) -> Pages:
+    return records.get(Pages, f"{room}/{need}") or Pages()
+
+
 def erase(batch: Batch, room: str, person: str | None = None) -> None:
     """Everything of the room's Table, or of one person at it."""
     for shape in (Locker, Withheld, HelperKey, Pages, Comparison):

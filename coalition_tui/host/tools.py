@@ -98,11 +98,11 @@ class Toolbox:
         quiet: Literal["poll", "refusal"] | None = "poll" if tool and tool.polled else None
         if not quiet and (refusal := self._host.rate.refusal(caller)):
             parsed, quiet = refusal, "refusal"
-        room = _room_of(visit) if name != "list_rooms" else None
+        room, member = _seat_of(visit) if name != "list_rooms" else (None, None)
         seen = Observation("")
         watch: AbstractContextManager[Observation] = nullcontext(seen)
-        if room:
-            if room.archived or visit.seat()[1].role == "viewer":  # Or a refused status would be a way to write.
+        if room and member:
+            if room.archived or member.role == "viewer":  # Or a refused status would be a way to write.
                 shown = dict.fromkeys(shown)
             label, shown = f"{door}:{name if tool else 'unknown'}", {**shown, "room": room.id}
             wait = bool(getattr(parsed, "wait_s", 0))
@@ -153,11 +153,11 @@ class Toolbox:
         return reminders
 
 
-def _room_of(visit: Visit) -> Room | None:
+def _seat_of(visit: Visit) -> tuple[Room, Member] | tuple[None, None]:
     try:
-        return visit.seat()[0]
+        return visit.seat()
     except CoalitionError:
-        return None
+        return None, None
 
 
 def _ignored(tool: Tool[Any], arguments: Mapping[str, Any]) -> Json:

@@ -178,6 +178,10 @@ class Table(Shape):
         return [need for need in self.needs if need.id not in self.tasks and self.offers_on(need.id)]
 
     @property
+    def accepted(self) -> list[Content]:
+        return [result.content for result in self.results.values() if result.status == "accepted"]
+
+    @property
     def phase(self) -> Phase:
         if self.ended:
             return "ended"

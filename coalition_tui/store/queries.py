@@ -127,7 +127,7 @@ def steering_after(database: Database, room: str, author: str, after: int) -> li
         after,
         author,
     )
-    return [found for (seq,) in rows if (found := message(database, room, seq))]
+    return _messages(database, room, [seq for (seq,) in rows])
 
 
 def unread_count(database: Database, room: str, member: str, after: int) -> int:

@@ -105,8 +105,7 @@ def as_ics(table: Table, room: str, now: datetime) -> str:
     calendar = Calendar()
     calendar.add("prodid", "-//Coalition//Table//EN")
     calendar.add("version", "2.0")
-    accepted = [result.content for result in table.results.values() if result.status == "accepted"]
-    places = [one_line(f"{one.name}, {one.url}".rstrip(", ")) for content in accepted for one in content.places]
+    places = [one_line(f"{one.name}, {one.url}".rstrip(", ")) for content in table.accepted for one in content.places]
     for need, result in _results(table):
         if result and result.content.start:
             start = result.content.start.astimezone(UTC)

@@ -168,9 +168,8 @@ def make_result(table: Table, need: Need, hits: list[Place], now: datetime) -> C
 
 def _agreed(table: Table) -> list[str]:
     """The time and the place, as far as they have been accepted."""
-    accepted = [result.content for result in table.results.values() if result.status == "accepted"]
-    times = [f"When: {one.start.astimezone(table.charter.zone):%A %d %B, %H:%M}" for one in accepted if one.start]
-    return times + [f"Where: {one.places[0].name}" for one in accepted if len(one.places) == 1]
+    times = [f"When: {one.start.astimezone(table.charter.zone):%A %d %B, %H:%M}" for one in table.accepted if one.start]
+    return times + [f"Where: {one.places[0].name}" for one in table.accepted if len(one.places) == 1]
 
 
 def _even_split(amount: float, currency: str, heads: int) -> Content:

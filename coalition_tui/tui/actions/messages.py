@@ -31,9 +31,13 @@ def selected(app: CoalitionApp) -> Message:
     raise CoalitionError("not_found", "There is no message yet.")
 
 
+def _is_own(app: CoalitionApp, message: Message | None) -> bool:
+    live = app.session.live
+    return bool(message and live and message.author.id == live.you and not message.deleted)
+
+
 def _can_edit(app: CoalitionApp) -> bool:
-    message, me = app.main.transcript.selected, app.session.me
-    return bool(message and me and not message.deleted and message.author.id == me.id)
+    return _is_own(app, app.main.transcript.selected)
 
 
 def _can_delete(app: CoalitionApp) -> bool:
@@ -111,8 +115,8 @@ def edit(app: CoalitionApp) -> None:
     """Edit your selected message, or from the composer your last."""
     live, message = app.session.open_room, selected(app)
     if not app.main.transcript.has_focus:
-        message = next((m for m in reversed(live.messages) if m.author.id == live.you and not m.deleted), message)
-    if message.author.id != live.you or message.deleted:
+        message = next((m for m in reversed(live.messages) if _is_own(app, m)), message)
+    if not _is_own(app, message):
         raise CoalitionError("forbidden", "You can edit only your own messages.")
     app.main.composer.begin_edit(message)
     app.main.go_to(app.main.composer)
