@@ -7,13 +7,13 @@ PYTEST := $(BIN)/pytest -q -n 3 --dist worksteal
 # Tests and benchmarks start many processes, which would otherwise each compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint test-system soak bench screenshots docs
+.PHONY: run test lint test-system test-agents soak bench screenshots docs
 
 run: $(VENV)/.run
 	@$(BIN)/coalition $(ARGS)
 
 test: lint
-	$(PYTEST) -m "not system" --ignore tests/system
+	$(PYTEST) -m "not system" --ignore tests/system --ignore tests/coding_agents
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check
@@ -24,8 +24,15 @@ lint: $(VENV)/.dev
 test-system: $(VENV)/.dev-system
 	$(PYTEST) -m system
 
+# The real coding agents, from their makers' packages, in a sandbox with no network.
+test-agents: export PATH := $(CURDIR)/.agents/node/bin:$(PATH)
+test-agents: $(VENV)/.dev .agents/.installed
+	@$(BIN)/python -m compileall -q coalition_tui tests
+	$(BIN)/python -m tests.support.seal $(CURDIR)/$(PYTEST) -p no:cacheprovider tests/coding_agents $(ARGS)
+
 soak: $(VENV)/.dev-system
 	SOAK=1 $(BIN)/pytest -q tests/faults
+	SOAK=1 $(PYTEST) tests/tui/test_monkey.py
 
 bench: $(VENV)/.dev
 	$(BIN)/python -m benchmarks $(ARGS)
@@ -35,6 +42,13 @@ screenshots: $(VENV)/.dev-system
 
 docs: $(VENV)/.dev
 	$(BIN)/python -m docs.generate
+
+.agents/.installed: tests/coding_agents/package.json
+	@mkdir -p .agents && cp $< .agents/
+	@if node -e 'process.exit(parseInt(process.versions.node) < 22 ? 1 : 0)' 2>/dev/null; then \
+		echo "Installing the coding agents (1.7 GB) in .agents"; \
+		npm install --prefix .agents --no-package-lock --ignore-scripts --no-audit --no-fund && touch $@; \
+	else echo "The coding agents need Node 22 or newer, on the PATH or in .agents/node"; fi
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit("Coalition needs Python 3.11 or newer. Name one: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'

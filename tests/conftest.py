@@ -38,7 +38,10 @@ def home(tmp_path, monkeypatch):
         "TERM": "xterm-256color",
     }.items():
         monkeypatch.setenv(name, str(value))
-    return tmp_path / "home"
+    yield tmp_path / "home"
+    # The app survives a bug in an action or in drawing. A test must not.
+    for log in tmp_path.glob("*/logs/app.log"):
+        pytest.fail(f"The app logged a bug:\n{log.read_text()}")
 
 
 class Hosts:

@@ -10,12 +10,13 @@ from coalition_tui.host.host import Host
 from coalition_tui.host.room_tools import ROOM_TOOLS
 from coalition_tui.host.tools import Visit
 from coalition_tui.host.witness import CallFailed
-from coalition_tui.listener import Listener, RunFailed
 from coalition_tui.protocol import limits
-from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.views import Member, Message, Room
+from coalition_tui.room.addressing import addressees, wakes
 from coalition_tui.room.holds import spending_hold
 from coalition_tui.room.prompts import quoted_line, standing_orders
+from coalition_tui.runner.inbox import WAIT_SECONDS, Inbox
+from coalition_tui.runner.voice import HELD_SECONDS, STOPPED, Voice
 from coalition_tui.store import queries
 
 _TOOLS = {tool.name: tool for tool in ROOM_TOOLS}
@@ -23,21 +24,25 @@ _SILENCE = "PASS"
 _LEAST_CHARACTERS = 2000
 
 
-class HostedAgent(Listener):
-    # The provider's client has retried already, and what went unanswered joins the next run.
-    tries = 1
+class HostedAgent:
+    """A model call has no effects, so the messages of one that failed simply join the next."""
 
     def __init__(self, host: Host, model: Model, room_id: str, member: Member) -> None:
-        super().__init__(member.id)
+        self.agent = member.id
+        self._joined = member.joined
+        self._voice = Voice(self)
+        self._most_characters: int | None = None
+        """How much of the room's text a prompt may hold, for a model that cannot take it all."""
         self._host = host
         self._model = model
         self._room_id = room_id
         self._purpose = member.purpose
         self._at_the_table = member.hosted != "own"
 
-    def wakes_on(self, message: Message) -> bool:
+    def _wakes_on(self, message: Message) -> bool:
         """A Table can have a dozen agents, and they must not all answer every line."""
-        return self.agent in message.mentions if self._at_the_table else super().wakes_on(message)
+        is_named = self.agent in (addressees(message) or ())
+        return wakes(message, self.agent) and (is_named or not self._at_the_table)
 
     def _visit(self) -> Visit:
         return Visit(self._host, Caller(self.agent, "agent"), self._room_id)
@@ -48,13 +53,43 @@ class HostedAgent(Listener):
     async def room(self) -> Room:
         return self._visit().seat()[0]
 
-    async def history(self, before: int, limit: int) -> list[Message]:
+    async def messages(self, before: int, limit: int) -> list[Message]:
         return (await self._host.ledger.read(queries.messages, self._room_id, before, None, limit)).messages
 
-    def hold(self, room: Room) -> CoalitionError | None:
-        return spending_hold(*self._visit().seat())
+    async def listen(self) -> None:
+        inbox = Inbox(self, self._wakes_on, self._joined)
+        wait_s = 0
+        while True:
+            await inbox.read(wait_s)
+            room, me = self._visit().seat()
+            if not inbox.is_due:
+                wait_s = WAIT_SECONDS
+            elif hold := spending_hold(room, me):
+                await self._voice.say_held(hold)
+                wait_s = HELD_SECONDS
+            else:
+                await self._run(room, inbox)
+                wait_s = 0
 
-    async def answer(self, prompt: str) -> str:
+    async def _run(self, room: Room, inbox: Inbox) -> None:
+        await self._voice.set_status("working")
+        orders, prompt = await inbox.briefing(room, self._most_characters)
+        try:
+            answer = await self._answer(prompt)
+        except CallFailed as failure:
+            if failure.code == "prompt_refused":  # It may have been too long, and would be so for ever.
+                self._most_characters = max(_LEAST_CHARACTERS, len(prompt) // 4)
+            await self._voice.set_status(f"failed: {failure.message}")
+            return
+        if self._most_characters:
+            self._most_characters = self._most_characters * 5 // 4
+        await self._voice.ack(orders)
+        # After a crash the same orders are answered again, and the same key then posts nothing twice.
+        is_posted = await self._voice.post(answer, reply_to=orders[-1].seq, key=f"run-{orders[-1].worded}")
+        inbox.clear()
+        await self._voice.set_status("" if is_posted else STOPPED)
+
+    async def _answer(self, prompt: str) -> str:
         instructions = (
             f"{standing_orders(self.agent, self._room_id)}\n\n"
             f"The person who seated you gave you this role: {quoted_line({'role': self._purpose})}\n"
@@ -62,16 +97,10 @@ class HostedAgent(Listener):
         )
         with suppress(CallFailed):
             await self._model.load()
-        try:
-            with self._host.witness.observe(self._room_id, self.agent, "model:reply") as seen:
-                text = await self._model.ask(seen, str, instructions, prompt, _check_reply)
-                silent = text.strip().rstrip(".") == _SILENCE
-                seen.result = "nothing to say" if silent else "answered"
-        except CallFailed as failure:
-            if failure.code == "prompt_refused":  # It may have been too long, and would be so for ever.
-                self.most_characters = max(_LEAST_CHARACTERS, len(prompt) // 4)
-            raise RunFailed(failure.message) from None
-        self.most_characters = self.most_characters and self.most_characters * 5 // 4
+        with self._host.witness.observe(self._room_id, self.agent, "model:reply") as seen:
+            text = await self._model.ask(seen, str, instructions, prompt, _check_reply)
+            silent = text.strip().rstrip(".") == _SILENCE
+            seen.result = "nothing to say" if silent else "answered"
         return "" if silent else text
 
 

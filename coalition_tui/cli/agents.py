@@ -5,7 +5,7 @@ import shutil
 import signal
 import sys
 from contextlib import suppress
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -15,6 +15,7 @@ from coalition_tui.protocol.errors import CoalitionError, did_you_mean, quoted
 
 commands = typer.Typer()
 InRoom = Annotated[str, typer.Option(metavar="ROOM", help="The room to put it in.")]
+ServerName = Annotated[str, typer.Option("--name", metavar="NAME", help="What the client calls the room's server.")]
 
 
 @commands.command()
@@ -25,6 +26,7 @@ def connect(
         str | None, typer.Option(metavar="NAME", help="claude, codex, gemini, cursor, python or curl.")
     ] = None,
     http: Annotated[bool, typer.Option("--http", help="Use HTTP and a token, even for the local host.")] = False,
+    name: ServerName = "coalition",
     as_json: AsJson = False,
     server: Server = None,
 ) -> None:
@@ -32,18 +34,22 @@ def connect(
     import asyncio
 
     from coalition_tui.client.endpoints import HomeHost
-    from coalition_tui.client.recipes import CLIENTS, Recipe
+    from coalition_tui.protocol.ids import parse_id
+    from coalition_tui.runner.recipes import CLIENTS, Recipe
 
     if client not in (None, *CLIENTS):
         hint = did_you_mean(client or "", CLIENTS) or f" There are: {', '.join(CLIENTS)}."
         raise CoalitionError("usage", f"No client {quoted(client)}.{hint}")
+    name = parse_id(name)
     place = Place.find(server=server).as_person("connect an agent")
 
     async def add() -> Recipe:
         async with place.link(agent, room=room, create=True) as link:
             await link.request("GET", "/v1/host")  # A kept token may have been revoked.
             address, bridged = await link.address(), isinstance(link.endpoint, HomeHost) and not http
-            return Recipe(agent.lower(), room.lower(), address.url, address.token, place.home if bridged else None)
+            return Recipe(
+                agent.lower(), room.lower(), address.url, address.token, place.home if bridged else None, name
+            )
 
     recipe = asyncio.run(add())
     if as_json:
@@ -53,6 +59,28 @@ def connect(
         print(recipe.text(client), end="")
     if place.ssh:
         note("That address is the remote machine's own, so run the agent there.")
+
+
+@commands.command()
+def allow_room_tools(
+    client: Annotated[Literal["claude", "codex"], typer.Argument(metavar="claude|codex")],
+    name: ServerName = "coalition",
+    bearer: Annotated[str | None, typer.Option(metavar="TOKEN", help="For Codex over HTTP: the agent's token.")] = None,
+    undo: Annotated[bool, typer.Option("--undo", help="Take the permission back.")] = False,
+) -> None:
+    """Let Claude Code or Codex use the room's tools without asking. `connect` prints this line where it is needed."""
+    from coalition_tui.protocol.ids import parse_id
+    from coalition_tui.runner import client_settings
+
+    Place.for_rescue("change what an agent may do")
+    name = parse_id(name)
+    if client == "claude":
+        print(client_settings.allow_in_claude(name, undo=undo))
+    else:
+        print(client_settings.allow_in_codex(name, bearer, undo=undo))
+    if not undo:
+        named = "" if name == "coalition" else f" --name {name}"
+        print(f"To undo this: coalition allow-room-tools {client}{named} --undo")
 
 
 @commands.command()
@@ -74,7 +102,7 @@ def mcp(
 
     async def serve() -> None:
         async with Place.find(server=server).link(agent, room=room, create=True) as link:
-            from coalition_tui.client.bridge import Bridge
+            from coalition_tui.runner.bridge import Bridge
 
             await Bridge(link, *lent).serve()
 
@@ -91,14 +119,23 @@ def run(
     timeout: Annotated[
         float, typer.Option(metavar="SECONDS", min=0.01, help="The longest that one run may take.")
     ] = 600,
+    retries: Annotated[
+        int,
+        typer.Option(metavar="N", min=0, help="Run a failed order again this often, though it may have had effects."),
+    ] = 0,
     server: Server = None,
 ) -> None:
     """Keep a command-line agent listening: run it on steering or a mention, and post what it prints."""
     import asyncio
 
-    from coalition_tui.client import runner
     from coalition_tui.client.endpoints import HomeHost
     from coalition_tui.protocol.ids import parse_id
+    from coalition_tui.runner.journal import Journal
+    from coalition_tui.runner.line import Line
+    from coalition_tui.runner.one_shot import OneShot
+    from coalition_tui.runner.processes import child_environment
+    from coalition_tui.runner.program import Program
+    from coalition_tui.runner.runner import Policy, Runner
 
     if not shutil.which(command[0]):
         raise CoalitionError("no_command", f"No program {quoted(command[0])} on the PATH. Give its full path.")
@@ -110,19 +147,20 @@ def run(
     async def listen() -> None:
         async with place.link(agent, room=room, create=True) as link:
             at_home = isinstance(link.endpoint, HomeHost)
-            environment = runner.child_environment(await link.address(), agent, room, on_home_host=at_home)
-            program: runner.Program = runner.OneShot(command, environment, timeout)
+            environment = child_environment(await link.address(), agent, room, on_home_host=at_home)
+            program: Program = OneShot(command, environment, timeout)
             if acp:
-                from coalition_tui.client.acp_agent import AcpAgent
+                from coalition_tui.runner.acp_agent import AcpAgent
 
                 program = AcpAgent(command, environment, timeout, _ask_operator)
-            listening = asyncio.create_task(
-                runner.Runner(link, agent, room, program, people, lambda text: note(f"{agent}: {text}")).listen()
-            )
+            host = parse_id((await link.request("GET", "/v1/host"))["id"])
+            journal = Journal(place.home.run / "runners" / host / room / agent)
+            policy = Policy(people, retries)
+            runner = Runner(Line(link, agent, room), program, journal, policy, lambda text: note(f"{agent}: {text}"))
+            listening = asyncio.create_task(runner.listen())
             for name in ("SIGTERM", "SIGHUP"):
                 with suppress(AttributeError, NotImplementedError):
                     asyncio.get_running_loop().add_signal_handler(getattr(signal, name), listening.cancel)
-            note(f"{agent} is listening in {room}. Ctrl+C ends it.")
             try:
                 with suppress(asyncio.CancelledError):
                     await listening
@@ -130,6 +168,20 @@ def run(
                 await program.close()
 
     asyncio.run(listen())
+
+
+@commands.command()
+def retry(
+    agent: MemberId,
+    room: Annotated[str, typer.Option(metavar="ROOM", help="The room in which it failed.")] = "lobby",
+    server: Server = None,
+) -> None:
+    """Have your agent's runner carry out the order of its last failed run again."""
+    from coalition_tui.client.api import room_path
+    from coalition_tui.protocol.ids import parse_id
+
+    Place.find(server=server).request("POST", f"{room_path(room)}/members/{parse_id(agent)}/retry", {})
+    print(f"{parse_id(agent)} runs it again as soon as its runner is listening.")
 
 
 async def _ask_operator(question: str, choices: list[str]) -> int | None:

@@ -60,7 +60,8 @@ def say(
 
     from coalition_tui.client.api import client_on
     from coalition_tui.protocol.commands import check_text
-    from coalition_tui.room.messages import mention_warning
+    from coalition_tui.room.addressing import mention_warning, steering_warning
+    from coalition_tui.room.messages import reused_key_warning
 
     text = check_text(_standard_input() if words == ["-"] else " ".join(words))
 
@@ -70,7 +71,14 @@ def say(
             message = await client.send(room, text, reply_to=reply_to, key=key, anyway=anyway)
             if as_json:
                 print_json(message.wire())
-            if "@" in text and (warning := mention_warning(await client.room(room), text)):
+            warning = reused_key_warning(message, text)
+            if ("@" in text or reply_to) and not warning:
+                view = await client.room(room)
+                if message.is_steering:
+                    warning = steering_warning(view, text, message.to)
+                else:
+                    warning = mention_warning(view, text)
+            if warning:
                 note(f"coalition: warning: {warning}")
 
     asyncio.run(post())

@@ -1,9 +1,8 @@
-"""What the app keeps on disk for one person on one host: drafts, earlier input and where they were."""
+"""What the app keeps on disk for one person on one host: earlier input and where they were."""
 
 import hashlib
 import json
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from coalition_tui.home import Home, read_if_there, write_atomically
@@ -19,19 +18,6 @@ class Kept:
         whose = hashlib.sha256(f"{endpoint_name} {token or ''}".encode(errors="replace")).hexdigest()[:16]
         self.folder = home.app_state / whose
 
-    def draft(self, room: str) -> str:
-        return read_if_there(self._draft_file(room)) or ""
-
-    def save_draft(self, room: str, text: str) -> None:
-        with suppress(OSError):
-            if text:
-                write_atomically(self._draft_file(room), text.encode(errors="replace"), durable=False)
-            else:
-                self._draft_file(room).unlink(missing_ok=True)
-
-    def _draft_file(self, room: str) -> Path:
-        return self.folder / "drafts" / room
-
     def history(self) -> list[str]:
         return list(self.get("history", []))
 
@@ -42,7 +28,9 @@ class Kept:
     def forget(self, text: str) -> None:
         """A deleted message must not come back by the arrow key."""
         history = self.history()
-        if len(others := [line for line in history if text not in line]) < len(history):
+        # With a slash in front, it was typed so that it would not be a command.
+        others = [line for line in history if line.strip() not in (text.strip(), f"/{text.strip()}")]
+        if len(others) < len(history):
             self.set("history", others)
 
     def dismissed(self) -> list[str]:

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from coalition_tui.client.lines import call_line, event_line, message_line, receipts, who
+from coalition_tui.client.lines import call_line, event_line, message_line, receipt_line, receipts, who
 from coalition_tui.client.outbox import Pending
 from coalition_tui.client.session import Session
 from coalition_tui.client.typed import parse_typed
@@ -19,6 +19,7 @@ from coalition_tui.protocol.ids import parse_id
 from coalition_tui.protocol.personal import NeedsYou
 from coalition_tui.protocol.text import clean, one_line
 from coalition_tui.protocol.views import REACTIONS, Message, MessagePage
+from coalition_tui.room.addressing import steering_to, steering_warning
 from coalition_tui.tasks import until_one_ends
 
 _FIRST_LINES = 20
@@ -75,7 +76,19 @@ class PlainApp:
         if command:
             await self._commands[command](text)
         elif text.strip():
-            self._session.outbox.add(self._session.room_id, check_text(text))
+            self._steer(check_text(text))
+
+    def _steer(self, text: str) -> None:
+        live, session = self._session.live, self._session
+        to = steering_to(live.room, text, None) if live else None
+        warning = steering_warning(live.room, text, to) if live else None
+        if to == []:
+            self._stopped = Pending(number=0, room=session.room_id, text=text, key="", at=clock.now())
+            _say(f"Not sent: {warning} /anyway sends it all the same.")
+            return
+        if warning:
+            _say(warning)
+        session.outbox.add(session.room_id, text)
 
     def opened(self) -> None:
         live = self._session.open_room
@@ -101,7 +114,7 @@ class PlainApp:
             if live and (message := live.find(seq)):
                 stages = self._told[seq] = receipts(live.room, live.delivered, message)
                 if stages.get("delivered to") != told.get("delivered to") or (stages and not told):
-                    _say(f"#{seq} " + "; ".join(f"{stage} {', '.join(ids)}" for stage, ids in stages.items()))
+                    _say(f"#{seq} {receipt_line(stages)}")
         self._mark_read()
 
     def _mark_read(self) -> None:
@@ -111,7 +124,7 @@ class PlainApp:
             self._marking = asyncio.gather(live.mark_read(live.messages[-1].seq), return_exceptions=True)
 
     def refused(self, message: Pending, error: CoalitionError) -> None:
-        self._stopped = message if error.code == "stopped" else None
+        self._stopped = message.but(anyway=True) if error.code == "stopped" else None
         anyway = " /anyway sends it all the same." if self._stopped else ""
         _say(f"Not sent: {one_line(error.message)}{anyway} Your message was: {clean(message.text)}")
 
@@ -160,10 +173,10 @@ class PlainApp:
         await self._session.in_room("DELETE" if given else "PUT", f"/messages/{seq}/reactions/{name}")
 
     async def _do_anyway(self, _: str) -> None:
-        """: send the message that the Steward stopped."""
+        """: send the message that was held back."""
         if message := self._stopped:
             self._stopped = None
-            self._session.outbox.add(message.room, message.text, message.reply_to, anyway=True)
+            self._session.outbox.add(message.room, message.text, message.reply_to, anyway=message.anyway)
 
     async def _do_who(self, _: str) -> None:
         """: who is in the room."""
@@ -222,6 +235,10 @@ class PlainApp:
     async def _do_unmute(self, text: str) -> None:
         """AGENT: let it go on."""
         await self._session.in_room("PATCH", f"/members/{parse_id(text.removeprefix('@'))}", {"muted": False})
+
+    async def _do_retry(self, text: str) -> None:
+        """AGENT: have your agent carry out the order of its last failed run again."""
+        await self._session.in_room("POST", f"/members/{parse_id(text.removeprefix('@'))}/retry", {})
 
     async def _do_release(self, text: str) -> None:
         """CLAIM: release a claim."""

@@ -8,8 +8,10 @@ import asyncio
 import importlib
 import time
 from contextlib import aclosing
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
+from coalition_tui.client.drafts import Drafts
 from coalition_tui.client.endpoints import Endpoint
 from coalition_tui.client.kept import Kept
 from coalition_tui.client.outbox import Outbox, Pending
@@ -29,6 +31,8 @@ if TYPE_CHECKING:
 
 LinkState = Literal["connecting", "live", "reconnecting", "offline"]
 _OFFLINE_AFTER = 10
+room_of_action: ContextVar[str] = ContextVar("room_of_action")
+"""The open room can change while an action waits for an answer. The action must stay in its own."""
 
 
 class Watcher(Protocol):
@@ -51,6 +55,7 @@ class Session:
         self.settings = settings
         self.endpoint = endpoint
         self.kept = Kept(home, endpoint.name, settings.token)
+        self.drafts = Drafts(self.kept.folder / "drafts")
         self.outbox = Outbox(self.kept.folder / "outbox")
         self.room_id = parse_id(room or self.kept.get("room", LOBBY))
         self.host: HostInfo | None = None
@@ -99,14 +104,14 @@ class Session:
         self.kept.dismiss(entry.id)
 
     async def in_room(self, method: str, path: str = "", body: object = None, **query: Any) -> Any:
-        """A request to a route of the open room."""
-        return await self.link.request(method, f"/v1/rooms/{self.room_id}{path}", body, **query)
+        """A request to a route of the room in which the running action began."""
+        return await self.link.request(method, f"/v1/rooms/{room_of_action.get(self.room_id)}{path}", body, **query)
 
     def seat(self, room: str | None = None) -> "TableSeat":
         from coalition_tui.client.api import client_on
         from coalition_tui.client.table_seat import TableSeat
 
-        return TableSeat(client_on(self.link), room or self.room_id, self.home)
+        return TableSeat(client_on(self.link), room or room_of_action.get(self.room_id), self.home)
 
     def switch(self, room: str) -> None:
         if room != self.room_id or self.live is None:

@@ -14,7 +14,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from coalition_tui import __version__
-from coalition_tui.doors import http_host, http_messages, http_party, http_rooms, http_table, streams
+from coalition_tui.doors import http_host, http_messages, http_party, http_rooms, http_runner, http_table, streams
 from coalition_tui.doors.guard import BUG, CARD_PATH, Guard, error_response
 from coalition_tui.doors.services import Services
 from coalition_tui.protocol.errors import CoalitionError, invalid
@@ -41,7 +41,7 @@ async def _refuse(request: Request, error: Exception) -> Response:
 
 def http_api() -> FastAPI:
     api = _Api(title="Coalition", version=__version__, docs_url=None, redoc_url=None, redirect_slashes=False)
-    for door in (http_messages, http_rooms, streams, http_host, http_table, http_party):
+    for door in (http_messages, http_rooms, http_runner, streams, http_host, http_table, http_party):
         api.include_router(door.routes)
     for kind in (CoalitionError, RequestValidationError, HTTPException, Exception):
         api.add_exception_handler(kind, _refuse)

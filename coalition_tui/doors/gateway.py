@@ -51,6 +51,7 @@ class Gateway:
     ) -> types.CallToolResult:
         host, server = self._host, self._servers[name]
         room, member = host.seat(caller, room_id)
+        host.waits.note_call(caller.id)
         limited = host.rate.refusal(caller)
         hold = hold_on(room, member)
         refusal = limited or (hold if hold and hold.code in ("paused", "archived") else None)

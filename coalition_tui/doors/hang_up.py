@@ -9,6 +9,7 @@ from starlette.requests import HTTPConnection
 
 from coalition_tui.doors.services import behind
 from coalition_tui.host.reading import Json
+from coalition_tui.host.toolbox import Door
 from coalition_tui.protocol.errors import CoalitionError
 
 Cancel = Callable[[], None]
@@ -38,7 +39,7 @@ async def until_hang_up(request: HTTPConnection) -> AsyncIterator[Cancel]:
         raise CoalitionError("cancelled", "The call was cancelled.") from None
 
 
-async def call_tool(request: HTTPConnection, door: str, name: str, arguments: Mapping[str, Any]) -> Json:
+async def call_tool(request: HTTPConnection, door: Door, name: str, arguments: Mapping[str, Any]) -> Json:
     services, caller = behind(request)
     async with until_hang_up(request):
         return await services.toolbox.call(caller, door, name, arguments)

@@ -43,7 +43,12 @@ class McpDoor:
         self._services = services
         self._gateway = gateway
         self._own_tools = [
-            types.Tool(name=tool.name, description=tool.description, input_schema=tool.schema())
+            types.Tool(
+                name=tool.name,
+                description=tool.description,
+                input_schema=tool.schema(),
+                annotations=types.ToolAnnotations.model_validate(tool.annotations()),
+            )
             for tool in services.toolbox.tools.values()
         ]
         self._cancels: dict[tuple[object, ...], list[Cancel]] = {}

@@ -16,7 +16,8 @@ from coalition_tui.host.attention import Attention
 from coalition_tui.host.caller import Caller
 from coalition_tui.host.execute import rooms_of
 from coalition_tui.host.host import Host
-from coalition_tui.host.tools import Toolbox
+from coalition_tui.host.runs import RunnerLines
+from coalition_tui.host.toolbox import Toolbox
 from coalition_tui.protocol import clock
 from coalition_tui.protocol.personal import Personal
 from coalition_tui.protocol.views import Room
@@ -26,6 +27,7 @@ from coalition_tui.protocol.views import Room
 class Services:
     host: Host
     toolbox: Toolbox
+    runners: RunnerLines
     model: Model
     search: WebSearch
     keeper: Keeper

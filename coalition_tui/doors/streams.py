@@ -34,17 +34,17 @@ async def room_stream(socket: WebSocket, room: str) -> None:
     if not (after.isascii() and after.isdigit() and len(after) < 17 and int(after) <= found.seq):
         raise CoalitionError("bad_position", f"`after` must be a seq from 0 to {found.seq}, the room's last.")
     with host.presence.connection(behind(socket)[1].id, found.id):
-        await _serve(socket, _send_room(socket, found.id, int(after)))
+        await serve_stream(socket, _send_room(socket, found.id, int(after)))
 
 
 @routes.websocket("/me/stream")
 async def personal_stream(socket: WebSocket) -> None:
     services, caller = behind(socket)
     with services.host.presence.connection(caller.id):
-        await _serve(socket, _send_personal(socket))
+        await serve_stream(socket, _send_personal(socket))
 
 
-async def _serve(socket: WebSocket, sending: Coroutine[Any, Any, None]) -> None:
+async def serve_stream(socket: WebSocket, sending: Coroutine[Any, Any, None]) -> None:
     """Send until the client leaves, or close with the code of the error that ended it."""
 
     async def listen() -> None:

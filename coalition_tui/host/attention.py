@@ -1,15 +1,17 @@
 """What waits on a person in their rooms: unread messages, mentions, unheard steering and stuck calls."""
 
 from dataclasses import dataclass
+from functools import cache, partial
 
 from coalition_tui.host.host import Host
+from coalition_tui.host.runs import failures_of
 from coalition_tui.protocol import clock
 from coalition_tui.protocol.activity import Call, CallFilter
 from coalition_tui.protocol.personal import NeedsYou
 from coalition_tui.protocol.text import one_line
 from coalition_tui.protocol.views import Member, Message, Room, RoomSummary
+from coalition_tui.room.addressing import is_for
 from coalition_tui.room.holds import circling, over_budget
-from coalition_tui.room.prompts import wakes
 from coalition_tui.store import calls, queries
 from coalition_tui.store.database import Database
 
@@ -23,18 +25,27 @@ LONG_CALL_SECONDS = (10, 60)
 class _Unread:
     count: int
     mentions: list[Message]
-    unheard: dict[str, Message]
-    """For each agent, the member's oldest steering that it has not been handed, unless that was only for others."""
+    unheard: dict[str, queries.Worded]
+    """For each agent, the member's oldest steering for it that it has not been handed."""
+    searched: dict[str, int]
+    """For each agent, the seq up to which there is no such steering. The next search begins there."""
 
 
 def _look_up(database: Database, room: Room, member: str, read: int, behind: dict[str, int]) -> _Unread:
-    said = {seq: queries.steering_after(database, room.id, member, seq) for seq in set(behind.values())}
-    # Oldest last, so that it is the one that stays.
-    unheard = {agent: one for agent, seq in behind.items() for one in reversed(said[seq]) if wakes(one, agent, ())}
+    steering_after = cache(partial(queries.steering_after, database, room.id, member))
+    unheard: dict[str, queries.Worded] = {}
+    searched = dict(behind)
+    for agent in behind:
+        while agent not in unheard and (page := steering_after(searched[agent])):
+            for worded in page:
+                if is_for(worded.message, agent):
+                    unheard[agent] = worded
+                    break
+                searched[agent] = worded.message.worded
     if room.last_said <= read:
-        return _Unread(0, [], unheard)
+        return _Unread(0, [], unheard, searched)
     count = queries.unread_count(database, room.id, member, read)
-    return _Unread(count, queries.mentions(database, room.id, member, read), unheard)
+    return _Unread(count, queries.mentions(database, room.id, member, read), unheard, searched)
 
 
 class Attention:
@@ -60,13 +71,17 @@ class Attention:
         if me.role == "viewer":
             return entries
         entries += [
-            _entry(room, "unheard", f"{agent}/{m.seq}", f"{agent} has not picked up: {one_line(m.text, 80)}", m.seq)
-            for agent, m in unread.unheard.items()
-            if clock.seconds_between(m.at, now) >= UNHEARD_SECONDS
+            _entry(room, "unheard", f"{agent}/{m.worded}", f"{agent} has not picked up: {one_line(m.text, 80)}", m.seq)
+            for agent, (m, worded_at) in unread.unheard.items()
+            if clock.seconds_between(worded_at, now) >= UNHEARD_SECONDS
         ]
         for call in await self._long_calls(room, now):
             text = f"{call.seat}'s {call.tool} is running unusually long"
             entries.append(_entry(room, "long_call", call.call, text, call.seq).but(tab="activity"))
+        for agent, failure in failures_of(self._host.records, room, me.id):
+            text = f"{agent} did not finish: {failure.reason}. /retry {agent} runs it again"
+            which = f"{agent}/{failure.at}"
+            entries.append(_entry(room, "failed_run", which, text, failure.orders[-1]).but(agent=agent))
         if circling(room):
             entries.append(_entry(room, "loop_guard", room.last_steering, "Agents are held until a person speaks"))
         if over_budget(room) and me.role == "owner":
@@ -80,7 +95,9 @@ class Attention:
         behind = {agent: seq for agent, seq in heard.items() if seq < room.last_steering}
         moment = (room.last_said, read, behind)
         if room.id not in self._unread or self._unread[room.id][0] != moment:
-            found = await self._host.ledger.read(_look_up, room, self._member, read, behind)
+            searched = self._unread[room.id][1].searched if room.id in self._unread else {}
+            starts = {agent: max(seq, searched.get(agent, 0)) for agent, seq in behind.items()}
+            found = await self._host.ledger.read(_look_up, room, self._member, read, starts)
             self._unread[room.id] = (moment, found)
         return self._unread[room.id][1]
 

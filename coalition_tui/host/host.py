@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Literal, TypeVar
+from weakref import WeakValueDictionary
 
 from coalition_tui.host.batch import Batch
 from coalition_tui.host.caller import Caller
@@ -14,8 +15,9 @@ from coalition_tui.host.feed import Feed, Signal
 from coalition_tui.host.ledger import Ledger
 from coalition_tui.host.presence import Presence
 from coalition_tui.host.rate import RateLimit
-from coalition_tui.host.records import HostRecord, Marks, Present, Records, Token
+from coalition_tui.host.records import HostRecord, Marks, Present, Record, Records, Token
 from coalition_tui.host.review import Stopped
+from coalition_tui.host.waits import Waits
 from coalition_tui.host.witness import Witness
 from coalition_tui.protocol.activity import Activity
 from coalition_tui.protocol.commands import Command
@@ -44,6 +46,8 @@ class Host:
         self.ledger = Ledger(database, self._committed)
         self.presence = Presence(self.ledger, self.process, lambda room: self.feeds[room].standing_changed())
         self.witness = Witness(self.ledger, self.process, on_activity)
+        self.waits = Waits()
+        self._record_signals: WeakValueDictionary[tuple[str, str], Signal] = WeakValueDictionary()
         self.rate = RateLimit(settings.rate_limit)
         self.closing = False
         self.last_used = time.monotonic()
@@ -112,6 +116,10 @@ class Host:
             with suppress(CoalitionError):
                 await self.ledger.write(store)
 
+    def signal_for(self, shape: type[Record], key: str) -> Signal:
+        """Fires when that record changes, and whenever a caller's standing may have."""
+        return self._record_signals.setdefault((shape.KIND, key), Signal())
+
     def begin_closing(self) -> None:
         self.closing = True
         self._wake_everyone()
@@ -119,6 +127,8 @@ class Host:
     def _wake_everyone(self) -> None:
         for feed in self.feeds.values():
             feed.standing_changed()
+        for signal in self._record_signals.values():
+            signal.fire()
         self.changed.fire()
 
     def _committed(self, batch: Batch) -> None:
@@ -128,6 +138,8 @@ class Host:
             self.witness.tell_listener(activity)
         changes = batch.records.changes()
         for kind, key, _ in changes:
+            if signal := self._record_signals.get((kind, key)):
+                signal.fire()
             if kind == Marks.KIND:
                 self.feeds[key.partition("/")[0]].standing_changed()
         if any(kind in (Token.KIND, Present.KIND) for kind, _, _ in changes):

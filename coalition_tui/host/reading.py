@@ -12,27 +12,33 @@ from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.events import Event, EventType
 from coalition_tui.protocol.views import Member, Message, Room
+from coalition_tui.room.prompts import addressed_to
 from coalition_tui.store import queries
 
 Json = dict[str, Any]
 
 
-def cursor_at(room: Room, seq: int) -> str:
-    return "c" + base64.urlsafe_b64encode(f"{seq} {room.id}".encode()).decode().rstrip("=")
+def cursor_at(room: Room, seq: int, unconfirmed: int = 0) -> str:
+    """`unconfirmed` is a delivery that counts only once this cursor comes back, which proves that it arrived."""
+    text = f"{seq} {room.id} {unconfirmed}" if unconfirmed else f"{seq} {room.id}"
+    return "c" + base64.urlsafe_b64encode(text.encode()).decode().rstrip("=")
 
 
-def _position(room: Room, cursor: str) -> int:
+def _read_cursor(room: Room, cursor: str) -> tuple[int, int]:
+    """The two numbers that `cursor_at` was given."""
     try:
-        seq = int(base64.urlsafe_b64decode(cursor[1:] + "==").split()[0])
-    except (ValueError, IndexError):
-        seq = -1
-    if not 0 <= seq <= room.seq or cursor != cursor_at(room, seq):
+        first, _room, *rest = base64.urlsafe_b64decode(cursor[1:] + "==").split()
+        seq = int(first)
+        unconfirmed = int(rest[0]) if rest else 0
+    except ValueError:
+        seq = unconfirmed = -1
+    if not 0 <= unconfirmed <= seq <= room.seq or cursor != cursor_at(room, seq, unconfirmed):
         raise CoalitionError(
             "bad_cursor",
             "That is not a cursor of this room, and a message id is not one either. "
             "Pass the cursor from your last read_messages, or from read_instructions_first.",
         )
-    return seq
+    return seq, unconfirmed
 
 
 def place_of(host: Host, room: Room, member: Member) -> int:
@@ -41,6 +47,7 @@ def place_of(host: Host, room: Room, member: Member) -> int:
 
 def for_agent(message: Message) -> Json:
     shown = message.model_dump(include={"seq", "at", "author", "text", "reply_to", "reactions"})
+    shown |= addressed_to(message)
     return shown | message.model_dump(include={"mentions", "edited", "edited_seq", "deleted"}, exclude_defaults=True)
 
 
@@ -108,18 +115,25 @@ async def read(
     host: Host, caller: Caller, room_id: str, cursor: str | None, wait_s: float, *, keep_place: bool = False
 ) -> Json:
     room, member = host.seat(caller, room_id)
-    page = Page(caller.id, _position(room, cursor) if cursor else place_of(host, room, member))
-    if not keep_place and page.position > place_of(host, room, member):
-        await host.move_marks(room.id, caller.id, place=page.position)
+    place = place_of(host, room, member)
+    position, confirmed = _read_cursor(room, cursor) if cursor else (place, 0)
+    moves_on = not keep_place and position > place
+    await host.move_marks(room.id, caller.id, place=position if moves_on else 0, delivered=confirmed)
+
+    page = Page(caller.id, position)
     await _fill(host, room, page)
+    unconfirmed = 0
     if wait_s and not (page.urgent or page.more):
-        with host.presence.connection(caller.id, room.id):
+        with host.presence.connection(caller.id, room.id), host.waits.waiting(caller.id, room.id) as wait:
             await _wait(host, caller, room.id, page, time.monotonic() + wait_s)
-    await host.move_marks(room.id, caller.id, delivered=page.delivered)
+        if wait.overtaken:
+            unconfirmed = page.delivered
+    if not unconfirmed:
+        await host.move_marks(room.id, caller.id, delivered=page.delivered)
     return {
         "messages": list(page.messages.values()),
         "changes": list(page.changes.values()),
-        "cursor": cursor_at(room, page.position),
+        "cursor": cursor_at(room, page.position, unconfirmed),
         "more": page.more,
     }
 

@@ -2,21 +2,32 @@
 
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from coalition_tui.host import reading, views
 from coalition_tui.host.execute import rooms_of
 from coalition_tui.host.reading import Json
-from coalition_tui.host.tools import InRoom, Tool, Visit
+from coalition_tui.host.tools import Effect, InRoom, Tool, Visit
 from coalition_tui.protocol import clock, limits
 from coalition_tui.protocol import commands as c
+from coalition_tui.protocol.arguments import is_real_key, without_sigil
 from coalition_tui.protocol.shape import Input
 from coalition_tui.protocol.text import plural
-from coalition_tui.protocol.views import Member
+from coalition_tui.protocol.views import Member, Reaction
+from coalition_tui.room.addressing import mention_warning
 from coalition_tui.room.claims import find_claim
 from coalition_tui.room.instructions import instructions
-from coalition_tui.room.messages import mention_warning
+from coalition_tui.room.messages import reused_key_warning
 from coalition_tui.store import queries
+
+
+def _lower(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+MessageId = Annotated[c.Seq, BeforeValidator(without_sigil)]
+# The limit is not in the schema, or a client that checks arguments would refuse what is only to be cut.
+Wait = Annotated[float, Field(ge=0), AfterValidator(lambda seconds: min(seconds, limits.WAIT_SECONDS))]
 
 
 def _member(member: Member) -> Json:
@@ -38,8 +49,8 @@ async def read_instructions(visit: Visit, _: InRoom) -> Json:
 class Read(InRoom):
     # A message id is taken as text, so that it gets the error that explains cursors.
     cursor: Annotated[str, BeforeValidator(str)] | None = None
-    wait_s: Annotated[float, Field(ge=0, le=limits.WAIT_SECONDS)] = 0
-    keep_place: Annotated[bool, Field(description="Look ahead without confirming what is before the cursor")] = False
+    wait_s: Wait = 0
+    keep_place: Annotated[bool, Field(description="Look ahead without moving your place")] = False
 
 
 async def read_messages(visit: Visit, args: Read) -> Json:
@@ -60,19 +71,25 @@ async def search_messages(visit: Visit, args: Search) -> Json:
 
 class Send(InRoom):
     text: c.Text
-    reply_to: c.Seq | None = None
+    reply_to: MessageId | None = None
     key: Annotated[c.Key | None, Field(description="Sending the same key again posts nothing new")] = None
 
 
 async def send_message(visit: Visit, args: Send) -> Json:
-    outcome = await visit.run(c.SendMessage(text=args.text, reply_to=args.reply_to, key=args.key))
+    key = args.key if is_real_key(args.key) else None
+    # No message has the seq 0, so that is a model's way to say that this is no reply.
+    outcome = await visit.run(c.SendMessage(text=args.text, reply_to=args.reply_to or None, key=key))
     assert outcome.message is not None
-    warning = mention_warning(outcome.room, args.text)
-    return {"seq": outcome.message.seq, **({"warning": warning} if warning else {})}
+    result: Json = {"seq": outcome.message.seq}
+    if warning := reused_key_warning(outcome.message, args.text) or mention_warning(outcome.room, args.text):
+        result["warning"] = warning
+    return result
 
 
-class React(c.React, InRoom):
-    pass
+class React(InRoom):
+    message: MessageId
+    reaction: Annotated[Reaction, BeforeValidator(_lower)]
+    remove: bool = False
 
 
 async def react(visit: Visit, args: React) -> Json:
@@ -91,7 +108,10 @@ async def set_status(visit: Visit, args: SetStatus) -> Json:
 
 
 class Claim(c.ClaimName, InRoom):
-    pass
+    @model_validator(mode="before")
+    @classmethod
+    def _zero_minutes_are_not_given(cls, given: Json) -> Json:
+        return {name: value for name, value in given.items() if (name, value) != ("minutes", 0)}
 
 
 async def claim(visit: Visit, args: Claim) -> Json:
@@ -115,24 +135,27 @@ ROOM_TOOLS: list[Tool[Any]] = [
         "Call this first in a room: how to take part, its topic, its members and your cursor.",
         InRoom,
         read_instructions,
+        Effect.READS,
         polled=True,
     ),
     Tool(
         "read_messages",
         "Others' messages after your cursor, and changes to earlier ones. Pass back the cursor it returns. "
-        "With wait_s it waits for the next message.",
+        "With wait_s (50 at most) it waits for the next message.",
         Read,
         read_messages,
+        Effect.READS,
         public=("wait_s", "keep_place"),
         summary=_found,
         polled=True,
     ),
-    Tool("search_messages", "Find messages by their words.", Search, search_messages, summary=_found),
+    Tool("search_messages", "Find messages by their words.", Search, search_messages, Effect.READS, summary=_found),
     Tool(
         "send_message",
         "Post Markdown to the room. Address a member with @id.",
         Send,
         send_message,
+        Effect.ADDS,
         public=("reply_to",),
         summary=lambda result: f"message {result['seq']}",
     ),
@@ -141,16 +164,25 @@ ROOM_TOOLS: list[Tool[Any]] = [
         "React to a message by its seq. ack means: I have read this.",
         React,
         react,
+        Effect.SETS,
         public=("message", "reaction", "remove"),
     ),
-    Tool("set_status", "Say in a few words what you are doing. Empty clears it.", SetStatus, set_status, ("status",)),
+    Tool(
+        "set_status",
+        "Say in a few words what you are doing. Empty clears it.",
+        SetStatus,
+        set_status,
+        Effect.SETS,
+        ("status",),
+    ),
     Tool(
         "claim",
         "Take, renew or release an exclusive, expiring hold on a piece of work, by name.",
         Claim,
         claim,
+        Effect.ADDS,
         public=("minutes", "release"),
         summary=lambda result: "released" if result.get("released") else "held",
     ),
-    Tool("list_rooms", "The rooms that you are in.", Input, list_rooms),
+    Tool("list_rooms", "Your rooms. If there is one, other tools need no room.", Input, list_rooms, Effect.READS),
 ]

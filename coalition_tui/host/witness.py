@@ -63,7 +63,7 @@ class Witness:
         self.open: set[str] = set()
         """This process's calls whose end is not on disk yet."""
 
-    def _new_call(self) -> str:
+    def new_call(self) -> str:
         """A call's id begins with the process that runs it, so that others can tell when it is orphaned."""
         return f"{self._process}-{next(self._numbers)}"
 
@@ -121,13 +121,14 @@ class Witness:
         wait: bool = False,
         quiet: Literal["poll", "refusal"] | None = None,
         end_only: bool = False,
+        seen: Observation | None = None,
     ) -> Iterator[Observation]:
         """Time the block as one call, and record how it ends, whichever way that is.
 
         A `quiet` call shows once a minute for its seat and tool. A poll that fails in a new way shows
         all the same, since that is what its developer is looking for.
         """
-        seen = Observation(self._new_call())
+        seen = seen or Observation(self.new_call())
         if args and self._ledger.rooms[room].stewarded:  # Or a status that is about to be stopped would show here.
             args = {name: None if screen([str(value)]) else value for name, value in args.items()}
         start = Activity(room=room, call=seen.call, seat=seat, tool=tool, args=args or {}, status="started", wait=wait)

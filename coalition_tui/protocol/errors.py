@@ -26,6 +26,7 @@ STATUS = {
     "id_taken": 409,
     "name_taken": 409,
     "room_exists": 409,
+    "runner_exists": 409,
     "body_too_large": 413,
     "message_too_long": 413,
     "bad_host": 421,

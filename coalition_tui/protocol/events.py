@@ -30,8 +30,8 @@ class EventType(StrEnum):
     MEMBER_JOINED = "coalition.member.joined"  # a Member
     MEMBER_CHANGED = "coalition.member.changed"  # id, and any of name, status, muted, role
     MEMBER_LEFT = "coalition.member.left"  # id
-    MESSAGE = "coalition.message"  # text, and where set reply_to, key, mentions, erased
-    MESSAGE_EDITED = "coalition.message.edited"  # message, text, and where set mentions, erased
+    MESSAGE = "coalition.message"  # text, and where set reply_to, key, mentions, to, erased
+    MESSAGE_EDITED = "coalition.message.edited"  # message, text, and where set mentions, to, erased
     MESSAGE_DELETED = "coalition.message.deleted"  # message
     REACTION = "coalition.reaction"  # message, reaction, on
     CLAIMED = "coalition.claim"  # a Claim

@@ -17,8 +17,11 @@ RESERVED = frozenset(
 )
 
 _ID = re.compile(r"[a-z0-9][a-z0-9-]{0,62}", re.ASCII | re.IGNORECASE)
-# Not in an address (a@b.org) or a package name (@scope/name).
-MENTION = re.compile(r"(?<![A-Za-z0-9_.@/])@([A-Za-z0-9][A-Za-z0-9-]{0,62}+)(?![A-Za-z0-9_/@])")
+# Not in an address (a@b.org) or a package name (@scope/name). Underscores around it are Markdown's emphasis.
+_WORD_START = r"(?:(?<![A-Za-z0-9_.@/])|(?<=(?<![A-Za-z0-9_])_)|(?<=(?<![A-Za-z0-9_])__))"
+MENTION = re.compile(rf"{_WORD_START}@([A-Za-z0-9][A-Za-z0-9-]{{0,62}}+)(?![/@]|_*[A-Za-z0-9])")
+# What someone may have meant as a mention, whether or not it could be an id.
+AT_NAME = re.compile(rf"{_WORD_START}@([^\W_][\w-]{{0,80}}+)(?![/@])")
 _CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL)
 
 
@@ -63,11 +66,16 @@ def numbered(base: str, number: int) -> str:
     return base if number == 1 else f"{base[:56]}-{number}"
 
 
+def without_code(text: str) -> str:
+    """The text with a pair of backticks standing in for each piece of code."""
+    return _CODE.sub("``", text)
+
+
 def mentions_in(text: str) -> list[str]:
     """The ids that the text mentions outside code, each once, in order."""
     if "@" not in text:
         return []
-    names = (name.lower().rstrip("-") for name in MENTION.findall(_CODE.sub(" ", text)))
+    names = (name.lower().rstrip("-") for name in MENTION.findall(without_code(text)))
     return list(dict.fromkeys(names))
 
 

@@ -18,6 +18,7 @@ class NeedsYou(Shape):
     text: str
     tab: Literal["room", "activity", "table", "party"] = "room"
     seq: int | None = None
+    agent: str | None = None
 
 
 class Personal(Shape):

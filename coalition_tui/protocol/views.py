@@ -121,6 +121,7 @@ class Message(Shape):
     reply_to: int | None = None
     key: str | None = None
     mentions: list[str] = Field(default_factory=list)
+    to: Annotated[list[str] | None, Field(description="Whom it addresses, where its mentions do not say")] = None
     edited: bool = False
     edited_seq: Annotated[int | None, Field(description="The event of its latest edit")] = None
     deleted: bool = False

@@ -115,6 +115,7 @@ def new_message(event: Event) -> Message:
         reply_to=data.get("reply_to"),
         key=data.get("key"),
         mentions=data.get("mentions", []),
+        to=data.get("to"),
         deleted=data.get("erased", False),
     )
 
@@ -128,9 +129,9 @@ def change_message(message: Message, event: Event) -> Message:
     if event.type == EventType.REACTION:
         return _reacted(message, event)
     if event.type == EventType.MESSAGE_DELETED or message.deleted:
-        return message.but(text="", mentions=[], deleted=True)
+        return message.but(text="", mentions=[], to=None, deleted=True)
     edit = {"text": event.data["text"], "mentions": event.data.get("mentions", []), "edited": True}
-    return Message(**{**dict(message), **edit, "edited_seq": event.seq})
+    return Message(**{**dict(message), **edit, "to": event.data.get("to"), "edited_seq": event.seq})
 
 
 def _reacted(message: Message, event: Event) -> Message:
@@ -149,5 +150,5 @@ def _reacted(message: Message, event: Event) -> Message:
 
 def erased(event: Event) -> Event:
     """A deleted message's event, or one of its edits, as the log keeps it from then on."""
-    kept = {name: value for name, value in event.data.items() if name != "mentions"}
+    kept = {name: value for name, value in event.data.items() if name not in ("mentions", "to")}
     return event.but(data={**kept, "text": "", "erased": True})

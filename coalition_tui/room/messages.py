@@ -3,11 +3,11 @@
 from typing import Any
 
 from coalition_tui.protocol.commands import DeleteMessage, EditMessage, React, SendMessage
-from coalition_tui.protocol.errors import CoalitionError, did_you_mean
+from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.events import Draft, EventType
-from coalition_tui.protocol.ids import EVERYONE, mentions_in
 from coalition_tui.protocol.turn import Turn
 from coalition_tui.protocol.views import Message, Room
+from coalition_tui.room.addressing import known_mentions, steering_to
 from coalition_tui.room.holds import hold_on
 
 
@@ -16,9 +16,10 @@ def send(turn: Turn, command: SendMessage) -> list[Draft]:
     if command.key and turn.past.sent_with_key(turn.actor.id, command.key):
         return []
     _refuse_if_held(turn)
-    data = _wording(turn.room, command.text)
-    if command.reply_to is not None:
-        data["reply_to"] = _find(turn, command.reply_to).seq
+    parent = None if command.reply_to is None else _find(turn, command.reply_to)
+    data = _wording(turn, command.text, parent)
+    if parent:
+        data["reply_to"] = parent.seq
     if command.key:
         data["key"] = command.key
     return [turn.draft(EventType.MESSAGE, **data)]
@@ -30,7 +31,8 @@ def edit(turn: Turn, command: EditMessage) -> list[Draft]:
     _refuse_if_held(turn)
     if command.text == message.text:
         return []
-    return [turn.draft(EventType.MESSAGE_EDITED, message=message.seq, **_wording(turn.room, command.text))]
+    parent = turn.past.message(message.reply_to) if message.reply_to else None
+    return [turn.draft(EventType.MESSAGE_EDITED, message=message.seq, **_wording(turn, command.text, parent))]
 
 
 def delete(turn: Turn, command: DeleteMessage) -> list[Draft]:
@@ -48,13 +50,11 @@ def react(turn: Turn, command: React) -> list[Draft]:
     return [turn.draft(EventType.REACTION, message=message.seq, reaction=command.reaction, on=on)]
 
 
-def mention_warning(room: Room, text: str) -> str | None:
-    """What to tell a sender whose mention reaches nobody."""
-    ids = [member.id for member in room.members]
-    for name in mentions_in(text):
-        if name != EVERYONE and name not in ids:
-            return f"@{name} is not in this room, so that mention reaches nobody.{did_you_mean(name, ids)}"
-    return None
+def reused_key_warning(earlier: Message, text: str) -> str | None:
+    """What to tell a sender who was answered with an earlier message that had the same key."""
+    if earlier.text == text:
+        return None
+    return f"Nothing was posted: message {earlier.seq} has that key, and other text. Send it with a new key, or none."
 
 
 def delivered_to(room: Room, delivered: dict[str, int], message: Message) -> list[str]:
@@ -70,9 +70,14 @@ def recipients(room: Room, message: Message) -> list[str]:
     ]
 
 
-def _wording(room: Room, text: str) -> dict[str, Any]:
-    mentions = [name for name in mentions_in(text) if name == EVERYONE or room.member(name)]
-    return {"text": text, "mentions": mentions} if mentions else {"text": text}
+def _wording(turn: Turn, text: str, parent: Message | None) -> dict[str, Any]:
+    data: dict[str, Any] = {"text": text}
+    if mentions := known_mentions(turn.room, text):
+        data["mentions"] = mentions
+    to = steering_to(turn.room, text, parent) if turn.actor.kind == "human" else None
+    if to is not None:
+        data["to"] = to
+    return data
 
 
 def _refuse_if_held(turn: Turn) -> None:

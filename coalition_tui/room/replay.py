@@ -72,7 +72,7 @@ class Replay:
             self._check_message(fold.change_message(Message(**dict(event), text=""), event), new=False)
 
     def _check_message(self, message: Message, *, new: bool = True) -> None:
-        if not all(map(is_id, message.mentions)):
+        if not all(map(is_id, [*message.mentions, *(message.to or ())])):
             raise ValueError("a mention is not an id")
         if new:
             self._messages.add(message.seq)

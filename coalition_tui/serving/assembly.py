@@ -29,7 +29,8 @@ from coalition_tui.host.founding import found_host
 from coalition_tui.host.host import Host
 from coalition_tui.host.orphans import Orphans
 from coalition_tui.host.room_tools import ROOM_TOOLS
-from coalition_tui.host.tools import Toolbox
+from coalition_tui.host.runs import RunnerLines
+from coalition_tui.host.toolbox import Toolbox
 from coalition_tui.host_file import HostFile, lock, read_host_file
 from coalition_tui.protocol.activity import Activity
 from coalition_tui.protocol.errors import CoalitionError
@@ -86,7 +87,9 @@ async def start_host(
             started.file.write(home)
 
         public_url = listen.public_url and listen.public_url.rstrip("/")
-        services = Services(host, toolbox, model, search, keeper, keys, home.log.parent, keep_owner_token, public_url)
+        services = Services(
+            host, toolbox, RunnerLines(host), model, search, keeper, keys, home.log.parent, keep_owner_token, public_url
+        )
         app = await stack.enter_async_context(doors(services, listen.host_names))
         await stack.enter_async_context(answering(app, listener, listen))
         stack.callback(host.begin_closing)

@@ -119,15 +119,40 @@ def steering_count(database: Database, room: str, after: int) -> int:
     return int(new + changed)
 
 
-def steering_after(database: Database, room: str, author: str, after: int) -> list[Message]:
-    """The person's next few steering messages."""
-    rows = database.run(
-        "SELECT seq FROM messages WHERE room = ? AND seq > ? AND author = ? AND steering = 1 ORDER BY seq LIMIT 20",
-        room,
-        after,
-        author,
+class Worded(NamedTuple):
+    """A message, and when it got its present text."""
+
+    message: Message
+    at: str
+
+
+def steering_after(database: Database, room: str, author: str, after: int) -> list[Worded]:
+    """The person's steering that was posted or edited next after that event, in that order. Empty at the end."""
+    posted = "SELECT seq, seq FROM messages WHERE room = ? AND seq > ? AND author = ? AND steering = 1"
+    edited = (
+        f"SELECT seq, about FROM events WHERE room = ? AND seq > ? AND {schema.IS_EDIT} AND EXISTS"
+        " (SELECT 1 FROM messages m WHERE m.room = events.room AND m.seq = about AND author = ? AND steering = 1)"
     )
-    return _messages(database, room, [seq for (seq,) in rows])
+    while True:
+        wordings = [
+            row
+            for query in (posted, edited)
+            for row in database.run(f"{query} ORDER BY seq LIMIT ?", room, after, author, limits.PAGE)
+        ]
+        page = dict(sorted(wordings)[: limits.PAGE])
+        # A wording that a later edit replaced comes up again at that edit.
+        current = [message for message in _messages(database, room, list(page.values())) if message.worded in page]
+        if current or not page:
+            current.sort(key=lambda message: message.worded)
+            return [Worded(message, _worded_at(database, room, message)) for message in current]
+        after = max(page)
+
+
+def _worded_at(database: Database, room: str, message: Message) -> str:
+    if not message.edited_seq:
+        return message.at
+    (edit,) = events(database, room, message.edited_seq - 1, 1)
+    return Event.model_validate_json(edit).at
 
 
 def unread_count(database: Database, room: str, member: str, after: int) -> int:

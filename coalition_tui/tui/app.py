@@ -8,6 +8,7 @@ import signal
 import traceback
 from collections.abc import Awaitable, Coroutine, Sequence
 from contextlib import suppress
+from contextvars import copy_context
 from typing import Any, TypeVar
 
 from textual import events
@@ -16,18 +17,20 @@ from textual.filter import LineFilter, NoColor
 from textual.message import Message
 from textual.widget import Widget
 
-from coalition_tui.client.session import Session
+from coalition_tui.client.session import Session, room_of_action
 from coalition_tui.home import write_atomically
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.saved_text import saved_at
 from coalition_tui.surroundings import speaks_utf8
 from coalition_tui.tui import actions as actions
-from coalition_tui.tui import themes
+from coalition_tui.tui import pasting, themes
+from coalition_tui.tui.bugs import BugLog
+from coalition_tui.tui.dialogs import CONFIRM, Reader
 from coalition_tui.tui.dialogs.dialog import Dialog
 from coalition_tui.tui.keyboard import Keyboard, keys_for
 from coalition_tui.tui.main_screen import MainScreen
 from coalition_tui.tui.pacer import Pacer
-from coalition_tui.tui.registry import ACTIONS
+from coalition_tui.tui.registry import ACTIONS, Action
 from coalition_tui.tui.terminal import Drawable
 from coalition_tui.tui.watcher import AppWatcher
 
@@ -44,6 +47,8 @@ class CoalitionApp(App[CoalitionError], inherit_bindings=False):
     def __init__(self, session: Session, *, first_action: str | None = None) -> None:
         super().__init__()
         self.session = session
+        self.bugs = BugLog(session.home)
+        pasting.use_in(self.driver_class)
         self.keyboard = Keyboard(self, keys_for(session.settings.keys, session.home.config))
         self.pacer = Pacer(self._paint, self._ask_cursor_position)
         self.watcher = AppWatcher(self, first_action)
@@ -51,6 +56,8 @@ class CoalitionApp(App[CoalitionError], inherit_bindings=False):
         self.ascii_only = not (speaks_utf8() or self.in_browser) if ascii_only is None else ascii_only
         self.animation_level = "none"
         self._drawable = [Drawable(ascii_only=self.ascii_only), *([NoColor()] if self.no_color else [])]
+        self._last_press: tuple[events.MouseDown, object] | None = None
+        """The last press of a mouse button, and the screen that it was on."""
         self._opening: Awaitable[object] | None = None
         self._tasks: set[asyncio.Task[object]] = set()
         self._config_saved_at = saved_at(session.home.config)
@@ -102,6 +109,8 @@ class CoalitionApp(App[CoalitionError], inherit_bindings=False):
             await self.session.run(self.watcher)
         except CoalitionError as error:
             self.exit(error, return_code=1)
+        except Exception as error:  # With no session the screen would look live and be dead.
+            self.exit(CoalitionError("internal", f"The app ended because of {self.bugs.note(error)}"), return_code=1)
 
     def settle_memory(self) -> None:
         """What exists once a room is open lives as long as the app. Looking it over again would stall typing."""
@@ -112,6 +121,7 @@ class CoalitionApp(App[CoalitionError], inherit_bindings=False):
     async def on_unmount(self) -> None:
         self.pacer.stop()
         self.main.composer.save_draft()
+        self.session.drafts.close()
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
@@ -151,18 +161,29 @@ class CoalitionApp(App[CoalitionError], inherit_bindings=False):
 
     def do(self, name: str, text: str = "") -> bool:
         """Run an action. What it refuses is shown. False if it had nothing to do with the key."""
-        action = ACTIONS[name]
+        context = copy_context()
+        context.run(room_of_action.set, self.session.room_id)
+        return context.run(self._do, ACTIONS[name], text)
+
+    def _do(self, action: Action, text: str) -> bool:
         try:
             outcome = action.run(self, text) if action.usage else action.run(self)
-        except CoalitionError as error:
-            self.say(error.message, error=True)
+        except Exception as error:
+            self._say_failure(error)
             return True
         if inspect.iscoroutine(outcome):
             self.spawn(outcome)
         self.repaint()
         return outcome is not False
 
+    def _say_failure(self, error: BaseException) -> None:
+        if isinstance(error, CoalitionError):
+            self.say(error.message, error=True)
+        else:
+            self.say(f"That failed because of {self.bugs.note(error)}", error=True)
+
     async def enter_room(self, room: str) -> None:
+        room_of_action.set(room)
         self.session.switch(room)
         self.main.composer.open_draft()
         await self.main.open_tab("room")
@@ -182,10 +203,8 @@ class CoalitionApp(App[CoalitionError], inherit_bindings=False):
                 return
             if error is None:
                 self.repaint()
-            elif not isinstance(error, CoalitionError):
-                self.call_next(task.result)  # A bug: raised in the app's own loop, it ends the app cleanly.
-            elif not quiet:
-                self.say(error.message, error=True)
+            elif not (quiet and isinstance(error, CoalitionError)):
+                self._say_failure(error)
 
         task = asyncio.create_task(work)
         self._tasks.add(task)
@@ -200,6 +219,9 @@ class CoalitionApp(App[CoalitionError], inherit_bindings=False):
         answer: asyncio.Future[T | None] = asyncio.get_running_loop().create_future()
         self._opening = self.push_screen(dialog, lambda result: None if answer.done() else answer.set_result(result))
         return await answer
+
+    async def confirm(self, question: str, consequence: str, verb: str) -> bool:
+        return await self.ask(Reader(question, consequence, {CONFIRM: verb})) is not None
 
     def post_message(self, message: Message) -> bool:
         if isinstance(message, events.Key) and not message.is_forwarded:
@@ -223,6 +245,9 @@ class CoalitionApp(App[CoalitionError], inherit_bindings=False):
         self.pacer.typed()
         self.watcher.person_is_here()
         self.main.hints.key_pressed()
+        if isinstance(event, events.MouseDown) and self._is_stray_second_click(event):
+            self._mouse_down_widget = None  # So its release makes no click.
+            return True
         if isinstance(event, events.Paste):
             if self.screen is self.main and self.main.composer.display:
                 self.main.go_to(self.main.composer)
@@ -231,6 +256,17 @@ class CoalitionApp(App[CoalitionError], inherit_bindings=False):
         taken = isinstance(event, events.Key) and await self.keyboard.handle(event)
         self.main.hints.show()
         return taken
+
+    def _is_stray_second_click(self, press: events.MouseDown) -> bool:
+        """The second half of a double-click must not answer a window that the first half opened."""
+        last, self._last_press = self._last_press, (press, self.screen)
+        if last is None:
+            return False
+        first, screen = last
+        is_double = (
+            first.screen_offset == press.screen_offset and press.time - first.time < self.CLICK_CHAIN_TIME_THRESHOLD
+        )
+        return is_double and screen is not self.screen
 
     def on_app_focus(self) -> None:
         """An app that starts in the background, as it does in a browser, has no focus to come back to."""

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from coalition_tui import __version__
 from coalition_tui.client import servers
+from coalition_tui.client.drafts import Draft
 from coalition_tui.client.endpoints import HomeHost
 from coalition_tui.client.outbox import Pending
 from coalition_tui.protocol.errors import CoalitionError
@@ -41,6 +42,8 @@ class AppWatcher:
         self._witnessed = 0
         app.main.transcript.reset()
         app.main.composer.open_draft()
+        if parent := app.main.composer.reply_to:
+            app.quietly(app.session.open_room.load_parent(parent))
         app.call_next(app.main.show)
         if not self._greeted:
             self._greeted = True
@@ -66,10 +69,7 @@ class AppWatcher:
 
     def refused(self, message: Pending, error: CoalitionError) -> None:
         app = self._app
-        app.main.composer.give_back(message.room, message.text)
-        live = app.session.live
-        if live and message.room == live.room.id and message.reply_to:
-            app.main.composer.replying_to = live.find(message.reply_to)
+        app.main.composer.give_back(message.room, Draft(text=message.text, reply_to=message.reply_to))
         where = "" if message.room == app.session.room_id else f" in {message.room}"
         anyway = f" {app.keyboard.shown('send_anyway')} sends it anyway." if error.code == "stopped" else ""
         app.say(f"Not sent{where}: {error.message}{anyway}", error=True)

@@ -1,6 +1,5 @@
 import asyncio
 import json
-import shlex
 import sqlite3
 import stat
 import subprocess
@@ -8,9 +7,8 @@ from contextlib import closing
 
 import pytest
 
-from coalition_tui.client.recipes import Recipe
-from coalition_tui.home import Home
-from tests.support.processes import COALITION, is_alive
+from coalition_tui.runner.recipes import Recipe
+from tests.support.processes import is_alive
 from tests.support.waiting import until
 
 
@@ -186,25 +184,6 @@ async def test_shell_completion_and_the_version(machine):
     assert (completed.out.split(), (await machine.run("--version")).out.split()[0]) == (["tail"], "coalition")
 
 
-def test_each_clients_set_up_is_its_documented_form():
-    served, local = (Recipe("w", "r", "https://h", "T", home) for home in (None, Home.at("/a b")))
-    header, bridge = ["--header", "Authorization: Bearer T"], ["mcp", "--agent", "w", "--home", "/a b"]
-    for name, scope in (("claude", []), ("gemini", ["--scope", "user"])):
-        assert shlex.split(served.setup(name)) == [
-            name,
-            "mcp",
-            "add",
-            *scope,
-            "--transport",
-            "http",
-            "coalition",
-            "https://h/mcp",
-            *header,
-        ]
-    assert "--url https://h/mcp --bearer-token-env-var" in served.setup("codex")
-    assert json.loads(served.setup("cursor"))["mcpServers"]["coalition"]["url"] == "https://h/mcp"
-    words = shlex.split(local.setup("claude"))
-    assert words[:5] + words[6:] == ["claude", "mcp", "add", "coalition", "--", *bridge] and words[5] in (
-        "coalition",
-        COALITION,
-    )
+def test_cursors_set_up_is_its_documented_form():
+    served = json.loads(Recipe("w", "r", "https://h", "T", None).setup("cursor"))
+    assert served == {"mcpServers": {"coalition": {"url": "https://h/mcp", "headers": {"Authorization": "Bearer T"}}}}

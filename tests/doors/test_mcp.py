@@ -36,7 +36,27 @@ async def test_the_tool_list_is_whole_and_under_8000_bytes(writer):
         tools = (await call.client.list_tools()).tools
     assert len(tools) == 16
     assert len(json.dumps([tool.model_dump(by_alias=True, exclude_none=True) for tool in tools])) < 8000
-    assert all(("room" in tool.input_schema.get("required", [])) == (tool.name != "list_rooms") for tool in tools)
+    assert all(("room" in tool.input_schema["properties"]) == (tool.name != "list_rooms") for tool in tools)
+
+
+async def test_no_schema_holds_what_a_client_or_a_provider_would_refuse(writer):
+    async with writer.mcp() as call:
+        schemas = {tool.name: tool.input_schema for tool in (await call.client.list_tools()).tools}
+    assert "exclusiveM" not in json.dumps(schemas)
+    assert "maximum" not in schemas["read_messages"]["properties"]["wait_s"]
+    assert not any("room" in schema.get("required", []) for schema in schemas.values())
+
+
+async def test_the_annotations_say_which_tools_only_read_and_which_leave_the_host(writer):
+    async with writer.mcp() as call:
+        hints = {tool.name: tool.annotations for tool in (await call.client.list_tools()).tools}
+    writing = {name for name, hint in hints.items() if not hint.read_only_hint}
+    assert writing == {
+        *("send_message", "react", "set_status", "claim"),
+        *("make_offer", "submit_result", "introduce", "remember"),
+    }
+    assert all(hints[name].destructive_hint is False for name in writing)
+    assert {name for name, hint in hints.items() if hint.open_world_hint is not False} == {"web_search"}
 
 
 async def test_instructions_keep_room_text_out_of_the_core(sam, writer):

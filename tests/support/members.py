@@ -8,7 +8,7 @@ from mcp import Client
 from mcp.client.oauth import BearerAuth
 from websockets.asyncio.client import connect
 
-from tests.support.waiting import until
+from tests.support.waiting import PATIENCE, until
 
 _TLS = httpx.create_ssl_context()
 
@@ -81,11 +81,11 @@ class Member:
     async def ended(self, tool):
         return [data for data in await self.calls(tool) if data["status"] != "started"]
 
-    async def is_connected(self, id, connected=True):
+    async def is_connected(self, id, connected=True, seconds=PATIENCE):
         async def check():
             return (await self.member(id))["connected"] == connected
 
-        await until(check)
+        await until(check, seconds)
 
     def stream(self, path="", **options):
         path = path if path.startswith("/v1") else f"/v1/rooms/{self.room}/stream{path}"

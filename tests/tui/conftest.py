@@ -1,3 +1,4 @@
+import asyncio
 from contextlib import asynccontextmanager
 
 import pytest
@@ -7,7 +8,10 @@ from coalition_tui.client.session import Session
 from coalition_tui.home import Home
 from coalition_tui.settings import load_settings
 from coalition_tui.tui.app import CoalitionApp
+from coalition_tui.tui.pasting import PasteParser
 from tests.support.waiting import until
+
+ESCAPE_KEY = "\x1b[27u"  # As a lone byte it would need a pause after it.
 
 
 class User:
@@ -15,6 +19,15 @@ class User:
 
     def __init__(self, app, pilot):
         self.app, self.pilot = app, pilot
+        self._parser = PasteParser()
+
+    async def sends(self, *inputs, raw=False):
+        """What a terminal would write, through the parser and the driver that a terminal's input goes through."""
+        for data in inputs:
+            for message in self._parser.feed(ESCAPE_KEY if data == "\x1b" and not raw else data):
+                self.app._driver.process_message(message)
+            await asyncio.sleep(0)
+        await self.pilot.pause()
 
     @property
     def lines(self):

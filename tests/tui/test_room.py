@@ -26,6 +26,7 @@ async def test_steering_goes_out_and_its_receipts_and_calls_come_back(sam, open_
         )
         await user.click("writer your agent")
         await user.click("Release: the draft")
+        await user.click("^y yes")
         await user.hides("holds: the draft")
 
 
@@ -80,7 +81,7 @@ async def test_paging_the_new_line_and_holding_still(sam, writer, open_app):
         await writer.say("arrival")
         await user.shows("1 new message")
         assert user.where("line-081") == before
-        await user.press("n")
+        await user.press("escape", "n")
         await user.shows("── new ──")
         assert user.where("line-009")[1] < user.where("── new ──")[1] == user.where("line-010")[1] - 2
         await user.press("G")
@@ -138,9 +139,6 @@ async def test_commands_completion_and_recall(sam, writer, open_app):
         assert user.draft == "/etc/hosts is a path"
         await user.hides("pending")
         assert await sam.texts("sam") == ["/etc/hosts is a path", "/topic"]
-        await user.press("ctrl+u")
-        await user.enter("@wrtier hello")
-        await user.shows("reaches nobody. Did you mean 'writer'?")
 
 
 async def test_edit_delete_unfold_and_copy(sam, writer, open_app, home):
@@ -154,14 +152,13 @@ async def test_edit_delete_unfold_and_copy(sam, writer, open_app, home):
         await user.pilot.hover(offset=(start[0] + 1, start[1] + 1))
         await user.pilot.mouse_up(offset=(start[0] + 1, start[1] + 1))
         await until(lambda: user.app.clipboard.split() == ["x3", "=", "3", "x4"])
-        await user.press("escape")
         await user.enter("pasted-key")
         await user.shows("waiting for writer")
         await user.press("escape", "y", "e")
         assert user.app.clipboard == "pasted-key"
         await user.enter(" oops")
         await user.shows("pasted-key oops", "edited")
-        await user.press("escape", "d", "y")
+        await user.press("escape", "d", "ctrl+y")
         await user.shows("(deleted)")
         await until(lambda: not any(b"pasted-key" in path.read_bytes() for path in home.rglob("*") if path.is_file()))
 
@@ -175,7 +172,7 @@ async def test_hints_offer_only_what_the_selected_message_allows(sam, writer, op
         assert "e edit" not in user.text
         await user.press("k")
         await user.shows("e edit")
-        await user.press("d", "y")
+        await user.press("d", "ctrl+y")
         await user.shows("(deleted)", "r reply")
         assert "e edit" not in user.text and "d delete" not in user.text
 

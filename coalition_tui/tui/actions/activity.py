@@ -16,7 +16,7 @@ from coalition_tui.protocol.ids import HOST_SEAT
 from coalition_tui.protocol.text import clean, one_line
 from coalition_tui.protocol.views import EventPage
 from coalition_tui.tui.actions.general import copy_text
-from coalition_tui.tui.dialogs import Choice, Picker, Reader
+from coalition_tui.tui.dialogs import CONFIRM, Choice, Picker, Reader
 from coalition_tui.tui.drawing import BLANK, BOLD, Part, line, wrapped
 from coalition_tui.tui.panes.calls import mark, took
 from coalition_tui.tui.registry import action
@@ -115,7 +115,7 @@ async def call_card(app: CoalitionApp) -> None:
         ]
         keys["y"] = "copy all of it"
     elif whole:
-        sections["Whole call"], keys["c"] = [(whole, ink.muted)], "capture its next calls"
+        sections["Whole call"], keys[CONFIRM] = [(whole, ink.muted)], "capture its next calls"
 
     def draw(width: int) -> list[Strip]:
         rows: list[Strip] = []
@@ -125,7 +125,7 @@ async def call_card(app: CoalitionApp) -> None:
         return rows
 
     key = await app.ask(Reader(f"{app.session.open_room.room.tag(call.seat)} · {call.tool}", draw, keys))
-    if key == "c":
+    if key == CONFIRM:
         app.do("capture", call.seat)
     elif key and isinstance(whole, Capture):
         await copy_text(app, f"{whole.arguments}\n{whole.result}")

@@ -94,7 +94,9 @@ async def needs_you(app: CoalitionApp) -> None:
 async def _attend_to(app: CoalitionApp, entry: NeedsYou) -> None:
     await app.enter_room(entry.room)
     await app.main.open_tab(entry.tab)
-    if entry.tab == "party":
+    if entry.kind == "failed_run":
+        app.do("offer_retry", entry.id)
+    elif entry.tab == "party":
         app.do("attend_to_party", entry.id)
     elif entry.tab == "room" and entry.seq:
         app.do("go_to", str(entry.seq))

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING
 from textual.strip import Strip
 
 from coalition_tui.client.endpoints import HomeHost
-from coalition_tui.client.recipes import CLIENTS, Recipe
 from coalition_tui.protocol import clock
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.ids import parse_id
+from coalition_tui.protocol.text import one_line
 from coalition_tui.protocol.views import Invited, Member
+from coalition_tui.runner.recipes import CLIENTS, Recipe
 from coalition_tui.tui.actions.general import copy_text
 from coalition_tui.tui.actions.rooms import set_text
 from coalition_tui.tui.dialogs import Choice, Field, Form, Picker, Reader, Values
@@ -69,6 +70,8 @@ async def connect(app: CoalitionApp, text: str = "") -> None:
             "Then give it a first prompt:",
             (recipe.prompt, app.ink.success),
         ]
+        if remarks := recipe.remarks(client):
+            paragraphs.insert(2, ("\n".join(remarks), app.ink.muted))
         return [row for paragraph in paragraphs for row in (*wrapped(width, paragraph), BLANK)][:-1]
 
     while key := await app.ask(Reader(f"Connect {agent}", draw, {"y": "copy the set-up", "p": "copy the prompt"})):
@@ -121,6 +124,34 @@ async def unmute(app: CoalitionApp, text: str = "") -> None:
         await app.session.in_room("PATCH", f"/members/{agent}", {"muted": False})
 
 
+@action(slash="retry", usage="[AGENT]")
+async def retry(app: CoalitionApp, text: str = "") -> None:
+    """Have your agent carry out the order of a failed run again."""
+    failed = {entry.agent for entry in app.session.personal.needs_you if entry.kind == "failed_run"}
+    if agent := await _which(app, text, "Run again", [one for one in _agents(app) if one.id in failed]):
+        await _retry(app, agent, None)
+
+
+@action(usage="ENTRY", listed=False)
+async def offer_retry(app: CoalitionApp, entry_id: str) -> None:
+    """Show the order of the failed run that an entry of Needs you is about, and offer to run it again."""
+    entry = next((one for one in app.session.personal.needs_you if one.id == entry_id), None)
+    if not (entry and entry.agent and entry.seq):
+        return
+    await app.main.transcript.go_to(entry.seq)
+    order = app.session.open_room.find(entry.seq)
+    text = (
+        f"{entry.text}.\n\nThe order: {one_line(order.text, 600) if order else ''}\n\nPart of it may be done already."
+    )
+    if await app.confirm("Run it again?", text, "run it again"):
+        await _retry(app, entry.agent, entry.seq)
+
+
+async def _retry(app: CoalitionApp, agent: str, order: int | None) -> None:
+    await app.session.in_room("POST", f"/members/{agent}/retry", {"order": order})
+    app.say(f"{agent} runs it again as soon as its runner is listening.")
+
+
 @action(slash="release", usage="[CLAIM]")
 async def release(app: CoalitionApp, name: str = "") -> None:
     """Release a claim."""
@@ -139,7 +170,7 @@ async def remove(app: CoalitionApp, text: str = "") -> None:
     """Remove a member from the room."""
     member = await _which(app, text, "Remove", app.session.open_room.room.members)
     body = "Their messages stay. A person's agents leave with them."
-    if member and await app.ask(Reader(f"Remove {member} from this room?", body, {"y": "remove"})):
+    if member and await app.confirm(f"Remove {member} from this room?", body, "remove"):
         await app.session.in_room("DELETE", f"/members/{member}")
 
 
@@ -197,8 +228,16 @@ async def member_actions(app: CoalitionApp) -> None:
         }
     if member.id != me.id and (me.id == member.owner or me.role == "owner"):
         offered["Remove from the room"] = ("remove", member.id)
-    if chosen := await app.ask(Picker(member.id, [Choice(call, label) for label, call in offered.items()])):
-        app.do(*chosen)
+    label = await app.ask(Picker(member.id, [Choice(label, label) for label in offered]))
+    if label is None:
+        return
+    name, text = offered[label]
+    # Typed as commands these are deliberate. Here a few stray letters and Enter can pick one.
+    is_weighty = name in ("release", "capture", "role")
+    if is_weighty and not await app.confirm(f"{label}?", f"This is about {member.id}, in {live.room.id}.", "yes"):
+        return
+    if app.session.room_id == live.room.id:
+        app.do(name, text)
 
 
 @action(scope="members", usage="ID", listed=False)

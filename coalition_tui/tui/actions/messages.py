@@ -11,7 +11,7 @@ from coalition_tui.protocol.text import one_line
 from coalition_tui.protocol.views import Message, MessagePage, Reaction
 from coalition_tui.protocol.words import fold, query_terms
 from coalition_tui.tui.actions.general import copy_text
-from coalition_tui.tui.dialogs import Choice, Picker, Reader
+from coalition_tui.tui.dialogs import Choice, Picker
 from coalition_tui.tui.panes.bars import SAID_IN_WORDS
 from coalition_tui.tui.panes.pane import ListPane
 from coalition_tui.tui.registry import action
@@ -98,9 +98,7 @@ def back(app: CoalitionApp) -> None:
 @action("r", scope="transcript", hint="reply", menu=True)
 def reply(app: CoalitionApp) -> None:
     """Reply to the selected message."""
-    message = selected(app)
-    app.main.composer.cancel()
-    app.main.composer.replying_to = message
+    app.main.composer.begin_reply(selected(app).seq)
     app.main.go_to(app.main.composer)
 
 
@@ -130,7 +128,7 @@ async def delete(app: CoalitionApp) -> None:
         f"{message.author.id}: {one_line(message.text, 200)}\n\nIts text is erased from the log, the search index "
         "and later exports. An agent that has read it may still have it, so replace any key that was in it."
     )
-    if await app.ask(Reader("Delete this message?", text, {"y": "delete"})):
+    if await app.confirm("Delete this message?", text, "delete"):
         await app.session.in_room("DELETE", f"/messages/{message.seq}", seconds=300)
         if message.text:
             app.session.kept.forget(message.text)
@@ -162,6 +160,12 @@ async def load_later(app: CoalitionApp) -> None:
 async def go_to(app: CoalitionApp, seq: str) -> None:
     """Go to a message."""
     app.main.go_to(app.main.transcript)
+    await app.main.transcript.go_to(int(seq))
+
+
+@action(scope="transcript", usage="SEQ", listed=False)
+async def show_quoted(app: CoalitionApp, seq: str) -> None:
+    """Show the message that a reply quotes."""
     await app.main.transcript.go_to(int(seq))
 
 
@@ -212,14 +216,16 @@ def _around(text: str, query: str) -> str:
 
 
 def _register_reaction(name: Reaction, key: str) -> None:
-    async def react(app: CoalitionApp) -> None:
+    def react(app: CoalitionApp) -> None:
         message = selected(app)
+        if not app.main.transcript.has_focus:
+            app.main.go_to(app.main.composer)
         if name in SAID_IN_WORDS:
             reply(app)
             app.say(f"A person's agreement is steering, and steering needs words. To {name}, say so in this reply.")
             return
         given = app.session.open_room.you in message.reacted.get(name, [])
-        await app.session.in_room("DELETE" if given else "PUT", f"/messages/{message.seq}/reactions/{name}")
+        app.spawn(app.session.in_room("DELETE" if given else "PUT", f"/messages/{message.seq}/reactions/{name}"))
 
     react.__name__ = name
     react.__doc__ = f"{name.title()}, in words" if name in SAID_IN_WORDS else f"Give or take back {name}"

@@ -75,7 +75,7 @@ async def set_up_party(app: CoalitionApp) -> None:
         to_add.extend(values.get("agents", []))
 
     note = "Your agents share one folder of notes. An agent's word is canon on notes tagged with one of its domains."
-    await app.ask(Form("Set up the party", fields, save, note=note))
+    await app.ask(Form("Set up the party", fields, save, note=note, careful=True))
     for agent in to_add:
         await add_member(app, agent)
 
@@ -99,7 +99,7 @@ async def add_member(app: CoalitionApp, agent: str = "") -> None:
             app, "POST", "/members", {"id": agent or values["id"], "authority": values.get("authority", []), **given}
         )
 
-    await app.ask(Form(f"Seat {agent or 'an agent'}", fields, save, verb="seat it"))
+    await app.ask(Form(f"Seat {agent or 'an agent'}", fields, save, verb="seat it", careful=True))
 
 
 @action("f", scope="party", slash="fact", hint="record a fact", when=_has_vault)
@@ -115,7 +115,7 @@ async def record_fact(app: CoalitionApp, note: str = "", field: str = "", value:
         Field("field", "Field", field),
         Field("value", "Value", value),
     ]
-    await app.ask(Form("Record a fact", fields, save, verb="record"))
+    await app.ask(Form("Record a fact", fields, save, verb="record", careful=True))
 
 
 @action("f", scope="transcript", when=_has_vault)
@@ -223,6 +223,8 @@ async def _rule(app: CoalitionApp, dispute: Dispute) -> None:
         await record_fact(app, dispute.path, dispute.field)
     elif key:
         value = sides[int(key) - 1][0].value
+        if not await app.confirm(f"{dispute.note}, {dispute.field}", f"Your word makes this canon: {value}", "rule"):
+            return
         await _change(app, "POST", "/facts", {"note": dispute.path, "field": dispute.field, "value": value})
         app.say(f"Ruled: {dispute.note}, {dispute.field} is {value}.")
 
@@ -239,7 +241,7 @@ async def _meet(app: CoalitionApp, stranger: Stranger) -> None:
     key = await app.ask(Reader(f"{stranger.id}, a stranger", text, keys if _runs_party(app) else None))
     if key == "a":
         await add_member(app, stranger.id)
-    elif key == "d":
+    elif key == "d" and await app.confirm(f"Dismiss {stranger.id}?", "Its introduction is removed.", "dismiss"):
         await _change(app, "DELETE", f"/introductions/{stranger.id}")
 
 
@@ -251,7 +253,7 @@ async def _member_card(app: CoalitionApp, sheet: Sheet) -> None:
     )
     warning = "Its authority is emptied and its token revoked. Its sheet and its facts stay."
     wants = await app.ask(Reader(sheet.title or sheet.id, text, {"r": "retire"} if _runs_party(app) else None))
-    if wants and await app.ask(Reader(f"Retire {sheet.id}?", warning, {"y": "retire"})):
+    if wants and await app.confirm(f"Retire {sheet.id}?", warning, "retire"):
         await _change(app, "POST", f"/members/{sheet.id}/retire")
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from coalition_tui.protocol.errors import CoalitionError, quoted
 from coalition_tui.protocol.ids import is_id, slug
 from coalition_tui.protocol.views import RoomSummary
-from coalition_tui.tui.dialogs import Choice, Field, Form, Picker, Reader, Values
+from coalition_tui.tui.dialogs import Choice, Field, Form, Picker, Values
 from coalition_tui.tui.registry import action
 
 if TYPE_CHECKING:
@@ -116,7 +116,7 @@ async def room_settings(app: CoalitionApp) -> None:
         changed = {name: value for name, value in chosen.items() if value != now[name]}
         await app.session.in_room("PATCH", "", {"settings": changed})
 
-    await app.ask(Form("Room settings", fields, save))
+    await app.ask(Form("Room settings", fields, save, careful=True))
 
 
 @action(slash="archive")
@@ -124,8 +124,7 @@ async def archive(app: CoalitionApp) -> None:
     """Archive the room, or reopen it."""
     archived = app.session.open_room.room.archived
     text = "It stays readable and searchable, but nobody can post. /archive reopens it."
-    question = Reader("Archive this room?", text, {"y": "archive"})
-    if archived or await app.ask(question) == "y":
+    if archived or await app.confirm("Archive this room?", text, "archive"):
         await app.session.in_room("PATCH", "", {"archived": not archived})
 
 
@@ -133,7 +132,7 @@ async def archive(app: CoalitionApp) -> None:
 async def leave(app: CoalitionApp) -> None:
     """Leave the room."""
     text = "Your agents leave with you. Only the room's owner can let you back in."
-    if await app.ask(Reader("Leave this room?", text, {"y": "leave"})):
+    if await app.confirm("Leave this room?", text, "leave"):
         await app.session.in_room("DELETE", f"/members/{app.session.open_room.you}")
 
 

@@ -18,7 +18,7 @@ from coalition_tui.saved_text import typed_path
 from coalition_tui.tui.actions import table_setup
 from coalition_tui.tui.actions.general import copy_text
 from coalition_tui.tui.actions.rooms import whole_number
-from coalition_tui.tui.dialogs import Choice, Field, Form, Picker, Reader, Values
+from coalition_tui.tui.dialogs import CONFIRM, Choice, Field, Form, Picker, Reader, Values
 from coalition_tui.tui.drawing import BLANK, wrapped
 from coalition_tui.tui.registry import action
 
@@ -58,8 +58,7 @@ async def _need_card(app: CoalitionApp, table: Table, need: Need) -> None:
 
     accepted, planned = bool(result and result.status == "accepted"), need.id in table.tasks
     possible = {
-        "a": ("accept", result and not accepted),
-        "m": ("mark done", accepted and table.tasks[need.id] == you),
+        CONFIRM: ("mark done", table.tasks[need.id] == you) if accepted else ("accept", result),
         "b": ("send back", result),
         "e": ("edit", planned and not accepted),
         "o": ("offer", not planned),
@@ -69,9 +68,9 @@ async def _need_card(app: CoalitionApp, table: Table, need: Need) -> None:
         Reader(need.title, draw, {key: label for key, (label, can) in possible.items() if can and can_act})
     )
     seat, judged = app.session.seat(), {"need": need.id, "version": result.version if result else 0}
-    if key == "a":
+    if key == CONFIRM and not accepted:
         await seat.step("judge", **judged)
-    elif key == "m":
+    elif key == CONFIRM:
         await seat.step("done", need=need.id)
     elif key == "b":
         fields = [Field("note", "What should change?")]
@@ -81,6 +80,7 @@ async def _need_card(app: CoalitionApp, table: Table, need: Need) -> None:
                 fields,
                 lambda values: seat.step("judge", **judged, **values),
                 verb="send back",
+                careful=True,
             )
         )
     elif key == "e":
@@ -157,7 +157,7 @@ async def _rewrite(app: CoalitionApp, need: Need, content: Content) -> None:
     async def save(values: Values) -> None:
         await app.session.seat().step("result", need=need.id, content=_content(values), anyway=values["anyway"])
 
-    await app.ask(Form(f"Edit: {need.title}", _fields(need, content), save))
+    await app.ask(Form(f"Edit: {need.title}", _fields(need, content), save, careful=True))
 
 
 def _has_results(app: CoalitionApp) -> bool:

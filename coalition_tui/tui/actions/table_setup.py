@@ -14,7 +14,7 @@ from coalition_tui.protocol.table import NEED_KINDS, Need, Table
 from coalition_tui.protocol.text import one_line, plural
 from coalition_tui.saved_text import typed_path
 from coalition_tui.tui.actions.rooms import whole_number
-from coalition_tui.tui.dialogs import Choice, Field, Form, Picker, Reader, Values
+from coalition_tui.tui.dialogs import CONFIRM, Choice, Field, Form, Picker, Reader, Values
 from coalition_tui.tui.drawing import BLANK, BOLD, line, wrapped
 from coalition_tui.tui.registry import action
 
@@ -72,7 +72,7 @@ async def charter(app: CoalitionApp, goal: str = "") -> None:
     note = "A change starts the Table again: everyone must accept anew." if old else ""
     if not old and (last := app.session.open_room.room.table) and last.results:
         note = "A new goal takes the place of the last one's results. To keep them, export them first with /results."
-    await app.ask(Form("Charter", fields, save, note=note))
+    await app.ask(Form("Charter", fields, save, note=note, careful=bool(note)))
 
 
 def _day(text: str) -> str | None:
@@ -90,7 +90,7 @@ async def accept(app: CoalitionApp) -> None:
         f"{terms.start:%A %d %B %Y}.\n\nSeated people decide on every plan and result. Your yes is signed with your "
         "owner key, which stays on this machine, and holds for this revision alone."
     )
-    if await app.ask(Reader(f"Charter, revision {terms.revision}", text, {"y": "accept and take a seat"})):
+    if await app.confirm(f"Charter, revision {terms.revision}", text, "accept and take a seat"):
         await app.session.seat().accept(table)
 
 
@@ -127,13 +127,13 @@ async def begin(app: CoalitionApp) -> None:
 
     fields = [Field("seats", plural(table.open_seats, "open seat"), options=options)] if table.open_seats else []
     note = f"Seated: {', '.join(table.deciders)}. After this, no other person can take a seat and the needs are fixed."
-    await app.ask(Form("Begin", fields, start, note=note, verb="begin"))
+    await app.ask(Form("Begin", fields, start, note=note, verb="begin", careful=True))
 
 
 async def brief(app: CoalitionApp) -> None:
     questions = (await app.session.seat().view()).private.questions
     if not questions:
-        if await app.ask(Reader("Brief", "Your agent has no questions ready yet.", {"s": "skip them"})):
+        if await app.ask(Reader("Brief", "Your agent has no questions ready yet.", {CONFIRM: "skip them"})):
             await app.session.seat().step("brief")
         return
 
@@ -183,7 +183,7 @@ async def withdraw(app: CoalitionApp) -> None:
     need = await pick_need(app, "I can't do", yours)
     if need is None:
         return
-    if await app.ask(Reader(need.title, "Take back your offer? The need is planned again.", {"y": "take it back"})):
+    if await app.confirm(need.title, "Take back your offer? The need is planned again.", "take it back"):
         await app.session.seat().step("withdraw", need=need.id)
 
 
@@ -198,7 +198,7 @@ async def private_word(app: CoalitionApp, text: str = "") -> None:
     await (
         say({"text": text})
         if text
-        else app.ask(Form("To your own agent", [Field("text", "In private")], say, note=note, verb="say"))
+        else app.ask(Form("To your own agent", [Field("text", "In private")], say, note=note, verb="say", careful=True))
     )
 
 
@@ -241,7 +241,9 @@ async def stop_waiting(app: CoalitionApp) -> None:
         for person in (table.compared if table.phase == "times" and len(table.compared) > 1 else ())
     ]
     choices.append(Choice("+", what.get(table.phase, "Go on without a common time")))
-    if person := await app.ask(Picker("Stop waiting", choices)):
+    person = await app.ask(Picker("Stop waiting", choices))
+    chosen = next((choice.label for choice in choices if choice.value == person), "")
+    if person and await app.confirm("Stop waiting?", f"{chosen}.", "go on"):
         await (
             app.session.seat().step("go-on") if person == "+" else app.session.seat().step("leave-out", person=person)
         )
@@ -281,7 +283,9 @@ async def vote(app: CoalitionApp) -> None:
     if key == "n":
         await _decline(app, table)
     elif key:
-        await app.session.seat().vote(table, table.plans[int(key) - 1].id)
+        plan = table.plans[int(key) - 1]
+        if await app.confirm(f"Say yes to {plan.name}?", "Your yes is signed with your owner key.", "sign"):
+            await app.session.seat().vote(table, plan.id)
 
 
 async def _decline(app: CoalitionApp, table: Table) -> None:
@@ -289,12 +293,14 @@ async def _decline(app: CoalitionApp, table: Table) -> None:
         await app.session.seat().step("decline", round=table.round, needs=values["needs"])
 
     options = [(need.id, need.title, True) for need in table.unplanned]
-    await app.ask(Form("No", [Field("needs", "Plan these another way", options=options)], save, verb="plan again"))
+    await app.ask(
+        Form("No", [Field("needs", "Plan these another way", options=options)], save, verb="plan again", careful=True)
+    )
 
 
 @action("E", scope="table", when=lambda app: _owns(app) and _table_now(app) is not None)
 async def end_table(app: CoalitionApp) -> None:
     """End the Table."""
     text = "Its results stay and can be exported. Its helpers leave, and every locker is erased."
-    if await app.ask(Reader("End the Table?", text, {"y": "end it"})):
+    if await app.confirm("End the Table?", text, "end it"):
         await app.session.seat().step("end")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import os
+import re
 import shlex
 import subprocess
 import tempfile
@@ -13,13 +14,15 @@ from typing import TYPE_CHECKING
 
 from textual.app import SuspendNotSupported
 
+from coalition_tui.client.drafts import Draft
 from coalition_tui.client.typed import parse_typed
 from coalition_tui.home import private_folder
 from coalition_tui.protocol.commands import check_text
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.views import Message
-from coalition_tui.room.messages import mention_warning
+from coalition_tui.protocol.views import Message, Room
+from coalition_tui.room.addressing import steering_to, steering_warning, strays_in
 from coalition_tui.saved_text import decode
+from coalition_tui.tui.dialogs import CONFIRM, Reader
 from coalition_tui.tui.registry import Action, action
 
 if TYPE_CHECKING:
@@ -49,16 +52,49 @@ def _submit(app: CoalitionApp, *, anyway: bool) -> None:
         return
     command, text = parse_typed(typed, app.keyboard.commands)
     if command is None:
-        reply = composer.replying_to
-        session.outbox.add(session.room_id, check_text(text), reply.seq if reply else None, anyway=anyway)
-        app.spawn(app.main.transcript.to_end(), quiet=True)
-        if session.live and (warning := mention_warning(session.live.room, text)):
-            app.say(warning, error=True)
+        _steer(app, check_text(text), anyway=anyway)
+        return
     composer.clear_sent()
     if command != "private":
         session.kept.add_to_history(typed)
-    if command:
-        app.spawn(_run_command(app, app.keyboard.commands[command], text, typed))
+    app.spawn(_run_command(app, app.keyboard.commands[command], text, typed))
+
+
+def _steer(app: CoalitionApp, text: str, *, anyway: bool) -> None:
+    live, reply_to = app.session.live, app.main.composer.reply_to
+    if live is None:
+        _send(app, text, anyway=anyway)
+        return
+    to = steering_to(live.room, text, live.find(reply_to) if reply_to else None)
+    warning = steering_warning(live.room, text, to)
+    if warning and to == []:
+        app.spawn(_ask_before_sending(app, live.room, text, warning, anyway=anyway))
+        return
+    _send(app, text, anyway=anyway)
+    if warning:
+        app.say(warning, error=True)
+
+
+async def _ask_before_sending(app: CoalitionApp, room: Room, text: str, warning: str, *, anyway: bool) -> None:
+    keys = {CONFIRM: "send it as it is"}
+    stray = next(iter(strays_in(room, text)), None)
+    if stray and stray.meant:
+        keys = {"ctrl+r": f"change it to @{stray.meant}", **keys}
+    key = await app.ask(Reader("Send it to nobody?", warning, keys))
+    if app.session.room_id != room.id:
+        return  # It is still that room's draft.
+    if key == CONFIRM:
+        _send(app, text, anyway=anyway)
+    elif key and stray:
+        app.main.composer.set_text(re.sub(rf"@{re.escape(stray.name)}(?![^\W_]|-)", f"@{stray.meant}", text))
+
+
+def _send(app: CoalitionApp, text: str, *, anyway: bool) -> None:
+    composer, session = app.main.composer, app.session
+    session.outbox.add(session.room_id, text, composer.reply_to, anyway=anyway)
+    session.kept.add_to_history(composer.text)
+    composer.clear_sent()
+    app.spawn(app.main.transcript.to_end(), quiet=True)
 
 
 async def _run_command(app: CoalitionApp, command: Action, text: str, typed: str) -> None:
@@ -72,7 +108,7 @@ async def _run_command(app: CoalitionApp, command: Action, text: str, typed: str
         if inspect.isawaitable(outcome):
             await outcome
     except CoalitionError:
-        app.main.composer.give_back(room, typed)
+        app.main.composer.give_back(room, Draft(text=typed))
         raise
 
 
@@ -91,14 +127,15 @@ def new_line(app: CoalitionApp) -> None:
 
 @action("escape", scope="composer", hint="transcript", listed=False)
 async def leave_composer(app: CoalitionApp) -> None:
-    """Cancel a reply or an edit; else go to the newest message."""
+    """Cancel a reply or an edit; else go to the transcript."""
     main = app.main
     if main.composer.cancel():
         return
     main.go_to(main.tabs["table"] if main.tab == "table" else main.transcript)
-    await main.transcript.to_end()
-    if newest := main.transcript.selected:
-        main.transcript.select(newest.seq)
+    if not main.transcript.has_chosen:
+        await main.transcript.to_end()
+    if marked := main.transcript.selected:
+        main.transcript.select(marked.seq)
 
 
 @action("tab", scope="composer", listed=False)

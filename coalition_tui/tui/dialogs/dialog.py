@@ -21,15 +21,23 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+CONFIRM = "ctrl+y"
+"""The key for whatever destroys or grants. Someone who types on without looking never presses it."""
+
 
 def as_text(strips: Iterable[Strip]) -> Text:
     return Text("\n").join(Text.assemble(*((s.text, s.style or "") for s in strip)) for strip in strips)
 
 
 def buttons(*keys: tuple[str, str, str]) -> Static:
-    """Each is a key, its label and a Textual action. All three come from the code, never from a room."""
-    markup = "   ".join(f"[@click=screen.{run}][b $accent]{key}[/] {label}[/]" for key, label, run in keys)
-    row = Static(markup, id="buttons")
+    """Each is a key, its label and a Textual action."""
+    drawn = [
+        Content.from_markup(
+            f"[@click=screen.{run}][b $accent]$key[/] $label[/]", key=key.replace("ctrl+", "^"), label=label
+        )
+        for key, label, run in keys
+    ]
+    row = Static(Content("   ").join(drawn), id="buttons")
     row.auto_links = False
     return row
 

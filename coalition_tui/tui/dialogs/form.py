@@ -1,6 +1,7 @@
 """Asking for a few values. It stays open until they are accepted, so a refusal loses nothing."""
 
 from collections.abc import Awaitable, Callable, Iterable, Sequence
+from contextvars import copy_context
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +14,7 @@ from textual.widgets import Input, SelectionList, Static, TextArea
 
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.text import clean, one_line
-from coalition_tui.tui.dialogs.dialog import Dialog, buttons
+from coalition_tui.tui.dialogs.dialog import CONFIRM, Dialog, buttons
 from coalition_tui.tui.drawing import line
 
 Values = dict[str, Any]
@@ -55,7 +56,7 @@ class Ticks(SelectionList[str]):
 class Form(Dialog[bool]):
     BINDINGS = [
         Binding("enter", "next", priority=True),
-        Binding("ctrl+s", "submit", priority=True),
+        Binding(f"ctrl+s,{CONFIRM}", "submit", priority=True),
         Binding("tab", "step(1)", priority=True),
         Binding("shift+tab", "step(-1)", priority=True),
     ]
@@ -68,13 +69,19 @@ class Form(Dialog[bool]):
         *,
         note: str = "",
         verb: str = "save",
+        careful: bool = False,
     ) -> None:
-        """If the Steward stops the words, submitting the same ones again sets `anyway` among the values."""
+        """If the Steward stops the words, submitting the same ones again sets `anyway` among the values.
+
+        A `careful` form destroys or grants something, so Enter only goes to its next field.
+        """
         super().__init__(title)
         self._widgets = {field: field.widget() for field in fields}
         self._submit = submit
         self._note = note
         self._verb = verb
+        self._careful = careful
+        self._action_context = copy_context()
         self._problem = Static(id="problem")
         self._stopped: Values | None = None
         self._busy = False
@@ -85,7 +92,8 @@ class Form(Dialog[bool]):
             rows += [Static(Content(clean(field.label)), classes="label"), widget]
         yield VerticalScroll(*rows, self._problem, id="scroll", can_focus=False)
         kinds = {type(widget) for widget in self._widgets.values()}
-        keys = [("^s" if TextArea in kinds else "enter", self._verb, "submit")]
+        submit_key = "ctrl+s" if TextArea in kinds else "enter"
+        keys = [(CONFIRM if self._careful else submit_key, self._verb, "submit")]
         keys += [("tab", "next", "step(1)")] * (len(self._widgets) > 1) + [("space", "tick", "tick")] * (Ticks in kinds)
         yield buttons(*keys, ("esc", "cancel", "close"))
 
@@ -108,13 +116,15 @@ class Form(Dialog[bool]):
         """Enter breaks a line in a long field, and anywhere else accepts the form."""
         if isinstance(self.focused, TextArea):
             self.app.keyboard.type("\n")
+        elif self._careful or self._stopped:
+            self.action_step(1)
         else:
             self.action_submit()
 
     def action_submit(self) -> None:
         if not self._busy:
             self._busy = True
-            self.app.spawn(self._try())
+            self._action_context.run(self.app.spawn, self._try())
 
     async def _try(self) -> None:
         values = {field.name: _value(widget) for field, widget in self._widgets.items()}
@@ -122,7 +132,7 @@ class Form(Dialog[bool]):
             await self._submit({**values, "anyway": values == self._stopped})
         except CoalitionError as error:
             self._stopped = values if error.code == "stopped" else None
-            again = " Submit it again to send it anyway." if self._stopped else ""
+            again = " ^y sends it anyway." if self._stopped else ""
             self._problem.update(Content(one_line(error.message) + again))
             self._problem.display = True
             self.call_after_refresh(self._problem.scroll_visible, animate=False)

@@ -13,7 +13,7 @@ from textual.widgets import Static
 
 from coalition_tui.protocol.table import WAKING_HOURS, Charter
 from coalition_tui.protocol.text import plural
-from coalition_tui.tui.dialogs.dialog import Dialog, buttons
+from coalition_tui.tui.dialogs.dialog import CONFIRM, Dialog, buttons
 from coalition_tui.tui.drawing import BOLD, REVERSE, line
 from coalition_tui.tui.panes.pane import Pane
 
@@ -110,7 +110,7 @@ class FreeTimes(Dialog[str]):
         Binding("space", "tick"),
         Binding("d", "tick_day"),
         Binding("i", "answer('import')"),
-        Binding("enter", "answer('share')"),
+        Binding(CONFIRM, "answer('share')"),
     ]
 
     def __init__(self, charter: Charter, free: set[int], *, alone: bool) -> None:
@@ -126,7 +126,7 @@ class FreeTimes(Dialog[str]):
         keys += [] if self.app.in_browser else [("i", ".ics file", "answer('import')")]
         yield Static(Content(shown if self._alone else hidden), classes="note")
         yield self.grid
-        yield buttons(*keys, ("enter", "share", "answer('share')"), ("esc", "cancel", "close"))
+        yield buttons(*keys, (CONFIRM, "share", "answer('share')"), ("esc", "cancel", "close"))
 
     def on_mount(self) -> None:
         self.set_focus(self.grid)

@@ -2,7 +2,8 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from typing import Generic, NamedTuple, TypeVar
+from functools import partial
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from rich.text import Text
 from textual.binding import Binding
@@ -67,7 +68,9 @@ class Picker(Dialog[T]):
         self.on_input_changed()
 
     def on_input_changed(self) -> None:
-        self.run_worker(self._update(debounce=True), exclusive=True)
+        # A function, so that one which is overtaken before it starts leaves no coroutine behind.
+        update: Callable[[], Any] = partial(self._update, debounce=True)
+        self.run_worker(update, exclusive=True)
 
     async def _update(self, *, debounce: bool = False) -> None:
         query, note = self._input.value.strip(), self._empty_text

@@ -78,6 +78,7 @@ class Reactions(Pane):
 
     def on_leave(self) -> None:
         self.hover(None)
+        self.app.repaint()
 
     def draw(self, width: int, height: int) -> list[Strip]:
         message = self.app.main.transcript.selected
@@ -86,7 +87,7 @@ class Reactions(Pane):
         given = [name for name in REACTIONS if name not in SAID_IN_WORDS]
         shown = [name for name in SAID_IN_WORDS if width >= 70 or name in message.reactions]
         chips = joined(" ", [self._chip(message, name, compact=width < 60) for name in (*given, *shown)])
-        left = line((" Reactions", self.ink.muted) if width >= 80 else None, " ", chips)
+        left = line((" ›", self.ink.accent + BOLD), (" Reactions" if width >= 84 else "", self.ink.muted), " ", chips)
         who = self._who(message)
         if self._hovered and left.cell_length + who.cell_length > width:
             return [spread(left, line(" ", cut(who, width // 2)), width)]

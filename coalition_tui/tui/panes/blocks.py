@@ -12,8 +12,10 @@ from coalition_tui.client.outbox import Pending
 from coalition_tui.client.session import Session
 from coalition_tui.protocol import clock, limits
 from coalition_tui.protocol.events import Author
+from coalition_tui.protocol.text import clean
 from coalition_tui.protocol.views import Message
-from coalition_tui.tui.drawing import BLANK, BOLD, ITALIC, cut, does, line, rule
+from coalition_tui.tui.bugs import BugLog
+from coalition_tui.tui.drawing import BLANK, BOLD, ITALIC, cut, does, line, rule, wrapped
 from coalition_tui.tui.panes import message_lines as look
 from coalition_tui.tui.themes import Ink
 
@@ -31,16 +33,18 @@ class Row(NamedTuple):
 
 
 class Blocks:
-    def __init__(self, session: Session, fetch_parent: Callable[[int], None]) -> None:
+    def __init__(self, session: Session, fetch_parent: Callable[[int], None], bugs: BugLog) -> None:
         self.unfolded: dict[int, tuple[str, int, Ink, list[Strip]] | None] = {}
         """Long messages that are open, with the text, width and ink of their lines once those are made."""
         self.messages: list[Message] = []
         self._session = session
+        self._bugs = bugs
         self._fetch_parent = fetch_parent
         self._cache: LRUCache[int, tuple[object, list[Row]]] = LRUCache(150)
 
-    def begin(self, width: int, ink: Ink, selected: int | None) -> None:
-        """Take the state for one repaint."""
+    def begin(self, width: int, ink: Ink, selected: int | None, marked: int | None) -> None:
+        """Take the state for one repaint. `marked` is the message that the reactions bar shows."""
+        self._marked = marked
         self._width, self._ink, self._selected = width, ink, selected
         session, live = self._session, self._session.live
         pending = session.outbox.shown_in(session.room_id, live.room.seq if live else 0)
@@ -92,13 +96,17 @@ class Blocks:
         member = live and live.room.member(message.author.id)
         label = "steering" if message.author.kind == "human" else member.label if member else "agent"
         selected, opened = message.seq == self._selected, self.unfolded.get(message.seq, False)
-        moment = (message, stages, parent, label, selected, opened, self._width, self._ink)
+        marked = message.seq == self._marked
+        moment = (message, stages, parent, label, selected, marked, opened, self._width, self._ink)
         cached = self._cache.get(message.seq)
         if cached is None or cached[0] != moment:
-            strips = self._lines(message, label, parent, stages, selected=selected)
+            try:
+                strips = self._lines(message, label, parent, stages, selected=selected)
+            except Exception as error:
+                problem = f"A message of {message.author.id}, shown as typed because of {self._bugs.note(error)}"
+                strips = wrapped(self.text_width, (problem, self._ink.error), "\n", clean(message.text))
             rows = [
-                Row(message.seq, at, self._gutter(strip, message, selected and not at))
-                for at, strip in enumerate(strips)
+                Row(message.seq, at, self._gutter(strip, message, marked and not at)) for at, strip in enumerate(strips)
             ]
             cached = self._cache[message.seq] = (moment, rows)
         return cached[1]

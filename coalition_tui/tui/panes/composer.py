@@ -6,6 +6,7 @@ from collections.abc import Callable
 from textual.content import Content
 from textual.widgets import TextArea
 
+from coalition_tui.client.drafts import Draft
 from coalition_tui.client.session import Session
 from coalition_tui.protocol.ids import EVERYONE
 from coalition_tui.protocol.text import one_line
@@ -21,12 +22,12 @@ class Composer(TextArea):
         super().__init__(id="composer", classes="boxed", highlight_cursor_line=False, max_checkpoints=20)
         self.cursor_blink = False  # Blinking would write to the terminal all day.
         self.match_cursor_bracket = False
-        self.replying_to: Message | None = None
+        self.reply_to: int | None = None
         self.editing: Message | None = None
         self._session = session
         self._commands = commands
         self._room = ""
-        self._saved = ""
+        self._saved = Draft()
         self._recalled: int | None = None
         self._cycle: list[str] = []
 
@@ -34,14 +35,25 @@ class Composer(TextArea):
         """Show the draft of the session's room, after saving that of the room before."""
         if self._room != self._session.room_id:
             self.save_draft()
-            self._room, self.replying_to, self.editing = self._session.room_id, None, None
-            self._saved = self._session.kept.draft(self._room)
-            self.set_text(self._saved)
+            self._room = self._session.room_id
+            self.editing = None
+            self._show_draft(self._session.drafts.open(self._room))
+
+    def _show_draft(self, draft: Draft) -> None:
+        self._saved = draft
+        self.reply_to = draft.reply_to
+        self.set_text(draft.text)
 
     def save_draft(self) -> None:
-        if self._room and self.editing is None and self.text != self._saved:
-            self._saved = self.text
-            self._session.kept.save_draft(self._room, self._saved)
+        draft = Draft.model_construct(text=self.text, reply_to=self.reply_to)
+        if self._room and self.editing is None and draft != self._saved:
+            self._saved = draft
+            self._session.drafts.save(self._room, draft)
+
+    def begin_reply(self, seq: int) -> None:
+        self.cancel()
+        self.reply_to = seq
+        self.save_draft()
 
     def on_text_area_changed(self) -> None:
         self.call_after_refresh(self.save_draft)
@@ -55,32 +67,36 @@ class Composer(TextArea):
         self.move_cursor(self.replace(text, *self.selection, maintain_selection_offset=False).end_location)
 
     def clear_sent(self) -> None:
-        self.replying_to = self._recalled = None
+        self.reply_to = self._recalled = None
         self.set_text("")
         self.save_draft()
 
-    def give_back(self, room: str, text: str) -> None:
+    def give_back(self, room: str, draft: Draft) -> None:
         """Put words that could not be sent in front of whatever has been typed since."""
         self.save_draft()
-        joined = "\n".join(filter(None, [text, self._session.kept.draft(room)]))
-        self._session.kept.save_draft(room, joined)
-        if room == self._room:
+        joined = draft.before(self._session.drafts.open(room))
+        self._session.drafts.save(room, joined)
+        if room == self._room and self.editing:
             self._saved = joined
-            if self.editing is None:
-                self.set_text(joined)
+        elif room == self._room:
+            self._show_draft(joined)
 
     def begin_edit(self, message: Message) -> None:
         self.save_draft()
-        self.editing, self.replying_to = message, None
+        self.editing = message
+        self.reply_to = None
         self.set_text(message.text)
 
     def cancel(self) -> bool:
         """Leave a reply or an edit. False if there was none."""
-        was_busy = bool(self.editing or self.replying_to)
         if self.editing:
-            self.set_text(self._saved)
-        self.editing = self.replying_to = None
-        return was_busy
+            self.editing = None
+            self._show_draft(self._saved)
+            return True
+        was_replying = self.reply_to is not None
+        self.reply_to = None
+        self.save_draft()
+        return was_replying
 
     def recall(self, step: int) -> bool:
         """Walk through earlier input. False if the key should move the cursor, as it does once text is typed."""
@@ -131,8 +147,10 @@ class Composer(TextArea):
         title = "Steer the room"
         if self.editing:
             title = "Edit your message · esc cancels"
-        elif self.replying_to:
-            title = f"Reply to {self.replying_to.author.id}: {one_line(self.replying_to.text, 40)} · esc cancels"
+        elif self.reply_to:
+            parent = live.find(self.reply_to) if live else None
+            about = f"{parent.author.id}: {one_line(parent.text, 40)}" if parent else "an earlier message"
+            title = f"Reply to {about} · esc cancels"
         elif live and live.room.archived:
             title = "Archived · /archive reopens it"
         elif me and me.role == "viewer":

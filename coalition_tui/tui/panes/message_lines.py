@@ -7,7 +7,7 @@ from rich.segment import Segment
 from rich.style import Style
 from textual.strip import Strip
 
-from coalition_tui.client.lines import who
+from coalition_tui.client.lines import WAKES_NOBODY, who
 from coalition_tui.protocol import clock
 from coalition_tui.protocol.ids import EVERYONE, MENTION
 from coalition_tui.protocol.text import clean, one_line, plural
@@ -77,7 +77,7 @@ def quote(seq: int, parent: Message | None, width: int, ink: Ink) -> Strip:
     text = "an earlier message"
     if parent:
         text = f"{who(parent.author)}: {'(deleted)' if parent.deleted else one_line(parent.text, 200)}"
-    return cut(line((f"↳ {text}", ink.muted + does("go_to", str(seq)))), width)
+    return cut(line((f"↳ {text}", ink.muted + does("show_quoted", str(seq)))), width)
 
 
 def fold_notice(message: Message, ink: Ink, *, loading: bool) -> Strip:
@@ -99,9 +99,9 @@ def footer(message: Message, receipts: dict[str, list[str]], width: int, ink: In
             by = f" ({_names(givers)})" if names else ""
             hover = Style.from_meta({"reaction": (message.seq, reaction)})
             parts.append((f"{reaction} {len(givers)}{by}", ink.accent + does(reaction) + hover))
-    styles = {"delivered to": ink.muted, "acked by": ink.success, "waiting for": ink.warning}
+    styles = {"acked by": ink.success, "waiting for": ink.warning, WAKES_NOBODY: ink.error}
     told = {stage: _names(ids) for stage, ids in receipts.items()}
     if len(receipts.get("acked by", ())) > 1 and receipts["acked by"] == receipts.get("delivered to"):
         told["acked by"] = "both" if len(receipts["acked by"]) == 2 else f"all {len(receipts['acked by'])}"
-    parts += [(f"{stage} {names}", styles[stage]) for stage, names in told.items()]
+    parts += [(f"{stage} {names}".rstrip(), styles.get(stage, ink.muted)) for stage, names in told.items()]
     return packed(width, (" · ", ink.muted), parts)

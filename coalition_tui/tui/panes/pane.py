@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar
 
 from textual import events
 from textual.content import Content
-from textual.geometry import Region
+from textual.geometry import Offset, Region
 from textual.strip import Strip
 from textual.widget import Widget
 
@@ -34,6 +34,7 @@ class Pane(Widget):
         self.auto_links = False
         self._lines: list[Strip] = []
         self._thumb = range(0)
+        self._pressed_at: Offset | None = None
 
     @property
     def session(self) -> Session:
@@ -61,7 +62,12 @@ class Pane(Widget):
         if not (self.display and width and height):
             return
         old, old_thumb = self._lines, self._thumb
-        self._lines = self.draw(width, height)[:height]
+        try:
+            self._lines = self.draw(width, height)[:height]
+        except Exception as error:
+            self._lines = wrapped(
+                width, (f"This cannot be drawn because of {self.app.bugs.note(error)}", self.ink.error)
+            )
         self._thumb = self._thumb_rows(height)
         changed = []
         for y in range(height):
@@ -96,8 +102,12 @@ class Pane(Widget):
     def on_resize(self) -> None:
         self.show()
 
+    def is_plain_click(self, event: events.Click) -> bool:
+        """Textual also calls the end of a drag a click, and each half of a double-click."""
+        return event.chain == 1 and event.screen_offset == self._pressed_at
+
     def on_click(self, event: events.Click) -> None:
-        if clicked := event.style.meta.get("does"):
+        if self.is_plain_click(event) and (clicked := event.style.meta.get("does")):
             event.stop()
             self.app.do(*clicked)
 
@@ -108,6 +118,7 @@ class Pane(Widget):
         self.scroll_lines(_WHEEL_LINES)
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
+        self._pressed_at = event.screen_offset
         at = event.get_content_offset(self)
         if self._thumb and at and at.x == self.size.width - 1:
             self.capture_mouse()
@@ -238,7 +249,7 @@ class ListPane(Pane, Generic[T], can_focus=True):
             key = self.identify(items[self._item_at[at.y]])
             if key is not None and at.x < self.size.width - 1:
                 self.select(key)
-                if "does" not in event.style.meta:
+                if self.is_plain_click(event) and "does" not in event.style.meta:
                     self.app.press_enter_in(self)
 
     def on_focus(self) -> None:

@@ -5,9 +5,12 @@ rendered before it is seen, and loading or dropping messages elsewhere moves not
 """
 
 import asyncio
+import re
 from contextlib import suppress
 
+from rich.cells import cell_len
 from textual import events
+from textual.geometry import Offset
 from textual.selection import Selection
 from textual.strip import Strip
 
@@ -30,6 +33,7 @@ def _text_y(row: Row) -> int:
 
 class Transcript(Pane, can_focus=True):
     ALLOW_SELECT = True
+    FOCUS_ON_CLICK = False  # Or the next words typed would be taken for keys such as `d`, which deletes.
     SCOPES = ("transcript", "moving")
 
     def __init__(self) -> None:
@@ -42,27 +46,44 @@ class Transcript(Pane, can_focus=True):
         self._anchor: tuple[int, int] | None = None
         """The message and line at the top of the view. None follows the newest."""
         self._selected: int | None = None
-        self._blocks = Blocks(self.session, lambda seq: self.app.quietly(self._fetch_parent(seq)))
+        self._marked: int | None = None
+        """The message that had the mark when the screen was last drawn."""
+        self._blocks = Blocks(self.session, lambda seq: self.app.quietly(self._fetch_parent(seq)), self.app.bugs)
+
+    @property
+    def has_chosen(self) -> bool:
+        return self._selected is not None
 
     @property
     def selected(self) -> Message | None:
-        """The message that keys and the reactions act on: the one under the cursor, else the newest."""
+        """The message that keys and the reactions act on: the one that the person sees marked."""
         live = self.session.live
         if not (live and live.messages):
             return None
-        return (live.find(self._selected) if self._selected else None) or live.messages[-1]
+        return live.find(self._selected or self._marked or 0) or live.messages[-1]
 
     @property
     def last_seen(self) -> int:
         return max((row.seq for row in self._rows if row.seq < PENDING and row.line >= 0), default=0)
 
     def draw(self, width: int, height: int) -> list[Strip]:
-        live, chosen = self.session.live, self.selected
-        self._blocks.begin(width, self.ink, chosen.seq if chosen and (self.has_focus or self._selected) else None)
-        self._rows = self._lay_out(height) if self._blocks.messages else []
-        if self._anchor is None and self._selected and all(row.seq != self._selected for row in self._rows):
-            self._selected = None
-            return self.draw(width, height)
+        live, blocks = self.session.live, self._blocks
+        # While someone points at the reactions, an arriving message must not take the mark from under them.
+        is_held = self.has_focus or self.app.main.reactions.is_mouse_over
+        if live and live.messages and not is_held:
+            self._marked = live.messages[-1].seq
+        chosen = self.selected
+        self._marked = chosen.seq if chosen else None
+        blocks.begin(width, self.ink, self._marked if self.has_focus or self._selected else None, self._marked)
+        was_shown = self._shows(self._marked)
+        self._rows = self._lay_out(height) if blocks.messages else []
+        if self._anchor is None and self._marked and not self._shows(self._marked):
+            if is_held and was_shown:
+                self._anchor = (self._marked, 0)
+                self._rows = self._lay_out(height)
+            elif self._selected:
+                self._selected = self._marked = None
+                return self.draw(width, height)
         if live:
             live.holding = self._anchor is not None
             live.arrived *= live.holding
@@ -70,6 +91,9 @@ class Transcript(Pane, can_focus=True):
         self.caption("Transcript", arrived if self._anchor else "")
         strips = [row.strip for row in self._rows]
         return strips + welcome(self.app, width, height - len(strips), below=bool(strips))
+
+    def _shows(self, seq: int | None) -> bool:
+        return any(row.seq == seq for row in self._rows)
 
     def _lay_out(self, height: int) -> list[Row]:
         blocks, live = self._blocks, self.session.live
@@ -177,7 +201,7 @@ class Transcript(Pane, can_focus=True):
         live = self.session.live
         if live and live.more_after:
             await live.load_newest()
-        self._selected = self._anchor = None
+        self._selected = self._marked = self._anchor = None
         self.show()
 
     async def load(self, *, earlier: bool) -> None:
@@ -218,11 +242,28 @@ class Transcript(Pane, can_focus=True):
 
     def on_click(self, event: events.Click) -> None:
         at = event.get_content_offset(self)
-        if event.y == self.outer_size.height - 1:
-            self.app.do("last")
-        elif at and at.y < len(self._rows) and self._rows[at.y].seq < PENDING and self._rows[at.y].line >= 0:
-            self._selected = self._rows[at.y].seq
-            self.app.repaint()
+        row = self._rows[at.y] if at and at.y < len(self._rows) else None
+        if event.chain > 1:
+            event.prevent_default()  # Textual would select all of the pane.
+            if at and row:
+                self._select_text(row, at.x, whole_line=event.chain > 2)
+        elif self.is_plain_click(event):
+            if event.y == self.outer_size.height - 1:
+                self.app.spawn(self.to_end())
+            elif row and row.seq < PENDING and row.line >= 0:
+                self._selected = row.seq
+        self.app.repaint()
+
+    def on_mouse_down(self, event: events.MouseDown) -> None:
+        self.app.main.set_focus(self.app.main.composer)
+
+    def _select_text(self, row: Row, x: int, *, whole_line: bool) -> None:
+        for found in re.finditer(r".+" if whole_line else r"\S+", row.strip.text):
+            start, end = _cells(row.strip, found.span())
+            if start <= x < end:
+                y = _text_y(row)
+                self.screen.selections = {self: Selection(Offset(found.start(), y), Offset(found.end(), y))}
+                self.app.do("copy_selection")
 
     def on_mouse_move(self, event: events.MouseMove) -> None:
         self.app.main.reactions.hover(event.style.meta.get("reaction"))
@@ -249,6 +290,9 @@ class Transcript(Pane, can_focus=True):
     def get_selection(self, selection: Selection) -> tuple[str, str] | None:
         if not self._rows:
             return None
+        # A drag that ends on the border or in empty space has a row number of the screen, not one of ours.
+        ends = (selection.start, selection.end)
+        selection = Selection(*(end if end and end.y >> 20 else None for end in ends))
         first = selection.start.y >> 20 if selection.start else self._rows[0].seq
         last = selection.end.y >> 20 if selection.end else self._rows[-1].seq
         lines = []
@@ -261,5 +305,5 @@ class Transcript(Pane, can_focus=True):
 
 def _cells(strip: Strip, span: tuple[int, int]) -> tuple[int, int]:
     """A selection's span, which counts characters, in cells and without the gutter."""
-    start, end = (strip.cell_length if at < 0 else strip.index_to_cell_position(at) for at in span)
+    start, end = (strip.cell_length if at < 0 else cell_len(strip.text[:at]) for at in span)
     return max(GUTTER, start), max(GUTTER, end)

@@ -18,7 +18,8 @@ CLIENTS = {
     "python": "Python, with the official MCP SDK",
     "curl": "curl",
 }
-_ONE_NAME = "# For a second agent in the same client, give the server another name than coalition.\n"
+CODING_AGENTS = ("claude", "codex", "gemini")
+SERVER_NAME = "coalition"
 
 
 def own_command() -> list[str]:
@@ -41,6 +42,8 @@ class Recipe:
     token: str
     bridge_home: Home | None
     """Set for the home's own host, where the stdio bridge is preferred."""
+    server: str = SERVER_NAME
+    """What the client calls the room's server."""
 
     @property
     def bridge(self) -> list[str]:
@@ -58,8 +61,28 @@ class Recipe:
         )
 
     def text(self, client: str | None) -> str:
-        name = "" if client in (None, "python", "curl") else _ONE_NAME
-        return f"{self.lead(client)}\n\n{self.setup(client)}\n\n{name}# A first prompt:\n# {self.prompt}\n"
+        # An interactive zsh runs comments too, so these hold nothing that it would act on.
+        remarks = "".join(f"# {remark}\n" for remark in self.remarks(client))
+        return f"{self.lead(client)}\n\n{self.setup(client)}\n\n{remarks}# A first prompt:\n# {self.prompt}\n"
+
+    def remarks(self, client: str | None) -> list[str]:
+        if client not in (*CODING_AGENTS, "cursor"):
+            return []
+        second = f"This replaces any server named {self.server}. For a second agent, run connect with --name NAME."
+        if client not in CODING_AGENTS:
+            return [second]
+        scope = "" if client == "codex" else " --scope user"
+        remarks = [
+            f"This lets {CLIENTS[client]} use the tools of the room without asking, in every folder.",
+            "It allows nothing else.",
+            second,
+            f"To undo it: {client} mcp remove{scope} {self.server}",
+        ]
+        if client == "claude":
+            remarks.append(f"and: {shlex.join([*self._allow_command(client), '--undo'])}")
+        if client == "codex":
+            remarks.append("Until then, Codex does not start while it cannot reach the host.")
+        return remarks
 
     def lead(self, client: str | None) -> str:
         if client is None:
@@ -79,22 +102,42 @@ class Recipe:
         if client == "cursor":
             over_http = {"url": f"{self.url}/mcp", "headers": {"Authorization": f"Bearer {self.token}"}}
             server = {"command": self.bridge[0], "args": self.bridge[1:]} if self.bridge_home else over_http
-            return json.dumps({"mcpServers": {"coalition": server}}, indent=2)
-        return self._add_command(client)
+            return json.dumps({"mcpServers": {self.server: server}}, indent=2)
+        lines = {"claude": self._claude, "codex": self._codex, "gemini": self._gemini}
+        return "\n".join(lines[client]())
 
-    def _add_command(self, client: str) -> str:
-        # By default Gemini writes into the project, where a token would be committed.
-        add = [client, "mcp", "add", *(["--scope", "user"] if client == "gemini" else [])]
-        header = ["--header", f"Authorization: Bearer {self.token}"]
+    def _allow_command(self, client: str) -> list[str]:
+        named = [] if self.server == SERVER_NAME else ["--name", self.server]
+        return [*own_command(), "allow-room-tools", client, *named]
+
+    def _claude(self) -> list[str]:
+        server: dict[str, object]
         if self.bridge_home:
-            command, *arguments = self.bridge
-            tail = [command, "--", *arguments] if client == "gemini" else ["--", command, *arguments]
-            return shlex.join([*add, "coalition", *tail])
-        if client == "codex":
-            variable = "COALITION_AGENT_TOKEN"
-            line = shlex.join([*add, "coalition", "--url", f"{self.url}/mcp", "--bearer-token-env-var", variable])
-            return f"export {variable}={shlex.quote(self.token)}\n{line}"
-        return shlex.join([*add, "--transport", "http", "coalition", f"{self.url}/mcp", *header])
+            server = {"type": "stdio", "command": self.bridge[0], "args": self.bridge[1:]}
+        else:
+            server = {"type": "http", "url": f"{self.url}/mcp", "headers": {"Authorization": f"Bearer {self.token}"}}
+        server["alwaysLoad"] = True  # Or the model would have to search for the tools first.
+        return [
+            # Unlike the other two, it refuses to add a name that it has.
+            f"claude mcp remove --scope user {self.server} >/dev/null 2>&1 || true",
+            shlex.join(["claude", "mcp", "add-json", "--scope", "user", self.server, json.dumps(server)]),
+            shlex.join(self._allow_command("claude")),
+        ]
+
+    def _codex(self) -> list[str]:
+        add, allow = ["codex", "mcp", "add", self.server], self._allow_command("codex")
+        if self.bridge_home:
+            return [shlex.join([*add, "--", *self.bridge]), shlex.join(allow)]
+        # Its own command takes a token only from a variable, which the next terminal would lack.
+        return [shlex.join([*add, "--url", f"{self.url}/mcp"]), shlex.join([*allow, "--bearer", self.token])]
+
+    def _gemini(self) -> list[str]:
+        # By default it writes into the project, where a token would be committed.
+        add = ["gemini", "mcp", "add", "--scope", "user", "--trust"]
+        if self.bridge_home:
+            return [shlex.join([*add, self.server, self.bridge[0], "--", *self.bridge[1:]])]
+        header = ["--header", f"Authorization: Bearer {self.token}"]
+        return [shlex.join([*add, "--transport", "http", self.server, f"{self.url}/mcp", *header])]
 
     def _python(self) -> str:
         if self.bridge_home:

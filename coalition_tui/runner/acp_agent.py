@@ -1,9 +1,10 @@
 """`coalition run --acp`: one long conversation with an Agent Client Protocol agent."""
 
 import asyncio
+import logging
 import sys
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any, cast
 
@@ -12,10 +13,10 @@ from acp import schema
 from acp.client.connection import ClientSideConnection
 
 from coalition_tui import __version__
-from coalition_tui.client.runner import SetStatus, end, start
-from coalition_tui.listener import RunFailed
-from coalition_tui.protocol import limits
 from coalition_tui.protocol.text import one_line
+from coalition_tui.runner import processes
+from coalition_tui.runner.journal import Journal
+from coalition_tui.runner.program import NotStarted, RunFailed, SetStatus
 
 AskOperator = Callable[[str, list[str]], Awaitable[int | None]]
 """Puts a question and its choices to whoever sits at the runner's terminal. None is no answer."""
@@ -32,45 +33,61 @@ class AcpAgent:
         self._process: asyncio.subprocess.Process | None = None
         self._connection: ClientSideConnection | None = None
         self._session, self._has_orders = "", False
-        self._said: list[str] = []
+        self._journal: Journal | None = None
         self._set_status: SetStatus | None = None
         self._question: asyncio.Task[int | None] | None = None
         self._one_question = asyncio.Lock()
 
-    async def run(self, orders: str, prompt: str, set_status: SetStatus) -> str:
-        self._said, self._set_status = [], set_status
+    async def run(self, standing_orders: str, prompt: str, journal: Journal, set_status: SetStatus) -> None:
+        try:
+            connection = self._connection or await self._open()
+        except RunFailed as failure:
+            await self.close()
+            raise NotStarted(*failure.args) from None
+        assert self._process is not None
+        journal.note_process(self._process.pid)
+        self._journal = journal
+        self._set_status = set_status
+        text = prompt if self._has_orders else f"{standing_orders}\n\n{prompt}"
+        try:
+            async with self._failing_plainly():
+                answer = await connection.prompt(session_id=self._session, prompt=[schema.TextContentBlock(text=text)])
+        finally:
+            self._journal = self._set_status = None
+        self._has_orders = True
+        if answer.stop_reason in ("refusal", "cancelled") and not journal.text:
+            raise RunFailed(f"it ended its turn with '{answer.stop_reason}'")
+
+    @asynccontextmanager
+    async def _failing_plainly(self) -> AsyncIterator[None]:
         try:
             async with asyncio.timeout(self._timeout):
-                if not self._has_orders:
-                    prompt = f"{orders}\n\n{prompt}"
-                connection = self._connection or await self._open()
-                answer = await connection.prompt(
-                    session_id=self._session, prompt=[schema.TextContentBlock(text=prompt)]
-                )
-                self._has_orders = True
-        except (TimeoutError, acp.RequestError, ConnectionError, ValueError) as error:
-            if not (isinstance(error, acp.RequestError) and self._session):  # A refused turn ends no conversation.
-                await self.close()
-            if isinstance(error, acp.RequestError):
-                print(f"The agent says: {one_line(str(error), 300)}", file=sys.stderr)
-                raise RunFailed(f"it answered with error {error.code}") from None
-            timed_out = isinstance(error, TimeoutError)
-            raise RunFailed(f"it timed out after {self._timeout:g} s" if timed_out else "it stopped") from None
-        finally:
-            self._set_status = None
-        if answer.stop_reason in ("refusal", "cancelled") and not self._said:
-            raise RunFailed(f"it ended its turn with '{answer.stop_reason}'")
-        return "".join(self._said)[: limits.BODY_BYTES]
+                yield
+        except acp.RequestError as error:  # A refused turn ends no conversation.
+            print(f"The agent says: {one_line(str(error), 300)}", file=sys.stderr)
+            raise RunFailed(f"it answered with error {error.code}") from None
+        except TimeoutError:
+            await self.close()
+            raise RunFailed(f"it timed out after {self._timeout:g} s") from None
+        except (ConnectionError, ValueError):
+            await self.close()
+            raise RunFailed("it stopped") from None
 
     async def _open(self) -> ClientSideConnection:
-        self._process = process = await start(self._command, self._environment)
+        pipe = asyncio.subprocess.PIPE
+        try:
+            self._process = process = await processes.start(self._command, self._environment, pipe, pipe)
+        except OSError as error:
+            raise RunFailed(f"it could not be started ({error.strerror})") from None
         self._connection = connection = acp.connect_to_agent(cast(acp.Client, self), process.stdin, process.stdout)
+        # Codex's adapter sends notifications that ACP does not have, and the library prints a traceback for each.
+        logging.getLogger("acp").setLevel(logging.CRITICAL)
         info = schema.Implementation(name="coalition", version=__version__)
-        agreed = await connection.initialize(protocol_version=acp.PROTOCOL_VERSION, client_info=info)
-        if agreed.protocol_version != acp.PROTOCOL_VERSION:
-            await self.close()
-            raise RunFailed(f"it speaks version {agreed.protocol_version} of the protocol")
-        self._session = (await connection.new_session(cwd=str(Path.cwd()), mcp_servers=[])).session_id
+        async with self._failing_plainly():
+            agreed = await connection.initialize(protocol_version=acp.PROTOCOL_VERSION, client_info=info)
+            if agreed.protocol_version != acp.PROTOCOL_VERSION:
+                raise RunFailed(f"it speaks version {agreed.protocol_version} of the protocol")
+            self._session = (await connection.new_session(cwd=str(Path.cwd()), mcp_servers=[])).session_id
         return connection
 
     async def close(self) -> None:
@@ -82,18 +99,20 @@ class AcpAgent:
             with suppress(ConnectionError, TimeoutError):
                 await asyncio.wait_for(connection.close(), 2)
         if process:
-            await end(process)
+            await processes.end(process)
 
     async def session_update(self, session_id: str, update: object, **_: Any) -> None:
         """What the agent says it is doing is its own word, so it becomes its status and never activity."""
+        if self._journal is None:
+            return
         doing: str | None = None
         match update:
             case schema.AgentMessageChunk(content=schema.TextContentBlock(text=text)):
-                self._said.append(text)
+                self._journal.write(text.encode(errors="replace"))
             case schema.ToolCallStart():
                 doing = update.title
-                if self._said and not self._said[-1].endswith("\n\n"):
-                    self._said.append("\n\n")
+                if not self._journal.text.endswith("\n\n"):
+                    self._journal.write(b"\n\n")
             case schema.AgentPlanUpdate(entries=entries):
                 doing = next((entry.content for entry in entries if entry.status == "in_progress"), None)
         if doing and self._set_status:

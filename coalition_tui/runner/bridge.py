@@ -14,8 +14,11 @@ from mcp.server.stdio import stdio_server
 from coalition_tui import __version__
 from coalition_tui.client.link import Link, pauses
 from coalition_tui.client.mcp_link import mcp_client
+from coalition_tui.protocol.arguments import is_real_key
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.room.instructions import FIRST_STEPS
+from coalition_tui.runner.draining import serve_to_the_end
+from coalition_tui.tasks import until_one_ends
 
 T = TypeVar("T")
 _TRIES = 8
@@ -29,6 +32,8 @@ class Bridge:
         self._lent = lent
         self._room = room
         self._path = f"/mcp/{lent}?room={room}" if lent else "/mcp"
+        self._in_order = asyncio.Lock()
+        self._input_ended = asyncio.Event()
 
     async def serve(self) -> None:
         server: Server[Any] = Server(
@@ -39,7 +44,7 @@ class Bridge:
             on_call_tool=self._call_tool,
         )
         async with stdio_server() as (reading, writing):
-            await server.run(reading, writing, server.create_initialization_options())
+            await serve_to_the_end(server, reading, writing, self._input_ended)
 
     async def _list_tools(self, _: object, params: object) -> types.ListToolsResult:
         try:
@@ -49,14 +54,34 @@ class Bridge:
         return types.ListToolsResult(tools=listed.tools)
 
     async def _call_tool(self, _: object, params: types.CallToolRequestParams) -> types.CallToolResult:
-        name, arguments = params.name, params.arguments
-        if name == "send_message" and not self._lent and arguments and not arguments.get("key"):
-            arguments = {**arguments, "key": secrets.token_hex(8)}
+        name, arguments = params.name, params.arguments or {}
         try:
-            repeatable = not self._lent and name not in _ONCE_ONLY
-            return await self._forward(lambda client: client.call_tool(name, arguments), repeatable=repeatable)
+            if self._lent:
+                return await self._forward(lambda client: client.call_tool(name, params.arguments), repeatable=False)
+            if name == "send_message" and not is_real_key(arguments.get("key")):
+                arguments = {**arguments, "key": secrets.token_hex(8)}
+            if name == "read_messages":
+                return await self._read(arguments)
+            async with self._in_order:
+                return await self._call_own(name, arguments)
         except CoalitionError as error:
             return types.CallToolResult(content=[types.TextContent(text=json.dumps(error.body()))], is_error=True)
+
+    async def _call_own(self, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
+        return await self._forward(lambda client: client.call_tool(name, arguments), repeatable=name not in _ONCE_ONLY)
+
+    async def _read(self, arguments: dict[str, Any]) -> types.CallToolResult:
+        """Once the input has ended the client may be gone, so a wait is answered with what there is."""
+        async with self._in_order:
+            pass  # It comes after the calls before it, and holds up none after it.
+        reading = asyncio.create_task(self._call_own("read_messages", arguments))
+        try:
+            await until_one_ends(asyncio.wait([reading]), self._input_ended.wait())
+            if reading.done() or not arguments.get("wait_s"):
+                return await reading
+        finally:
+            reading.cancel()
+        return await self._call_own("read_messages", {**arguments, "wait_s": 0})
 
     async def _forward(self, request: Callable[[Client], Awaitable[T]], *, repeatable: bool) -> T:
         waits = pauses()

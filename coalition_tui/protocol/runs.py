@@ -1,0 +1,41 @@
+"""What a host keeps about a runner's work, so that an order is carried out once."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from coalition_tui.protocol import limits
+from coalition_tui.protocol.commands import Seq, Status
+from coalition_tui.protocol.shape import Input, Shape
+
+
+class Run(Input):
+    """One attempt at one or more messages that woke the agent."""
+
+    orders: Annotated[list[Seq], Field(min_length=1, max_length=limits.PAGE_MAX)]
+    through: Annotated[Seq, Field(description="The last event that posted or edited one of the orders")]
+    attempt: Annotated[int, Field(ge=1, le=1_000_000)] = 1
+
+
+class RunEnd(Input):
+    failure: Annotated[Status | None, Field(description="Why it did not finish")] = None
+    started: Annotated[bool, Field(description="False if nothing ran, so that the orders are still open")] = True
+
+
+class Failure(Shape):
+    orders: list[int]
+    reason: str
+    at: str
+
+
+class Runs(Shape):
+    """A runner's line sends this whenever it changes."""
+
+    taken: Annotated[int, Field(description="The orders up to this event have had their run")] = 0
+    current: Run | None = None
+    failures: list[Failure] = []
+    retry: Annotated[list[int], Field(description="The orders that the agent's owner wants run again")] = []
+
+
+class Retry(Input):
+    order: Annotated[Seq | None, Field(description="One of the failed run's orders. Left out, the last run")] = None

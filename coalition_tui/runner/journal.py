@@ -1,0 +1,62 @@
+"""What a run has printed so far, and its process. Both are on disk, for the next runner if this one is killed."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from coalition_tui.home import private_folder, read_if_there
+from coalition_tui.protocol import limits
+from coalition_tui.runner.processes import kill_group
+
+_CUT = b"\n\n(The output was cut here, at the limit of 1 MiB.)"
+
+
+class Journal:
+    """A full disk must not end a run, so the files are written as far as that works."""
+
+    def __init__(self, folder: Path) -> None:
+        self._output_file = folder / "output"
+        self._process_file = folder / "process.json"
+        self._output = bytearray()
+
+    @property
+    def text(self) -> str:
+        return self._output.decode(errors="replace")
+
+    def clear(self) -> None:
+        self._output.clear()
+        self._output_file.unlink(missing_ok=True)
+        self._process_file.unlink(missing_ok=True)
+
+    def write(self, data: bytes) -> None:
+        space = limits.BODY_BYTES - len(self._output)
+        if space < 0:
+            return
+        if len(data) > space:
+            data = data[:space] + _CUT
+        self._output += data
+        self._append(self._output_file, data)
+
+    def note_process(self, pid: int) -> None:
+        with suppress(psutil.Error):
+            # A pid alone can pass to another process.
+            process = {"pid": pid, "created": psutil.Process(pid).create_time()}
+            self._append(self._process_file, json.dumps(process).encode())
+
+    def recover(self) -> None:
+        """Take up what a killed runner left, and end its run if that is still going."""
+        with suppress(ValueError, psutil.Error):
+            process = json.loads(read_if_there(self._process_file) or "")
+            if psutil.Process(process["pid"]).create_time() == process["created"]:
+                kill_group(process["pid"])
+        with suppress(OSError):
+            self._output = bytearray(self._output_file.read_bytes())
+
+    @staticmethod
+    def _append(path: Path, data: bytes) -> None:
+        with suppress(OSError):
+            private_folder(path.parent)
+            with path.open("ab") as file:
+                file.write(data)

@@ -1,0 +1,103 @@
+"""A user's home and project, with Claude Code, Codex and Gemini CLI signed in to a scripted model."""
+
+import asyncio
+import json
+import subprocess
+
+from tests.support.processes import Done
+from tests.support.scripted_model import ScriptedModel
+
+KINDS = ("claude", "codex", "gemini")
+HEADLESS = {"claude": ["claude", "-p"], "codex": ["codex", "exec"], "gemini": ["gemini", "-p"]}
+
+CODEX_CONFIG = """\
+# My own settings.
+model = "scripted"
+model_provider = "scripted"
+check_for_update_on_startup = false
+
+[analytics]
+enabled = false
+
+[model_providers.scripted]
+name = "scripted"
+base_url = "{url}/v1"
+wire_api = "responses"
+stream_max_retries = 0
+request_max_retries = 0
+
+[projects."{project}"]
+trust_level = "trusted"
+"""
+
+
+class Workstation:
+    def __init__(self, folder, machine):
+        self.machine = machine
+        self.user_home = folder / "user"
+        self.project = folder / "project"
+        self.models = {kind: ScriptedModel() for kind in KINDS}
+        self.project.mkdir()
+        subprocess.run(["git", "init", "-q", "-b", "main", self.project], check=True)
+        self._sign_in()
+
+    def _write(self, name, content):
+        path = self.user_home / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(content if isinstance(content, str) else json.dumps(content))
+
+    def _sign_in(self):
+        self._write(".gitconfig", "[user]\nname = sam\nemail = sam@example.org\n")
+        self._write(".codex/config.toml", CODEX_CONFIG.format(url=self.models["codex"].url, project=self.project))
+        self._write(".gemini/trustedFolders.json", {str(self.project): "TRUST_FOLDER"})
+        self._write(
+            ".gemini/settings.json",
+            {
+                "general": {"enableAutoUpdate": False},
+                "model": {"name": "gemini-2.5-flash"},
+                "privacy": {"usageStatisticsEnabled": False},
+                "security": {"auth": {"selectedType": "gemini-api-key"}},
+            },
+        )
+        self._write(
+            ".claude.json",
+            {
+                "customApiKeyResponses": {"approved": ["scripted"], "rejected": []},
+                "hasCompletedOnboarding": True,
+                "projects": {str(self.project): {"hasTrustDialogAccepted": True}},
+            },
+        )
+
+    @property
+    def variables(self):
+        return {
+            "HOME": str(self.user_home),
+            "CI": "",
+            "ANTHROPIC_API_KEY": "scripted",
+            "ANTHROPIC_BASE_URL": self.models["claude"].url,
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "GEMINI_API_KEY": "scripted",
+            "GOOGLE_GEMINI_BASE_URL": self.models["gemini"].url,
+        }
+
+    async def run(self, *command, cwd=None):
+        """A command of the user's, in their project."""
+        done = await asyncio.to_thread(
+            subprocess.run,
+            list(map(str, command)),
+            cwd=cwd or self.project,
+            env=self.machine.environment(**self.variables),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=180,
+        )
+        return Done(done.returncode, done.stdout, done.stderr)
+
+    def start(self, *arguments):
+        """A `coalition` command that goes on running."""
+        return self.machine.start(*arguments, variables=self.variables, cwd=self.project)
+
+    def close(self):
+        for model in self.models.values():
+            model.close()

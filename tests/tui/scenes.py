@@ -1,0 +1,105 @@
+"""Every tab and window of the app, and how a person gets there."""
+
+from dataclasses import dataclass
+
+from tests.support.waiting import until
+
+AWKWARD = [
+    "東京都の天気は晴れです。全角の、とても長い行がここに続きます" * 3,
+    "e\u0301\u0323 Z\u0351\u036b\u0343a\u0320l\u0360go 👩\u200d👩\u200d👧 🇸🇪 ❤\ufe0f 1\ufe0f\u20e3",
+    "שלום עולם, مرحبا بالعالم \u202eand back\u202c",
+    "| a | 表 |\n|--|--|\n| `x|y` | **b** |\n\n1. one\n   - two\n\n> quote @sam",
+    "```python\n" + "def f(x):\treturn '界' * x  # a long line of code that has to wrap somewhere\n" * 30 + "```",
+    "[/bold][@click=app.quit]x\x1b[31m\x07 " + "w" * 300,
+    "ok",
+]
+
+
+@dataclass
+class Scene:
+    shows: str
+    steps: tuple
+    """Keys by name, /commands, and (text,) for something that must show before the next step."""
+    stage: str = "room"
+
+
+def _scene(shows, *steps, stage="room"):
+    return Scene(shows, steps, stage)
+
+
+SCENES = {
+    "room": _scene("Steer the room"),
+    "transcript": _scene("r reply", "escape"),
+    "members": _scene("enter actions", "/who"),
+    "member": _scene("Make owner", "/who", "j", "enter"),
+    "agent": _scene("Capture its whole calls", "/who", "G", "enter"),
+    "activity": _scene("By tool", "f5"),
+    "call": _scene("Arguments", "/calls", "enter"),
+    "menu": _scene("Menu", "ctrl+o"),
+    "palette": _scene("Commands", "ctrl+p"),
+    "help": _scene("Anywhere", "f1"),
+    "rooms": _scene("New room…", "ctrl+k"),
+    "search": _scene("Search", "ctrl+f"),
+    "needs": _scene("del dismiss", "ctrl+n"),
+    "delete": _scene("Delete this message?", "escape", "d"),
+    "remove": _scene("Remove writer", "/remove writer"),
+    "archive": _scene("Archive this room?", "/archive"),
+    "leave": _scene("Leave this room?", "/leave"),
+    "settings": _scene("Loop guard", "/settings"),
+    "topic": _scene("Topic", "/topic"),
+    "connect": _scene("first prompt", "/connect writer codex"),
+    "stray": _scene("Send it to nobody?", "@nobody hi"),
+    "party": _scene("Disputes", "f4", stage="party"),
+    "dispute": _scene("is true", "f4", ("Disputes",), "enter", stage="party"),
+    "stranger": _scene("a stranger", "f4", ("Disputes",), "j", "enter", stage="party"),
+    "seat": _scene("Seat an agent", "f4", ("Disputes",), "a", stage="party"),
+    "charter": _scene("accept and take a seat", "f3", "enter", stage="charter"),
+    "times": _scene("When are you free?", "f3", "enter", stage="times"),
+    "vote": _scene("Decide on a plan", "f3", "enter", ("no to all",), stage="plans"),
+    "table": _scene("Accept or send back", "f3", stage="results"),
+    "result": _scene("b send back", "f3", "enter", stage="results"),
+}
+
+
+async def set_stage(stage, sam, writer, sitting):
+    await sam.settings(loop_guard=0)
+    ann = await sam.add("ann", "human")
+    await ann.ok("PATCH", "/me", {"name": "安 Ann", "status": AWKWARD[2]})
+    await writer.tool("claim", name=AWKWARD[1])
+    for text in AWKWARD:
+        await writer.tool("send_message", text=text)
+    await sam.say("mine, to keep")
+    if stage == "party":
+        await sam.ok("PUT", "/party/config", {"human": "sam", "domains": ["housing"]})
+        await sam.ok("POST", "/party/facts", {"note": "Flat 東京", "field": "rent", "value": "900"})
+        await writer.tool("introduce", title="Writer", lane=AWKWARD[2])
+        await sam.ok("POST", "/party/members", {"id": "scout", "authority": ["housing"]})
+        await writer.tool("remember", note="Flat 東京", field="rent", value="950")
+    elif stage == "charter":
+        await sam.ok("POST", "/table/charter", {"goal": "a dinner 晩餐"})
+    elif stage != "room":
+        await _play_table_to(stage, sitting)
+
+
+async def _play_table_to(phase, sitting):
+    await sitting.open()
+    await sitting.begin(helpers=True)
+    await sitting.reaches("times")
+    if phase != "times":
+        await sitting.compare(sam=range(30, 44))
+        await sitting.when(lambda table: table.plans)
+    if phase == "results":
+        await sitting.agree()
+        await sitting.results()
+
+
+async def enter(user, scene):
+    await until(lambda: user.app.session.personal.rooms)
+    for step in scene.steps:
+        if isinstance(step, tuple):
+            await user.shows(*step)
+        elif step.startswith(("/", "@")):
+            await user.enter(step)
+        else:
+            await user.press(step)
+    await user.shows(scene.shows)
