@@ -180,8 +180,9 @@ def retry(
     from coalition_tui.client.api import room_path
     from coalition_tui.protocol.ids import parse_id
 
-    Place.find(server=server).request("POST", f"{room_path(room)}/members/{parse_id(agent)}/retry", {})
-    print(f"{parse_id(agent)} runs it again as soon as its runner is listening.")
+    agent = parse_id(agent.removeprefix("@"))
+    Place.find(server=server).request("POST", f"{room_path(room)}/members/{agent}/retry", {})
+    print(f"Asked {agent}'s runner to run it again.")
 
 
 async def _ask_operator(question: str, choices: list[str]) -> int | None:

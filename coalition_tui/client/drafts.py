@@ -67,11 +67,15 @@ class Drafts:
             draft = own.read()
             for path in sorted([*self._folder.glob(room), *self._folder.glob(f"{room}.*")]):
                 left = _DraftFile(path)
-                if left.take():
-                    draft = draft.before(left.read())
+                if not left.take():
+                    continue
+                found = left.read()
+                # One that answers another message waits for the next time, or it would go to the wrong agent.
+                if not draft.text or found.reply_to == draft.reply_to:
+                    draft = draft.before(found)
                     own.write(draft)
                     left.write(Draft())
-                    left.release()
+                left.release()
         return draft
 
     def save(self, room: str, draft: Draft) -> None:

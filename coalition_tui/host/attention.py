@@ -79,7 +79,7 @@ class Attention:
             text = f"{call.seat}'s {call.tool} is running unusually long"
             entries.append(_entry(room, "long_call", call.call, text, call.seq).but(tab="activity"))
         for agent, failure in failures_of(self._host.records, room, me.id):
-            text = f"{agent} did not finish: {failure.reason}. /retry {agent} runs it again"
+            text = f"{agent} did not finish #{failure.orders[-1]}: {failure.reason}. You can run it again"
             which = f"{agent}/{failure.at}"
             entries.append(_entry(room, "failed_run", which, text, failure.orders[-1]).but(agent=agent))
         if circling(room):

@@ -22,6 +22,7 @@ _WORD_START = r"(?:(?<![A-Za-z0-9_.@/])|(?<=(?<![A-Za-z0-9_])_)|(?<=(?<![A-Za-z0
 MENTION = re.compile(rf"{_WORD_START}@([A-Za-z0-9][A-Za-z0-9-]{{0,62}}+)(?![/@]|_*[A-Za-z0-9])")
 # What someone may have meant as a mention, whether or not it could be an id.
 AT_NAME = re.compile(rf"{_WORD_START}@([^\W_][\w-]{{0,80}}+)(?![/@])")
+_SLASH_BETWEEN_NAMES = re.compile(r"(@[\w-]{1,63})/(?=@)")
 _CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL)
 
 
@@ -66,16 +67,22 @@ def numbered(base: str, number: int) -> str:
     return base if number == 1 else f"{base[:56]}-{number}"
 
 
-def without_code(text: str) -> str:
-    """The text with a pair of backticks standing in for each piece of code."""
-    return _CODE.sub("``", text)
+def has_at_sign(text: str) -> bool:
+    """An input method for Chinese or Japanese types the wide one."""
+    return "@" in text or "＠" in text
+
+
+def prose_of(text: str) -> str:
+    """The text in which to look for mentions: a pair of backticks stands in for each piece of code."""
+    prose = _CODE.sub("``", text).replace("＠", "@")
+    return _SLASH_BETWEEN_NAMES.sub(r"\1 ", prose)
 
 
 def mentions_in(text: str) -> list[str]:
     """The ids that the text mentions outside code, each once, in order."""
-    if "@" not in text:
+    if not has_at_sign(text):
         return []
-    names = (name.lower().rstrip("-") for name in MENTION.findall(without_code(text)))
+    names = (name.lower().rstrip("-") for name in MENTION.findall(prose_of(text)))
     return list(dict.fromkeys(names))
 
 

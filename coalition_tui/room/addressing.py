@@ -10,11 +10,12 @@ from collections.abc import Collection
 from difflib import get_close_matches
 from typing import NamedTuple
 
-from coalition_tui.protocol.ids import AT_NAME, EVERYONE, MENTION, mentions_in, without_code
+from coalition_tui.protocol.ids import AT_NAME, EVERYONE, MENTION, has_at_sign, mentions_in, prose_of
 from coalition_tui.protocol.views import Message, Room
 
 # High enough that `@property` is not taken for a member called reporter.
 _CLOSE = 0.75
+_OTHER_WORDS_FOR_ALL = ("everyone", "everybody")
 # `@dataclass(frozen=True)` and `@pytest.fixture` are code, even at the start of a message.
 _GOES_ON_AS_CODE = re.compile(r"\(|\.[A-Za-z_]")
 
@@ -38,9 +39,9 @@ def known_mentions(room: Room, text: str) -> list[str]:
 
 def strays_in(room: Room, text: str) -> list[Stray]:
     """The unknown names that begin the text or are close to a member's id."""
-    if "@" not in text:
+    if not has_at_sign(text):
         return []
-    prose = without_code(text)
+    prose = prose_of(text)
     ids = [member.id for member in room.members]
     first_letter = re.search(r"[^\W_]|`", prose)
     strays: dict[str, Stray | None] = {}
@@ -59,6 +60,8 @@ def strays_in(room: Room, text: str) -> list[Stray]:
 
 
 def _closest(name: str, ids: list[str]) -> str | None:
+    if name in _OTHER_WORDS_FOR_ALL:
+        return EVERYONE
     close = get_close_matches(name, ids, n=1, cutoff=_CLOSE)
     # In a short id, two letters that changed places already fall below the cutoff.
     shuffled = [member for member in ids if sorted(member) == sorted(name)]

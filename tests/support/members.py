@@ -22,7 +22,9 @@ class Member:
 
     async def http(self, method, path, body=None, *, headers=None, content=None, **query):
         """A path that does not begin with /v1 is under this member's room."""
-        path = path if path.startswith(("/v1", "/mcp", "/a2a", "/healthz")) else f"/v1/rooms/{self.room}{path}"
+        path = (
+            path if path.startswith(("/v1", "/mcp", "/a2a", "/healthz", "/openapi")) else f"/v1/rooms/{self.room}{path}"
+        )
         headers = {"Authorization": f"Bearer {self.token}", **(headers or {})}
         async with httpx.AsyncClient(verify=_TLS, trust_env=False, timeout=70) as http:
             return await http.request(

@@ -48,7 +48,7 @@ SCENES = {
     "settings": _scene("Loop guard", "/settings"),
     "topic": _scene("Topic", "/topic"),
     "connect": _scene("first prompt", "/connect writer codex"),
-    "stray": _scene("Send it to nobody?", "@nobody hi"),
+    "stray": _scene("Send it like this?", "@nobody hi"),
     "party": _scene("Disputes", "f4", stage="party"),
     "dispute": _scene("is true", "f4", ("Disputes",), "enter", stage="party"),
     "stranger": _scene("a stranger", "f4", ("Disputes",), "j", "enter", stage="party"),

@@ -155,7 +155,7 @@ async def test_steering_for_a_mistyped_name_is_asked_about_first(sam, writer, op
     async with open_app() as user:
         await user.shows("critic")
         await user.enter("@wrtier delete the branch")
-        await user.shows("Send it to nobody?")
+        await user.shows("Send it like this?")
         await user.press("enter", "y", "ctrl+r")
         await until(lambda: user.draft == "@writer delete the branch")
         assert await sam.texts() == []

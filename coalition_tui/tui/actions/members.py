@@ -149,7 +149,7 @@ async def offer_retry(app: CoalitionApp, entry_id: str) -> None:
 
 async def _retry(app: CoalitionApp, agent: str, order: int | None) -> None:
     await app.session.in_room("POST", f"/members/{agent}/retry", {"order": order})
-    app.say(f"{agent} runs it again as soon as its runner is listening.")
+    app.say(f"Asked {agent}'s runner to run it again.")
 
 
 @action(slash="release", usage="[CLAIM]")

@@ -20,7 +20,7 @@ from coalition_tui.home import private_folder
 from coalition_tui.protocol.commands import check_text
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.views import Message, Room
-from coalition_tui.room.addressing import steering_to, steering_warning, strays_in
+from coalition_tui.room.addressing import known_mentions, steering_to, steering_warning, strays_in
 from coalition_tui.saved_text import decode
 from coalition_tui.tui.dialogs import CONFIRM, Reader
 from coalition_tui.tui.registry import Action, action
@@ -67,7 +67,8 @@ def _steer(app: CoalitionApp, text: str, *, anyway: bool) -> None:
         return
     to = steering_to(live.room, text, live.find(reply_to) if reply_to else None)
     warning = steering_warning(live.room, text, to)
-    if warning and to == []:
+    # A reply reaches the agent that it answers. With a mistyped name in it, that is hardly what was meant.
+    if warning and not (to != [] and known_mentions(live.room, text)):
         app.spawn(_ask_before_sending(app, live.room, text, warning, anyway=anyway))
         return
     _send(app, text, anyway=anyway)
@@ -80,7 +81,7 @@ async def _ask_before_sending(app: CoalitionApp, room: Room, text: str, warning:
     stray = next(iter(strays_in(room, text)), None)
     if stray and stray.meant:
         keys = {"ctrl+r": f"change it to @{stray.meant}", **keys}
-    key = await app.ask(Reader("Send it to nobody?", warning, keys))
+    key = await app.ask(Reader("Send it like this?", warning, keys))
     if app.session.room_id != room.id:
         return  # It is still that room's draft.
     if key == CONFIRM:
@@ -113,7 +114,9 @@ async def _run_command(app: CoalitionApp, command: Action, text: str, typed: str
 
 
 async def _save_edit(app: CoalitionApp, message: Message, text: str, anyway: bool) -> None:
-    await app.session.in_room("PATCH", f"/messages/{message.seq}", {"text": text, "anyway": anyway})
+    edited = Message(**await app.session.in_room("PATCH", f"/messages/{message.seq}", {"text": text, "anyway": anyway}))
+    if warning := steering_warning(app.session.open_room.room, text, edited.to):
+        app.say(warning, error=True)
     app.session.kept.forget(message.text)
     if app.main.composer.editing is message:
         app.main.composer.cancel()

@@ -76,7 +76,8 @@ def system_lines(message: Message, width: int, ink: Ink, *, whole: bool) -> list
 def quote(seq: int, parent: Message | None, width: int, ink: Ink) -> Strip:
     text = "an earlier message"
     if parent:
-        text = f"{who(parent.author)}: {'(deleted)' if parent.deleted else one_line(parent.text, 200)}"
+        edited = ", edited" if parent.edited and not parent.deleted else ""
+        text = f"{who(parent.author)}{edited}: {'(deleted)' if parent.deleted else one_line(parent.text, 200)}"
     return cut(line((f"↳ {text}", ink.muted + does("show_quoted", str(seq)))), width)
 
 
