@@ -38,11 +38,11 @@ class Transcript(Pane, can_focus=True):
 
     def __init__(self) -> None:
         super().__init__(id="transcript", classes="boxed")
-        self._rows: list[Row] = []
         self._loading = False
         self.reset()
 
     def reset(self) -> None:
+        self._rows: list[Row] = []
         self._anchor: tuple[int, int] | None = None
         """The message and line at the top of the view. None follows the newest."""
         self._selected: int | None = None
