@@ -8,16 +8,20 @@ from statistics import median
 
 from benchmarks import rig
 from benchmarks.rig import Figure, Wire, typical
+from coalition_tui import features
 from coalition_tui.client.endpoints import Address, Server
 from coalition_tui.client.link import Link
 from coalition_tui.client.live import LiveRoom
-from coalition_tui.home import Home
+from coalition_tui.client.room import RoomClient
 from coalition_tui.host.witness import tool_event
+from coalition_tui.local.home import Home
+from coalition_tui.local.settings import HostSettings
+from coalition_tui.protocol import payloads as p
 from coalition_tui.protocol.activity import Activity
-from coalition_tui.protocol.events import Author, Draft, EventType
-from coalition_tui.serving.assembly import start_host
-from coalition_tui.serving.listening import Listen
-from coalition_tui.settings import HostSettings
+from coalition_tui.protocol.events import Author, Draft
+from coalition_tui.room.fold import Fold
+from coalition_tui.server.assembly import start_host
+from coalition_tui.server.listening import Listen
 
 
 async def _fill(machine, events):
@@ -29,12 +33,12 @@ async def _fill(machine, events):
         for count in range(first, min(first + 1000, events // 3)):
             call = Activity(call=f"c{count}", seat="agent", tool="mcp:send_message", status="started")
             text = " ".join(chance.choices(words, k=12)) + " needle" * (count in (7, 1500, 3000))
-            yield from (tool_event(call), Draft(EventType.MESSAGE, author, {"text": text}))
+            yield from (tool_event(call), Draft(author, p.Posted(text=text)))
             yield tool_event(call.but(status="done", ms=chance.uniform(1, 9)))
 
-    async with start_host(Home.at(machine.home), HostSettings(), Listen(), "server") as started:
+    async with start_host(Home.at(machine.home), HostSettings(), Listen(), "server", features.for_host) as started:
         for first in range(0, events // 3, 1000):
-            await started.host.ledger.write(lambda batch, first=first: len(batch.append("lobby", drafts(first))))
+            await started.host.commits.write(lambda batch, first=first: len(batch.append("lobby", drafts(first))))
 
 
 async def _timed(work):
@@ -50,7 +54,7 @@ async def _measure(machine, events):
     link, wire = Link(Server(Address(found.url, found.token))), await Wire.to(found.url, found.token)
     middles = [random.Random(n).randrange(500, events) for n in range(40)]
     figures = {
-        "Opening a room": median([await _timed(LiveRoom.open(link, "lobby")) for _ in range(40)]),
+        "Opening a room": median([await _timed(LiveRoom.open(RoomClient(link, "lobby"), Fold())) for _ in range(40)]),
         "A page of history": median(
             [await _timed(wire.ask(f"/v1/rooms/lobby/messages?before={at}")) for at in middles]
         ),

@@ -11,8 +11,8 @@ from statistics import median
 
 from benchmarks import rig
 from benchmarks.rig import Figure, Wire, percentile, typical
-from coalition_tui.client.local import stop_host
-from coalition_tui.home import Home
+from coalition_tui.local.home import Home
+from coalition_tui.local.host_process import stop_host
 from tests.support.processes import COALITION
 from tests.support.terminal import spawn
 

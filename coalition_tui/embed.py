@@ -8,13 +8,14 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from coalition_tui.client.api import Client
-from coalition_tui.home import Home
+from coalition_tui import features
+from coalition_tui.api import Client
+from coalition_tui.local.home import Home
+from coalition_tui.local.settings import HostSettings
 from coalition_tui.protocol.activity import Activity
 from coalition_tui.protocol.errors import invalid
-from coalition_tui.serving.assembly import Started, start_host
-from coalition_tui.serving.listening import Listen
-from coalition_tui.settings import HostSettings
+from coalition_tui.server.assembly import Started, start_host
+from coalition_tui.server.listening import Listen
 
 __all__ = ["Activity", "EmbeddedHost", "running_host"]
 
@@ -63,5 +64,7 @@ async def running_host(
         raise invalid(error.errors()) from None
     with ExitStack() as stack:
         folder = home or stack.enter_context(tempfile.TemporaryDirectory(prefix="coalition-"))
-        async with start_host(Home.at(folder), chosen, Listen(port=port), "server", on_activity) as started:
+        async with start_host(
+            Home.at(folder), chosen, Listen(port=port), "server", features.for_host, on_activity
+        ) as started:
             yield EmbeddedHost(started)

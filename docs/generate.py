@@ -1,19 +1,19 @@
 """`make docs`: fill each `<!-- generated: NAME -->` block of these pages from the code."""
 
+import asyncio
 import inspect
 import re
 from pathlib import Path
 
 import typer
 
-from coalition_tui import client, embed
-from coalition_tui.agents.table_tools import table_tools
-from coalition_tui.agents.vault_tools import VaultTools
+from coalition_tui import client, embed, features
 from coalition_tui.cli.commands import cli
 from coalition_tui.host.room_tools import ROOM_TOOLS
-from coalition_tui.settings import Settings
-from coalition_tui.tui import actions as actions
-from coalition_tui.tui.registry import ACTIONS, SCOPES
+from coalition_tui.local.home import Home
+from coalition_tui.local.settings import Settings
+from coalition_tui.tui.action import SCOPES
+from coalition_tui.tui.all_actions import keymap_for
 
 PAGES = sorted(Path(__file__).parent.glob("*.md"))
 
@@ -30,25 +30,38 @@ def code(*texts):
 
 
 def keys():
+    actions = keymap_for(features.for_app(), Settings(), Home.find()).actions
+    scopes = SCOPES | {feature.tab.name: feature.tab.title for feature in features.for_app() if feature.tab}
+
     def rows(scope):
-        for one in ACTIONS.values():
+        for one in actions.values():
             if one.scope == scope and (one.keys or one.slash):
                 yield code(*one.keys), code(one.slash and f"/{one.slash} {one.usage}".strip()), one.title, code(one.id)
 
     return "\n".join(
-        f"### {title}\n\n{table(['Keys', 'Command', 'Does', 'Action'], rows(scope))}" for scope, title in SCOPES.items()
+        f"### {title}\n\n{table(['Keys', 'Command', 'Does', 'Action'], rows(scope))}" for scope, title in scopes.items()
     )
+
+
+async def all_tools():
+    async with embed.running_host() as embedded:
+        return [*ROOM_TOOLS, *(tool for feature in embedded._started.host.features for tool in feature.tools)]
 
 
 def tools():
     def row(tool):
         fields = {name: field for name, field in tool.arguments.model_fields.items() if name != "room"}
         arguments = (name + ("" if field.is_required() else "?") for name, field in fields.items())
-        return code(tool.name), code(*arguments), tool.description + " Polled." * tool.polled, code(*tool.public)
+        return (
+            code(tool.name),
+            code(*arguments),
+            f"{tool.description} Polled." if tool.polled else tool.description,
+            code(*tool.public),
+        )
 
     return table(
         ["Tool", "Arguments", "Does", "Values shown"],
-        map(row, [*ROOM_TOOLS, *table_tools(None), *VaultTools(None).all()]),
+        map(row, asyncio.run(all_tools())),
     )
 
 

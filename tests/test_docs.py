@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from coalition_tui.home import Home
-from coalition_tui.settings import load_settings
-from coalition_tui.tui.keyboard import keys_for
+from coalition_tui import features
+from coalition_tui.local.home import Home
+from coalition_tui.local.settings import load_settings
+from coalition_tui.tui.all_actions import keymap_for
 from coalition_tui.tui.themes import load_theme
 from docs.generate import PAGES, filled
 from tests.support.processes import COALITION
@@ -36,7 +37,7 @@ def test_every_link_leads_somewhere():
 def test_every_toml_block_is_a_valid_config_or_theme(machine):
     for block in blocks("toml"):
         machine.configure("" if "accent" in block else block)
-        keys_for(load_settings(Home.find()).keys, "config.toml")
+        keymap_for(features.for_app(), load_settings(Home.find()), Home.find())
         (machine.home / "themes").mkdir(exist_ok=True)
         (machine.home / "themes/mine.toml").write_text(block * ("accent" in block))
         assert load_theme(Home.find(), "mine").name == "mine"

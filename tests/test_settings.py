@@ -1,9 +1,9 @@
 import pytest
 
 from coalition_tui.client.endpoints import Address
-from coalition_tui.home import Home
+from coalition_tui.local.home import Home
+from coalition_tui.local.settings import load_settings
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.settings import load_settings
 
 
 def test_a_flag_beats_the_variable_which_beats_the_file(machine, monkeypatch):

@@ -46,7 +46,8 @@ def connect(
     async def add() -> Recipe:
         async with place.link(agent, room=room, create=True) as link:
             await link.request("GET", "/v1/host")  # A kept token may have been revoked.
-            address, bridged = await link.address(), isinstance(link.endpoint, HomeHost) and not http
+            address = await link.address()
+            bridged = isinstance(link.endpoint, HomeHost) and not http
             return Recipe(
                 agent.lower(), room.lower(), address.url, address.token, place.home if bridged else None, name
             )
@@ -139,7 +140,9 @@ def run(
 
     if not shutil.which(command[0]):
         raise CoalitionError("no_command", f"No program {quoted(command[0])} on the PATH. Give its full path.")
-    agent, room, people = parse_id(agent), parse_id(room), [parse_id(person) for person in only or ()]
+    agent = parse_id(agent)
+    room = parse_id(room)
+    people = [parse_id(person) for person in only or ()]
     place = Place.find(server=server)
     if place.ssh:
         raise CoalitionError("usage", "Start the runner on the remote machine itself, not through --ssh.")
@@ -177,7 +180,7 @@ def retry(
     server: Server = None,
 ) -> None:
     """Have your agent's runner carry out the order of its last failed run again."""
-    from coalition_tui.client.api import room_path
+    from coalition_tui.client.room import room_path
     from coalition_tui.protocol.ids import parse_id
 
     agent = parse_id(agent.removeprefix("@"))
@@ -204,7 +207,8 @@ async def _ask_operator(question: str, choices: list[str]) -> int | None:
             ]
         )
     )
-    loop, typed = asyncio.get_running_loop(), asyncio.Event()
+    loop = asyncio.get_running_loop()
+    typed = asyncio.Event()
     loop.add_reader(sys.stdin, typed.set)
     try:
         await asyncio.wait_for(typed.wait(), 120)

@@ -70,10 +70,13 @@ def demo(
     import asyncio
 
     from coalition_tui.demo.stage import play_room
-    from coalition_tui.demo.table_play import play_in_lines
+    from coalition_tui.features.table.demo import play_in_lines
 
     async def play() -> None:
         async with place.link() as link:
-            await (play_in_lines(link) if table else play_room(link, place.home))
+            if table:
+                await play_in_lines(link)
+            else:
+                await play_room(link, place.home)
 
     asyncio.run(play())

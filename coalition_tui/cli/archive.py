@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import typer
 
 from coalition_tui.cli.place import Place
-from coalition_tui.cli.shared import Agent, AsJson, Room, Server, print_json, progress_bar
+from coalition_tui.cli.shared import Agent, AsJson, Room, Server, progress_bar, report
 from coalition_tui.protocol.errors import CoalitionError
 
 commands = typer.Typer()
@@ -26,8 +26,8 @@ def export(
     """Write a room to standard output."""
     import asyncio
 
-    from coalition_tui.client import transfer
-    from coalition_tui.client.api import client_on
+    from coalition_tui.api import client_on
+    from coalition_tui.cli import transfer
 
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         sys.stdout.reconfigure(encoding="utf-8")
@@ -47,24 +47,6 @@ def export(
     asyncio.run(write())
 
 
-@commands.command()
-def results(
-    room: Room,
-    form: Annotated[Literal["md", "csv", "ics"], typer.Option("--format", help="Markdown, CSV or iCalendar.")] = "md",
-    agent: Agent = None,
-    server: Server = None,
-) -> None:
-    """Write the results of a room's Table to standard output."""
-    from datetime import UTC, datetime
-
-    from coalition_tui.client.api import room_path
-    from coalition_tui.protocol.views import RoomView
-    from coalition_tui.table.export import export
-
-    view = RoomView(**Place.find(server=server).request("GET", room_path(room), agent=agent))
-    sys.stdout.buffer.write(export(view.table, view.id, form, datetime.now(UTC)).encode())
-
-
 @commands.command("import")
 def import_room(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="From `export --format jsonl`.")],
@@ -75,13 +57,13 @@ def import_room(
     """Make a new room from an export. Only you are let in."""
     import asyncio
 
-    from coalition_tui.client import transfer
+    from coalition_tui.cli import transfer
 
     async def upload() -> None:
         async with Place.find(server=server).link() as link:
             with progress_bar("Importing", file.stat().st_size) as advance:
                 made = await transfer.import_file(link, file, room, advance)
-        print_json(made) if as_json else print(f"Imported {file} as the room {made['id']}, now at event {made['seq']}.")
+        report(made, f"Imported {file} as the room {made['id']}, now at event {made['seq']}.", as_json=as_json)
 
     asyncio.run(upload())
 
@@ -106,12 +88,12 @@ def backup(file: Annotated[Path, typer.Argument(metavar="FILE", help="A new file
     except BaseException:
         file.unlink()
         raise
-    print_json({"file": str(file), "bytes": file.stat().st_size}) if as_json else print(f"Wrote {file}.")
+    report({"file": str(file), "bytes": file.stat().st_size}, f"Wrote {file}.", as_json=as_json)
 
 
 def _database(place: Place) -> str:
     """The running host may have been given another database than the settings name."""
-    from coalition_tui.client.local import running_host
+    from coalition_tui.local.host_process import running_host
 
     running = running_host(place.home)
     return (running and running.database) or place.settings.database or str(place.home.database)
@@ -125,7 +107,7 @@ def migrate(
     from contextlib import closing
 
     from coalition_tui import store
-    from coalition_tui.host_file import host_is_running
+    from coalition_tui.local.host_file import host_is_running
     from coalition_tui.store import move
 
     place = Place.find().as_person("move the host")

@@ -5,7 +5,8 @@ import sys
 
 import typer
 
-from coalition_tui.cli import agents, app, archive, doctor, hosts, party, people, scripts, tail, web
+from coalition_tui import features
+from coalition_tui.cli import agents, app, archive, doctor, hosts, people, scripts, tail, web
 from coalition_tui.protocol.errors import CoalitionError
 
 cli = typer.Typer(
@@ -15,8 +16,10 @@ cli = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 cli.callback(invoke_without_command=True)(app.root)
-for module in (app, scripts, tail, agents, hosts, people, archive, party, web, doctor):
+for module in (app, scripts, tail, agents, hosts, people, archive, web, doctor):
     cli.add_typer(module.commands)
+for commands in features.shell_commands():
+    cli.add_typer(commands)
 
 
 def _spread_lists(arguments: list[str]) -> list[str]:
@@ -49,5 +52,6 @@ def run(arguments: list[str]) -> None:
     except typer.TyperException as error:
         where = getattr(getattr(error, "ctx", None), "command_path", "coalition")
         problem = error.format_message()
-        problem += "" if problem.endswith((".", "?")) else "."
+        if not problem.endswith((".", "?")):
+            problem += "."
         raise CoalitionError("usage", f"{problem} See `{where} --help`.") from None

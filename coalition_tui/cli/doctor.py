@@ -11,9 +11,9 @@ import typer
 from coalition_tui import __version__
 from coalition_tui.cli.place import Place
 from coalition_tui.cli.shared import AsJson, Server, print_json
+from coalition_tui.local.terminal_info import in_tmux, speaks_utf8, tmux_option
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.text import one_line
-from coalition_tui.surroundings import in_tmux, speaks_utf8, tmux_option
 
 commands = typer.Typer()
 
@@ -42,13 +42,16 @@ def doctor(as_json: AsJson = False, server: Server = None) -> None:
         findings.append(Finding("problem", "config", error.message))
     if as_json:
         print_json({"findings": [finding._asdict() for finding in findings]})
-    for finding in [] if as_json else findings:
-        print(f"{finding.level:8}{finding.subject:9}{one_line(finding.text)}")
-    raise typer.Exit(any(finding.level == "problem" for finding in findings))
+    else:
+        for finding in findings:
+            print(f"{finding.level:8}{finding.subject:9}{one_line(finding.text)}")
+    if any(finding.level == "problem" for finding in findings):
+        raise typer.Exit(1)
 
 
 def _terminal() -> Iterator[Finding]:
-    term, (columns, rows) = os.environ.get("TERM", ""), shutil.get_terminal_size()
+    term = os.environ.get("TERM", "")
+    (columns, rows) = shutil.get_terminal_size()
     if not sys.stdout.isatty():
         yield Finding("note", "terminal", "This is not a terminal. The app needs one; `coalition tail` does not.")
     elif columns < 40 or rows < 15:
@@ -77,12 +80,12 @@ def _tmux() -> Iterator[Finding]:
 
 
 def _config(place: Place) -> Iterator[Finding]:
-    from coalition_tui.tui import actions as actions
-    from coalition_tui.tui.keyboard import keys_for
+    from coalition_tui import features
+    from coalition_tui.tui.all_actions import keymap_for
     from coalition_tui.tui.themes import load_theme, theme_names
 
     home = place.home
-    keys_for(place.settings.keys, home.config)
+    keymap_for(features.for_app(), place.settings, home)
     yield Finding("ok", "config", f"{home.config}{'' if home.config.exists() else ' does not exist; defaults serve'}")
     for name in {*theme_names(home), place.settings.theme}:
         try:
@@ -95,11 +98,12 @@ def _config(place: Place) -> Iterator[Finding]:
 
 
 def _host(place: Place) -> Iterator[Finding]:
-    from coalition_tui.client.local import running_host
-    from coalition_tui.host_file import read_host_file
+    from coalition_tui.local.host_file import read_host_file
+    from coalition_tui.local.host_process import running_host
     from coalition_tui.store.sqlite import check
 
-    home, elsewhere = place.home, place.settings.server or place.ssh
+    home = place.home
+    elsewhere = place.settings.server or place.ssh
     try:
         if not (elsewhere or place.settings.database) and home.database.exists():
             check(home.database, every_page=True)
@@ -126,10 +130,11 @@ def _host(place: Place) -> Iterator[Finding]:
 def _model(place: Place) -> Iterator[Finding]:
     import asyncio
 
-    from coalition_tui.agents.models import Model
+    from coalition_tui.features.hosted.models import Model
     from coalition_tui.host.witness import Observation
 
-    model, seen = (Model(place.settings.but(model_timeout=min(30, place.settings.model_timeout))), Observation(""))
+    model = Model(place.settings.but(model_timeout=min(30, place.settings.model_timeout)))
+    seen = Observation("")
     if not model.available:
         yield Finding("ok", "model", "none; hosted agents need one: set `model` in config.toml")
         return

@@ -6,13 +6,13 @@ from typing import Annotated
 
 import typer
 
+from coalition_tui import features
 from coalition_tui.cli.place import Place
-from coalition_tui.cli.shared import print_json
-from coalition_tui.home import read_if_there
+from coalition_tui.cli.shared import VaultFolder, print_json
+from coalition_tui.local.home import read_if_there
 from coalition_tui.protocol.text import clean
 
 commands = typer.Typer()
-Vault = Annotated[str | None, typer.Option(metavar="DIR", help="The vault's folder.")]
 
 
 @commands.command()
@@ -22,7 +22,7 @@ def serve(
     ] = "127.0.0.1",
     port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 picks a free one.")] = 7420,
     database: Annotated[str | None, typer.Option(metavar="URL", help="postgresql://... or a SQLite file.")] = None,
-    vault: Vault = None,
+    vault: VaultFolder = None,
     tls_cert: Annotated[Path | None, typer.Option(metavar="FILE", help="The certificate chain, in PEM.")] = None,
     tls_key: Annotated[Path | None, typer.Option(metavar="FILE", help="Its private key.")] = None,
     behind_proxy: Annotated[bool, typer.Option("--behind-proxy", help="A proxy or tunnel provides TLS.")] = False,
@@ -32,19 +32,19 @@ def serve(
 ) -> None:
     """Run a host in the foreground."""
     place = Place.find(database=database, vault=vault).as_person("serve")
-    from coalition_tui.serving.listening import Listen
+    from coalition_tui.server.listening import Listen
 
     listen = Listen(host, port, tls_cert, tls_key, behind_proxy, public_url)
     listen.check()
-    from coalition_tui.serving.process import run_host
+    from coalition_tui.server.process import run_host
 
-    run_host(place.home, place.settings, listen, "server")
+    run_host(place.home, place.settings, listen, "server", features.for_host)
 
 
 @commands.command()
 def stop() -> None:
     """Stop this home's host."""
-    from coalition_tui.client.local import stop_host
+    from coalition_tui.local.host_process import stop_host
 
     stopped = stop_host(Place.for_rescue("stop the host"))
     print(f"Stopped the host at {stopped.url}." if stopped else "No host is running.")
@@ -53,7 +53,7 @@ def stop() -> None:
 @commands.command()
 def restart() -> None:
     """Restart the local host, so that it reads the settings again."""
-    from coalition_tui.client.local import restart_host
+    from coalition_tui.local.host_process import restart_host
 
     print(f"The local host is running at {restart_host(Place.find().as_person('restart the host').home).url}.")
 
@@ -72,14 +72,15 @@ def logs(
     print(clean("".join((text or "").splitlines(keepends=True)[-lines:])), end="", flush=True)
     while follow:
         time.sleep(0.5)
-        seen, text = text or "", read_if_there(path) or ""
+        seen = text or ""
+        text = read_if_there(path) or ""
         print(clean(text.removeprefix(seen)), end="", flush=True)
 
 
 @commands.command(hidden=True)
 def locate(leave_stopped: bool = False) -> None:
     """Print where the local host is, starting it if need be. `--ssh` runs this on the other machine."""
-    from coalition_tui.client.local import ensure_host
+    from coalition_tui.local.host_process import ensure_host
 
     found = ensure_host(Place.find().as_person("ask for the owner's token").home, even_if_stopped=not leave_stopped)
     print_json({"url": found.url, "token": found.token})

@@ -4,6 +4,7 @@ import gc
 import os
 import sys
 
+from coalition_tui import features
 from coalition_tui.cli.place import Place
 from coalition_tui.protocol.errors import CoalitionError
 
@@ -24,17 +25,18 @@ def run_app(place: Place, room: str | None, *, plain: bool = False, first_action
         )
     with place.as_person("open the app").endpoint() as endpoint:
         endpoint.warm_up()
-        from coalition_tui.client.session import Session
+        gc.set_threshold(500_000)  # No collection before the first frame. It is lowered once a room is open.
+        from coalition_tui.tui.session.session import Session
 
-        session = Session(place.home, place.settings, endpoint, room)
+        session = Session(place.home, place.settings, endpoint, features.for_app(), room)
         if plain or is_dumb():
             import asyncio
 
-            from coalition_tui.client.plain import PlainApp
+            from coalition_tui.tui.plain.app import PlainApp
 
+            gc.set_threshold(10_000)
             asyncio.run(PlainApp(session).run())
             return
-        gc.set_threshold(500_000)  # No collection before the first frame. The app lowers it once a room is open.
         import warnings
 
         from coalition_tui.tui.app import CoalitionApp

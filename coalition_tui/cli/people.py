@@ -8,7 +8,7 @@ import typer
 from coalition_tui.cli.app import Ca
 from coalition_tui.cli.launch import has_screen, run_app
 from coalition_tui.cli.place import Place
-from coalition_tui.cli.shared import AsJson, MemberId, Room, Server, note, print_json
+from coalition_tui.cli.shared import AsJson, MemberId, Room, Server, note, print_json, report
 from coalition_tui.protocol.errors import CoalitionError
 
 commands = typer.Typer()
@@ -24,7 +24,7 @@ def invite(
     server: Server = None,
 ) -> None:
     """Print a link with which one person can join a room, once."""
-    from coalition_tui.client.api import room_path
+    from coalition_tui.client.room import room_path
     from coalition_tui.protocol.views import Invited
 
     body = {"id": person, "role": role, "hours": hours}
@@ -48,8 +48,8 @@ def join(
     import asyncio
     from itertools import count
 
-    from coalition_tui.client import servers
-    from coalition_tui.client.api import Client
+    from coalition_tui.api import Client
+    from coalition_tui.local import servers
     from coalition_tui.protocol.ids import numbered, parse_id, slug
     from coalition_tui.protocol.views import Joined
 
@@ -57,7 +57,8 @@ def join(
     if not (found and code):
         raise CoalitionError("bad_link", "That is not a whole invitation. It looks like https://HOST/join#CODE.")
     place = Place.find(ca=ca).as_person("join a server")
-    client, taken = Client(url, "", ca=place.settings.ca), {*servers.saved(place.home), "local"}
+    client = Client(url, "", ca=place.settings.ca)
+    taken = {*servers.saved(place.home), "local"}
     names = (numbered(parse_id(name) if name else slug(urlsplit(url).hostname or "", "server"), n) for n in count(1))
     saved_as = next(free for free in names if free not in taken)
 
@@ -79,7 +80,7 @@ def join(
 @commands.command()
 def servers(as_json: AsJson = False) -> None:
     """List the servers that you have joined. Choose one with --server NAME."""
-    from coalition_tui.client.servers import saved
+    from coalition_tui.local.servers import saved
 
     known = saved(Place.find().as_person("list the saved servers").home)
     if as_json:
@@ -99,8 +100,8 @@ def rotate(
     import asyncio
 
     from coalition_tui.client import agent_keys
-    from coalition_tui.client.servers import replace_token
-    from coalition_tui.home import write_atomically
+    from coalition_tui.local.home import write_atomically
+    from coalition_tui.local.servers import replace_token
     from coalition_tui.protocol.ids import parse_id
     from coalition_tui.protocol.views import HostInfo
 
@@ -108,10 +109,11 @@ def rotate(
 
     async def renew() -> None:
         async with place.link() as link:
-            host, old = HostInfo(**await link.request("GET", "/v1/host")), (await link.address()).token
+            host = HostInfo(**await link.request("GET", "/v1/host"))
+            old = (await link.address()).token
             whose = parse_id(member or host.you.id)
             token = (await link.request("POST", f"/v1/members/{whose}/token"))["token"]
-            print_json({"id": whose, "token": token}) if as_json else print(token)
+            report({"id": whose, "token": token}, token, as_json=as_json)
             if whose == host.you.id:
                 replace_token(place.home, old, token)
             else:
@@ -126,4 +128,4 @@ def revoke(member: MemberId, as_json: AsJson = False, server: Server = None) -> 
     from coalition_tui.protocol.ids import parse_id
 
     answer = Place.find(server=server).request("DELETE", f"/v1/members/{parse_id(member)}/token")
-    print_json(answer) if as_json else print(f"Revoked {', '.join(answer['revoked'])}.")
+    report(answer, f"Revoked {', '.join(answer['revoked'])}.", as_json=as_json)

@@ -6,13 +6,13 @@ from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from coalition_tui.home import Home
+from coalition_tui.local.home import Home
 from coalition_tui.protocol.errors import CoalitionError
 
 if TYPE_CHECKING:
     from coalition_tui.client.endpoints import Endpoint
     from coalition_tui.client.link import Link
-    from coalition_tui.settings import Settings
+    from coalition_tui.local.settings import Settings
 
 root_flags: dict[str, Any] = {}
 """The options that were given before the command's name."""
@@ -27,10 +27,11 @@ class Place:
 
     @classmethod
     def find(cls, **flags: Any) -> "Place":
-        from coalition_tui.settings import load_settings
+        from coalition_tui.local.settings import load_settings
 
         given = root_flags | {name: value for name, value in flags.items() if value is not None}
-        ssh, remote_command = given.pop("ssh", None), given.pop("remote_command", None) or "coalition"
+        ssh = given.pop("ssh", None)
+        remote_command = given.pop("remote_command", None) or "coalition"
         if ssh and given.get("server"):
             raise CoalitionError("usage", "Give --ssh or --server, not both.")
         home = Home.find()
@@ -61,7 +62,7 @@ class Place:
         self.as_person("use --ssh")
         tunnel = Ssh(self.ssh, self.remote_command)
         try:
-            tunnel.connect(wanted=True, may_prompt=True)
+            tunnel.connect(may_start=True, may_prompt=True)
             yield tunnel
         finally:
             tunnel.close()
@@ -70,9 +71,9 @@ class Place:
     async def link(
         self, agent: str | None = None, *, room: str | None = None, create: bool = False
     ) -> AsyncIterator["Link"]:
-        from coalition_tui.client import servers
         from coalition_tui.client.agent_keys import act_as
         from coalition_tui.client.link import Link
+        from coalition_tui.local import servers
 
         with self.endpoint() as endpoint:
             link = Link(endpoint)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from coalition_tui.cli.place import Place
-from coalition_tui.cli.shared import Agent, AsJson, Room, Server, note, print_json
+from coalition_tui.cli.shared import Agent, AsJson, Room, Server, note, print_json, report
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.text import one_line
@@ -23,8 +23,12 @@ def rooms(as_json: AsJson = False, agent: Agent = None, server: Server = None) -
         return
     width = max((len(room["id"]) for room in answer["rooms"]), default=0)
     for room in answer["rooms"]:
-        name = room["name"] if room["name"] != room["id"] else ""
-        notes = [name, f"{room['unread']} unread" * bool(room["unread"]), "archived" * room["archived"], room["topic"]]
+        notes = [
+            room["name"] if room["name"] != room["id"] else "",
+            f"{room['unread']} unread" if room["unread"] else "",
+            "archived" if room["archived"] else "",
+            room["topic"],
+        ]
         print(f"{room['id']:{width}}  {one_line(' · '.join(filter(None, notes)), 100)}".rstrip())
 
 
@@ -41,7 +45,7 @@ def new(
     created = Place.find(server=server).request(
         "POST", "/v1/rooms", {"id": room, "name": name, "topic": topic}, agent=agent
     )
-    print_json(created) if as_json else print(f"Created {created['id']}. Open it with: coalition open {created['id']}")
+    report(created, f"Created {created['id']}. Open it with: coalition open {created['id']}", as_json=as_json)
 
 
 @commands.command()
@@ -58,7 +62,7 @@ def say(
     """Post a message."""
     import asyncio
 
-    from coalition_tui.client.api import client_on
+    from coalition_tui.api import client_on
     from coalition_tui.protocol.commands import check_text
     from coalition_tui.room.addressing import mention_warning, steering_warning
     from coalition_tui.room.messages import reused_key_warning
@@ -85,7 +89,7 @@ def say(
 
 
 def _standard_input() -> str:
-    from coalition_tui.saved_text import decode
+    from coalition_tui.local.saved_text import decode
 
     raw = sys.stdin.buffer.read(4 * limits.MESSAGE_BYTES + 1)
     if len(raw) > 4 * limits.MESSAGE_BYTES:

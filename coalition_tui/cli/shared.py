@@ -10,6 +10,7 @@ import typer
 
 Server = Annotated[str | None, typer.Option(metavar="URL|NAME", help="A server, instead of the local host.")]
 Agent = Annotated[str | None, typer.Option(metavar="ID", help="Act as this agent of yours.")]
+VaultFolder = Annotated[str | None, typer.Option(metavar="DIR", help="The vault's folder.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Room = Annotated[str, typer.Argument(metavar="ROOM", help="The room's id.")]
 MemberId = Annotated[str, typer.Argument(metavar="ID", help="The member's id.")]
@@ -18,6 +19,13 @@ MemberId = Annotated[str, typer.Argument(metavar="ID", help="The member's id.")]
 def print_json(value: object) -> None:
     """In ASCII, so that no character in it can act on a terminal."""
     print(json.dumps(value).replace("\x7f", "\\u007f"), flush=True)
+
+
+def report(value: object, in_words: str, *, as_json: bool) -> None:
+    if as_json:
+        print_json(value)
+    else:
+        print(in_words)
 
 
 def note(text: str) -> None:

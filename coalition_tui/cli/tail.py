@@ -40,38 +40,39 @@ def tail(
     from coalition_tui.protocol.activity import CallFilter
     from coalition_tui.tasks import until_one_ends
 
-    wanted = CallFilter(seat=seat, tool=tool, failed=failed) if tools or seat or tool or failed else None
+    call_filter = CallFilter(seat=seat, tool=tool, failed=failed) if tools or seat or tool or failed else None
 
     async def run() -> None:
         async with Place.find(server=server).link(agent) as link:
-            if wanted and (wanted.seat or wanted.tool):
-                await _warn_of_typos(link, room, wanted)
+            if call_filter and (call_filter.seat or call_filter.tool):
+                await _warn_of_typos(link, room, call_filter)
             if figures:
-                await _print_figures(link, room, wanted or CallFilter(), as_json)
+                await _print_figures(link, room, call_filter or CallFilter(), as_json)
             else:
-                await until_one_ends(_print_events(link, room, wanted, lines, follow, as_json), _reader_gone())
+                await until_one_ends(_print_events(link, room, call_filter, lines, follow, as_json), _reader_gone())
 
     asyncio.run(run())
 
 
-async def _warn_of_typos(link: "Link", room: str, wanted: "CallFilter") -> None:
-    from coalition_tui.client.api import room_path
+async def _warn_of_typos(link: "Link", room: str, call_filter: "CallFilter") -> None:
+    from coalition_tui.client.room import room_path
     from coalition_tui.protocol.errors import did_you_mean, quoted
 
     path = room_path(room)
-    if not (await link.request("GET", f"{path}/calls", seat=wanted.seat, tool=wanted.tool, limit=1))["calls"]:
+    if not (await link.request("GET", f"{path}/calls", seat=call_filter.seat, tool=call_filter.tool, limit=1))["calls"]:
         seats = [member["id"] for member in (await link.request("GET", path))["members"]]
         tools = [one["tool"] for one in (await link.request("GET", f"{path}/calls/figures"))["tools"]]
-        for name, known in ((wanted.seat, seats), (wanted.tool, tools)):
+        for name, known in ((call_filter.seat, seats), (call_filter.tool, tools)):
             if name and name not in known:
                 note(f"coalition: warning: no call of {quoted(name)} so far.{did_you_mean(name, known)}")
 
 
-async def _start(link: "Link", path: str, wanted: "CallFilter | None", count: int, head: int) -> int:
+async def _start(link: "Link", path: str, call_filter: "CallFilter | None", count: int, head: int) -> int:
     """The seq before the last `count` messages or calls."""
-    what, first = "calls" if wanted else "messages", head + 1
+    what = "calls" if call_filter else "messages"
+    first = head + 1
     while count > 0:
-        query = {**(wanted.wire() if wanted else {}), "before": first, "limit": min(count, limits.PAGE_MAX)}
+        query = {**(call_filter.wire() if call_filter else {}), "before": first, "limit": min(count, limits.PAGE_MAX)}
         page = await link.request("GET", f"{path}/{what}", **query)
         first = min((item["seq"] for item in page[what]), default=first)
         count = count - len(page[what]) if page["more"] else 0
@@ -79,26 +80,26 @@ async def _start(link: "Link", path: str, wanted: "CallFilter | None", count: in
 
 
 async def _print_events(
-    link: "Link", room: str, wanted: "CallFilter | None", count: int, follow: bool, as_json: bool
+    link: "Link", room: str, call_filter: "CallFilter | None", count: int, follow: bool, as_json: bool
 ) -> None:
     from contextlib import aclosing
 
-    from coalition_tui.client.api import frames, room_path
-    from coalition_tui.client.lines import event_line
+    from coalition_tui.client.room import RoomClient, room_path
+    from coalition_tui.protocol import payloads as p
     from coalition_tui.protocol.activity import Activity
-    from coalition_tui.protocol.events import EventType
+    from coalition_tui.room.lines import event_line
 
     head = (await link.request("GET", room_path(room)))["seq"]
-    after = await _start(link, room_path(room), wanted, count, head)
+    after = await _start(link, room_path(room), call_filter, count, head)
     if after == head and not follow:
         return
-    async with aclosing(frames(link, room, after, _Connection().changed)) as stream:
+    async with aclosing(RoomClient(link, room).frames(after, _Connection().changed)) as stream:
         async for frame in stream:
             for event in frame.events or ():
-                if wanted:
-                    shown = event.type == EventType.TOOL and wanted.admits(Activity(**event.data))
+                if call_filter:
+                    shown = event.type == Activity.TYPE and call_filter.admits(Activity(**event.data))
                 else:
-                    shown = event.about is not None and event.type != EventType.REACTION
+                    shown = event.about is not None and event.type != p.Reacted.TYPE
                 if shown and as_json:
                     print_json(event.wire())
                 elif shown and (line := event_line(event)):
@@ -128,11 +129,11 @@ async def _reader_gone() -> None:
         await asyncio.sleep(0.2)
 
 
-async def _print_figures(link: "Link", room: str, wanted: "CallFilter", as_json: bool) -> None:
-    from coalition_tui.client.api import room_path
+async def _print_figures(link: "Link", room: str, call_filter: "CallFilter", as_json: bool) -> None:
+    from coalition_tui.client.room import room_path
     from coalition_tui.protocol.text import duration, one_line
 
-    answer = await link.request("GET", f"{room_path(room)}/calls/figures", seat=wanted.seat, tool=wanted.tool)
+    answer = await link.request("GET", f"{room_path(room)}/calls/figures", seat=call_filter.seat, tool=call_filter.tool)
     if as_json:
         print_json(answer)
         return

@@ -25,11 +25,11 @@ def web(
     """Serve the app to one browser, at an address that works once."""
     import asyncio
 
-    from coalition_tui.client.api import room_path
-    from coalition_tui.serving.listening import Listen
+    from coalition_tui.client.room import room_path
+    from coalition_tui.server.listening import Listen
 
     try:
-        from coalition_tui.serving.browser import serve_app
+        from coalition_tui.server.browser import serve_app
     except ImportError:
         raise missing_extra("web", "The browser") from None
     place = Place.find(server=server).as_person("serve the app")

@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from coalition_tui.client.link import Link
-from coalition_tui.home import Home, read_if_there, write_atomically
+from coalition_tui.local.home import Home, read_if_there, write_atomically
+from coalition_tui.local.settings import Settings
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.ids import LOBBY, parse_id, parse_member_id
 from coalition_tui.protocol.views import HostInfo
-from coalition_tui.settings import Settings
 
 
 def key_file(home: Home, host: HostInfo, agent: str) -> Path:

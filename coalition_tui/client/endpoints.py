@@ -8,11 +8,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
-from coalition_tui.client import local, servers
-from coalition_tui.home import Home
-from coalition_tui.host_file import read_host_file
+from coalition_tui.local import host_process, servers
+from coalition_tui.local.home import Home
+from coalition_tui.local.host_file import read_host_file
+from coalition_tui.local.settings import Settings
 from coalition_tui.protocol.errors import CoalitionError, did_you_mean, quoted
-from coalition_tui.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,8 @@ class Endpoint(ABC):
     """For people, and to keep one host's drafts apart from another's."""
 
     @abstractmethod
-    async def locate(self, *, wanted: bool) -> Address:
-        """`wanted` is false for a reconnect that nobody asked for, which leaves a stopped host stopped."""
+    async def locate(self, *, may_start: bool) -> Address:
+        """`may_start` is false for a reconnect that nobody asked for, which leaves a stopped host stopped."""
 
     def warm_up(self) -> None:  # noqa: B027
         """Begin whatever `locate` would have to wait for, without waiting."""
@@ -60,7 +60,7 @@ class Server(Endpoint):
         self.address = address
         self.name = name or address.url
 
-    async def locate(self, *, wanted: bool) -> Address:
+    async def locate(self, *, may_start: bool) -> Address:
         return self.address
 
 
@@ -77,15 +77,15 @@ class HomeHost(Endpoint):
     def warm_up(self) -> None:
         def start() -> None:
             with suppress(CoalitionError, OSError):  # `locate` will run into it again, and report it.
-                local.ensure_host(self.home)
+                host_process.ensure_host(self.home)
 
         threading.Thread(target=start, daemon=True).start()
 
-    async def locate(self, *, wanted: bool) -> Address:
-        found = local.running_host(self.home)
+    async def locate(self, *, may_start: bool) -> Address:
+        found = host_process.running_host(self.home)
         if found is None and self._served:
             raise CoalitionError("unreachable", "The server has stopped. Start it again with `coalition serve`.")
-        found = found or await asyncio.to_thread(local.ensure_host, self.home, even_if_stopped=wanted)
+        found = found or await asyncio.to_thread(host_process.ensure_host, self.home, even_if_stopped=may_start)
         self._served = found.kind == "server"
         return Address(found.url, self._token or found.token, found.certificate, pinned=True)
 

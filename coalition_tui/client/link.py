@@ -16,7 +16,8 @@ from websockets.exceptions import InvalidStatus, WebSocketException
 
 from coalition_tui.client.endpoints import Address, Endpoint
 from coalition_tui.protocol import limits
-from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.codes import Code
+from coalition_tui.protocol.errors import CoalitionError, NoConnection
 
 OnState = Callable[[CoalitionError | None], None]
 """Told None when a stream is live, and the reason each time it is not."""
@@ -58,7 +59,7 @@ def _refusal(status: int, body: bytes | bytearray, retry_after: str | None) -> C
         return CoalitionError(error["code"], error["message"], retry_after=wait)
     except (ValueError, TypeError, KeyError):
         # Not the host's own answer: a proxy's, or that of something else on the port.
-        code = "unreachable" if status >= 500 or status == 429 else "bad_server"
+        code: Code = "unreachable" if status >= 500 or status == 429 else "bad_server"
         return CoalitionError(code, f"The address answered with HTTP {status}, and not as a Coalition host does.")
 
 
@@ -74,7 +75,7 @@ def _unreachable(address: Address, error: BaseException) -> CoalitionError:
         )
     reason = "no answer in time" if isinstance(error, httpx.TimeoutException | TimeoutError) else "no connection"
     where = "over ssh" if address.socket else f"at {address.url}"
-    return CoalitionError("unreachable", f"Cannot reach the host {where}: {reason}. Is it running?")
+    return NoConnection("unreachable", f"Cannot reach the host {where}: {reason}. Is it running?")
 
 
 class Link:
@@ -85,9 +86,9 @@ class Link:
         self._address: Address | None = None
         self._clients: dict[Address, httpx.AsyncClient] = {}
 
-    async def address(self, *, wanted: bool = True) -> Address:
+    async def address(self, *, may_start: bool = True) -> Address:
         if self._address is None:
-            found = await self.endpoint.locate(wanted=wanted)
+            found = await self.endpoint.locate(may_start=may_start)
             if found.token and not (found.token.isascii() and found.token.isprintable()):
                 raise CoalitionError("unauthorized", "That is not a token. Check it for stray characters.")
             self._address = replace(found, token=(self._token or found.token).strip())
@@ -113,7 +114,7 @@ class Link:
         path: str,
         body: object = None,
         *,
-        wanted: bool = True,
+        may_start: bool = True,
         seconds: float | None = None,
         **query: Any,
     ) -> Any:
@@ -122,7 +123,7 @@ class Link:
         timeout = _TIMEOUT if seconds is None else httpx.Timeout(seconds, connect=5)
         # Until the host has been located anew, a refused connection may only mean that it has moved or died.
         for located_now in (self._address is None, True):
-            address = await self.address(wanted=wanted)
+            address = await self.address(may_start=may_start)
             try:
                 response = await self._http(address).request(
                     method, path, content=content, params=given, timeout=timeout
@@ -143,7 +144,7 @@ class Link:
         waits = pauses()
         while True:
             try:
-                return await self.request(method, path, body, wanted=False, **options)
+                return await self.request(method, path, body, may_start=False, **options)
             except CoalitionError as error:
                 if not error.retryable:
                     raise
@@ -166,7 +167,7 @@ class Link:
             await asyncio.sleep(next(waits))
 
     async def _frames(self, path: str, on_state: OnState | None) -> AsyncGenerator[str | bytes]:
-        address = await self.address(wanted=False)
+        address = await self.address(may_start=False)
         self._http(address)  # For its warning about clear text.
         uri = "ws" + address.url.removeprefix("http") + path
         options: dict[str, Any] = {

@@ -7,11 +7,12 @@ from collections.abc import Callable
 from contextlib import aclosing
 from typing import Any
 
-from coalition_tui.client.api import frames, room_path
-from coalition_tui.client.link import Link, OnState
+from coalition_tui.client.link import OnState
+from coalition_tui.client.room import RoomClient
 from coalition_tui.protocol import limits
-from coalition_tui.protocol.activity import Call, CallPage
-from coalition_tui.protocol.events import Event, EventType
+from coalition_tui.protocol import payloads as p
+from coalition_tui.protocol.activity import Call, CallFilter
+from coalition_tui.protocol.events import Event
 from coalition_tui.protocol.views import Message, MessagePage, Room, RoomView
 from coalition_tui.room import fold
 
@@ -22,8 +23,8 @@ _CALLS = 200
 class LiveRoom:
     """`messages` is always a run without gaps. `more_before` and `more_after` say what lies beyond it."""
 
-    def __init__(self, link: Link, view: RoomView) -> None:
-        self.room: Room = view
+    def __init__(self, client: RoomClient, room_fold: fold.Fold, view: RoomView) -> None:
+        self.room: Room = room_fold.with_parts(view)
         self.you = view.you
         self.read = view.read
         self.delivered = view.delivered
@@ -37,24 +38,25 @@ class LiveRoom:
         """Set while the reader is scrolled up. The window then stops growing, and drops nothing."""
         self.arrived = 0
         """Others' messages since the reader scrolled up."""
-        self._link = link
+        self._client = client
+        self._fold = room_fold
         self._parents: dict[int, Message | None] = {}
         self._during_fetch: list[list[Event]] = []
 
     @classmethod
-    async def open(cls, link: Link, room_id: str, *, wanted: bool = True) -> "LiveRoom":
+    async def open(cls, client: RoomClient, room_fold: fold.Fold, *, may_start: bool = True) -> "LiveRoom":
         # The state comes first. Pages are then at least as new, and the stream replays over them harmlessly.
-        live = cls(link, RoomView(**await link.request("GET", room_path(room_id), wanted=wanted)))
+        live = cls(client, room_fold, await (client if may_start else client.unasked).view())
         await asyncio.gather(live.load_newest(), live._load_calls())
         candidates = live.messages
         if live.more_before and live.read < live.messages[0].seq:
-            candidates = [*(await live._page(after=live.read)).messages, *candidates]
+            candidates = [*(await client.messages(after=live.read)).messages, *candidates]
         unread = (m.seq for m in candidates if m.seq > live.read and m.author.id != live.you)
         live.first_unread = next(unread, None)
         return live
 
     async def follow(self, on_change: Callable[[list[Event]], None], on_state: OnState | None = None) -> None:
-        async with aclosing(frames(self._link, self.room.id, self.room.seq, on_state)) as stream:
+        async with aclosing(self._client.frames(self.room.seq, on_state)) as stream:
             async for frame in stream:
                 if frame.connected is not None:
                     self.connected = set(frame.connected)
@@ -63,6 +65,14 @@ class LiveRoom:
                 for event in frame.events or ():
                     self._apply(event)
                 on_change(frame.events or [])
+
+    def hold(self, holding: bool) -> None:
+        self.holding = holding
+        if not holding:
+            self.arrived = 0
+
+    def lacks_parent(self, seq: int) -> bool:
+        return self.find(seq) is None and seq not in self._parents
 
     def index_of(self, seq: int) -> int:
         """Where that message is in the window, or would be."""
@@ -114,45 +124,46 @@ class LiveRoom:
 
     async def mark_read(self, seq: int) -> None:
         if seq > self.read:
-            await self._link.request("PATCH", f"{room_path(self.room.id)}/me", {"read": seq}, wanted=False)
+            await self._client.unasked.change_me(read=seq)
             self.read = max(self.read, seq)
-
-    async def _page(self, **query: Any) -> MessagePage:
-        return MessagePage(**await self._link.request("GET", f"{room_path(self.room.id)}/messages", **query))
 
     async def _load(self, use: Callable[[MessagePage], None], **query: Any) -> None:
         """A page can be older than events that came while it travelled, so those are applied again."""
         missed: list[Event] = []
         self._during_fetch.append(missed)
         try:
-            use(await self._page(**query))
+            use(await self._client.messages(**query))
         finally:
             self._during_fetch = [other for other in self._during_fetch if other is not missed]
         for event in missed:
             self._apply_to_messages(event)
 
     def _show(self, messages: list[Message], more_before: bool, more_after: bool) -> None:
-        self.messages, self.more_before, self.more_after = messages, more_before, more_after
+        self.messages = messages
+        self.more_before = more_before
+        self.more_after = more_after
 
     async def _load_calls(self) -> None:
-        page = CallPage(**await self._link.request("GET", f"{room_path(self.room.id)}/calls"))
+        page = await self._client.calls(CallFilter())
         running = {call.call for call in self.room.running}
         ended = (call for call in page.calls if call.status != "started" and call.call not in running)
         self.calls.extend(call for call in ended if call.seq <= self.room.seq)
 
     def _apply(self, event: Event) -> None:
-        if event.type == EventType.TOOL and event.data["status"] != "started":
-            self.calls.appendleft(fold.call_after(self.room, event))
-        self.room = fold.apply(self.room, event)
+        if call := fold.ended_call(self.room, event):
+            self.calls.appendleft(call)
+        self.room = self._fold.apply(self.room, event)
         if event.about is not None:
-            self.arrived += self.holding and event.type == EventType.MESSAGE and event.author.id != self.you
+            is_someone_elses_post = event.type == p.Posted.TYPE and event.author.id != self.you
+            if self.holding and is_someone_elses_post:
+                self.arrived += 1
             for missed in self._during_fetch:
                 missed.append(event)
             self._apply_to_messages(event)
 
     def _apply_to_messages(self, event: Event) -> None:
         seq = event.about or 0
-        if event.type != EventType.MESSAGE:
+        if event.type != p.Posted.TYPE:
             at = self.index_of(seq)
             if at < len(self.messages) and self.messages[at].seq == seq:
                 self.messages[at] = fold.change_message(self.messages[at], event)

@@ -42,15 +42,15 @@ class Ssh(Endpoint):
         self._master: subprocess.Popen[bytes] | None = None
         self._mutex = threading.Lock()
 
-    async def locate(self, *, wanted: bool) -> Address:
-        return await asyncio.to_thread(self.connect, wanted=wanted)
+    async def locate(self, *, may_start: bool) -> Address:
+        return await asyncio.to_thread(self.connect, may_start=may_start)
 
-    def connect(self, *, wanted: bool, may_prompt: bool = False) -> Address:
+    def connect(self, *, may_start: bool, may_prompt: bool = False) -> Address:
         """Prompts would garble the app, so only the first connection, before it starts, may ask for anything."""
         with self._mutex:
             if self._master is None or self._master.poll() is not None:
                 self._open_master(may_prompt)
-            found = self._ask_remote(wanted)
+            found = self._ask_remote(may_start)
             if not found["url"].startswith("http://"):
                 raise CoalitionError("bad_server", f"{self._destination} runs a server with TLS. Use --server.")
             where = urlsplit(found["url"])
@@ -76,8 +76,8 @@ class Ssh(Endpoint):
                 raise self._failure((self._folder / "errors").read_text(errors="replace"))
             time.sleep(0.02)
 
-    def _ask_remote(self, wanted: bool) -> dict[str, str]:
-        command = f"{self._remote_command} locate{'' if wanted else ' --leave-stopped'}"
+    def _ask_remote(self, may_start: bool) -> dict[str, str]:
+        command = f"{self._remote_command} locate{'' if may_start else ' --leave-stopped'}"
         output = self._ssh(*_PLAIN, "-oBatchMode=yes", "-oControlMaster=no", "--", self._destination, command)
         try:
             found = json.loads(output.strip().rpartition("\n")[2])  # A shell's greeting may come first.

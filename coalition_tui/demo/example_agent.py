@@ -10,9 +10,9 @@ from mcp import Client, MCPError
 from mcp_types import TextContent
 
 from coalition_tui.client.endpoints import Address
-from coalition_tui.client.mcp_link import mcp_client
 from coalition_tui.demo import ENDED, JOBS
 from coalition_tui.protocol.text import plural
+from coalition_tui.runner.mcp_link import mcp_client
 
 IDLE = "rule-driven example, listening"
 _STEP_SECONDS = 4
@@ -78,8 +78,15 @@ class ExampleAgent:
                     await self._follow(message)
                 elif message["author"]["kind"] == "agent":
                     self._last_heard = message
-                elif f"released the claim of {self._id} " in message["text"]:
+                elif await self._has_lost_a_claim():
                     await self._stop()
+
+    async def _holders(self) -> dict[str, str]:
+        return {claim["name"]: claim["holder"] for claim in (await self.call("read_instructions_first"))["claims"]}
+
+    async def _has_lost_a_claim(self) -> bool:
+        holders = await self._holders()
+        return any(holders.get(name) != self._id for name in self._work)
 
     async def _follow(self, steering: dict[str, Any]) -> None:
         await self.call("react", message=steering["seq"], reaction="ack")
@@ -104,7 +111,7 @@ class ExampleAgent:
     async def _take(self, name: str) -> str:
         claim = await self.call("claim", name=name, minutes=10)
         if "error" in claim:
-            return f"I did not get it. {claim['error']['message'].partition(' until ')[0]}."
+            return f"I did not get it. It is held by {(await self._holders()).get(name, 'someone else')}."
         self._work[name] = self._work.get(name) or asyncio.create_task(self._work_on(name))
         return f"I hold **{name}** and have started. Say `stop` to end it."
 
@@ -116,7 +123,8 @@ class ExampleAgent:
                 await asyncio.sleep(_STEP_SECONDS)
 
     async def _stop(self) -> str:
-        names, self._work = self._work, {}
+        names = self._work
+        self._work = {}
         for name, task in names.items():
             task.cancel()
             await asyncio.wait([task])

@@ -3,7 +3,7 @@
 import asyncio
 import json
 import sys
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import asdict, replace
 from functools import partial
@@ -11,14 +11,17 @@ from itertools import count
 from typing import TypeVar
 
 from coalition_tui.client.agent_keys import agent_token
-from coalition_tui.client.api import client_on
-from coalition_tui.client.lines import event_line
+from coalition_tui.client.host import HostClient
 from coalition_tui.client.link import Link
+from coalition_tui.client.room import RoomClient
 from coalition_tui.demo import JOBS
-from coalition_tui.home import Home
+from coalition_tui.local.home import Home
+from coalition_tui.protocol import payloads as p
+from coalition_tui.protocol.activity import Activity
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.events import Event, EventType
+from coalition_tui.protocol.events import Event, payload_as
 from coalition_tui.protocol.ids import numbered
+from coalition_tui.room.lines import Describe, event_line
 
 T = TypeVar("T")
 _PATIENCE = 150
@@ -39,8 +42,9 @@ async def first_free(base: str, take: Callable[[str], Awaitable[T]]) -> tuple[st
 async def demo_room(link: Link, home: Home, room: str | None = None) -> AsyncIterator[tuple[str, list[str]]]:
     """The room, a new one if none is given, and its agents' ids. They run in their own process, as real ones would."""
     topic = "Steer three rule-driven example agents"
-    room = room or (await first_free("demo", lambda name: client_on(link).create_room(name, topic=topic)))[0]
-    address, agents = await link.address(), []
+    room = room or (await first_free("demo", lambda name: HostClient(link).create_room(name, topic=topic)))[0]
+    address = await link.address()
+    agents = []
     for job in JOBS:
         seat = partial(agent_token, link, home, room=room, create=True, name=f"{job.title()} (example)")
         agent, token = await first_free(f"demo-{job}", seat)
@@ -65,33 +69,35 @@ async def demo_room(link: Link, home: Home, room: str | None = None) -> AsyncIte
 class Printer:
     """Prints a room's events as lines, up to the one that a script is waiting for."""
 
-    def __init__(self, events: AsyncIterator[Event]) -> None:
+    def __init__(self, events: AsyncIterator[Event], describers: Sequence[Describe] = ()) -> None:
+        self._describers = describers
         self._events = events
 
-    async def until(self, wanted: Callable[[Event], bool], times: int = 1) -> None:
+    async def until(self, is_awaited: Callable[[Event], bool], times: int = 1) -> None:
         while times:
             try:
                 event = await asyncio.wait_for(anext(self._events), _PATIENCE)
             except TimeoutError:
                 raise CoalitionError("demo_stalled", "The demo stalled. See `coalition logs`.") from None
-            started = event.type == EventType.TOOL and event.data["status"] == "started"
-            if not started and (line := event_line(event)):
+            call = payload_as(event, Activity)
+            started = call is not None and call.status == "started"
+            if not started and (line := event_line(event, self._describers)):
                 print(line, flush=True)
-            times -= wanted(event)
+            if is_awaited(event):
+                times -= 1
 
 
 async def play_room(link: Link, home: Home) -> None:
     def agent_spoke(event: Event) -> bool:
-        return event.type == EventType.MESSAGE and event.author.kind == "agent"
+        return event.type == p.Posted.TYPE and event.author.kind == "agent"
 
-    client = client_on(link)
     async with (
         demo_room(link, home) as (room, (writer, critic, tester)),
-        aclosing(client.events(room, after=0)) as events,
+        aclosing(RoomClient(link, room).events(0)) as events,
     ):
         print(f"Room {room}: {writer}, {critic} and {tester} are rule-driven examples on the real MCP door.")
         printer = Printer(events)
         await printer.until(agent_spoke)
         for steering in (f"@{writer} take the draft.", f"@{tester} take the draft. @{critic} review.", "Stop."):
-            await client.send(room, steering)
+            await RoomClient(link, room).send(steering)
             await printer.until(agent_spoke, times=max(1, steering.count("@")))

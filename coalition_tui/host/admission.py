@@ -1,12 +1,10 @@
 """Letting people and agents into a room, directly or by invitation."""
 
-from collections.abc import Collection
-from typing import NamedTuple
-
 from coalition_tui.host import tokens
 from coalition_tui.host.batch import Batch
 from coalition_tui.host.caller import Caller
-from coalition_tui.host.execute import Outcome, execute, seat
+from coalition_tui.host.execute import Outcome, execute, membership
+from coalition_tui.host.feature import ReservedIds
 from coalition_tui.host.host import Host
 from coalition_tui.host.records import HostRecord, Identity, Invitation
 from coalition_tui.protocol import clock
@@ -17,21 +15,19 @@ from coalition_tui.protocol.views import Admission, Hosted, Invited, Joined
 from coalition_tui.room.members import find_member
 
 
-class SetAside(NamedTuple):
-    granted: Collection[str]
-    """The ids that carry a lent tool or a sheet. Only the host's owner may create them."""
-    people: Collection[str]
-    """The person's ids in the vault, which no agent may have."""
+async def _reserved_ids(host: Host) -> ReservedIds:
+    reserved = await host.features.reserved_ids()
+    return reserved._replace(granted={*reserved.granted, *host.settings.lent_to})
 
 
-def _identity_for(batch: Batch, caller: Caller, request: NewMember, aside: SetAside) -> Identity:
+def _identity_for(batch: Batch, caller: Caller, request: NewMember, reserved: ReservedIds) -> Identity:
     """The identity that the request names, which is not stored yet if the id is new."""
     known = batch.records.get(Identity, parse_member_id(request.id))
     if known is None:
         host = batch.records.get(HostRecord, "host")
-        if request.id in aside.people and request.kind == "agent":
+        if request.id in reserved.people and request.kind == "agent":
             raise CoalitionError("id_taken", f"{request.id!r} is a person's id in the vault. Choose another.")
-        if request.id in aside.granted and host and caller.id != host.owner:
+        if request.id in reserved.granted and host and caller.id != host.owner:
             raise CoalitionError("forbidden", f"The host's owner has set the id {request.id!r} aside.")
         hosted: Hosted | None = "own" if request.purpose else None
         name = request.name or request.id
@@ -52,13 +48,14 @@ def join(batch: Batch, caller: Caller, room_id: str, identity: Identity, request
     return execute(batch, caller, room_id, command)
 
 
-async def admit(host: Host, caller: Caller, room_id: str, request: NewMember, aside: SetAside) -> Admission:
+async def admit(host: Host, caller: Caller, room_id: str, request: NewMember) -> Admission:
+    reserved = await _reserved_ids(host)
     if request.purpose and (request.kind != "agent" or not host.settings.model_name):
         raise CoalitionError("no_model", "A hosted agent needs a model. Set `model` in the host's config.toml.")
 
     def work(batch: Batch) -> Admission:
-        seat(batch.rooms, caller, room_id)
-        identity = _identity_for(batch, caller, request, aside)
+        membership(batch.rooms, caller, room_id)
+        identity = _identity_for(batch, caller, request, reserved)
         outcome = join(batch, caller, room_id, identity, request)
         token = None
         if not batch.records.get(Identity, identity.id):
@@ -69,21 +66,23 @@ async def admit(host: Host, caller: Caller, room_id: str, request: NewMember, as
     return await host.write(caller, work)
 
 
-async def invite(host: Host, caller: Caller, room_id: str, request: Invite, aside: SetAside) -> Invited:
+async def invite(host: Host, caller: Caller, room_id: str, request: Invite) -> Invited:
     """Set a new person's id aside and make a code that works once. Someone known here is simply added."""
+    reserved = await _reserved_ids(host)
 
     def work(batch: Batch) -> Invited:
-        room, actor = seat(batch.rooms, caller, room_id)
+        room, actor = membership(batch.rooms, caller, room_id)
         if actor.role != "owner":
             raise CoalitionError("forbidden", "Only the room's owner can invite.")
         new = NewMember(id=request.id, kind="human", role=request.role)
-        person = _identity_for(batch, caller, new, aside)
+        person = _identity_for(batch, caller, new, reserved)
         if person.has_token and not person.revoked:
             join(batch, caller, room.id, person, new)
             return Invited(code=None, expires=None, shares_vault=room.settings.vault)
         if person.has_token or person.owner != caller.id:
             raise CoalitionError("id_taken", f"The id {person.id!r} is taken on this host. Choose another.")
-        code, expires = tokens.new_secret(), clock.later(batch.now, request.hours * 3600)
+        code = tokens.new_secret()
+        expires = clock.later(batch.now, request.hours * 3600)
         batch.put(person.id, person)
         batch.put(
             tokens.digest(code),
@@ -97,7 +96,7 @@ async def invite(host: Host, caller: Caller, room_id: str, request: Invite, asid
 async def redeem(host: Host, code: str) -> Joined:
     key = tokens.digest(code)
     spent = CoalitionError("unauthorized", "This invitation is wrong, used or expired. Ask for a new one.")
-    await host.ledger.catch_up()
+    await host.commits.catch_up()
     if not host.records.get(Invitation, key):  # Anyone can ask, so a wrong code must not cost a commit.
         raise spent
 
@@ -114,4 +113,4 @@ async def redeem(host: Host, code: str) -> Joined:
         member = find_member(outcome.room, person.id)
         return Joined(room=invitation.room, member=member, token=tokens.issue(batch, person))
 
-    return await host.ledger.write(work)
+    return await host.commits.write(work)

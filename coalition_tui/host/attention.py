@@ -2,16 +2,19 @@
 
 from dataclasses import dataclass
 from functools import cache, partial
+from typing import Any
 
+from coalition_tui.host.caller import Caller
+from coalition_tui.host.execute import rooms_of
 from coalition_tui.host.host import Host
 from coalition_tui.host.runs import failures_of
 from coalition_tui.protocol import clock
 from coalition_tui.protocol.activity import Call, CallFilter
-from coalition_tui.protocol.personal import NeedsYou
+from coalition_tui.protocol.personal import NeedsYou, Personal
 from coalition_tui.protocol.text import one_line
 from coalition_tui.protocol.views import Member, Message, Room, RoomSummary
 from coalition_tui.room.addressing import is_for
-from coalition_tui.room.holds import circling, over_budget
+from coalition_tui.room.holds import circling
 from coalition_tui.store import calls, queries
 from coalition_tui.store.database import Database
 
@@ -57,47 +60,67 @@ class Attention:
         self._unread: dict[str, tuple[object, _Unread]] = {}
         self._patience: dict[str, dict[str, float]] = {}
 
+    async def personal(self, caller: Caller) -> Personal:
+        """All that the member's own stream tells."""
+        rooms = rooms_of(self._host.rooms, caller)
+        entries: dict[str, NeedsYou] = {}
+        for room in rooms:
+            me = room.member(caller.id)
+            if me and me.kind == "human":
+                # An entry that is about no one room keeps the first in which it comes up.
+                for entry in await self._needs_you(room, me):
+                    entries.setdefault(entry.id, entry)
+        fields: dict[str, Any] = {}
+        for feature in self._host.features:
+            fields.update(feature.personal(caller, rooms) or {})
+        return Personal(rooms=[await self.summary(room) for room in rooms], needs_you=list(entries.values()), **fields)
+
     async def summary(self, room: Room) -> RoomSummary:
         unread = await self._unread_in(room)
         return RoomSummary(**dict(room), unread=unread.count, mentions=len(unread.mentions))
 
-    async def needs_you(self, room: Room, me: Member, now: str) -> list[NeedsYou]:
-        if room.archived:
-            return []
+    async def _needs_you(self, room: Room, me: Member) -> list[NeedsYou]:
+        entries = [] if room.archived else await self._rooms_own_entries(room, me)
+        for feature in self._host.features:
+            entries += feature.needs_you(me, room)
+        return entries
+
+    async def _rooms_own_entries(self, room: Room, me: Member) -> list[NeedsYou]:
+        now = clock.now()
         unread = await self._unread_in(room)
         entries = [
-            _entry(room, "mention", m.seq, f"{m.author.id}: {one_line(m.text, 120)}", m.seq) for m in unread.mentions
+            entry_for(room, "mention", m.seq, f"{m.author.id}: {one_line(m.text, 120)}", m.seq) for m in unread.mentions
         ]
         if me.role == "viewer":
             return entries
         entries += [
-            _entry(room, "unheard", f"{agent}/{m.worded}", f"{agent} has not picked up: {one_line(m.text, 80)}", m.seq)
+            entry_for(
+                room, "unheard", f"{agent}/{m.worded}", f"{agent} has not picked up: {one_line(m.text, 80)}", m.seq
+            )
             for agent, (m, worded_at) in unread.unheard.items()
             if clock.seconds_between(worded_at, now) >= UNHEARD_SECONDS
         ]
         for call in await self._long_calls(room, now):
             text = f"{call.seat}'s {call.tool} is running unusually long"
-            entries.append(_entry(room, "long_call", call.call, text, call.seq).but(tab="activity"))
+            entries.append(entry_for(room, "long_call", call.call, text, call.seq).but(tab="activity"))
         for agent, failure in failures_of(self._host.records, room, me.id):
             text = f"{agent} did not finish #{failure.orders[-1]}: {failure.reason}. You can run it again"
             which = f"{agent}/{failure.at}"
-            entries.append(_entry(room, "failed_run", which, text, failure.orders[-1]).but(agent=agent))
+            entries.append(entry_for(room, "failed_run", which, text, failure.orders[-1]).but(agent=agent))
         if circling(room):
-            entries.append(_entry(room, "loop_guard", room.last_steering, "Agents are held until a person speaks"))
-        if over_budget(room) and me.role == "owner":
-            text = "The token budget is spent; raise it in /settings"
-            entries.append(_entry(room, "token_budget", room.settings.token_budget, text))
+            entries.append(entry_for(room, "loop_guard", room.last_steering, "Agents are held until a person speaks"))
         return entries
 
     async def _unread_in(self, room: Room) -> _Unread:
-        read, delivered = self._host.records.marks(room.id, self._member).read, self._host.delivered(room)
+        read = self._host.records.marks(room.id, self._member).read
+        delivered = self._host.delivered(room)
         heard = {m.id: max(delivered[m.id], m.joined) for m in room.members if m.id in delivered}
         behind = {agent: seq for agent, seq in heard.items() if seq < room.last_steering}
         moment = (room.last_said, read, behind)
         if room.id not in self._unread or self._unread[room.id][0] != moment:
             searched = self._unread[room.id][1].searched if room.id in self._unread else {}
             starts = {agent: max(seq, searched.get(agent, 0)) for agent, seq in behind.items()}
-            found = await self._host.ledger.read(_look_up, room, self._member, read, starts)
+            found = await self._host.commits.read(_look_up, room, self._member, read, starts)
             self._unread[room.id] = (moment, found)
         return self._unread[room.id][1]
 
@@ -110,11 +133,11 @@ class Attention:
         return [call for call in slow if ages[call.call] >= patience[call.call]]
 
     async def _usual_limit(self, room: Room, call: Call) -> float:
-        for figures in await self._host.ledger.read(calls.figures, room.id, CallFilter(tool=call.tool)):
+        for figures in await self._host.commits.read(calls.figures, room.id, CallFilter(tool=call.tool)):
             if figures.p95 is not None and figures.count >= 5:
                 return max(LONG_CALL_SECONDS[0], 3 * figures.p95 / 1000)
         return LONG_CALL_SECONDS[1]
 
 
-def _entry(room: Room, kind: str, which: object, text: str, seq: int | None = None) -> NeedsYou:
+def entry_for(room: Room, kind: str, which: object, text: str, seq: int | None = None) -> NeedsYou:
     return NeedsYou(id=f"{room.id}/{kind}/{which}", kind=kind, room=room.id, text=text, seq=seq)

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 
+from coalition_tui.host.feature import Features
 from coalition_tui.host.records import HostRecord, Record, Records
 from coalition_tui.protocol import clock
 from coalition_tui.protocol.activity import Activity
-from coalition_tui.protocol.events import Draft, Event
+from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.events import SYSTEM, Draft, Event
 from coalition_tui.protocol.views import Room
-from coalition_tui.room import fold
 from coalition_tui.room.holds import notices
 from coalition_tui.store import queries
 from coalition_tui.store.database import Database
@@ -17,17 +18,28 @@ from coalition_tui.store.log_writer import LogWriter, Stored
 _CATCH_UP_EVENTS = 2000
 
 
+class RecordedRefusal(CoalitionError):
+    """It is raised before anything is written. The host then writes what `record` does, and only that."""
+
+    def record(self, batch: "Batch") -> None:
+        raise NotImplementedError
+
+
 class Batch:
     """It lives on the writer's thread. The event loop sees nothing of it until it is on disk."""
 
-    def __init__(self, database: Database, rooms: Mapping[str, Room], records: Records, version: int) -> None:
+    def __init__(
+        self, database: Database, features: Features, rooms: Mapping[str, Room], records: Records, version: int
+    ) -> None:
         self.database = database
+        self.features = features
         self.version = version
         self.rooms = dict(rooms)
         self.records = Records(records)
         self.now = clock.now()
         self.news: dict[str, list[Stored]] = {}
-        self.reviews: list[Activity] = []
+        self.calls: list[Activity] = []
+        """Calls that began and ended inside this transaction."""
         self.writes = self.erasures = 0
         self._logs: dict[str, LogWriter] = {}
         self._unwritten: dict[tuple[str, str], Record | None] = {}
@@ -40,30 +52,35 @@ class Batch:
             room = self.rooms.get(room_id)
             news = self.news[room_id] = []
             if room is None or head - room.seq > _CATCH_UP_EVENTS:
-                room = queries.load_room(self.database, room_id, head)
+                room = queries.load_room(self.database, self.features.fold, room_id, head)
             for body in queries.event_range(self.database, room_id, room.seq, head):
                 news.append(Stored(Event.model_validate_json(body), body))
-                room = fold.apply(room, news[-1].event)
+                room = self.features.fold.apply(room, news[-1].event)
             self.rooms[room_id] = room
 
     def log(self, room_id: str) -> LogWriter:
         if room_id not in self._logs:
-            room = self.rooms.get(room_id) or Room(id=room_id)
-            self._logs[room_id] = LogWriter(self.database, room, self.version + 1)
+            room = self.rooms.get(room_id) or self.features.fold.new_room(room_id)
+            self._logs[room_id] = LogWriter(self.database, self.features.fold, room, self.version + 1)
         return self._logs[room_id]
 
     def append(self, room_id: str, drafts: Iterable[Draft]) -> list[Event]:
         """Give the drafts their place in the room's log, followed by any notice that they set off."""
         log = self.log(room_id)
-        before, events = log.room, []
+        before = log.room
+        events = []
         for draft in drafts:
-            events.append(Event(seq=log.room.seq + 1, at=self.now, **draft._asdict()))
+            events.append(draft.as_event(log.room.seq + 1, self.now))
             self.writes += 1
             log.append(events[-1])
             self.rooms[room_id] = log.room
         if set_off := notices(before, log.room):
             self.append(room_id, set_off)
         return events
+
+    def record_call(self, call: Activity) -> None:
+        self.append(call.room, [Draft(SYSTEM, call)])
+        self.calls.append(call)
 
     def put(self, key: str, record: Record) -> None:
         self._change(record.KIND, key, record)

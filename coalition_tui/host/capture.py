@@ -39,7 +39,7 @@ def keep(
             number = 1 + max((kept.number for kept in batch.records.all(Captured, f"{agent}/").values()), default=0)
             batch.put(f"{agent}/{number % CALLS_KEPT}", Captured(**dict(whole), number=number))
 
-    host.ledger.write_soon(work)
+    host.commits.write_soon(work)
 
 
 async def switch(host: Host, caller: Caller, agent: str, *, on: bool) -> None:
@@ -47,19 +47,21 @@ async def switch(host: Host, caller: Caller, agent: str, *, on: bool) -> None:
 
     def work(batch: Batch) -> None:
         batch.put(agent, own_agent(batch.records, caller, agent, "switch capture").but(capture=on))
-        for key in {} if on else batch.records.all(Captured, f"{agent}/"):
-            batch.remove(Captured, key)
+        if not on:
+            for key in batch.records.all(Captured, f"{agent}/"):
+                batch.remove(Captured, key)
 
     await host.write(caller, work)
 
 
 async def find(host: Host, caller: Caller, agent: str, call: str) -> Capture:
     identity = own_agent(host.records, caller, agent, "see its captured calls")
-    await host.ledger.settle()
+    await host.commits.settle()
     for kept in host.records.all(Captured, f"{agent}/").values():
         if kept.call == call:
             return Capture(**dict(kept))
-    reason = f"only its last {CALLS_KEPT} calls since then are kept" if identity.capture else ""
+    if not identity.capture:
+        raise CoalitionError("not_found", f"Capture is off for {agent}.")
     raise CoalitionError(
-        "not_found", f"Capture is on for {agent}, but {reason}." if reason else f"Capture is off for {agent}."
+        "not_found", f"Capture is on for {agent}, but only its last {CALLS_KEPT} calls since then are kept."
     )

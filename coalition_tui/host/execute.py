@@ -1,21 +1,18 @@
-"""Running one command inside a transaction: find the caller's seat, decide, append."""
+"""Running one command inside a transaction: find the caller in the room, decide, append."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from coalition_tui.host import table_records
 from coalition_tui.host.batch import Batch
 from coalition_tui.host.caller import Caller
 from coalition_tui.host.records import Captured, HostRecord
-from coalition_tui.host.review import review
+from coalition_tui.protocol import payloads as p
 from coalition_tui.protocol.commands import Command, SendMessage
 from coalition_tui.protocol.errors import CoalitionError, did_you_mean, quoted
-from coalition_tui.protocol.events import Event, EventType
-from coalition_tui.protocol.table_commands import SetCharter, SubmitResult
+from coalition_tui.protocol.events import Event
 from coalition_tui.protocol.turn import HOST, Turn
 from coalition_tui.protocol.views import Member, Message, Room
 from coalition_tui.room.decide import decide
-from coalition_tui.table.results import among_hits
 
 
 @dataclass(frozen=True)
@@ -30,7 +27,7 @@ def rooms_of(rooms: Mapping[str, Room], caller: Caller) -> list[Room]:
     return [room for room in rooms.values() if room.member(caller.id) and caller.only_room in (None, room.id)]
 
 
-def seat(rooms: Mapping[str, Room], caller: Caller, room_id: str) -> tuple[Room, Member]:
+def membership(rooms: Mapping[str, Room], caller: Caller, room_id: str) -> tuple[Room, Member]:
     """The room and the caller in it. A room that they are not in looks like one that does not exist."""
     room = rooms.get(room_id.lower()) if room_id.isascii() else None
     if room and caller.only_room in (None, room.id):
@@ -43,23 +40,21 @@ def seat(rooms: Mapping[str, Room], caller: Caller, room_id: str) -> tuple[Room,
 
 
 def execute(batch: Batch, caller: Caller, room_id: str, command: Command) -> Outcome:
-    room, actor = seat(batch.rooms, caller, room_id)
+    room, actor = membership(batch.rooms, caller, room_id)
     host = batch.records.get(HostRecord, "host")
     turn = Turn(room, actor, batch.now, batch.log(room.id), owns_host=bool(host and host.owner == caller.id))
-    if isinstance(command, SubmitResult) and caller.kind == "agent":
-        hits = table_records.pages_of(batch.records, room.id, command.need).hits or []
-        command = command.but(content=among_hits(command.content, [hit.url for hit in hits]))
-    drafts = decide(turn, command)
-    if drafts and (room.stewarded or isinstance(command, SetCharter)):
-        review(batch, turn, command)
+    for feature in batch.features:
+        command = feature.prepare(batch, turn, command)
+    drafts = decide(turn, command, batch.features.rules)
+    if drafts:
+        for feature in batch.features:
+            feature.review(batch, turn, command)
     events = batch.append(room.id, drafts)
-    for event in events:
-        if event.type == EventType.MESSAGE_DELETED:
+    for draft in drafts:
+        if isinstance(draft.payload, p.Deleted):
             _erase_copies(batch, room.id)
-        elif event.type in (EventType.TABLE_CHARTER, EventType.TABLE_ENDED):
-            table_records.erase(batch, room.id)
-        elif event.type == EventType.MEMBER_LEFT:
-            table_records.erase(batch, room.id, event.data["id"])
+        for feature in batch.features:
+            feature.after_event(batch, room.id, draft.payload)
     return Outcome(batch.rooms[room.id], events, _subject(turn, command, events))
 
 

@@ -10,14 +10,15 @@ from collections import deque
 from collections.abc import Callable
 from itertools import islice
 
-from coalition_tui.protocol.events import EventType
+from coalition_tui.protocol import payloads as p
+from coalition_tui.protocol.activity import Activity
 from coalition_tui.protocol.limits import MIB
 from coalition_tui.store.log_writer import Stored
 
 _RECENT_EVENTS = 2000
 _RECENT_CHARACTERS = 2 * MIB
 # These change nobody's right to read, so they can go out without a look at each reader.
-_ROUTINE = frozenset({EventType.MESSAGE, EventType.REACTION, EventType.TOOL})
+_ROUTINE = frozenset({p.Posted.TYPE, p.Reacted.TYPE, Activity.TYPE})
 Push = Callable[[tuple[str, ...]], bool]
 """Sends these events' JSON without waiting. False if it sent none of it."""
 
@@ -31,7 +32,8 @@ class Signal:
 
     def fire(self) -> None:
         self.count += 1
-        waiters, self._waiters = self._waiters, set()
+        waiters = self._waiters
+        self._waiters = set()
         for waiter in waiters:
             if not waiter.done():
                 waiter.set_result(None)
@@ -43,7 +45,7 @@ class Signal:
         waiter = asyncio.get_running_loop().create_future()
         self._waiters.add(waiter)
         try:
-            await (waiter if timeout is None else asyncio.wait([waiter], timeout=timeout))
+            await asyncio.wait([waiter], timeout=timeout)
         finally:
             self._waiters.discard(waiter)
 
@@ -78,13 +80,13 @@ class Feed(Signal):
         is_routine = follows_on and all(stored.event.type in _ROUTINE for stored in news)
         self._push(tuple(stored.json for stored in news) if is_routine else ())
         # After a deletion the store has the erased events, and these copies must go.
-        erases = any(stored.event.type == EventType.MESSAGE_DELETED for stored in news)
+        erases = any(stored.event.type == p.Deleted.TYPE for stored in news)
         if erases or not follows_on:
             self._recent.clear()
             self._characters = 0
-        for stored in [] if erases else news:
-            self._recent.append(stored.json)
-            self._characters += len(stored.json)
+        if not erases:
+            self._recent.extend(stored.json for stored in news)
+            self._characters += sum(len(stored.json) for stored in news)
         while len(self._recent) > _RECENT_EVENTS or self._characters > _RECENT_CHARACTERS:
             self._characters -= len(self._recent.popleft())
         self._head = head

@@ -17,7 +17,7 @@ from coalition_tui.room.settings import founding
 
 async def found_host(host: Host, kept_token: str | None) -> str:
     """Make the owner and the lobby if the database is new. Returns a token of the owner's."""
-    await host.ledger.catch_up()
+    await host.commits.catch_up()
     if kept_token and host.records.get(Token, tokens.digest(kept_token)):
         return kept_token
 
@@ -32,7 +32,7 @@ async def found_host(host: Host, kept_token: str | None) -> str:
             execute(batch, Caller(owner.id, "human"), LOBBY, ChangeRoom(settings=SettingsChange(vault=True)))
         return tokens.issue(batch, tokens.find_identity(batch.records, record.owner))
 
-    return await host.ledger.write(work)
+    return await host.commits.write(work)
 
 
 async def create_room(host: Host, caller: Caller, command: CreateRoom) -> Room:

@@ -3,27 +3,27 @@
 import secrets
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Literal, TypeVar
 from weakref import WeakValueDictionary
 
-from coalition_tui.host.batch import Batch
+from coalition_tui.host.batch import Batch, RecordedRefusal
 from coalition_tui.host.caller import Caller
-from coalition_tui.host.execute import Outcome, execute, seat
+from coalition_tui.host.commit_queue import CommitQueue
+from coalition_tui.host.execute import Outcome, execute, membership
+from coalition_tui.host.feature import Features, HostFeature
 from coalition_tui.host.feed import Feed, Signal
-from coalition_tui.host.ledger import Ledger
 from coalition_tui.host.presence import Presence
 from coalition_tui.host.rate import RateLimit
 from coalition_tui.host.records import HostRecord, Marks, Present, Record, Records, Token
-from coalition_tui.host.review import Stopped
 from coalition_tui.host.waits import Waits
 from coalition_tui.host.witness import Witness
+from coalition_tui.local.settings import HostSettings
 from coalition_tui.protocol.activity import Activity
 from coalition_tui.protocol.commands import Command
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.views import Member, Room
-from coalition_tui.settings import HostSettings
 from coalition_tui.store.database import Database
 
 T = TypeVar("T")
@@ -43,22 +43,30 @@ class Host:
         self.feeds: defaultdict[str, Feed] = defaultdict(Feed)
         self.changed = Signal()
         """Fires on every commit, whatever it touched."""
-        self.ledger = Ledger(database, self._committed)
-        self.presence = Presence(self.ledger, self.process, lambda room: self.feeds[room].standing_changed())
-        self.witness = Witness(self.ledger, self.process, on_activity)
+        self.commits = CommitQueue(database, self._committed)
+        self.presence = Presence(self.commits, self.process, lambda room: self.feeds[room].standing_changed())
+        self.witness = Witness(self.commits, self.process, on_activity)
         self.waits = Waits()
         self._record_signals: WeakValueDictionary[tuple[str, str], Signal] = WeakValueDictionary()
         self.rate = RateLimit(settings.rate_limit)
         self.closing = False
         self.last_used = time.monotonic()
 
+    def install(self, features: Sequence[HostFeature]) -> None:
+        """Call this before anything is awaited: rooms are folded with their features from the first read on."""
+        self.commits.features = Features(features)
+
+    @property
+    def features(self) -> Features:
+        return self.commits.features
+
     @property
     def rooms(self) -> dict[str, Room]:
-        return self.ledger.rooms
+        return self.commits.rooms
 
     @property
     def records(self) -> Records:
-        return self.ledger.records
+        return self.commits.records
 
     @property
     def record(self) -> HostRecord:
@@ -77,8 +85,8 @@ class Host:
         if caller.token and not self.records.get(Token, caller.token):
             raise CoalitionError("unauthorized", "This token was revoked or replaced. Ask for a new one.")
 
-    def seat(self, caller: Caller, room_id: str) -> tuple[Room, Member]:
-        return seat(self.rooms, caller, room_id)
+    def membership(self, caller: Caller, room_id: str) -> tuple[Room, Member]:
+        return membership(self.rooms, caller, room_id)
 
     async def run(self, caller: Caller, room_id: str, command: Command) -> Outcome:
         """Decide the command and return once its events are on disk."""
@@ -90,12 +98,12 @@ class Host:
         """Do a caller's write: within their rate limit, and with whatever it erases gone before it returns."""
         self.rate.charge(caller)
         try:
-            value, erased = await self.ledger.write(lambda batch: _noting_erasure(batch, work))
-        except Stopped as stopped:
-            await self.ledger.write(stopped.record)
+            value, erased = await self.commits.write(lambda batch: _noting_erasure(batch, work))
+        except RecordedRefusal as refusal:
+            await self.commits.write(refusal.record)
             raise
         if erased:
-            await self.ledger.scrub()
+            await self.commits.scrub()
         return value
 
     def delivered(self, room: Room) -> dict[str, int]:
@@ -114,7 +122,7 @@ class Host:
         # Reads go on when the disk is full. A mark that stays behind repeats a message, and never skips one.
         if moved(self.records):
             with suppress(CoalitionError):
-                await self.ledger.write(store)
+                await self.commits.write(store)
 
     def signal_for(self, shape: type[Record], key: str) -> Signal:
         """Fires when that record changes, and whenever a caller's standing may have."""
@@ -134,7 +142,7 @@ class Host:
     def _committed(self, batch: Batch) -> None:
         for room_id, news in batch.news.items():
             self.feeds[room_id].publish(news, batch.rooms[room_id].seq)
-        for activity in batch.reviews:
+        for activity in batch.calls:
             self.witness.tell_listener(activity)
         changes = batch.records.changes()
         for kind, key, _ in changes:

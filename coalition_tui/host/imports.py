@@ -10,8 +10,9 @@ from coalition_tui.host.orphans import interrupted
 from coalition_tui.host.tokens import find_identity
 from coalition_tui.host.witness import tool_event
 from coalition_tui.protocol import limits
+from coalition_tui.protocol import payloads as p
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.events import SYSTEM, Draft, Event, EventType
+from coalition_tui.protocol.events import SYSTEM, Draft, Event
 from coalition_tui.protocol.ids import numbered
 from coalition_tui.protocol.views import Room
 from coalition_tui.room.replay import Replay
@@ -25,7 +26,7 @@ _STAGED = "import:"
 async def begin(host: Host, caller: Caller) -> str:
     """Start an import. The host takes one at a time, so this drops any that was left unfinished."""
     host.require_owner(caller, "import a room")
-    await host.ledger.write(_drop_staged)
+    await host.commits.write(_drop_staged)
     return secrets.token_hex(8)
 
 
@@ -37,25 +38,26 @@ async def stage(host: Host, caller: Caller, upload: str, events: list[Event]) ->
     host.require_owner(caller, "import a room")
     by_seq = {event.seq: event for event in events if 0 < event.seq <= limits.SEQ_MAX}
     rows = [(_STAGED + upload, seq, "staged", None, event.model_dump_json()) for seq, event in by_seq.items()]
-    await host.ledger.write(lambda batch: batch.database.put("events", rows))
+    await host.commits.write(lambda batch: batch.database.put("events", rows))
 
 
-async def finish(host: Host, caller: Caller, upload: str, total: int, wanted_id: str | None) -> Room:
+async def finish(host: Host, caller: Caller, upload: str, total: int, asked_id: str | None) -> Room:
     host.require_owner(caller, "import a room")
 
     def work(batch: Batch) -> Room:
-        room_id = _copy(batch, _STAGED + upload, total, wanted_id)
+        room_id = _copy(batch, _STAGED + upload, total, asked_id)
         ends = [tool_event(interrupted(call)) for call in batch.rooms[room_id].running]
         owner = find_identity(batch.records, caller.id).author
-        batch.append(room_id, [*ends, Draft(EventType.ROOM_IMPORTED, SYSTEM, {}), owner_joins(owner)])
+        batch.append(room_id, [*ends, Draft(SYSTEM, p.RoomImported()), owner_joins(owner)])
         _drop_staged(batch)
         return batch.rooms[room_id]
 
-    return await host.ledger.write(work)
+    return await host.commits.write(work)
 
 
-def _copy(batch: Batch, staged: str, total: int, wanted_id: str | None) -> str:
-    replay, room_id = Replay(), ""
+def _copy(batch: Batch, staged: str, total: int, asked_id: str | None) -> str:
+    replay = Replay(batch.features.fold)
+    room_id = ""
     for after in range(0, total, limits.PAGE_MAX):
         bodies = queries.events(batch.database, staged, after, min(limits.PAGE_MAX, total - after))
         if not bodies:
@@ -63,7 +65,7 @@ def _copy(batch: Batch, staged: str, total: int, wanted_id: str | None) -> str:
         for body in bodies:
             event = replay.next(body)
             if event.seq == 1:
-                ids = (numbered(wanted_id or event.data["id"], number) for number in count(1))
+                ids = (numbered(asked_id or p.RoomCreated.model_validate(event.data).id, number) for number in count(1))
                 room_id = next(free for free in ids if free not in batch.rooms)
                 event = event.but(data={**event.data, "id": room_id})
             batch.writes += 1

@@ -31,7 +31,7 @@ class Orphans:
     async def sweep(self) -> None:
         host = self._host
         try:
-            await host.ledger.read(lambda database: database.try_lock(f"process {host.process}"))
+            await host.commits.read(lambda database: database.try_lock(f"process {host.process}"))
             dead = await self._dead_processes()
         except CoalitionError:
             self._missing_since.clear()
@@ -43,15 +43,16 @@ class Orphans:
             if _process_of(call) in dead | {host.process} and call.call not in host.witness.open
         }
         if lost or dead & host.records.all(Present).keys():
-            await host.ledger.write(lambda batch: _close(batch, lost, dead))
+            await host.commits.write(lambda batch: _close(batch, lost, dead))
 
     async def _dead_processes(self) -> set[str]:
-        host, now = self._host, time.monotonic()
+        host = self._host
+        now = time.monotonic()
         known = {_process_of(call) for room in host.rooms.values() for call in room.running}
         others = (known | host.records.all(Present).keys()) - {host.process}
-        if not host.ledger.database.shared:
+        if not host.commits.database.shared:
             return others
-        missing = await host.ledger.read(
+        missing = await host.commits.read(
             lambda database: [other for other in others if not database.is_locked(f"process {other}")]
         )
         self._missing_since = {other: self._missing_since.get(other, now) for other in missing}

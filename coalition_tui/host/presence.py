@@ -4,15 +4,15 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from coalition_tui.host.ledger import Ledger
+from coalition_tui.host.commit_queue import CommitQueue
 from coalition_tui.host.records import Identity, Present
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
 
 
 class Presence:
-    def __init__(self, ledger: Ledger, process: str, on_change: Callable[[str], None]) -> None:
-        self._ledger = ledger
+    def __init__(self, commits: CommitQueue, process: str, on_change: Callable[[str], None]) -> None:
+        self._commits = commits
         self._process = process
         self._on_change = on_change
         self._by_member: Counter[tuple[str, bool]] = Counter()
@@ -20,7 +20,7 @@ class Presence:
         self._shared: Present | None = None
 
     def connected(self, room: str) -> list[str]:
-        elsewhere = self._ledger.records.all(Present)
+        elsewhere = self._commits.records.all(Present)
         elsewhere.pop(self._process, None)
         ids = {member for present in elsewhere.values() for member in present.rooms.get(room, [])}
         return sorted(ids | self._by_room[room].keys())
@@ -48,19 +48,21 @@ class Presence:
         present[member] += step
         if not present[member]:
             del present[member]
-        if present[member] == max(step, 0):
+        first_arrival = step > 0 and present[member] == 1
+        last_departure = step < 0 and member not in present
+        if first_arrival or last_departure:
             self._on_change(room)
             self.share_if_stale()
 
     def anyone(self) -> bool:
         """Whether anyone is connected but the host's own agents."""
-        identities = (self._ledger.records.get(Identity, member) for member, _ in +self._by_member)
+        identities = (self._commits.records.get(Identity, member) for member, _ in +self._by_member)
         return any(not (identity and identity.hosted) for identity in identities)
 
     def share_if_stale(self) -> None:
         """Tell the other processes on a shared database who is connected through this one."""
-        if self._ledger.database.shared:
+        if self._commits.database.shared:
             mine = Present(rooms={room: sorted(present) for room, present in self._by_room.items() if present})
-            if mine != self._shared or mine != self._ledger.records.get(Present, self._process):
+            if mine != self._shared or mine != self._commits.records.get(Present, self._process):
                 self._shared = mine
-                self._ledger.write_soon(lambda batch: batch.put(self._process, mine))
+                self._commits.write_soon(lambda batch: batch.put(self._process, mine))

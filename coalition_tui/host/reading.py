@@ -9,8 +9,9 @@ from typing import Any
 from coalition_tui.host.caller import Caller
 from coalition_tui.host.host import Host
 from coalition_tui.protocol import limits
+from coalition_tui.protocol import payloads as p
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.events import Event, EventType
+from coalition_tui.protocol.events import Event
 from coalition_tui.protocol.views import Member, Message, Room
 from coalition_tui.room.prompts import addressed_to
 from coalition_tui.store import queries
@@ -72,21 +73,25 @@ class Page:
     def take(self, event: Event, message: Message) -> None:
         """Account for the next event, or set `more` if it does not fit."""
         if event.author.id != self.reader and message.seq not in self.messages:
-            posted = event.type == EventType.MESSAGE
+            posted = event.type == p.Posted.TYPE
             shown = for_agent(message) if posted else self._change(event, message)
-            count, size = len(self.messages) + len(self.changes), size_of(shown)
+            count = len(self.messages) + len(self.changes)
+            size = size_of(shown)
             if count and (count >= limits.PAGE or self.size + size > limits.AGENT_PAGE_BYTES):
                 self.more = True
                 return
-            (self.messages if posted else self.changes)[message.seq] = shown
+            if posted:
+                self.messages[message.seq] = shown
+            else:
+                self.changes[message.seq] = shown
             self.size += size
-            self.urgent |= posted or self._ends_a_wait(event, message)
-        if event.type in (EventType.MESSAGE, EventType.MESSAGE_EDITED) and event.author.id != self.reader:
+            self.urgent = self.urgent or posted or self._ends_a_wait(event, message)
+        if event.type in (p.Posted.TYPE, p.Edited.TYPE) and event.author.id != self.reader:
             self.delivered = event.seq
         self.position = event.seq
 
     def _change(self, event: Event, message: Message) -> Json:
-        if event.type != EventType.REACTION or "text" in self.changes.get(message.seq, ()):
+        if event.type != p.Reacted.TYPE or "text" in self.changes.get(message.seq, ()):
             return for_agent(message)
         return message.model_dump(include={"seq", "reactions"})
 
@@ -94,14 +99,14 @@ class Page:
         """A person's reaction to the reader's message does, and so does reworded steering."""
         if event.author.kind != "human":
             return False
-        if event.type == EventType.REACTION:
-            return message.author.id == self.reader and bool(event.data["on"])
-        return event.type == EventType.MESSAGE_EDITED
+        if event.type == p.Reacted.TYPE:
+            return message.author.id == self.reader and p.Reacted.model_validate(event.data).on
+        return event.type == p.Edited.TYPE
 
 
 async def _fill(host: Host, room: Room, page: Page) -> None:
     while page.position < room.last_said and not page.more:
-        said = await host.ledger.read(queries.said, room.id, page.position, room.seq, limits.PAGE + 1)
+        said = await host.commits.read(queries.said, room.id, page.position, room.seq, limits.PAGE + 1)
         for event, message in said:
             if not page.more:
                 page.take(event, message)
@@ -114,7 +119,7 @@ async def _fill(host: Host, room: Room, page: Page) -> None:
 async def read(
     host: Host, caller: Caller, room_id: str, cursor: str | None, wait_s: float, *, keep_place: bool = False
 ) -> Json:
-    room, member = host.seat(caller, room_id)
+    room, member = host.membership(caller, room_id)
     place = place_of(host, room, member)
     position, confirmed = _read_cursor(room, cursor) if cursor else (place, 0)
     moves_on = not keep_place and position > place
@@ -143,7 +148,7 @@ async def _wait(host: Host, caller: Caller, room_id: str, page: Page, deadline: 
     while not host.closing:
         seen = feed.count
         host.check_standing(caller)
-        await _fill(host, host.seat(caller, room_id)[0], page)
+        await _fill(host, host.membership(caller, room_id)[0], page)
         if page.urgent or page.more or time.monotonic() >= deadline:
             return
         await feed.after(seen, deadline - time.monotonic())
@@ -162,6 +167,6 @@ class UnreadSteering:
             return 0
         moment, count = self._known.get((room.id, member.id), (None, 0))
         if moment != (after, room.last_steering):
-            count = await self._host.ledger.read(queries.steering_count, room.id, after)
+            count = await self._host.commits.read(queries.steering_count, room.id, after)
             self._known[room.id, member.id] = ((after, room.last_steering), count)
         return count

@@ -36,7 +36,7 @@ def _member(member: Member) -> Json:
 
 
 async def read_instructions(visit: Visit, _: InRoom) -> Json:
-    room, me = visit.seat()
+    room, me = visit.membership()
     return {
         **instructions(room),
         "you": _member(me),
@@ -62,7 +62,7 @@ class Search(InRoom):
 
 
 async def search_messages(visit: Visit, args: Search) -> Json:
-    page = await visit.host.ledger.read(queries.search, visit.seat()[0].id, args.query, None, None, limits.PAGE)
+    page = await visit.host.commits.read(queries.search, visit.membership()[0].id, args.query, None, None, limits.PAGE)
     hits = [reading.for_agent(message) for message in page.messages]
     sizes = [reading.size_of(hit) for hit in hits]
     first = next((at for at in range(len(hits)) if sum(sizes[at:]) <= limits.AGENT_PAGE_BYTES), len(hits) - 1)

@@ -89,7 +89,8 @@ class RunnerLines:
 
     @asynccontextmanager
     async def hold(self, room: str, agent: str) -> AsyncIterator[None]:
-        database, lock = self._host.ledger.database, f"runner {room} {agent}"
+        database = self._host.commits.database
+        lock = f"runner {room} {agent}"
         taken = CoalitionError(
             "runner_exists", f"A runner for {agent} is listening in {room} already. End that one first."
         )

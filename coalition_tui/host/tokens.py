@@ -36,7 +36,7 @@ def drop_tokens(batch: Batch, member: str) -> None:
 
 async def authenticate(host: Host, secret: str) -> Caller:
     """The caller behind a token. For a shared agent key it has no id yet."""
-    await host.ledger.catch_up()
+    await host.commits.catch_up()
     key = digest(secret)
     token = host.records.get(Token, key)
     if token and token.room:

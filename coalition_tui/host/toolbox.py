@@ -1,6 +1,6 @@
 """Calling agents' tools. MCP, A2A and HTTP all go through `Toolbox.call`, which is also their witness."""
 
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -16,13 +16,12 @@ from coalition_tui.host.tools import Tool, Visit
 from coalition_tui.host.witness import Observation
 from coalition_tui.protocol.arguments import given_arguments, means_nothing, without_sigil
 from coalition_tui.protocol.errors import CoalitionError, did_you_mean, invalid, quoted
+from coalition_tui.protocol.ids import parse_member_id
 from coalition_tui.protocol.shape import Input
 from coalition_tui.protocol.views import Member, Room
 from coalition_tui.room.holds import hold_on
 
 Door = Literal["mcp", "a2a", "http"]
-Identify = Callable[[Caller, list[object]], Awaitable[None]]
-"""Checks the ids that a call names for its caller, and gives a shared key's caller its id."""
 
 
 @dataclass
@@ -47,10 +46,9 @@ class _Attempt:
 
 
 class Toolbox:
-    def __init__(self, host: Host, tools: Iterable[Tool[Any]], identify: Identify) -> None:
+    def __init__(self, host: Host, tools: Iterable[Tool[Any]]) -> None:
         self.tools = {tool.name: tool for tool in tools}
         self._host = host
-        self._identify = identify
         self._unread = UnreadSteering(host)
 
     async def call(self, caller: Caller, door: Door, name: str, arguments: Mapping[str, Any]) -> Json:
@@ -64,7 +62,7 @@ class Toolbox:
 
         visit = Visit(self._host, caller, attempt.room_id)
         try:
-            room, member = visit.seat()
+            room, member = visit.membership()
         except CoalitionError:  # There is no room to show it in.
             return await self._run(attempt, visit, nullcontext(Observation("")))
         seen = Observation(self._host.witness.new_call())
@@ -77,13 +75,28 @@ class Toolbox:
         named: list[object] = [attempt.caller.named]
         if attempt.tool and "agent" in attempt.tool.arguments.model_fields:
             named.append(attempt.arguments.get("agent"))
-        names = [without_sigil(name) for name in named if not means_nothing(name)]
-        if attempt.caller.id and not names:
-            return
+        names = [str(without_sigil(name)) for name in named if not means_nothing(name)]
         try:
             await self._identify(attempt.caller, names)
         except CoalitionError as error:
             attempt.refusal = error
+
+    async def _identify(self, caller: Caller, names: list[str]) -> None:
+        """Give a shared key's caller the id that it names, if it may. Others may name only their own."""
+        ids = {*map(parse_member_id, names), caller.id} - {""}
+        if len(ids) > 1:
+            raise CoalitionError("forbidden", "One connection speaks as one agent, and this names another.")
+        if caller.only_room is None:
+            return
+        if not ids:
+            raise CoalitionError(
+                "invalid", "This key is shared. Say who you are with ?agent=ID or the `agent` argument."
+            )
+        (agent,) = ids
+        for feature in self._host.features:
+            if feature.admit_by_shared_key:
+                await feature.admit_by_shared_key(caller, agent)
+                caller.id = agent
 
     def _choose_room(self, attempt: _Attempt) -> None:
         if attempt.tool and not attempt.tool.takes_room:
@@ -169,7 +182,7 @@ class Toolbox:
         """What a busy agent must hear of, whichever tool it called."""
         reminders: Json = {}
         with suppress(CoalitionError):
-            room, member = visit.seat()
+            room, member = visit.membership()
             if hold := hold_on(room, member):
                 reminders["held"] = hold.body()["error"]
             if unread := await self._unread.count(room, member):

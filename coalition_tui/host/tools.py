@@ -34,8 +34,8 @@ class Visit:
     caller: Caller
     room_id: str
 
-    def seat(self) -> tuple[Room, Member]:
-        return self.host.seat(self.caller, self.room_id)
+    def membership(self) -> tuple[Room, Member]:
+        return self.host.membership(self.caller, self.room_id)
 
     async def run(self, command: Command) -> Outcome:
         return await self.host.run(self.caller, self.room_id, command)

@@ -29,17 +29,17 @@ async def message_page(
     host: Host, room: Room, query: str | None, before: int | None, after: int | None, limit: int
 ) -> MessagePage:
     if query is None:
-        page = await host.ledger.read(queries.messages, room.id, before, after, limit)
+        page = await host.commits.read(queries.messages, room.id, before, after, limit)
     else:
-        page = await host.ledger.read(queries.search, room.id, query, before, after, limit)
+        page = await host.commits.read(queries.search, room.id, query, before, after, limit)
     return page.but(messages=with_receipts(host, room, page.messages))
 
 
-async def call_page(host: Host, room_id: str, wanted: CallFilter, before: int | None, limit: int) -> CallPage:
+async def call_page(host: Host, room_id: str, call_filter: CallFilter, before: int | None, limit: int) -> CallPage:
     """Running and finished calls by when they started, newest first."""
-    await host.ledger.settle()
+    await host.commits.settle()
     running = [call for call in host.rooms[room_id].running if before is None or call.seq < before]
-    finished = await host.ledger.read(calls.page, room_id, wanted, before, limit + 1)
-    by_start = {call.seq: call for call in (*filter(wanted.admits, running), *finished)}
+    finished = await host.commits.read(calls.page, room_id, call_filter, before, limit + 1)
+    by_start = {call.seq: call for call in (*filter(call_filter.admits, running), *finished)}
     newest = [by_start[seq] for seq in sorted(by_start, reverse=True)]
     return CallPage(calls=newest[:limit], more=len(newest) > limit)

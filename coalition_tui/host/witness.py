@@ -7,14 +7,14 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Literal
 
 from coalition_tui.host.batch import Batch
-from coalition_tui.host.ledger import Ledger
+from coalition_tui.host.commit_queue import CommitQueue
 from coalition_tui.protocol.activity import Activity
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.events import SYSTEM, Draft, EventType
-from coalition_tui.table.steward import screen
+from coalition_tui.protocol.events import SYSTEM, Draft
 
 log = logging.getLogger(__name__)
 QUIET_SECONDS = 60
@@ -36,7 +36,7 @@ class Observation:
 
 
 def tool_event(activity: Activity) -> Draft:
-    return Draft(EventType.TOOL, SYSTEM, activity.wire())
+    return Draft(SYSTEM, activity)
 
 
 def _public_reason(error: BaseException) -> str:
@@ -49,12 +49,12 @@ def _public_reason(error: BaseException) -> str:
 class Witness:
     def __init__(
         self,
-        ledger: Ledger,
+        commits: CommitQueue,
         process: str,
         listener: Callable[[Activity], object] | None = None,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
-        self._ledger = ledger
+        self._commits = commits
         self._process = process
         self._listener = listener
         self._clock = clock
@@ -77,12 +77,12 @@ class Witness:
 
     def on_activity(self, activity: Activity) -> None:
         """Record a start or an end in `activity.room`. Every call of every kind passes through here."""
-        if activity.room not in self._ledger.rooms:
+        if activity.room not in self._commits.rooms:
             raise CoalitionError("room_not_found", f"No room {activity.room!r} to record this activity in.")
         if activity.status == "started":
             self.open.add(activity.call)
         if activity.status == "started" or activity.call not in self.open:
-            self._ledger.write_soon(lambda batch: batch.append(activity.room, [tool_event(activity)]))
+            self._commits.write_soon(lambda batch: batch.append(activity.room, [tool_event(activity)]))
         else:
             self._write_end(activity)
         self.tell_listener(activity)
@@ -103,12 +103,12 @@ class Witness:
                 batch.append(end.room, [tool_event(end)])
 
         def finish(written: asyncio.Future[Any]) -> None:
-            if not written.cancelled() and written.exception() and is_running(self._ledger.rooms):
+            if not written.cancelled() and written.exception() and is_running(self._commits.rooms):
                 asyncio.get_running_loop().call_later(1, self._write_end, end)
             else:
                 self.open.discard(end.call)
 
-        self._ledger.write_soon(append).add_done_callback(finish)
+        self._commits.write_soon(append).add_done_callback(finish)
 
     @contextmanager
     def observe(
@@ -129,9 +129,9 @@ class Witness:
         all the same, since that is what its developer is looking for.
         """
         seen = seen or Observation(self.new_call())
-        if args and self._ledger.rooms[room].stewarded:  # Or a status that is about to be stopped would show here.
-            args = {name: None if screen([str(value)]) else value for name, value in args.items()}
-        start = Activity(room=room, call=seen.call, seat=seat, tool=tool, args=args or {}, status="started", wait=wait)
+        is_secret = partial(self._commits.features.is_secret, self._commits.rooms[room])
+        args = {name: None if is_secret(value) else value for name, value in (args or {}).items()}
+        start = Activity(room=room, call=seen.call, seat=seat, tool=tool, args=args, status="started", wait=wait)
         shown = quiet is None or self._is_due(room, seat, tool, quiet)
         if shown and not end_only:
             self.on_activity(start)
@@ -139,7 +139,8 @@ class Witness:
         try:
             yield seen
         except BaseException as error:
-            seen.failed, seen.result = True, _public_reason(error)
+            seen.failed = True
+            seen.result = _public_reason(error)
             raise
         finally:
             ms = round((time.perf_counter() - began) * 1000, 2)

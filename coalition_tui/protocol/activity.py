@@ -4,11 +4,11 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from coalition_tui.protocol.events import Event
+from coalition_tui.protocol.events import Event, Payload
 from coalition_tui.protocol.shape import Shape
 
 
-class Activity(Shape):
+class Activity(Payload):
     """The start or the end of one call: the data of a `coalition.tool` event.
 
     The whole room sees it, so a value in `args` is `None` unless it is public anyway, and `result`
@@ -16,6 +16,7 @@ class Activity(Shape):
     `events` lists what the call wrote to the log.
     """
 
+    TYPE = "coalition.tool"
     call: str
     seat: str
     tool: str
@@ -31,6 +32,9 @@ class Activity(Shape):
     def wire(self) -> dict[str, Any]:
         return {"args": {}, "ms": None, "result": None, **self.model_dump(mode="json", exclude_defaults=True)}
 
+    def data(self) -> dict[str, Any]:
+        return self.wire()
+
 
 class Call(Activity):
     """One call from start to end. Its `seq` and `at` are those of its first event."""
@@ -39,9 +43,8 @@ class Call(Activity):
     at: str
 
     @classmethod
-    def of(cls, event: Event, start: "Call | None" = None) -> "Call":
-        first = start or event
-        return cls(**event.data, seq=first.seq, at=first.at)
+    def of(cls, event: Event) -> "Call":
+        return cls(**event.data, seq=event.seq, at=event.at)
 
 
 class CallFilter(Shape):

@@ -99,8 +99,9 @@ class AddMember(NewMember):
     hosted: Hosted | None = None
 
     def words(self) -> list[str] | None:
-        is_the_hosts = self.hosted in ("personal", "helper")
-        return None if is_the_hosts else _present(None if self.name == self.id else self.name, self.purpose)
+        if self.hosted in ("personal", "helper"):  # The host chose its name and its role.
+            return None
+        return _present(None if self.name == self.id else self.name, self.purpose)
 
 
 class Invite(Input):

@@ -4,47 +4,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from typing import Any
 
-# Any other code is a 422: the request was understood and something in it is wrong.
-STATUS = {
-    "bad_json": 400,
-    "unauthorized": 401,
-    "forbidden": 403,
-    "archived": 403,
-    "loop_guard": 403,
-    "muted": 403,
-    "paused": 403,
-    "stopped": 403,
-    "token_budget": 403,
-    "vault_off": 403,
-    "not_found": 404,
-    "member_not_found": 404,
-    "message_not_found": 404,
-    "room_not_found": 404,
-    "method_not_allowed": 405,
-    "claimed": 409,
-    "conflict": 409,
-    "id_taken": 409,
-    "name_taken": 409,
-    "room_exists": 409,
-    "runner_exists": 409,
-    "body_too_large": 413,
-    "message_too_long": 413,
-    "bad_host": 421,
-    "rate_limited": 429,
-    "too_many_connections": 429,
-    "internal": 500,
-    "unavailable": 503,
-    "unreachable": 503,
-    "disk_full": 507,
-}
+from coalition_tui.protocol.codes import STATUS, Code
 
 
 class CoalitionError(Exception):
     """A refusal or failure. `code` is for programs; `message` names the cause and the remedy."""
 
-    def __init__(self, code: str, message: str, *, retry_after: float | None = None) -> None:
+    def __init__(self, code: Code, message: str, *, retry_after: float | None = None) -> None:
         super().__init__(message)
-        self.code = code
+        self.code: Code = code
         self.message = message
         self.retry_after = retry_after
 
@@ -59,6 +27,10 @@ class CoalitionError(Exception):
 
     def body(self) -> dict[str, Any]:
         return {"error": {"code": self.code, "message": self.message}}
+
+
+class NoConnection(CoalitionError):
+    """The host is unreachable in the ordinary way, and there is no more to say about why."""
 
 
 def quoted(value: object) -> str:
@@ -76,8 +48,10 @@ def describe(problems: Sequence[Mapping[str, Any]]) -> str:
     """The first of pydantic's complaints as `field: what is wrong`."""
     problem = problems[0]
     path = [str(part)[:64] for part in problem["loc"] if part not in ("body", "query", "path")]
-    reason = str(problem["msg"]).removeprefix("Value error, ").rstrip(".")
-    if problem["type"] == "extra_forbidden":
+    reason = str(problem["msg"]).rstrip(".")
+    if problem["type"] == "value_error":  # Our own words, without what pydantic puts in front.
+        reason = str(problem["ctx"]["error"]).rstrip(".")
+    elif problem["type"] == "extra_forbidden":
         reason = "no such field"
     text = f"{'.'.join(path)}: {reason}" if path else reason
     return text if text.endswith("?") else text + "."

@@ -1,7 +1,6 @@
-"""The events of a room's log."""
+"""An event of a room's log, and the base of the types that say what each kind of event holds."""
 
-from enum import StrEnum
-from typing import Any, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
 
 from coalition_tui.protocol.clock import Stamp
 from coalition_tui.protocol.shape import Shape
@@ -20,44 +19,24 @@ class Author(Shape):
 
 SYSTEM = Author.model_construct(id="system", name="Host", kind="system")
 
-
-class EventType(StrEnum):
-    """Each type, with the keys of its data."""
-
-    ROOM_CREATED = "coalition.room.created"  # id, name, topic, format
-    ROOM_CHANGED = "coalition.room.changed"  # any of name, topic, archived, settings
-    ROOM_IMPORTED = "coalition.room.imported"  # nothing
-    MEMBER_JOINED = "coalition.member.joined"  # a Member
-    MEMBER_CHANGED = "coalition.member.changed"  # id, and any of name, status, muted, role
-    MEMBER_LEFT = "coalition.member.left"  # id
-    MESSAGE = "coalition.message"  # text, and where set reply_to, key, mentions, to, erased
-    MESSAGE_EDITED = "coalition.message.edited"  # message, text, and where set mentions, to, erased
-    MESSAGE_DELETED = "coalition.message.deleted"  # message
-    REACTION = "coalition.reaction"  # message, reaction, on
-    CLAIMED = "coalition.claim"  # a Claim
-    RELEASED = "coalition.claim.released"  # name
-    TOOL = "coalition.tool"  # an Activity
-    TABLE_CHARTER = "coalition.table.charter"  # a Charter
-    TABLE_SEATED = "coalition.table.seated"  # a Seat, and but for an outside agent revision and signature
-    TABLE_NEEDS = "coalition.table.needs"  # needs, made
-    TABLE_BEGUN = "coalition.table.begun"  # helpers
-    TABLE_AGENT = "coalition.table.agent"  # person, agent
-    TABLE_BRIEFED = "coalition.table.briefed"  # person
-    TABLE_OFFERS = "coalition.table.offers"  # seat, offers, last
-    TABLE_WITHDRAWN = "coalition.table.withdrawn"  # seat, need
-    TABLE_READY = "coalition.table.ready"  # person, mark
-    TABLE_LEFT_OUT = "coalition.table.left_out"  # person
-    TABLE_TIMES = "coalition.table.times"  # common, which is null to go on without a time
-    TABLE_PLANS = "coalition.table.plans"  # plans, made
-    TABLE_VOTE = "coalition.table.vote"  # person, round, plan, key, signature
-    TABLE_PLANNED = "coalition.table.planned"  # tasks, rejected
-    TABLE_RESULT = "coalition.table.result"  # need, and a Result
-    TABLE_RESULT_CHANGED = "coalition.table.result.changed"  # need, and any of layout, status, note
-    TABLE_DONE = "coalition.table.done"  # need
-    TABLE_ENDED = "coalition.table.ended"  # nothing
+_PAYLOADS: dict[str, type["Payload"]] = {}
 
 
-MESSAGE_CHANGES = frozenset({EventType.MESSAGE_EDITED, EventType.MESSAGE_DELETED, EventType.REACTION})
+class Payload(Shape):
+    """The data of one type of event. A field that has its default is left out on the wire."""
+
+    TYPE: ClassVar[str]
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "TYPE" in vars(cls) and _PAYLOADS.setdefault(cls.TYPE, cls) is not cls:
+            raise TypeError(f"{cls.__name__} and {_PAYLOADS[cls.TYPE].__name__} are both {cls.TYPE}")
+
+    def data(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_defaults=True)
+
+
+P = TypeVar("P", bound=Payload)
 
 
 class Event(Shape):
@@ -70,19 +49,29 @@ class Event(Shape):
     @property
     def about(self) -> int | None:
         """The id of the message that this event posts or changes."""
-        if self.type == EventType.MESSAGE:
+        if self.type == "coalition.message":
             return self.seq
-        return int(self.data["message"]) if self.type in MESSAGE_CHANGES else None
+        if self.type in ("coalition.message.edited", "coalition.message.deleted", "coalition.reaction"):
+            return int(self.data["message"])
+        return None
+
+
+def payload_of(event: Event) -> Payload | None:
+    """None for a type that this version does not know."""
+    shape = _PAYLOADS.get(event.type)
+    return shape.model_validate(event.data) if shape else None
+
+
+def payload_as(event: Event, shape: type[P]) -> P | None:
+    """None for an event of another type."""
+    return shape.model_validate(event.data) if event.type == shape.TYPE else None
 
 
 class Draft(NamedTuple):
     """An event that the rules have decided on, before it has a `seq` and a time."""
 
-    type: str
     author: Author
-    data: dict[str, Any]
+    payload: Payload
 
-
-def announcement(text: str, mentions: list[str] | None = None) -> Draft:
-    """A line of the host's own in the transcript."""
-    return Draft(EventType.MESSAGE, SYSTEM, {"text": text, **({"mentions": mentions} if mentions else {})})
+    def as_event(self, seq: int, at: str) -> Event:
+        return Event(seq=seq, at=at, type=self.payload.TYPE, author=self.author, data=self.payload.data())

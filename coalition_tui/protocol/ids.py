@@ -10,11 +10,9 @@ from pydantic import AfterValidator
 from coalition_tui.protocol.errors import CoalitionError, quoted
 
 LOBBY = "lobby"
-HOST_SEAT = "host"
+HOST_ID = "host"
 EVERYONE = "all"
-RESERVED = frozenset(
-    {"human", "curator", "unknown", "hippocampus", HOST_SEAT, "system", "gardener", "steward", EVERYONE}
-)
+RESERVED = frozenset({"human", "curator", "unknown", "hippocampus", HOST_ID, "system", "gardener", "steward", EVERYONE})
 
 _ID = re.compile(r"[a-z0-9][a-z0-9-]{0,62}", re.ASCII | re.IGNORECASE)
 # Not in an address (a@b.org) or a package name (@scope/name). Underscores around it are Markdown's emphasis.

@@ -1,12 +1,13 @@
 """What is for one member alone, and travels on their own stream."""
 
-from typing import Literal
+from typing import TypeVar
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from coalition_tui.protocol.shape import Shape
-from coalition_tui.protocol.table import PrivateTable
 from coalition_tui.protocol.views import RoomSummary
+
+S = TypeVar("S", bound=Shape)
 
 
 class NeedsYou(Shape):
@@ -16,7 +17,7 @@ class NeedsYou(Shape):
     kind: str
     room: str
     text: str
-    tab: Literal["room", "activity", "table", "party"] = "room"
+    tab: str = "room"
     seq: int | None = None
     agent: str | None = None
 
@@ -24,8 +25,11 @@ class NeedsYou(Shape):
 class Personal(Shape):
     """A whole snapshot. The stream sends a new one whenever it differs from the last."""
 
+    # Features add fields of their own.
+    model_config = ConfigDict(extra="allow")
+
     rooms: list[RoomSummary] = Field(default_factory=list)
     needs_you: list[NeedsYou] = Field(default_factory=list)
-    tables: dict[str, PrivateTable] = Field(default_factory=dict)
-    lanes: dict[str, str] = Field(default_factory=dict)
-    vault_version: int = 0
+
+    def fields_of(self, shape: type[S]) -> S:
+        return shape.model_validate(self.model_extra or {})

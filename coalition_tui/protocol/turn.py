@@ -1,11 +1,15 @@
 """All that a rule may know when it decides a command."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.events import SYSTEM, Author, Draft
+from coalition_tui.protocol.events import SYSTEM, Author, Draft, Payload
 from coalition_tui.protocol.views import Member, Message, Room
+
+Rule = Callable[["Turn", Any], list[Draft]]
+"""Decides one type of command. It returns the events to append, or raises a refusal."""
 
 
 class Past(Protocol):
@@ -34,8 +38,8 @@ class Turn:
     def author(self) -> Author:
         return self.actor.author
 
-    def draft(self, event_type: str, **data: Any) -> Draft:
-        return Draft(event_type, self.author, data)
+    def draft(self, payload: Payload) -> Draft:
+        return Draft(self.author, payload)
 
     def require(self, allowed: bool, who: str, deed: str) -> None:
         if not allowed:

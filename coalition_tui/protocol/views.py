@@ -3,16 +3,17 @@
 from typing import Annotated, Literal, get_args
 from urllib.parse import urlsplit
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from coalition_tui.protocol.activity import Call
 from coalition_tui.protocol.clock import Stamp, local
 from coalition_tui.protocol.events import Author, Event
 from coalition_tui.protocol.shape import Shape
-from coalition_tui.protocol.table import Table
 
 Reaction = Literal["ack", "agree", "decline", "like", "love", "fire", "ok"]
 REACTIONS: tuple[Reaction, ...] = get_args(Reaction)
+SAID_IN_WORDS: tuple[Reaction, ...] = ("agree", "decline")
+"""A person's agreement is steering, so the app asks for words instead."""
 Role = Literal["owner", "member", "viewer"]
 Hosted = Literal["own", "personal", "helper"]
 
@@ -55,9 +56,19 @@ class RoomSettings(Shape):
     token_budget: int = 1_000_000
 
 
+class Part(Shape):
+    """What a feature folds out of a room's log."""
+
+    def helpers(self) -> list[str]:
+        """The helper agents that it knows of, including those that have left the room."""
+        return []
+
+
 class Room(Shape):
     """All of a room that is folded in memory. Messages and finished calls are read by page."""
 
+    # A feature's part of the room is a further field, under the feature's name.
+    model_config = ConfigDict(extra="allow")
     id: str
     name: str = ""
     topic: str = ""
@@ -72,19 +83,14 @@ class Room(Shape):
     last_said: Annotated[int, Field(description="The last event that posted or changed a message")] = 0
     last_steering: Annotated[int, Field(description="The last event that posted or changed steering")] = 0
     tokens: Annotated[int, Field(description="Model tokens spent in this room")] = 0
-    table: Table | None = None
-
-    @property
-    def stewarded(self) -> bool:
-        return self.settings.steward or (self.table is not None and not self.table.ended)
 
     def member(self, member_id: str) -> Member | None:
         return next((member for member in self.members if member.id == member_id), None)
 
     def tag(self, member_id: str) -> str:
         """An id, for places with no room to say what a member is. A helper is called an agent even there."""
-        seats = self.table.seats if self.table else ()
-        is_helper = any(seat.member == member_id and seat.kind == "helper" for seat in seats)
+        parts = [part for part in (self.model_extra or {}).values() if isinstance(part, Part)]
+        is_helper = any(member_id in part.helpers() for part in parts)
         return f"{member_id} (agent)" if is_helper else member_id
 
     def live_claims(self, now: str) -> list[Claim]:

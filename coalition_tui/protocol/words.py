@@ -19,7 +19,7 @@ class Term(NamedTuple):
     prefix: bool = False
 
 
-def fold(text: str) -> str:
+def simplified(text: str) -> str:
     """The text without case and accents."""
     bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
     return unicodedata.normalize("NFC", bare).translate(_STROKED)
@@ -38,7 +38,7 @@ def index_terms(text: str) -> list[str]:
     if text.isascii():
         return list(dict.fromkeys(_ASCII_WORD.findall(text.lower())))
     terms: list[str] = []
-    for unspaced, word, _ in _RUN.findall(fold(text)):
+    for unspaced, word, _ in _RUN.findall(simplified(text)):
         terms += [*unspaced, *_pairs(unspaced)] if unspaced else _pieces(word)
     return list(dict.fromkeys(terms))
 
@@ -46,7 +46,7 @@ def index_terms(text: str) -> list[str]:
 def query_terms(query: str) -> list[Term]:
     """The terms that a hit must all have. Punctuation is dropped; `word*` asks for a beginning."""
     terms: list[Term] = []
-    for unspaced, word, star in _RUN.findall(fold(query)):
+    for unspaced, word, star in _RUN.findall(simplified(query)):
         if unspaced:
             terms += map(Term, _pairs(unspaced) or [unspaced])
         else:

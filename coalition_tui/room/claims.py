@@ -1,18 +1,20 @@
 """Exclusive, expiring holds on a name."""
 
 from coalition_tui.protocol import clock, limits
+from coalition_tui.protocol import payloads as p
 from coalition_tui.protocol.commands import ClaimName
 from coalition_tui.protocol.errors import CoalitionError, quoted
-from coalition_tui.protocol.events import Draft, EventType, announcement
+from coalition_tui.protocol.events import Draft
+from coalition_tui.protocol.payloads import announcement
 from coalition_tui.protocol.turn import Turn
 from coalition_tui.protocol.views import Claim, Room
-from coalition_tui.protocol.words import fold
+from coalition_tui.protocol.words import simplified
 
 
 def find_claim(room: Room, name: str, now: str) -> Claim | None:
     """The live claim on a name, however it is cased or spaced."""
-    wanted = fold(name).split()
-    return next((held for held in room.live_claims(now) if fold(held.name).split() == wanted), None)
+    words = simplified(name).split()
+    return next((held for held in room.live_claims(now) if simplified(held.name).split() == words), None)
 
 
 def claim(turn: Turn, command: ClaimName) -> list[Draft]:
@@ -28,10 +30,12 @@ def claim(turn: Turn, command: ClaimName) -> list[Draft]:
         raise CoalitionError("too_many_claims", f"A room holds {limits.CLAIMS} claims at most. Release one.")
     name = held.name if held else command.name
     expires = clock.later(turn.now, command.minutes * 60)
-    return [turn.draft(EventType.CLAIMED, name=name, holder=turn.actor.id, expires=expires)]
+    return [turn.draft(p.Claimed(name=name, holder=turn.actor.id, expires=expires))]
 
 
 def _release(turn: Turn, held: Claim) -> list[Draft]:
     """A holder that did not let go itself must be told, or it would work on."""
-    told = announcement(f'{turn.actor.id} released the claim of {held.holder} on "{held.name}".')
-    return [turn.draft(EventType.RELEASED, name=held.name), *[told] * (held.holder != turn.actor.id)]
+    drafts = [turn.draft(p.Released(name=held.name))]
+    if held.holder != turn.actor.id:
+        drafts.append(announcement(f'{turn.actor.id} released the claim of {held.holder} on "{held.name}".'))
+    return drafts

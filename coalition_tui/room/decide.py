@@ -1,17 +1,16 @@
 """From a command to the events that it causes, or to a refusal."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Mapping
 
 from coalition_tui.protocol import commands as c
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.events import Draft
-from coalition_tui.protocol.table_commands import TableCommand
-from coalition_tui.protocol.turn import Turn
+from coalition_tui.protocol.turn import Rule, Turn
 from coalition_tui.room import claims, members, messages, settings
-from coalition_tui.table.decide import decide as decide_table
 
-_RULES: dict[type[c.Command], Callable[[Turn, Any], list[Draft]]] = {
+Rules = Mapping[type[c.Command], Rule]
+
+ROOM_RULES: Rules = {
     c.ChangeRoom: settings.change_room,
     c.AddMember: members.add,
     c.RemoveMember: members.remove,
@@ -25,12 +24,12 @@ _RULES: dict[type[c.Command], Callable[[Turn, Any], list[Draft]]] = {
 }
 
 
-def decide(turn: Turn, command: c.Command) -> list[Draft]:
+def decide(turn: Turn, command: c.Command, rules: Rules = ROOM_RULES) -> list[Draft]:
     """The events to append. None means that the room is already as the command asks."""
     leaves = isinstance(command, c.RemoveMember) and command.id == turn.actor.id
     if turn.actor.role == "viewer" and not leaves:
         raise CoalitionError("forbidden", "You are a viewer in this room, and can only watch.")
-    drafts = decide_table(turn, command) if isinstance(command, TableCommand) else _RULES[type(command)](turn, command)
+    drafts = rules[type(command)](turn, command)
     if drafts and turn.room.archived and not _allowed_in_archive(command):
         raise CoalitionError("archived", f"{turn.room.id!r} is archived. Its owner can reopen it.")
     return drafts

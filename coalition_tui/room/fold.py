@@ -1,122 +1,126 @@
 """How each event changes a room and its messages. Host and client both fold with this."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
 
-from coalition_tui.protocol.activity import Call
-from coalition_tui.protocol.events import Event, EventType
-from coalition_tui.protocol.views import Claim, Count, Member, Message, Room, RoomSettings
-from coalition_tui.table import fold as table_fold
+from coalition_tui.protocol import payloads as p
+from coalition_tui.protocol.activity import Activity, Call
+from coalition_tui.protocol.events import Event, Payload, payload_of
+from coalition_tui.protocol.views import Claim, Count, Member, Message, Part, Room, RoomSettings
 
-Changes = dict[str, Any]
-
-
-def apply(room: Room, event: Event) -> Room:
-    """The room after the event. A type that this version does not know only moves `seq`."""
-    change = _CHANGES.get(event.type)
-    changes = change(room, event) if change else {}
-    if event.type in table_fold.CHANGES or event.type == EventType.TABLE_CHARTER:
-        changes["table"] = table_fold.apply(room.table, event)
-    return room.but(seq=event.seq, **changes)
+S = TypeVar("S", bound=Part)
+R = TypeVar("R", bound=Room)
 
 
-def _room_changed(room: Room, event: Event) -> Changes:
-    data = event.data
-    return {
-        "name": str(data.get("name", room.name)),
-        "topic": str(data.get("topic", room.topic)),
-        "archived": bool(data.get("archived", room.archived)),
-        "settings": RoomSettings(**{**room.settings.wire(), **data.get("settings", {})}),
-    }
+@dataclass(frozen=True)
+class RoomPart(Generic[S]):
+    """A feature's own state in a room, and how events change it."""
+
+    name: str
+    shape: type[S]
+    fold: Callable[[S | None, Event, Payload], S | None]
+
+    def of(self, room: Room) -> S | None:
+        state: S | None = getattr(room, self.name, None)
+        return state
 
 
-def _imported(room: Room, event: Event) -> Changes:
-    """Of an imported room only the words remain: nobody is let in and nothing is switched on."""
-    blank = Room(id=room.id, name=room.name, topic=room.topic, imported=True, last_said=room.last_said)
-    blank = blank.but(table=room.table and room.table.but(ended=True))
-    return {field: value for field, value in blank if field != "seq"}
+@dataclass(frozen=True)
+class Fold:
+    """Folds a room together with its features' parts."""
+
+    parts: Sequence[RoomPart[Any]] = ()
+
+    def new_room(self, room_id: str) -> Room:
+        return self.with_parts(Room(id=room_id))
+
+    def with_parts(self, room: R) -> R:
+        """A room that was read from JSON, with each part in its own shape."""
+        states = {part: part.of(room) for part in self.parts}
+        return room.but(**{part.name: state and part.shape.model_validate(state) for part, state in states.items()})
+
+    def apply(self, room: Room, event: Event) -> Room:
+        """The room after the event. A type that this version does not know only moves `seq`."""
+        payload = payload_of(event)
+        if payload is None:
+            return room.but(seq=event.seq)
+        changes = _changes(room, event, payload)
+        for part in self.parts:
+            changes[part.name] = part.fold(part.of(room), event, payload)
+        return room.but(seq=event.seq, **changes)
 
 
-def _joined(room: Room, event: Event) -> Changes:
-    return {"members": [*room.members, Member(**event.data, joined=event.seq)]}
+def _changes(room: Room, event: Event, payload: Payload) -> dict[str, Any]:
+    """The fields of the room that the event changes."""
+    by_a_person = event.author.kind == "human"
+    match payload:
+        case Activity(status="started"):
+            return {"running": [*room.running, Call.of(event)]}
+        case Activity():
+            running = [call for call in room.running if call.call != payload.call]
+            return {"running": running, "tokens": room.tokens + payload.tokens}
+        case p.Posted() if by_a_person:
+            return {"last_said": event.seq, "last_steering": event.seq, "agent_run": 0}
+        case p.Posted() if event.author.kind == "agent":
+            return {"last_said": event.seq, "agent_run": room.agent_run + 1}
+        case p.Edited() | p.Deleted() if by_a_person:
+            return {"last_said": event.seq, "last_steering": event.seq}
+        case p.Posted() | p.Edited() | p.Deleted() | p.Reacted():
+            return {"last_said": event.seq}
+        case p.RoomCreated():
+            return {"name": payload.name, "topic": payload.topic}
+        case p.RoomChanged():
+            settings = RoomSettings.model_validate(room.settings.wire() | payload.settings)
+            return payload.model_dump(exclude_none=True) | {"settings": settings}
+        case p.RoomImported():
+            # Only the words remain: nobody is let in and nothing is switched on.
+            blank = Room(id=room.id, name=room.name, topic=room.topic, imported=True, last_said=room.last_said)
+            return {field: value for field, value in blank if field != "seq"}
+        case p.MemberJoined():
+            return {"members": [*room.members, Member(**dict(payload)).but(joined=event.seq)]}
+        case p.MemberChanged():
+            changes = payload.model_dump(exclude_none=True)
+            return {"members": [one.but(**changes) if one.id == payload.id else one for one in room.members]}
+        case p.MemberLeft():
+            return {
+                "members": [member for member in room.members if member.id != payload.id],
+                "claims": [claim for claim in room.claims if claim.holder != payload.id],
+            }
+        case p.Claimed():
+            return {"claims": [*_other_claims(room, event, payload.name), Claim(**dict(payload))]}
+        case p.Released():
+            return {"claims": _other_claims(room, event, payload.name)}
+    return {}
 
 
-def _member_changed(room: Room, event: Event) -> Changes:
-    def changed(member: Member) -> Member:
-        return Member(**{**member.wire(), **event.data}) if member.id == event.data["id"] else member
-
-    return {"members": [changed(member) for member in room.members]}
+def _other_claims(room: Room, event: Event, name: str) -> list[Claim]:
+    return [claim for claim in room.live_claims(event.at) if claim.name != name]
 
 
-def _left(room: Room, event: Event) -> Changes:
-    gone = event.data["id"]
-    return {
-        "members": [member for member in room.members if member.id != gone],
-        "claims": [claim for claim in room.claims if claim.holder != gone],
-    }
-
-
-def _posted(room: Room, event: Event) -> Changes:
-    if event.author.kind == "human":
-        return {"last_said": event.seq, "last_steering": event.seq, "agent_run": 0}
-    return {"last_said": event.seq, "agent_run": room.agent_run + (event.author.kind == "agent")}
-
-
-def _message_changed(room: Room, event: Event) -> Changes:
-    if event.type != EventType.REACTION and event.author.kind == "human":
-        return {"last_said": event.seq, "last_steering": event.seq}
-    return {"last_said": event.seq}
-
-
-def _claims_changed(room: Room, event: Event) -> Changes:
-    others = [claim for claim in room.live_claims(event.at) if claim.name != event.data["name"]]
-    return {"claims": [*others, Claim(**event.data)] if event.type == EventType.CLAIMED else others}
-
-
-def _tool(room: Room, event: Event) -> Changes:
-    if event.data["status"] == "started":
-        return {"running": [*room.running, Call.of(event)]}
-    return {
-        "running": [call for call in room.running if call.call != event.data["call"]],
-        "tokens": room.tokens + int(event.data.get("tokens", 0)),
-    }
-
-
-_CHANGES: dict[str, Callable[[Room, Event], Changes]] = {
-    EventType.ROOM_CREATED: _room_changed,
-    EventType.ROOM_CHANGED: _room_changed,
-    EventType.ROOM_IMPORTED: _imported,
-    EventType.MEMBER_JOINED: _joined,
-    EventType.MEMBER_CHANGED: _member_changed,
-    EventType.MEMBER_LEFT: _left,
-    EventType.MESSAGE: _posted,
-    EventType.MESSAGE_EDITED: _message_changed,
-    EventType.MESSAGE_DELETED: _message_changed,
-    EventType.REACTION: _message_changed,
-    EventType.CLAIMED: _claims_changed,
-    EventType.RELEASED: _claims_changed,
-    EventType.TOOL: _tool,
-}
-
-
-def call_after(room: Room, event: Event) -> Call:
-    """The call that a tool event starts or ends, given the room as it was before the event."""
-    start = next((call for call in room.running if call.call == event.data["call"]), None)
-    return Call.of(event, start)
+def ended_call(room: Room, event: Event) -> Call | None:
+    """The call that this event ends, if it ends one. `room` is as it was before the event."""
+    if event.type != Activity.TYPE:
+        return None
+    call = Call.of(event)
+    if call.status == "started":
+        return None
+    start = next((running for running in room.running if running.call == call.call), call)
+    return call.but(seq=start.seq, at=start.at)
 
 
 def new_message(event: Event) -> Message:
-    data = event.data
+    posted = p.Posted.model_validate(event.data)
     return Message(
         seq=event.seq,
         at=event.at,
         author=event.author,
-        text=data["text"],
-        reply_to=data.get("reply_to"),
-        key=data.get("key"),
-        mentions=data.get("mentions", []),
-        to=data.get("to"),
-        deleted=data.get("erased", False),
+        text=posted.text,
+        reply_to=posted.reply_to,
+        key=posted.key,
+        mentions=posted.mentions,
+        to=posted.to,
+        deleted=posted.erased,
     )
 
 
@@ -126,29 +130,34 @@ def change_message(message: Message, event: Event) -> Message:
     Replaying a run of events over a message that already holds some of them gives the same result,
     so a client may fetch a page and follow the stream without agreeing on an exact moment.
     """
-    if event.type == EventType.REACTION:
-        return _reacted(message, event)
-    if event.type == EventType.MESSAGE_DELETED or message.deleted:
-        return message.but(text="", mentions=[], to=None, deleted=True)
-    edit = {"text": event.data["text"], "mentions": event.data.get("mentions", []), "edited": True}
-    return Message(**{**dict(message), **edit, "to": event.data.get("to"), "edited_seq": event.seq})
+    match payload_of(event):
+        case p.Reacted() as reacted:
+            return _reacted(message, event, reacted)
+        case p.Edited() as edited if not message.deleted:
+            return message.but(
+                text=edited.text, mentions=edited.mentions, to=edited.to, edited=True, edited_seq=event.seq
+            )
+    return message.but(text="", mentions=[], to=None, deleted=True)
 
 
-def _reacted(message: Message, event: Event) -> Message:
-    reaction, who = event.data["reaction"], event.author
-    givers = message.reacted.get(reaction, [])
-    if bool(event.data["on"]) == (who.id in givers):
+def _reacted(message: Message, event: Event, reacted: p.Reacted) -> Message:
+    who = event.author
+    givers = message.reacted.get(reacted.reaction, [])
+    if reacted.on == (who.id in givers):
         return message
-    step = 1 if event.data["on"] else -1
-    before = message.reactions.get(reaction, Count())
-    count = Count(total=before.total + step, human=before.human + step * (who.kind == "human"))
-    givers = [*givers, who.id] if step > 0 else [giver for giver in givers if giver != who.id]
-    reactions = {name: n for name, n in {**message.reactions, reaction: count}.items() if n.total}
-    reacted = {name: ids for name, ids in {**message.reacted, reaction: givers}.items() if ids}
-    return Message(**{**dict(message), "reactions": reactions, "reacted": reacted})
+    step = 1 if reacted.on else -1
+    human_step = step if who.kind == "human" else 0
+    before = message.reactions.get(reacted.reaction, Count())
+    counts = message.reactions | {reacted.reaction: Count(total=before.total + step, human=before.human + human_step)}
+    givers = [*givers, who.id] if reacted.on else [giver for giver in givers if giver != who.id]
+    return message.but(
+        reactions={name: count for name, count in counts.items() if count.total},
+        reacted={name: ids for name, ids in (message.reacted | {reacted.reaction: givers}).items() if ids},
+    )
 
 
 def erased(event: Event) -> Event:
     """A deleted message's event, or one of its edits, as the log keeps it from then on."""
-    kept = {name: value for name, value in event.data.items() if name not in ("mentions", "to")}
-    return event.but(data={**kept, "text": "", "erased": True})
+    wording = payload_of(event)
+    assert isinstance(wording, p.Wording)
+    return event.but(data=wording.but(text="", mentions=[], to=None, erased=True).data())

@@ -1,7 +1,8 @@
 """The reasons for which an agent must not speak or spend just now."""
 
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.events import Draft, announcement
+from coalition_tui.protocol.events import Draft
+from coalition_tui.protocol.payloads import announcement
 from coalition_tui.protocol.views import Member, Room
 
 

@@ -1,9 +1,11 @@
 """Joining, leaving, and what can be changed about a member."""
 
 from coalition_tui.protocol import limits
+from coalition_tui.protocol import payloads as p
 from coalition_tui.protocol.commands import AddMember, ChangeMe, ChangeMember, RemoveMember
 from coalition_tui.protocol.errors import CoalitionError, did_you_mean
-from coalition_tui.protocol.events import SYSTEM, Draft, EventType, announcement
+from coalition_tui.protocol.events import SYSTEM, Draft
+from coalition_tui.protocol.payloads import announcement
 from coalition_tui.protocol.turn import Turn
 from coalition_tui.protocol.views import Member, Room
 from coalition_tui.room.names import check_name, passing_for
@@ -28,17 +30,14 @@ def add(turn: Turn, command: AddMember) -> list[Draft]:
     check_name(turn.room, command.id, name)
     # A hosted agent with no purpose only works at the Table, and reads no messages.
     reads = command.kind == "agent" and (command.hosted is None or command.purpose is not None)
-    member = Member(
+    joined = p.MemberJoined(
         **command.model_dump(include={"id", "kind", "role", "owner", "hosted"}),
         name=name,
         purpose=command.purpose or "",
         since=turn.past.before_last(NEWCOMER_HISTORY) if reads else None,
     )
-    unmasked = [
-        Draft(EventType.MEMBER_CHANGED, SYSTEM, {"id": other, "name": other})
-        for other in passing_for(turn.room, command.id)
-    ]
-    return [*unmasked, turn.draft(EventType.MEMBER_JOINED, **member.model_dump(exclude_defaults=True))]
+    unmasked = [Draft(SYSTEM, p.MemberChanged(id=other, name=other)) for other in passing_for(turn.room, command.id)]
+    return [*unmasked, turn.draft(joined)]
 
 
 def _require_right_to_add(turn: Turn, command: AddMember) -> None:
@@ -64,7 +63,7 @@ def remove(turn: Turn, command: RemoveMember) -> list[Draft]:
         turn.require_owner("remove someone else")
     _keep_an_owner(turn.room, member)
     leaving = [other for other in turn.room.members if member.id in (other.id, other.owner)]
-    return [turn.draft(EventType.MEMBER_LEFT, id=other.id) for other in leaving]
+    return [turn.draft(p.MemberLeft(id=other.id)) for other in leaving]
 
 
 def _keep_an_owner(room: Room, member: Member) -> None:
@@ -81,13 +80,13 @@ def change_member(turn: Turn, command: ChangeMember) -> list[Draft]:
     if command.muted not in (None, member.muted):
         if member.kind != "agent":
             raise CoalitionError("invalid", f"{member.id} is a person. Only an agent can be muted.")
-        drafts.append(turn.draft(EventType.MEMBER_CHANGED, id=member.id, muted=command.muted))
+        drafts.append(turn.draft(p.MemberChanged(id=member.id, muted=command.muted)))
         drafts.append(announcement(f"{turn.actor.id} {'muted' if command.muted else 'unmuted'} {member.id}."))
     if command.role not in (None, member.role):
         turn.require_owner("change a role")
         _refuse_agent_as_owner(member.kind == "agent" and command.role == "owner")
         _keep_an_owner(turn.room, member)
-        drafts.append(turn.draft(EventType.MEMBER_CHANGED, id=member.id, role=command.role))
+        drafts.append(turn.draft(p.MemberChanged(id=member.id, role=command.role)))
     return drafts
 
 
@@ -95,9 +94,9 @@ def change_me(turn: Turn, command: ChangeMe) -> list[Draft]:
     me = turn.actor
     drafts = []
     if command.status not in (None, me.status):
-        drafts.append(turn.draft(EventType.MEMBER_CHANGED, id=me.id, status=command.status))
+        drafts.append(turn.draft(p.MemberChanged(id=me.id, status=command.status)))
     if command.name is not None and command.name != me.name:
         check_name(turn.room, me.id, command.name)
-        drafts.append(turn.draft(EventType.MEMBER_CHANGED, id=me.id, name=command.name))
+        drafts.append(turn.draft(p.MemberChanged(id=me.id, name=command.name)))
         drafts.append(announcement(f'{me.id} is now called "{command.name}".'))
     return drafts

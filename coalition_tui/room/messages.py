@@ -1,10 +1,9 @@
 """Posting, editing, deleting and reacting."""
 
-from typing import Any
-
+from coalition_tui.protocol import payloads as p
 from coalition_tui.protocol.commands import DeleteMessage, EditMessage, React, SendMessage
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.events import Draft, EventType
+from coalition_tui.protocol.events import Draft
 from coalition_tui.protocol.turn import Turn
 from coalition_tui.protocol.views import Message, Room
 from coalition_tui.room.addressing import known_mentions, steering_to
@@ -17,12 +16,8 @@ def send(turn: Turn, command: SendMessage) -> list[Draft]:
         return []
     _refuse_if_held(turn)
     parent = None if command.reply_to is None else _find(turn, command.reply_to)
-    data = _wording(turn, command.text, parent)
-    if parent:
-        data["reply_to"] = parent.seq
-    if command.key:
-        data["key"] = command.key
-    return [turn.draft(EventType.MESSAGE, **data)]
+    wording = _wording(turn, command.text, parent)
+    return [turn.draft(p.Posted(**dict(wording), reply_to=command.reply_to, key=command.key))]
 
 
 def edit(turn: Turn, command: EditMessage) -> list[Draft]:
@@ -32,14 +27,14 @@ def edit(turn: Turn, command: EditMessage) -> list[Draft]:
     if command.text == message.text:
         return []
     parent = turn.past.message(message.reply_to) if message.reply_to else None
-    return [turn.draft(EventType.MESSAGE_EDITED, message=message.seq, **_wording(turn, command.text, parent))]
+    return [turn.draft(p.Edited(message=message.seq, **dict(_wording(turn, command.text, parent))))]
 
 
 def delete(turn: Turn, command: DeleteMessage) -> list[Draft]:
     message = _find(turn, command.message)
     allowed = message.author.id == turn.actor.id or turn.actor.role == "owner"
     turn.require(allowed, "its author or the room's owner", "delete a message")
-    return [] if message.deleted else [turn.draft(EventType.MESSAGE_DELETED, message=message.seq)]
+    return [] if message.deleted else [turn.draft(p.Deleted(message=message.seq))]
 
 
 def react(turn: Turn, command: React) -> list[Draft]:
@@ -47,7 +42,7 @@ def react(turn: Turn, command: React) -> list[Draft]:
     on = not command.remove
     if on == (turn.actor.id in message.reacted.get(command.reaction, [])):
         return []
-    return [turn.draft(EventType.REACTION, message=message.seq, reaction=command.reaction, on=on)]
+    return [turn.draft(p.Reacted(message=message.seq, reaction=command.reaction, on=on))]
 
 
 def reused_key_warning(earlier: Message, text: str) -> str | None:
@@ -70,14 +65,9 @@ def recipients(room: Room, message: Message) -> list[str]:
     ]
 
 
-def _wording(turn: Turn, text: str, parent: Message | None) -> dict[str, Any]:
-    data: dict[str, Any] = {"text": text}
-    if mentions := known_mentions(turn.room, text):
-        data["mentions"] = mentions
+def _wording(turn: Turn, text: str, parent: Message | None) -> p.Wording:
     to = steering_to(turn.room, text, parent) if turn.actor.kind == "human" else None
-    if to is not None:
-        data["to"] = to
-    return data
+    return p.Wording(text=text, mentions=known_mentions(turn.room, text), to=to)
 
 
 def _refuse_if_held(turn: Turn) -> None:

@@ -3,7 +3,7 @@
 from coalition_tui.protocol.errors import CoalitionError, quoted
 from coalition_tui.protocol.ids import RESERVED
 from coalition_tui.protocol.views import Room
-from coalition_tui.protocol.words import fold
+from coalition_tui.protocol.words import simplified
 
 # Cyrillic and Greek letters that a terminal draws like Latin ones. Capitals go first: folding loses them.
 _CAPITALS = str.maketrans("АВЕКМНОРСТХІЈЅΑΒΕΖΗΙΚΜΝΟΡΤΥΧ", "ABEKMHOPCTXIJSABEZHIKMNOPTYX")
@@ -13,7 +13,7 @@ _ONE_STROKE = str.maketrans("i0", "lo")
 
 def _skeleton(name: str) -> str:
     """What is left of a name when everything that a reader overlooks is taken away."""
-    latin = fold(name.translate(_CAPITALS)).translate(_SMALL).translate(_ONE_STROKE)
+    latin = simplified(name.translate(_CAPITALS)).translate(_SMALL).translate(_ONE_STROKE)
     return "".join(filter(str.isalnum, latin)).replace("rn", "m")
 
 

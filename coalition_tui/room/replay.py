@@ -2,11 +2,13 @@
 
 from pydantic import ValidationError
 
+from coalition_tui.protocol import payloads as p
+from coalition_tui.protocol.activity import Activity, Call
 from coalition_tui.protocol.errors import CoalitionError, describe, quoted
-from coalition_tui.protocol.events import LOG_FORMAT, Event, EventType
+from coalition_tui.protocol.events import LOG_FORMAT, Event
 from coalition_tui.protocol.ids import is_id, parse_id
 from coalition_tui.protocol.shape import Shape
-from coalition_tui.protocol.views import Message, Room
+from coalition_tui.protocol.views import Message
 from coalition_tui.room import fold
 
 
@@ -17,8 +19,9 @@ class _Opening(Shape):
 
 
 class Replay:
-    def __init__(self) -> None:
-        self.room = Room(id="")
+    def __init__(self, room_fold: fold.Fold) -> None:
+        self.room = room_fold.new_room("")
+        self._fold = room_fold
         self._total = 0
         self._messages: set[int] = set()
         self._keys: set[tuple[str, str]] = set()
@@ -30,12 +33,12 @@ class Replay:
             self._check(event)
             if event.seq == 1:
                 self._total = _Opening.model_validate_json(line, strict=True).total
-            self.room = fold.apply(self.room, event)
+            self.room = self._fold.apply(self.room, event)
         except ValidationError as error:
             is_json = error.errors()[0]["type"] != "json_invalid"
             reason = describe(error.errors()) if is_json else "it is not a whole line of JSON."
         except KeyError as error:
-            reason = f"the event's data lacks {error}."
+            reason = f"the event is about {error}, which is not there."
         except (ValueError, TypeError, AttributeError, OverflowError, CoalitionError) as error:
             reason = f"{str(error).rstrip('.')}."
         else:
@@ -52,18 +55,18 @@ class Replay:
     def _check(self, event: Event) -> None:
         if event.seq != self.room.seq + 1:
             raise ValueError(f"seq is {event.seq} where {self.room.seq + 1} should follow")
-        if (event.seq == 1) != (event.type == EventType.ROOM_CREATED):
+        if (event.seq == 1) != (event.type == p.RoomCreated.TYPE):
             raise ValueError("the first event, and only the first, must create the room")
         if not is_id(event.author.id):
             raise ValueError(f"the author's id {quoted(event.author.id)} is not a valid id")
         if not event.type.isprintable():
             raise ValueError("the type holds a control character")
         if event.seq == 1:
-            _check_first(event)
-        elif event.type == EventType.MESSAGE:
+            _check_first(p.RoomCreated.model_validate(event.data))
+        elif event.type == p.Posted.TYPE:
             self._check_message(fold.new_message(event))
-        elif event.type == EventType.TOOL:
-            call = fold.call_after(self.room, event)
+        elif event.type == Activity.TYPE:
+            call = Call.of(event)
             if not (is_id(call.seat) and call.tool.isprintable()):
                 raise ValueError("the call's seat or tool is not valid")
         elif event.about is not None:
@@ -86,8 +89,8 @@ def _refusal(number: int, reason: str) -> CoalitionError:
     return CoalitionError("bad_file", f"line {number}: {reason} Nothing was imported.")
 
 
-def _check_first(event: Event) -> None:
-    if parse_id(event.data["id"]) != event.data["id"]:
+def _check_first(created: p.RoomCreated) -> None:
+    if parse_id(created.id) != created.id:
         raise ValueError("the room's id must be in lower case")
-    if event.data["format"] > LOG_FORMAT:
-        raise ValueError(f"format {event.data['format']} is newer than this Coalition reads. Upgrade it")
+    if created.format > LOG_FORMAT:
+        raise ValueError(f"format {created.format} is newer than this Coalition reads. Upgrade it")

@@ -1,26 +1,29 @@
 """Creating a room, and changing its name, topic and settings."""
 
+from coalition_tui.protocol import payloads as p
 from coalition_tui.protocol.commands import ChangeRoom, CreateRoom
-from coalition_tui.protocol.events import LOG_FORMAT, Author, Draft, EventType, announcement
+from coalition_tui.protocol.events import LOG_FORMAT, Author, Draft
+from coalition_tui.protocol.payloads import announcement
 from coalition_tui.protocol.turn import Turn
 
 
 def founding(owner: Author, command: CreateRoom) -> list[Draft]:
-    data = {"id": command.id, "name": command.name or command.id, "topic": command.topic, "format": LOG_FORMAT}
-    return [Draft(EventType.ROOM_CREATED, owner, data), owner_joins(owner)]
+    created = p.RoomCreated(id=command.id, name=command.name or command.id, topic=command.topic, format=LOG_FORMAT)
+    return [Draft(owner, created), owner_joins(owner)]
 
 
 def owner_joins(owner: Author) -> Draft:
-    return Draft(EventType.MEMBER_JOINED, owner, {**owner.wire(), "role": "owner"})
+    return Draft(owner, p.MemberJoined(id=owner.id, name=owner.name, kind=owner.kind, role="owner"))
 
 
 def change_room(turn: Turn, command: ChangeRoom) -> list[Draft]:
-    room, who = turn.room, turn.actor.id
-    wanted = command.model_dump(include={"name", "topic", "archived"}, exclude_none=True)
-    wanted_settings = command.settings.given() if command.settings else {}
-    _require_rights(turn, [*wanted, *wanted_settings])
-    changes = {field: value for field, value in wanted.items() if value != getattr(room, field)}
-    settings = {name: value for name, value in wanted_settings.items() if value != getattr(room.settings, name)}
+    room = turn.room
+    who = turn.actor.id
+    asked = command.model_dump(include={"name", "topic", "archived"}, exclude_none=True)
+    asked_settings = command.settings.given() if command.settings else {}
+    _require_rights(turn, [*asked, *asked_settings])
+    changes = {field: value for field, value in asked.items() if value != getattr(room, field)}
+    settings = {name: value for name, value in asked_settings.items() if value != getattr(room.settings, name)}
     if settings:
         changes["settings"] = settings
     if not changes:
@@ -34,7 +37,7 @@ def change_room(turn: Turn, command: ChangeRoom) -> list[Draft]:
         lines.append(f"{who} {'archived' if command.archived else 'reopened'} the room.")
     if "paused" in settings:
         lines.append(f"{who} {'paused' if settings['paused'] else 'resumed'} the room.")
-    return [turn.draft(EventType.ROOM_CHANGED, **changes), *map(announcement, lines)]
+    return [turn.draft(p.RoomChanged(**changes)), *map(announcement, lines)]
 
 
 def _require_rights(turn: Turn, fields: list[str]) -> None:

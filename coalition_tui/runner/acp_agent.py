@@ -32,7 +32,8 @@ class AcpAgent:
         self._ask = ask
         self._process: asyncio.subprocess.Process | None = None
         self._connection: ClientSideConnection | None = None
-        self._session, self._has_orders = "", False
+        self._session = ""
+        self._has_orders = False
         self._journal: Journal | None = None
         self._set_status: SetStatus | None = None
         self._question: asyncio.Task[int | None] | None = None
@@ -91,8 +92,12 @@ class AcpAgent:
         return connection
 
     async def close(self) -> None:
-        connection, process, self._connection, self._process = self._connection, self._process, None, None
-        self._session, self._has_orders = "", False
+        connection = self._connection
+        process = self._process
+        self._connection = None
+        self._process = None
+        self._session = ""
+        self._has_orders = False
         if self._question:
             self._question.cancel()
         if connection:

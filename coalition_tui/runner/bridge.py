@@ -13,11 +13,11 @@ from mcp.server.stdio import stdio_server
 
 from coalition_tui import __version__
 from coalition_tui.client.link import Link, pauses
-from coalition_tui.client.mcp_link import mcp_client
 from coalition_tui.protocol.arguments import is_real_key
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.room.instructions import FIRST_STEPS
 from coalition_tui.runner.draining import serve_to_the_end
+from coalition_tui.runner.mcp_link import mcp_client
 from coalition_tui.tasks import until_one_ends
 
 T = TypeVar("T")
@@ -54,7 +54,8 @@ class Bridge:
         return types.ListToolsResult(tools=listed.tools)
 
     async def _call_tool(self, _: object, params: types.CallToolRequestParams) -> types.CallToolResult:
-        name, arguments = params.name, params.arguments or {}
+        name = params.name
+        arguments = params.arguments or {}
         try:
             if self._lent:
                 return await self._forward(lambda client: client.call_tool(name, params.arguments), repeatable=False)

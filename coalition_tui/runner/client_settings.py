@@ -10,10 +10,10 @@ from typing import Any
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from coalition_tui.home import write_atomically
+from coalition_tui.local.home import write_atomically
+from coalition_tui.local.saved_text import SavedText, decode, read_bounded
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.saved_text import SavedText, decode, read_bounded
 
 # Without `required`, Codex sends its first request before it has the server's tools.
 _CODEX_SETTINGS = {"required": True, "default_tools_approval_mode": "approve", "startup_timeout_sec": 60}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import psutil
 
-from coalition_tui.home import private_folder, read_if_there
+from coalition_tui.local.home import private_folder, read_if_there
 from coalition_tui.protocol import limits
 from coalition_tui.runner.processes import kill_group
 

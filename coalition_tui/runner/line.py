@@ -5,8 +5,8 @@ from collections.abc import Awaitable, Callable
 from contextlib import aclosing
 from typing import Any
 
-from coalition_tui.client.api import call_patiently, room_path
 from coalition_tui.client.link import Link
+from coalition_tui.client.room import RoomClient, room_path
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.runs import Run, RunEnd, Runs
 from coalition_tui.protocol.views import Message, MessagePage, Room
@@ -30,7 +30,7 @@ class Line:
         self._path = room_path(room)
 
     async def call(self, tool: str, **arguments: Any) -> dict[str, Any]:
-        return await call_patiently(self._link, tool, room=self.room_id, **arguments)
+        return await RoomClient(self._link, self.room_id).call_patiently(tool, **arguments)
 
     async def room(self) -> Room:
         return Room(**await self._link.patiently("GET", self._path))

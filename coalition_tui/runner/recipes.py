@@ -8,7 +8,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from coalition_tui.home import Home
+from coalition_tui.local.home import Home
 
 CLIENTS = {
     "claude": "Claude Code",
@@ -125,7 +125,8 @@ class Recipe:
         ]
 
     def _codex(self) -> list[str]:
-        add, allow = ["codex", "mcp", "add", self.server], self._allow_command("codex")
+        add = ["codex", "mcp", "add", self.server]
+        allow = self._allow_command("codex")
         if self.bridge_home:
             return [shlex.join([*add, "--", *self.bridge]), shlex.join(allow)]
         # Its own command takes a token only from a variable, which the next terminal would lack.

@@ -81,12 +81,14 @@ class Runner:
 
     async def _open_inbox(self) -> Inbox:
         room = await self._line.room()
-        agent, only = self._line.agent, self._policy.only
+        agent = self._line.agent
+        only = self._policy.only
         ids = [member.id for member in room.members]
         for person in sorted(set(only) - set(ids)):
             self._say(f"warning: {person} of --only is not in this room.{did_you_mean(person, ids)}")
 
-        me, runs = room.member(agent), self._line.runs
+        me = room.member(agent)
+        runs = self._line.runs
         cut_off = runs.current
         handled = max(me.joined if me else 0, runs.taken, cut_off.through if cut_off else 0)
         inbox = Inbox(self._line, lambda message: wakes(message, agent, only), handled)

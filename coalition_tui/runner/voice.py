@@ -4,6 +4,7 @@ import asyncio
 from contextlib import suppress
 
 from coalition_tui.protocol import limits
+from coalition_tui.protocol.codes import Code
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.text import one_line
 from coalition_tui.protocol.views import Message
@@ -12,7 +13,7 @@ from coalition_tui.runner.inbox import RoomAccess
 
 HELD_SECONDS = 1
 STOPPED = "its answer was stopped by the Steward"
-_HOLDS = ("paused", "muted", "loop_guard", "archived")
+_HOLDS: tuple[Code, ...] = ("paused", "muted", "loop_guard", "archived")
 
 
 class Voice:

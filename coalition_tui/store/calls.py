@@ -7,15 +7,20 @@ from coalition_tui.protocol.activity import Call, CallFilter, ToolFigures
 from coalition_tui.store.database import Database
 
 
-def _where(room: str, wanted: CallFilter) -> tuple[str, list[object]]:
-    equal = {"room": room, "seat": wanted.seat, "tool": wanted.tool, "failed": 1 if wanted.failed else None}
+def _where(room: str, call_filter: CallFilter) -> tuple[str, list[object]]:
+    equal = {
+        "room": room,
+        "seat": call_filter.seat,
+        "tool": call_filter.tool,
+        "failed": 1 if call_filter.failed else None,
+    }
     given = {column: value for column, value in equal.items() if value is not None}
     return " AND ".join(f"{column} = ?" for column in given), list(given.values())
 
 
-def page(database: Database, room: str, wanted: CallFilter, before: int | None, limit: int) -> list[Call]:
+def page(database: Database, room: str, call_filter: CallFilter, before: int | None, limit: int) -> list[Call]:
     """The calls that started last before that seq. Newest first."""
-    where, values = _where(room, wanted)
+    where, values = _where(room, call_filter)
     rows = database.run(
         f"SELECT body FROM calls WHERE {where} AND seq < ? ORDER BY seq DESC LIMIT ?",
         *values,
@@ -25,8 +30,8 @@ def page(database: Database, room: str, wanted: CallFilter, before: int | None, 
     return [Call.model_validate_json(body) for (body,) in rows]
 
 
-def figures(database: Database, room: str, wanted: CallFilter) -> list[ToolFigures]:
-    where, values = _where(room, wanted.but(failed=False))
+def figures(database: Database, room: str, call_filter: CallFilter) -> list[ToolFigures]:
+    where, values = _where(room, call_filter.but(failed=False))
     rows = database.run(
         f"SELECT tool, count(*), sum(failed), count(ms) FROM calls WHERE {where} GROUP BY tool ORDER BY tool", *values
     )

@@ -65,7 +65,8 @@ class Database(ABC):
 
 @cache
 def _insert(table: str, count: int, replace: bool) -> str:
-    columns, key = schema.columns(table), schema.TABLES[table][1]
+    columns = schema.columns(table)
+    key = schema.TABLES[table][1]
     sql = f"INSERT INTO {table} VALUES " + ", ".join([f"({', '.join('?' * len(columns))})"] * count)
     if not replace:
         return sql

@@ -4,12 +4,13 @@ import hashlib
 from collections import defaultdict
 from typing import NamedTuple
 
+from coalition_tui.protocol import payloads as p
 from coalition_tui.protocol.activity import Call
-from coalition_tui.protocol.events import Event, EventType
+from coalition_tui.protocol.events import Event
 from coalition_tui.protocol.views import Message, Room
 from coalition_tui.protocol.words import index_terms
 from coalition_tui.room import fold
-from coalition_tui.store import queries, schema
+from coalition_tui.store import queries, schema, snapshots
 from coalition_tui.store.database import Database, Row
 
 SNAPSHOT_EVERY = 250
@@ -25,10 +26,11 @@ class Stored(NamedTuple):
 class LogWriter:
     """One room's part of a transaction. It is also the `Past` that rules ask, unwritten rows included."""
 
-    def __init__(self, database: Database, room: Room, version: int) -> None:
+    def __init__(self, database: Database, room_fold: fold.Fold, room: Room, version: int) -> None:
         self.room = room
         self.appended: list[Stored] = []
         self._database = database
+        self._fold = room_fold
         self._version = version
         self._written = room.seq
         self._rows: defaultdict[str, list[Row]] = defaultdict(list)
@@ -54,34 +56,37 @@ class LogWriter:
         return int(rows[0][0]) if rows else 0
 
     def append(self, event: Event) -> None:
-        stored, about = Stored(event, event.model_dump_json()), event.about
+        stored = Stored(event, event.model_dump_json())
+        about = event.about
         if about is not None:
             self._note_message(event, about)
-        elif event.type == EventType.TOOL and event.data["status"] != "started":
-            self._note_call(fold.call_after(self.room, event))
-        self._rows["events"].append((self.room.id, event.seq, str(event.type), about, stored.json))
-        self.room = fold.apply(self.room, event)
+        elif call := fold.ended_call(self.room, event):
+            self._note_call(call)
+        self._rows["events"].append((self.room.id, event.seq, event.type, about, stored.json))
+        self.room = self._fold.apply(self.room, event)
         self.appended.append(stored)
 
     def _note_message(self, event: Event, seq: int) -> None:
-        if event.type == EventType.MESSAGE:
+        if event.type == p.Posted.TYPE:
             message = fold.new_message(event)
             if message.key:
                 self._keys[_key_digest(message.author.id, message.key)] = seq
         elif before := self.message(seq):
-            if event.type != EventType.REACTION:
-                self._forget_wording(before, erase=event.type == EventType.MESSAGE_DELETED)
+            if event.type != p.Reacted.TYPE:
+                self._forget_wording(before, erase=event.type == p.Deleted.TYPE)
             message = fold.change_message(before, event)
         else:
             raise ValueError(f"there is no message {seq}")
         self._messages[seq] = message
-        if event.type != EventType.REACTION:
+        if event.type != p.Reacted.TYPE:
             self._terms[seq] = index_terms(message.text)
             self._rows["mentions"] += [(self.room.id, member, seq) for member in message.mentions]
 
     def _forget_wording(self, message: Message, *, erase: bool) -> None:
         self.flush()
-        run, room, seq = self._database.run, self.room.id, message.seq
+        run = self._database.run
+        room = self.room.id
+        seq = message.seq
         for member in message.mentions:
             run("DELETE FROM mentions WHERE room = ? AND member = ? AND seq = ?", room, member, seq)
         if not erase:
@@ -100,7 +105,8 @@ class LogWriter:
         )
 
     def flush(self) -> None:
-        database, room = self._database, self.room
+        database = self._database
+        room = self.room
         if room.seq == self._written:
             return
         if self._written == 0:
@@ -116,7 +122,7 @@ class LogWriter:
         if self._terms:
             database.index(room.id, self._terms)
         if room.seq // SNAPSHOT_EVERY > self._written // SNAPSHOT_EVERY:
-            database.put("snapshots", [(room.id, room.model_dump_json(exclude_defaults=True))])
+            database.put("snapshots", [(room.id, snapshots.dumped(room))])
         self._written = room.seq
         for gathered in (self._rows, self._messages, self._keys, self._terms):
             gathered.clear()

@@ -121,7 +121,7 @@ class Postgres(Database):
             "SELECT seq FROM words WHERE room = ? AND terms @@ ?::tsquery AND seq > ? AND seq < ?"
             " ORDER BY seq DESC LIMIT ?",
             room,
-            " & ".join(f"'{term.text}'{':*' * term.prefix}" for term in terms),
+            " & ".join(f"'{term.text}':*" if term.prefix else f"'{term.text}'" for term in terms),
             after,
             before,
             limit,

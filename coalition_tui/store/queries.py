@@ -3,15 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from pydantic import ValidationError
-
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.events import Event
 from coalition_tui.protocol.ids import EVERYONE
 from coalition_tui.protocol.views import Message, MessagePage, Room
 from coalition_tui.protocol.words import query_terms
-from coalition_tui.room import fold
-from coalition_tui.store import schema
+from coalition_tui.room.fold import Fold
+from coalition_tui.store import schema, snapshots
 from coalition_tui.store.database import Database
 
 COUNTED_UP_TO = 1000
@@ -38,15 +36,13 @@ def changes(database: Database, version: int) -> Changes:
     )
 
 
-def load_room(database: Database, room_id: str, head: int) -> Room:
+def load_room(database: Database, fold: Fold, room_id: str, head: int) -> Room:
     """The room at `head`: its snapshot and the few events since, or all of them if that cannot be used."""
-    room = Room(id=room_id)
+    room = fold.new_room(room_id)
     for (body,) in database.run("SELECT body FROM snapshots WHERE room = ?", room_id):
-        try:
-            snapshot = Room.model_validate_json(body)
-        except ValidationError:
-            break
-        room = snapshot if snapshot.seq <= head else room
+        snapshot = snapshots.loaded(body, fold)
+        if snapshot and snapshot.seq <= head:
+            room = snapshot
     for body in event_range(database, room_id, room.seq, head):
         room = fold.apply(room, Event.model_validate_json(body))
     return room

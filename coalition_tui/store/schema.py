@@ -1,7 +1,7 @@
 """The tables. `events` and `records` are the truth; the rest is derived from `events` as it is written."""
 
+from coalition_tui.protocol import payloads as p
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.events import EventType
 
 FORMAT = 1
 
@@ -18,7 +18,7 @@ TABLES: dict[str, tuple[str, str]] = {
     "calls": ("room TEXT, seq BIGINT, seat TEXT, tool TEXT, failed INTEGER, ms FLOAT, body TEXT", "room, seq"),
 }
 
-IS_EDIT = f"type = '{EventType.MESSAGE_EDITED}'"
+IS_EDIT = f"type = '{p.Edited.TYPE}'"
 
 INDEXES = [
     "CREATE INDEX records_by_version ON records (version)",

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from coalition_tui.home import private_folder
+from coalition_tui.local.home import private_folder
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.limits import MIB
 from coalition_tui.protocol.words import Term
@@ -86,10 +86,11 @@ class Sqlite(Database):
             self.run("REPLACE INTO words (rowid, terms) VALUES " + ", ".join(["(?, ?)"] * (len(chunk) // 2)), *chunk)
 
     def matching(self, room: str, terms: list[Term], after: int, before: int, limit: int) -> list[int]:
-        first, last_seq = self._first_row(room), 2**_SEQ_BITS - 1
+        first = self._first_row(room)
+        last_seq = 2**_SEQ_BITS - 1
         rows = self.run(
             "SELECT rowid FROM words WHERE words MATCH ? AND rowid > ? AND rowid < ? ORDER BY rowid DESC LIMIT ?",
-            " ".join(f'"{term.text}"{"*" * term.prefix}' for term in terms),
+            " ".join(f'"{term.text}"*' if term.prefix else f'"{term.text}"' for term in terms),
             first + min(after, last_seq),
             first + min(before, last_seq),
             limit,

@@ -3,7 +3,7 @@
 import traceback
 from contextlib import suppress
 
-from coalition_tui.home import Home, private_folder
+from coalition_tui.local.home import Home, private_folder
 from coalition_tui.protocol import clock
 from coalition_tui.protocol.limits import MIB
 

@@ -25,10 +25,21 @@ def line(*parts: Part) -> Strip:
         if isinstance(part, Strip):
             segments += part
         elif isinstance(part, tuple):
-            segments += [Segment(*part)] if part[0] else []
+            if part[0]:
+                segments.append(Segment(*part))
         elif part:
             segments.append(Segment(part))
     return Strip(segments)
+
+
+def as_text(strips: Iterable[Strip]) -> Text:
+    """For Textual's own widgets."""
+    rows = (Text.assemble(*((segment.text, segment.style or "") for segment in strip)) for strip in strips)
+    return Text("\n").join(rows)
+
+
+def shown_if(condition: object, part: Part) -> Part:
+    return part if condition else None
 
 
 def joined(separator: Part, parts: Iterable[Part]) -> Strip:
@@ -84,5 +95,5 @@ def rule(label: str, width: int, style: Style, dashes: Style) -> Strip:
 
 @lru_cache(maxsize=1024)
 def does(action: str, text: str = "") -> Style:
-    """Makes text run an action of the registry when it is clicked."""
+    """Makes text run an action when it is clicked."""
     return Style.from_meta({"does": (action, text)})

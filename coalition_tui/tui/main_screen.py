@@ -1,7 +1,7 @@
 """The main screen: which panes are where, for each tab and width."""
 
-from importlib import import_module
-from typing import Any, Literal
+from collections.abc import Coroutine, Iterator
+from typing import TYPE_CHECKING, Any
 
 from textual import events
 from textual.app import ComposeResult
@@ -9,34 +9,39 @@ from textual.containers import Container
 from textual.screen import Screen
 from textual.widget import Widget
 
-from coalition_tui.client.session import Session
-from coalition_tui.tui.keyboard import Keyboard
-from coalition_tui.tui.panes.bars import Header, Hints, Reactions
+from coalition_tui.tui.action import Action
+from coalition_tui.tui.panes.bars import WIDE, Header, Hints, Reactions
 from coalition_tui.tui.panes.calls import Calls
 from coalition_tui.tui.panes.composer import Composer
+from coalition_tui.tui.panes.sections import SectionPane
+from coalition_tui.tui.panes.signals import ReactionHovered, TextPressed
 from coalition_tui.tui.panes.status import Status
 from coalition_tui.tui.panes.transcript import Transcript
+from coalition_tui.tui.view import View
 
-Tab = Literal["room", "activity", "table", "party"]
-WIDE = 100
-# Tabs that someone who only wants the room never loads.
-_LATER = {"activity": "activity_view.ActivityView", "table": "table.TablePane", "party": "party.PartyPane"}
+if TYPE_CHECKING:
+    from coalition_tui.tui.panes.activity_view import ActivityView
+
+_SHORT = 20
+_TALL = 34
 
 
 class MainScreen(Screen[None]):
     AUTO_FOCUS = "#composer"
 
-    def __init__(self, session: Session, keyboard: Keyboard) -> None:
+    def __init__(self, view: View) -> None:
         super().__init__()
-        self.tab: Tab = "room"
-        self.header = Header(id="header")
-        self.transcript = Transcript()
-        self.status = Status(id="status")
-        self.calls = Calls(id="calls")
-        self.reactions = Reactions()
-        self.composer = Composer(session, lambda: list(keyboard.commands))
-        self.hints = Hints()
-        self.tabs: dict[str, Any] = {}
+        self.view = view
+        self.tab = "room"
+        self.header = Header(view, id="header")
+        self.transcript = Transcript(view)
+        self.status = Status(view, id="status")
+        self.calls = Calls(view, id="calls")
+        self.reactions = Reactions(view)
+        self.composer = Composer(view.session, view.keymap.commands)
+        self.hints = Hints(view)
+        self.activity: ActivityView | None = None
+        self._sections: dict[str, SectionPane] = {}
         self._body = Container(self.transcript, self.status, self.calls, id="body")
         self._grid_rows = ""
         self._front: Widget | None = None
@@ -57,67 +62,117 @@ class MainScreen(Screen[None]):
         if event.widget is self.composer is self.focused and self._front:
             self.go_to(self.composer)
 
-    @property
-    def is_narrow(self) -> bool:
-        return self.app.size.width < WIDE
+    def on_text_pressed(self, _: TextPressed) -> None:
+        self.set_focus(self.composer)
 
-    async def open_tab(self, tab: Tab) -> None:
-        if tab != "room" and tab not in self.tabs:
-            module, _, name = _LATER[tab].partition(".")
-            self.tabs[tab] = getattr(import_module(f"{__package__}.panes.{module}"), name)()
-            await self._body.mount(self.tabs[tab], before=0)
-        self.tab, self._front = tab, None
+    def on_reaction_hovered(self, message: ReactionHovered) -> None:
+        self.reactions.hover(message.target)
+
+    @property
+    def scopes(self) -> tuple[str, ...]:
+        """Those whose keys work just now, the nearest first."""
+        return (*getattr(self.focused, "SCOPES", ()), "app")
+
+    @property
+    def own_pane(self) -> "SectionPane | ActivityView | None":
+        """The pane of the open tab. The room has none."""
+        return self.activity if self.tab == "activity" else self._sections.get(self.tab)
+
+    @property
+    def is_beside_the_room(self) -> bool:
+        spec = self.view.tab_specs.get(self.tab)
+        return spec is not None and spec.beside_the_room
+
+    async def open_tab(self, tab: str) -> None:
+        if tab == "activity" and self.activity is None:
+            from coalition_tui.tui.panes.activity_view import ActivityView
+
+            self.activity = ActivityView(self.view)
+            await self._body.mount(self.activity, before=0)
+        elif tab in self.view.tab_specs and tab not in self._sections:
+            self._sections[tab] = SectionPane(self.view, self.view.tab_specs[tab])
+            await self._body.mount(self._sections[tab], before=0)
+        self.tab = tab
+        self._front = None
         self._arrange()
         self.set_focus(self.composer if tab == "room" else self.stops()[0])
 
     def go_to(self, pane: Widget) -> None:
         """Focus a pane of the room, bringing it into view first if the layout hides it."""
-        if self.tab in ("activity", "party") or (self.tab == "table" and pane is self.status):
+        if not self.is_beside_the_room or pane is self.status:
             self.tab = "room"
-        if pane is self.composer:
-            self._front = None
-        elif pane not in self._panes(front=None) or self._front:
-            self._front = None if pane in self._panes(front=None) else pane
+        is_shown_anyway = pane is self.composer or pane in self._panes(front=None)
+        self._front = None if is_shown_anyway else pane
         self._arrange()
         self.set_focus(pane)
 
     def stops(self) -> list[Widget]:
         """Where the focus can go, in the order that Tab takes it."""
-        if self.tab == "activity":
-            return [self.tabs["activity"].listed, self.tabs["activity"].figures]
-        return [*self._panes(self._front), *([self.composer] if self.composer.display else [])]
+        if self.activity and self.tab == "activity":
+            return [self.activity.listed, self.activity.figures]
+        panes = self._panes(self._front)
+        return [*panes, self.composer] if self.composer.display else panes
 
     def _panes(self, front: Widget | None) -> list[Widget]:
-        own = [self.tabs[self.tab]] if self.tab != "room" else []
-        if self.tab in ("activity", "party"):
-            return own
-        if not self.is_narrow:
-            return [*own, self.transcript, *([] if own else [self.status]), self.calls]
-        return [front] if front else own if own and self.app.size.height < 34 else [*own, self.transcript]
+        own = self.own_pane
+        if own and not self.is_beside_the_room:
+            return [own]
+        if self.app.size.width >= WIDE:
+            return [own, self.transcript, self.calls] if own else [self.transcript, self.status, self.calls]
+        if front:
+            return [front]
+        if own is None:
+            return [self.transcript]
+        return [own, self.transcript] if self.app.size.height >= _TALL else [own]
 
     def _arrange(self) -> None:
         shown = self._panes(self._front)
         for pane in self._body.children:
             pane.display = pane in shown
-        self.composer.display = self.tab in ("room", "table")
+        self.composer.display = self.tab == "room" or self.is_beside_the_room
         self.reactions.display = self.transcript in shown
-        self._body.set_classes(f"{self.tab} panes-{len(shown)}")
-        self.set_class(self.app.size.height < 20, "short")
+        self._body.set_classes(f"{'beside' if self.is_beside_the_room else self.tab} panes-{len(shown)}")
+        self.set_class(self.app.size.height < _SHORT, "short")
         if self.focused and self.focused not in self.stops():
             self.set_focus(self.stops()[-1])
         self.call_after_refresh(self.show)
 
     def show(self) -> None:
         """Draw every visible pane from the session as it is now."""
+        self.header.tab = self.tab
+        self.transcript.is_pointed_at = self.reactions.is_mouse_over
+        for pane in (self.header, self.transcript, self.status, self.calls, self.composer, self.hints):
+            pane.show()
+        self.reactions.message = self.transcript.selected
+        self.reactions.show()
+        if self.own_pane:
+            self.own_pane.show()
+        self._share_the_side()
+
+    def show_hints(self, actions: list[Action]) -> None:
+        self.hints.actions = actions
+        self.hints.completions = self.composer.completions() if self.composer.has_focus else []
+        self.hints.show()
+
+    def _share_the_side(self) -> None:
+        """The members get the rows that they need, up to three fifths."""
         rows = "5fr 3fr"
-        if self.tab == "room" and self.status.size.width:
+        if self.tab == "room":
             most = max(3, self._body.size.height * 3 // 5)
-            rows = f"{2 + self.status.wanted_height(self.status.size.width, most)} 1fr"
+            rows = f"{2 + max(1, min(most, self.status.line_count))} 1fr"
         if rows != self._grid_rows:
             self._grid_rows = self._body.styles.grid_rows = rows
             self._body.refresh(layout=True)
-        for pane in (self.header, self.transcript, self.status, self.calls, self.reactions, self.hints):
-            pane.show()
-        self.composer.show()
-        if self.tab != "room":
-            self.tabs[self.tab].show()
+
+    def fetches(self) -> Iterator[Coroutine[Any, Any, object]]:
+        """The requests for what is on screen and has not been loaded, or is out of date."""
+        live = self.view.session.live
+        if live is None:
+            return
+        for seq in self.transcript.quoted_seqs() | {self.composer.reply_to or 0}:
+            if seq and live.lacks_parent(seq):
+                yield live.load_parent(seq)
+        if self.activity and self.tab == "activity" and self.activity.calls.is_stale:
+            yield self.activity.calls.refresh()
+        if self.tab in self._sections and self._sections[self.tab].content.is_stale():
+            yield self._sections[self.tab].content.refresh()

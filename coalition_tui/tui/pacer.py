@@ -26,7 +26,8 @@ class Pacer:
         self._typed_at = time.monotonic()
 
     def terminal_answered(self) -> None:
-        self._terminal_answers, self._probed_at = True, None
+        self._terminal_answers = True
+        self._probed_at = None
 
     def request(self) -> None:
         if self._timer is None:
@@ -52,7 +53,8 @@ class Pacer:
         if self._wait() > 0.002:
             self.request()
             return
-        self._credit, self._painted_at = self._earned() - 1, time.monotonic()
+        self._credit = self._earned() - 1
+        self._painted_at = time.monotonic()
         self._paint()
         if self._credit < 1 and (self._terminal_answers or self._probed_at is None):
             self._probed_at = time.monotonic()

@@ -10,11 +10,11 @@ from rich.style import Style
 from textual.color import Color, ColorParseError
 from textual.theme import Theme as TextualTheme
 
-from coalition_tui.home import Home
+from coalition_tui.local.home import Home
+from coalition_tui.local.saved_text import read_toml
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError, describe, did_you_mean, quoted
 from coalition_tui.protocol.shape import Input
-from coalition_tui.saved_text import read_toml
 
 _PACKAGE = Path(__file__).parent.parent
 # In a wheel they are inside the package, and in a checkout beside it.
@@ -121,9 +121,11 @@ def load_theme(home: Home, name: str) -> Theme:
     if name not in (names := theme_names(home)):
         hint = did_you_mean(name.lower(), names) or f" There are: {', '.join(names)}."
         raise CoalitionError("bad_theme", f"No theme {quoted(name)}.{hint}")
-    own, shipped = own_file(home, name), SHIPPED / f"{name}.toml"
+    own = own_file(home, name)
+    shipped = SHIPPED / f"{name}.toml"
     changes = read_toml(own, limits.THEME_BYTES) if own.exists() else {}
-    base = shipped if shipped.exists() else SHIPPED / ("light.toml" if changes.get("dark") is False else "dark.toml")
+    nearest = "light.toml" if changes.get("dark") is False else "dark.toml"
+    base = shipped if shipped.exists() else SHIPPED / nearest
     try:
         return Theme(**{**read_toml(base, limits.THEME_BYTES), **changes, "name": name})
     except ValidationError as error:

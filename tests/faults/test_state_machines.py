@@ -6,25 +6,31 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 from nacl.signing import SigningKey
 
-from coalition_tui.party.curator import Curator, live_reports
+from coalition_tui.features.party.shapes import Note, Report, Sheet
+from coalition_tui.features.party.vault.curator import Curator, live_reports
+from coalition_tui.features.table import commands as t
+from coalition_tui.features.table.payloads import Begun, Voted
+from coalition_tui.features.table.rules import plain_rules, signing
+from coalition_tui.features.table.rules.decide import TABLE_RULES
+from coalition_tui.features.table.rules.fold import TABLE
+from coalition_tui.features.table.rules.planning import build_plans
+from coalition_tui.features.table.rules.steps import next_step
+from coalition_tui.features.table.shapes import Content
 from coalition_tui.protocol import clock
 from coalition_tui.protocol import commands as c
-from coalition_tui.protocol import table_commands as t
+from coalition_tui.protocol import payloads as p
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.events import Author, Event, EventType
-from coalition_tui.protocol.party import Note, Report, Sheet
-from coalition_tui.protocol.table import Content
+from coalition_tui.protocol.events import Author
 from coalition_tui.protocol.turn import HOST, Turn
-from coalition_tui.protocol.views import Room
 from coalition_tui.room import fold
-from coalition_tui.room.decide import decide
+from coalition_tui.room.decide import ROOM_RULES, decide
 from coalition_tui.room.replay import Replay
 from coalition_tui.room.settings import founding
-from coalition_tui.table import plain_rules, signing
-from coalition_tui.table.planning import build_plans
-from coalition_tui.table.steps import next_step
+from coalition_tui.store import snapshots
 
 MEMBERS = st.sampled_from(["sam", "ann", "bot", "aid"])
+
+FOLD = fold.Fold([TABLE])
 
 
 class Rules(RuleBasedStateMachine):
@@ -32,8 +38,8 @@ class Rules(RuleBasedStateMachine):
 
     def __init__(self):
         super().__init__()
-        self.room, self.messages, self.log, self.now = Room(id="r"), {}, [], "2026-01-05T10:00:00.000Z"
-        self.replay = Replay()
+        self.room, self.messages, self.log, self.now = FOLD.new_room("r"), {}, [], "2026-01-05T10:00:00.000Z"
+        self.replay = Replay(FOLD)
         self.append(founding(Author(id="sam", name="sam", kind="human"), c.CreateRoom(id="r")))
         self.run("sam", c.AddMember(id="ann", kind="human"))
         self.run("sam", c.AddMember(id="bot", kind="agent", owner="sam"))
@@ -50,25 +56,26 @@ class Rules(RuleBasedStateMachine):
 
     def append(self, drafts):
         for draft in drafts:
-            event = Event(seq=self.room.seq + 1, at=self.now, **draft._asdict())
-            if event.type == EventType.MESSAGE:
+            event = draft.as_event(self.room.seq + 1, self.now)
+            if event.type == p.Posted.TYPE:
                 self.messages[event.seq] = fold.new_message(event)
             elif event.about:
                 self.messages[event.about] = fold.change_message(self.messages[event.about], event)
-            self.room = fold.apply(self.room, event)
+            self.room = FOLD.apply(self.room, event)
             self.replay.next(event.model_dump_json())
             self.log.append(event)
 
     def run(self, who, command):
         if actor := HOST if who == "system" else self.room.member(who):
             with suppress(CoalitionError):
-                drafts = decide(Turn(self.room, actor, self.now, self), command)
+                drafts = decide(Turn(self.room, actor, self.now, self), command, {**ROOM_RULES, **TABLE_RULES})
                 return self.append(drafts) or True
         return False
 
     @invariant()
     def the_log_and_a_snapshot_both_give_the_same_room(self):
-        assert self.replay.room.but(id="r") == self.room == Room.model_validate_json(self.room.model_dump_json())
+        assert self.replay.room.but(id="r") == self.room
+        assert snapshots.loaded(snapshots.dumped(self.room), FOLD) == self.room
 
 
 class TheRoom(Rules):
@@ -181,7 +188,7 @@ class TheTable(Rules):
         assert all(offer.need == "n2" for offer in table.offers if offer.seat == "aid")
         assert all(next_step(table, member).text for member in self.room.members)
         for event in self.log:
-            if event.type in (EventType.TABLE_VOTE, EventType.TABLE_BEGUN) or "status" in event.data:
+            if event.type in (Voted.TYPE, Begun.TYPE) or "status" in event.data:
                 assert event.author.kind == "human"
 
 

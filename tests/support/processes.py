@@ -13,8 +13,8 @@ from pathlib import Path
 
 import psutil
 
-from coalition_tui.client.local import running_host
-from coalition_tui.home import Home
+from coalition_tui.local.home import Home
+from coalition_tui.local.host_process import running_host
 from tests.support.members import owner_of
 from tests.support.waiting import until
 

@@ -3,12 +3,13 @@ from contextlib import asynccontextmanager
 
 import pytest
 
+from coalition_tui import features
 from coalition_tui.client.endpoints import endpoint_for
-from coalition_tui.client.session import Session
-from coalition_tui.home import Home
-from coalition_tui.settings import load_settings
+from coalition_tui.local.home import Home
+from coalition_tui.local.settings import load_settings
 from coalition_tui.tui.app import CoalitionApp
-from coalition_tui.tui.pasting import PasteParser
+from coalition_tui.tui.session.session import Session
+from coalition_tui.tui.textual_internals import PasteParser
 from tests.support.waiting import until
 
 ESCAPE_KEY = "\x1b[27u"  # As a lone byte it would need a pause after it.
@@ -74,7 +75,7 @@ def open_app():
     async def opened(room=None, size=(120, 40), **flags):
         home = Home.find()
         settings = load_settings(home, **flags)
-        app = CoalitionApp(Session(home, settings, endpoint_for(home, settings), room))
+        app = CoalitionApp(Session(home, settings, endpoint_for(home, settings), features.for_app(), room))
         async with app.run_test(size=size) as pilot:
             user = User(app, pilot)
             await user.shows(" live")

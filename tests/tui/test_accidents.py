@@ -129,7 +129,7 @@ async def test_deleting_a_message_drops_only_itself_from_the_input_history(sam, 
         await until(lambda: len(user.app.session.live.messages) == 2)
         await user.press("escape", "d", "ctrl+y")
         await user.shows("(deleted)")
-        await until(lambda: "ok" not in user.app.session.kept.history())
+        await until(lambda: "ok" not in user.app.session.files.history())
         await user.press("escape", "up")
         assert user.draft == "look at the token"
 
@@ -188,7 +188,7 @@ async def test_a_bug_in_drawing_one_message_is_shown_in_its_place(sam, writer, o
 
 async def test_a_bug_in_an_action_is_shown_and_the_app_goes_on(sam, open_app, home, monkeypatch):
     async with open_app() as user:
-        monkeypatch.setattr(user.app, "use_theme", lambda name: 1 / 0)
+        monkeypatch.setattr(user.app.theming, "use", lambda name: 1 / 0)
         await user.enter("/theme light")
         await user.shows("That failed because of a bug")
         await user.press("ctrl+u")

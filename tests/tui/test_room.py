@@ -59,7 +59,7 @@ async def test_reactions_by_key_and_click_and_agreement_needs_words(sam, writer,
         await user.shows("fire: sam (person)")
         await user.pilot.hover(offset=user.where("agree 1"))
         await user.shows("agree: writer (agent)")
-        await user.press("3")
+        await user.click("3 fire")
         await user.click("decline 0")
         await user.shows("needs words", "Reply to writer: first")
         await user.enter("no, because")
@@ -286,7 +286,7 @@ async def test_keys_can_be_rebound_and_a_saved_theme_reloads(machine, sam, write
 async def test_every_listed_action_runs_without_a_crash(sam, writer, open_app):
     await writer.say("hello")
     async with open_app() as user:
-        for action in user.app.keyboard.available():
+        for action in user.app.view.keymap.offered(user.app.context()):
             if action.slash and action.id not in ("quit", "demo", "demo_table", "editor"):
                 await user.app.main.open_tab("room")
                 user.app.do(action.id)

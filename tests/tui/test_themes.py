@@ -2,10 +2,10 @@ import pytest
 from rich.cells import cell_len
 from textual.color import Color
 
-from coalition_tui.home import Home
+from coalition_tui.local.home import Home
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.tui import actions as actions
-from coalition_tui.tui.keyboard import keys_for
+from coalition_tui.tui.actions import shared_actions
+from coalition_tui.tui.keymap import Keymap
 from coalition_tui.tui.terminal import drawable
 from coalition_tui.tui.themes import load_theme
 
@@ -37,7 +37,7 @@ def test_a_users_theme_needs_only_what_it_changes(home):
 @pytest.mark.parametrize("rebound", [{"repyl": ["r"]}, {"reply": ["control+r"]}])
 def test_a_wrong_key_setting_names_its_field(rebound):
     with pytest.raises(CoalitionError, match=r"config\.toml: keys\.rep"):
-        keys_for(rebound, "config.toml")
+        Keymap(shared_actions([]), rebound, "config.toml")
 
 
 @pytest.mark.parametrize("text", ["👨‍👩‍👧‍👦 ok", "👍🏽", "❤️", "1️⃣", "東京 é ╭─", "a\x1b[31m\u202e"])

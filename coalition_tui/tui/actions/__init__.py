@@ -1,15 +1,12 @@
-"""Every action, one module for each subject. Importing a module registers its actions."""
+"""The actions that work both in the full app and in plain mode, one module for each subject."""
 
-from coalition_tui.tui.actions import (
-    activity,
-    general,
-    members,
-    messages,
-    party,
-    rooms,
-    table_results,
-    table_setup,
-    writing,
-)
+from collections.abc import Sequence
 
-__all__ = ["activity", "general", "members", "messages", "party", "rooms", "table_results", "table_setup", "writing"]
+from coalition_tui.tui.action import Action
+from coalition_tui.tui.actions import general, members, messages, rooms
+from coalition_tui.tui.feature import AppFeature
+
+
+def shared_actions(features: Sequence[AppFeature]) -> list[Action]:
+    own = [*general.action, *rooms.action, *members.action, *messages.action]
+    return own + [action for feature in features for action in feature.actions]

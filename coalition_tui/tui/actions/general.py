@@ -1,174 +1,139 @@
-"""Actions of the app as a whole: tabs and panes, the palette and menu, Needs you, themes and help."""
-
-from __future__ import annotations
+"""Actions of the app as a whole: the palette and the menu, Needs you, the local host and help."""
 
 import asyncio
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
 from textual.strip import Strip
 
-from coalition_tui.client import local
 from coalition_tui.client.endpoints import HomeHost
+from coalition_tui.local import host_process
 from coalition_tui.protocol.personal import NeedsYou
-from coalition_tui.surroundings import in_tmux, tmux_option
-from coalition_tui.tui.dialogs import Choice, Picker, Reader
+from coalition_tui.tui import commands
+from coalition_tui.tui.action import SCOPES, Action, Actions
+from coalition_tui.tui.actions.members import offer_retry
+from coalition_tui.tui.context import Context
 from coalition_tui.tui.drawing import BLANK, BOLD, line, wrapped
-from coalition_tui.tui.panes.status import DOT_HELP
-from coalition_tui.tui.registry import ACTIONS, SCOPES, Action, action
-from coalition_tui.tui.themes import theme_names
+from coalition_tui.tui.questions import Choice, Picker, Reader
 
-if TYPE_CHECKING:
-    from coalition_tui.tui.app import CoalitionApp
+action = Actions()
+
+_ABOUT_THE_DOT = (
+    'The green dot means "connected right now": an open stream or a waiting read. It does not mean '
+    '"available". An agent that is thinking shows no dot, and its status says what it is doing. '
+    "◐ marks a member with a running call."
+)
 
 
 @action("ctrl+o", hint="menu", listed=False)
-async def menu(app: CoalitionApp) -> None:
+async def menu(ctx: Context) -> None:
     """Open the … menu."""
-    offered = [one for one in app.keyboard.available() if one.menu]
-    await _pick_action(app, "Menu", [*offered, ACTIONS["palette"]])
+    offered = [one for one in ctx.view.keymap.offered(ctx) if one.menu]
+    await _pick_action(ctx, "Menu", [*offered, ctx.view.keymap.actions["palette"]])
 
 
-@action("ctrl+p", hint="commands", listed=False)
-async def palette(app: CoalitionApp) -> None:
+@action("ctrl+p", slash="commands", hint="commands", listed=False)
+async def palette(ctx: Context) -> None:
     """All commands."""
-    here = {*app.keyboard.scopes(), "composer", "transcript"}
-    offered = [one for one in app.keyboard.available() if one.listed and (one.slash or one.scope in here)]
-    await _pick_action(app, "Commands", offered)
+    here = {*ctx.scopes, "composer", "transcript"}
+    offered = [one for one in ctx.view.keymap.offered(ctx) if one.listed and (one.slash or one.scope in here)]
+    await _pick_action(ctx, "Commands", offered)
 
 
-def _how(app: CoalitionApp, one: Action) -> str:
-    return "  ".join([*app.keyboard.keys[one.id][:1], *([f"/{one.slash}"] if one.slash else [])])
+def _ways_to(ctx: Context, one: Action) -> list[str]:
+    """Its keys, and then its slash command."""
+    keys = [] if ctx.view.is_plain else ctx.view.keymap.keys[one.id]
+    return [*keys, f"/{one.slash} {one.usage}".strip()] if one.slash else keys
 
 
-async def _pick_action(app: CoalitionApp, title: str, offered: list[Action]) -> None:
-    if name := await app.ask(Picker(title, [Choice(one.id, one.title, _how(app, one)) for one in offered])):
-        app.do(name)
+async def _pick_action(ctx: Context, title: str, offered: list[Action]) -> None:
+    def first_and_last(ways: list[str]) -> str:
+        return "  ".join(dict.fromkeys(way.split()[0] for way in ways[:1] + ways[-1:]))
+
+    choices = [Choice(one, one.title, first_and_last(_ways_to(ctx, one))) for one in offered]
+    if chosen := await ctx.ui.ask(Picker(title, choices)):
+        await commands.run(ctx, chosen)
 
 
 @action(slash="who", menu=True)
-def status_pane(app: CoalitionApp) -> None:
+def status_pane(ctx: Context) -> None:
     """In the room: members, status and claims."""
-    app.main.go_to(app.main.status)
+    ctx.ui.show_pane("members")
 
 
 @action(slash="calls", menu=True)
-def activity_pane(app: CoalitionApp) -> None:
+def activity_pane(ctx: Context) -> None:
     """Activity: the latest calls."""
-    app.main.go_to(app.main.calls)
-
-
-@action("f2", menu=True)
-async def room_tab(app: CoalitionApp) -> None:
-    """Room tab."""
-    await app.main.open_tab("room")
-
-
-@action("tab", listed=False)
-def next_pane(app: CoalitionApp) -> None:
-    """Next pane."""
-    _step_focus(app, +1)
-
-
-@action("shift+tab", listed=False)
-def previous_pane(app: CoalitionApp) -> None:
-    """Previous pane."""
-    _step_focus(app, -1)
-
-
-def _step_focus(app: CoalitionApp, step: int) -> None:
-    stops, focused = app.main.stops(), app.main.focused
-    app.main.set_focus(stops[(stops.index(focused) + step) % len(stops)] if focused in stops else stops[0])
+    ctx.ui.show_pane("calls")
 
 
 @action("ctrl+n", slash="needs", menu=True)
-async def needs_you(app: CoalitionApp) -> None:
+async def needs_you(ctx: Context) -> None:
     """Needs you: all that waits on you, in every room."""
-    session = app.session
+    session = ctx.session
     choices = [
         Choice(entry, entry.text, f"{entry.kind.replace('_', ' ')} · {entry.room}") for entry in session.needs_you
     ]
-    if entry := await app.ask(Picker("Needs you", choices, empty="Nothing waits on you.", on_discard=session.dismiss)):
-        await _attend_to(app, entry)
+    picker = Picker("Needs you", choices, empty="Nothing waits on you.", on_discard=session.dismiss)
+    if entry := await ctx.ui.ask(picker):
+        await ctx.ui.enter_room(entry.room)
+        await _attend_to(replace(ctx, room_id=entry.room, opened=session.live), entry)
 
 
-async def _attend_to(app: CoalitionApp, entry: NeedsYou) -> None:
-    await app.enter_room(entry.room)
-    await app.main.open_tab(entry.tab)
-    if entry.kind == "failed_run":
-        app.do("offer_retry", entry.id)
-    elif entry.tab == "party":
-        app.do("attend_to_party", entry.id)
-    elif entry.tab == "room" and entry.seq:
-        app.do("go_to", str(entry.seq))
+async def _attend_to(ctx: Context, entry: NeedsYou) -> None:
+    spec = ctx.view.tab_specs.get(entry.tab)
+    if spec and spec.attend:
+        await commands.run(ctx, ctx.view.keymap.actions[spec.attend], entry.id)
+    elif entry.kind == "failed_run":
+        await offer_retry(ctx, entry)
+    elif entry.tab != "room":
+        await ctx.ui.open_tab(entry.tab)
+    elif entry.seq:
+        await ctx.ui.show_message(entry.seq)
         if entry.kind == "mention":
-            await app.session.open_room.mark_read(entry.seq)
+            await ctx.live.mark_read(entry.seq)
 
 
-@action(slash="theme", usage="[NAME]")
-async def theme(app: CoalitionApp, name: str = "") -> None:
-    """Choose a theme."""
-    names = theme_names(app.session.home)
-    choices = [Choice(one, one, "in use" * (one == app.theme_name)) for one in names]
-    if name := name or await app.ask(Picker("Theme", choices)) or "":
-        app.use_theme(name)
-        app.session.kept.set("theme", name)
+def _is_on_the_local_host(ctx: Context) -> bool:
+    host = ctx.session.host
+    is_served = host is not None and host.kind == "server"
+    return isinstance(ctx.session.endpoint, HomeHost) and not is_served and not ctx.view.in_browser
 
 
-async def copy_text(app: CoalitionApp, text: str) -> None:
-    """A program cannot know whether OSC 52 arrived, so this says what was tried and what stands in its way."""
-    app.copy_to_clipboard(text)
-    if in_tmux() and not app.in_browser and await asyncio.to_thread(tmux_option, "set-clipboard") != "on":
-        app.say("tmux drops what programs copy. Run: tmux set -g set-clipboard on", error=True)
-    else:
-        app.say("Sent to your terminal's clipboard (OSC 52).")
-
-
-@action("ctrl+c", listed=False)
-async def copy_selection(app: CoalitionApp) -> None:
-    """Copy the selected text."""
-    if text := app.screen.get_selected_text() or app.main.composer.selected_text:
-        await copy_text(app, text)
-    else:
-        app.say(f"Nothing is selected. To quit, press {app.keyboard.shown('quit')}.")
-
-
-def _on_local_host(app: CoalitionApp) -> bool:
-    host = app.session.host
-    return isinstance(app.session.endpoint, HomeHost) and not app.in_browser and (host is None or host.kind == "local")
-
-
-@action(slash="restart", when=_on_local_host)
-async def restart_host(app: CoalitionApp) -> None:
+@action(slash="restart", when=_is_on_the_local_host)
+async def restart_host(ctx: Context) -> None:
     """Restart the local host, so that it reads the settings again."""
-    app.say("Restarting the local host…")
-    await asyncio.to_thread(local.restart_host, app.session.home)
-    await app.session.meet_host()
-    app.say("The local host has restarted.")
+    ctx.ui.say("Restarting the local host…")
+    await asyncio.to_thread(host_process.restart_host, ctx.session.home)
+    await ctx.session.meet_host()
+    ctx.ui.say("The local host has restarted.")
 
 
 @action("f1", slash="help", hint="help", menu=True)
-async def help(app: CoalitionApp) -> None:
+async def help(ctx: Context) -> None:
     """Help: every key and command."""
-    ink, here = app.ink, app.keyboard.scopes()
+    ink = ctx.view.ink
+    titles = SCOPES | {name: spec.title for name, spec in ctx.view.tab_specs.items()}
+    nearest_first = dict.fromkeys([*ctx.scopes, *titles])
+    available = [one for one in ctx.view.keymap.actions.values() if one.is_available(ctx) and _ways_to(ctx, one)]
 
     def draw(width: int) -> list[Strip]:
         lines: list[Strip] = []
-        for scope in sorted(SCOPES, key=lambda scope: (*here, scope).index(scope)):
-            lines += [line((SCOPES[scope], ink.accent + BOLD))]
-            lines += wrapped(width, (DOT_HELP, ink.muted)) if scope == "members" else []
-            for one in app.keyboard.available():
-                how = "  ".join(
-                    filter(None, [" ".join(app.keyboard.keys[one.id]), one.slash and f"/{one.slash} {one.usage}"])
-                )
-                if one.scope == scope and how:
-                    lines += _entry(how.strip(), one.title, width)
+        for scope in nearest_first:
+            in_scope = [one for one in available if one.scope == scope]
+            if not in_scope:
+                continue
+            lines.append(line((titles[scope], ink.accent + BOLD)))
+            if scope == "members":
+                lines += wrapped(width, (_ABOUT_THE_DOT, ink.muted))
+            for one in in_scope:
+                lines += _help_entry("  ".join(_ways_to(ctx, one)), one.title, width)
             lines.append(BLANK)
         return lines[:-1]
 
-    await app.ask(Reader("Help", draw))
+    await ctx.ui.ask(Reader("Help", draw))
 
 
-def _entry(how: str, title: str, width: int) -> list[Strip]:
+def _help_entry(how: str, title: str, width: int) -> list[Strip]:
     indent = 28 if width >= 70 else 4
     rows = wrapped(width, title, indent=indent)
     if len(how) + 2 > indent:
@@ -177,6 +142,6 @@ def _entry(how: str, title: str, width: int) -> list[Strip]:
 
 
 @action("ctrl+q", slash="quit", hint="quit", menu=True)
-def quit(app: CoalitionApp) -> None:
+def quit(ctx: Context) -> None:
     """Quit. The host and the agents go on."""
-    app.exit()
+    ctx.ui.quit()

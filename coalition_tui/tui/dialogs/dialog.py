@@ -1,32 +1,21 @@
 """What every window has: a titled box, Esc to close, and a row of buttons that are also keys."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
-from rich.text import Text
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Vertical
 from textual.content import Content
 from textual.screen import ModalScreen
-from textual.strip import Strip
 from textual.widget import Widget
 from textual.widgets import Static
 
 from coalition_tui.protocol.text import one_line
-
-if TYPE_CHECKING:
-    from coalition_tui.tui.app import CoalitionApp
+from coalition_tui.tui.view import View
 
 T = TypeVar("T")
-
-CONFIRM = "ctrl+y"
-"""The key for whatever destroys or grants. Someone who types on without looking never presses it."""
-
-
-def as_text(strips: Iterable[Strip]) -> Text:
-    return Text("\n").join(Text.assemble(*((s.text, s.style or "") for s in strip)) for strip in strips)
 
 
 def buttons(*keys: tuple[str, str, str]) -> Static:
@@ -45,10 +34,9 @@ def buttons(*keys: tuple[str, str, str]) -> Static:
 class Dialog(ModalScreen[T | None]):
     BINDINGS = [Binding("escape", "close", priority=True)]
 
-    app: "CoalitionApp"
-
-    def __init__(self, title: str) -> None:
+    def __init__(self, view: View, title: str) -> None:
         super().__init__()
+        self.view = view
         self.box = Vertical(id="box")
         self.box.border_title = Content(one_line(title, 80))
 

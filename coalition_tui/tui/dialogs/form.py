@@ -1,9 +1,6 @@
-"""Asking for a few values. It stays open until they are accepted, so a refusal loses nothing."""
+"""The window for a `Form`."""
 
-from collections.abc import Awaitable, Callable, Iterable, Sequence
-from contextvars import copy_context
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable
 
 from textual.binding import Binding
 from textual.containers import VerticalScroll
@@ -14,46 +11,35 @@ from textual.widgets import Input, SelectionList, Static, TextArea
 
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.text import clean, one_line
-from coalition_tui.tui.dialogs.dialog import CONFIRM, Dialog, buttons
+from coalition_tui.tui.dialogs.dialog import Dialog, buttons
 from coalition_tui.tui.drawing import line
+from coalition_tui.tui.questions import CONFIRM, Field, Form, Values
+from coalition_tui.tui.view import View
 
-Values = dict[str, Any]
 
-
-@dataclass(frozen=True, eq=False)
-class Field:
-    name: str
-    label: str
-    value: str = ""
-    many_lines: bool = False
-    options: Sequence[tuple[str, str, bool]] | None = None
-    """Boxes to tick, each a value, a label and whether it starts ticked. The field's value is then a list."""
-
-    def widget(self) -> Input | TextArea | SelectionList[str]:
-        if self.options is not None:
-            boxes = ((Content(one_line(label)), value, ticked) for value, label, ticked in self.options)
-            return Ticks(*boxes, compact=True)
-        text = (
-            TextArea(self.value, compact=True, highlight_cursor_line=False)
-            if self.many_lines
-            else Input(self.value, compact=True)
-        )
-        text.cursor_blink = False
-        return text
+def _widget_for(field: Field) -> Input | TextArea | SelectionList[str]:
+    if field.boxes is not None:
+        return Ticks(*((Content(one_line(box.label)), box.value, box.ticked) for box in field.boxes), compact=True)
+    text: Input | TextArea = Input(field.value, compact=True)
+    if field.many_lines:
+        text = TextArea(field.value, compact=True, highlight_cursor_line=False)
+    text.cursor_blink = False
+    return text
 
 
 class Ticks(SelectionList[str]):
     """Textual tells a ticked box from an empty one by colour alone. This draws the difference."""
 
     def render_line(self, y: int) -> Strip:
-        strip, index = super().render_line(y), self.scroll_offset.y + y
+        strip = super().render_line(y)
+        index = self.scroll_offset.y + y
         if index >= self.option_count:
             return strip
         ticked = self.get_option_at_index(index).value in self.selected
         return line(("[x]" if ticked else "[ ]", list(strip)[-1].style or self.rich_style), strip.crop(3))
 
 
-class Form(Dialog[bool]):
+class FormDialog(Dialog[bool]):
     BINDINGS = [
         Binding("enter", "next", priority=True),
         Binding(f"ctrl+s,{CONFIRM}", "submit", priority=True),
@@ -61,40 +47,26 @@ class Form(Dialog[bool]):
         Binding("shift+tab", "step(-1)", priority=True),
     ]
 
-    def __init__(
-        self,
-        title: str,
-        fields: Sequence[Field],
-        submit: Callable[[Values], Awaitable[object]],
-        *,
-        note: str = "",
-        verb: str = "save",
-        careful: bool = False,
-    ) -> None:
-        """If the Steward stops the words, submitting the same ones again sets `anyway` among the values.
-
-        A `careful` form destroys or grants something, so Enter only goes to its next field.
-        """
-        super().__init__(title)
-        self._widgets = {field: field.widget() for field in fields}
-        self._submit = submit
-        self._note = note
-        self._verb = verb
-        self._careful = careful
-        self._action_context = copy_context()
+    def __init__(self, view: View, form: Form) -> None:
+        super().__init__(view, form.title)
+        self._form = form
+        self._widgets = {field: _widget_for(field) for field in form.fields}
         self._problem = Static(id="problem")
         self._stopped: Values | None = None
         self._busy = False
 
     def parts(self) -> Iterable[Widget]:
-        rows: list[Widget] = [Static(Content(clean(self._note)), classes="note")] if self._note else []
+        rows: list[Widget] = [Static(Content(clean(self._form.note)), classes="note")] if self._form.note else []
         for field, widget in self._widgets.items():
             rows += [Static(Content(clean(field.label)), classes="label"), widget]
         yield VerticalScroll(*rows, self._problem, id="scroll", can_focus=False)
         kinds = {type(widget) for widget in self._widgets.values()}
         submit_key = "ctrl+s" if TextArea in kinds else "enter"
-        keys = [(CONFIRM if self._careful else submit_key, self._verb, "submit")]
-        keys += [("tab", "next", "step(1)")] * (len(self._widgets) > 1) + [("space", "tick", "tick")] * (Ticks in kinds)
+        keys = [(CONFIRM if self._form.careful else submit_key, self._form.verb, "submit")]
+        if len(self._widgets) > 1:
+            keys.append(("tab", "next", "step(1)"))
+        if Ticks in kinds:
+            keys.append(("space", "tick", "tick"))
         yield buttons(*keys, ("esc", "cancel", "close"))
 
     def on_mount(self) -> None:
@@ -115,8 +87,8 @@ class Form(Dialog[bool]):
     def action_next(self) -> None:
         """Enter breaks a line in a long field, and anywhere else accepts the form."""
         if isinstance(self.focused, TextArea):
-            self.app.keyboard.type("\n")
-        elif self._careful or self._stopped:
+            self.focused.replace("\n", *self.focused.selection, maintain_selection_offset=False)
+        elif self._form.careful or self._stopped:
             self.action_step(1)
         else:
             self.action_submit()
@@ -124,22 +96,27 @@ class Form(Dialog[bool]):
     def action_submit(self) -> None:
         if not self._busy:
             self._busy = True
-            self._action_context.run(self.app.spawn, self._try())
+            self.run_worker(self._try())
 
     async def _try(self) -> None:
         values = {field.name: _value(widget) for field, widget in self._widgets.items()}
         try:
-            await self._submit({**values, "anyway": values == self._stopped})
+            await self._form.submit({**values, "anyway": values == self._stopped})
         except CoalitionError as error:
             self._stopped = values if error.code == "stopped" else None
             again = " ^y sends it anyway." if self._stopped else ""
-            self._problem.update(Content(one_line(error.message) + again))
-            self._problem.display = True
-            self.call_after_refresh(self._problem.scroll_visible, animate=False)
+            self._show_problem(one_line(error.message) + again)
+        except Exception as error:
+            self._show_problem(f"That failed because of {self.view.bugs.note(error)}")
         else:
             self.close(True)
         finally:
             self._busy = False
+
+    def _show_problem(self, text: str) -> None:
+        self._problem.update(Content(text))
+        self._problem.display = True
+        self.call_after_refresh(self._problem.scroll_visible, animate=False)
 
 
 def _value(widget: Input | TextArea | SelectionList[str]) -> str | list[str]:

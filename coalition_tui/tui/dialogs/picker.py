@@ -1,9 +1,9 @@
-"""Choosing one thing by typing: the palette, the menu, rooms, search and Needs you."""
+"""The window for a `Picker`: the palette, the menu, rooms, search and Needs you."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from rich.text import Text
 from textual.binding import Binding
@@ -14,19 +14,16 @@ from textual.widgets import Input, OptionList, Static
 
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.text import one_line
-from coalition_tui.tui.dialogs.dialog import Dialog, as_text
-from coalition_tui.tui.drawing import cut, line, spread
+from coalition_tui.tui.dialogs.dialog import Dialog
+from coalition_tui.tui.drawing import as_text, cut, line, spread
+from coalition_tui.tui.questions import Choice, Picker
+from coalition_tui.tui.view import View
 
 T = TypeVar("T")
+_HAS_EVERY_WORD = 1e6
 
 
-class Choice(NamedTuple, Generic[T]):
-    value: T
-    label: str
-    aside: str = ""
-
-
-class Picker(Dialog[T]):
+class PickerDialog(Dialog[T]):
     BINDINGS = [
         Binding("down,ctrl+n,tab", "move('cursor_down')", priority=True),
         Binding("up,ctrl+p,shift+tab", "move('cursor_up')", priority=True),
@@ -36,28 +33,19 @@ class Picker(Dialog[T]):
         Binding("delete,ctrl+d", "discard", priority=True),
     ]
 
-    def __init__(
-        self,
-        title: str,
-        choices: Sequence[Choice[T]] | Callable[[str], Awaitable[Sequence[Choice[T]]]],
-        *,
-        query: str = "",
-        empty: str = "Nothing matches.",
-        on_discard: Callable[[T], None] | None = None,
-    ) -> None:
-        """A list is matched fuzzily. A function is asked for each query."""
-        super().__init__(title)
-        self._source = choices
-        self._on_discard = on_discard
+    def __init__(self, view: View, picker: Picker[T]) -> None:
+        super().__init__(view, picker.title)
+        self._source = picker.choices
+        self._on_discard = picker.on_discard
         self._shown: Sequence[Choice[T]] = []
         self._shown_for: str | None = None
-        self._input = Input(query, placeholder="type to find", compact=True, select_on_focus=False)
+        self._input = Input(picker.query, placeholder="type to find", compact=True, select_on_focus=False)
         self._input.cursor_blink = False
         self._list = OptionList(compact=True)
         self._list.can_focus = False
-        self._empty_text = empty
-        self._empty = Static(Content(empty), classes="note")
-        self.box.border_subtitle = f"enter choose{' · del dismiss' if on_discard else ''} · esc close"
+        self._empty_text = picker.empty
+        self._empty = Static(Content(picker.empty), classes="note")
+        self.box.border_subtitle = f"enter choose{' · del dismiss' if picker.on_discard else ''} · esc close"
 
     def parts(self) -> Iterable[Widget]:
         return self._input, self._list, self._empty
@@ -73,7 +61,8 @@ class Picker(Dialog[T]):
         self.run_worker(update, exclusive=True)
 
     async def _update(self, *, debounce: bool = False) -> None:
-        query, note = self._input.value.strip(), self._empty_text
+        query = self._input.value.strip()
+        note = self._empty_text
         if query == self._shown_for:
             return
         if not callable(self._source):
@@ -83,16 +72,18 @@ class Picker(Dialog[T]):
             try:
                 self._shown = await self._source(query)
             except CoalitionError as error:
-                self._shown, note = [], error.message
+                self._shown = []
+                note = error.message
         self._shown_for = query
         self._list.set_options([self._draw(choice) for choice in self._shown])
         self._list.highlighted = 0 if self._shown else None
-        self._list.display, self._empty.display = bool(self._shown), not self._shown
+        self._list.display = bool(self._shown)
+        self._empty.display = not self._shown
         self._empty.update(Content(one_line(note)))
 
     def _draw(self, choice: Choice[T]) -> Text:
         width = min(86, self.app.size.width) - 7
-        aside = cut(line((one_line(choice.aside, 100), self.app.ink.muted)), width // 2)
+        aside = cut(line((one_line(choice.aside, 100), self.view.ink.muted)), width // 2)
         return as_text([line(" ", spread(line(one_line(choice.label, 200)), aside, width))])
 
     async def action_move(self, how: str) -> None:
@@ -113,7 +104,8 @@ class Picker(Dialog[T]):
         elif self._list.highlighted is not None:
             gone = self._shown[self._list.highlighted]
             self._on_discard(gone.value)
-            self._source, self._shown_for = [choice for choice in self._source if choice is not gone], None
+            self._source = [choice for choice in self._source if choice is not gone]
+            self._shown_for = None
             await self._update()
 
 
@@ -121,12 +113,15 @@ def _matching(choices: Sequence[Choice[T]], query: str) -> Sequence[Choice[T]]:
     """Whole words that are found rank above letters that are merely in order."""
     if not query:
         return choices
-    matcher, words = Matcher(query[:30]), query.lower().split()
+    matcher = Matcher(query[:30])
+    words = query.lower().split()
 
     def score(choice: Choice[T]) -> float:
         label = choice.label.lower()
         if all(word in f"{label} {choice.aside.lower()}" for word in words):
-            return 1e6 + 2 * (label == query.lower()) + label.startswith(words[0])
+            if label == query.lower():
+                return _HAS_EVERY_WORD + 2
+            return _HAS_EVERY_WORD + 1 if label.startswith(words[0]) else _HAS_EVERY_WORD
         return matcher.match(label[:60])
 
     scored = [(score(choice), choice) for choice in choices]

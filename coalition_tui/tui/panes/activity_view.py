@@ -1,24 +1,22 @@
 """The full-screen activity view: every call by page, a timeline, and figures for each tool."""
 
-import time
 from collections.abc import Sequence
 from enum import IntEnum
-from typing import TYPE_CHECKING, cast
 
 from textual.app import ComposeResult
 from textual.containers import Container
 from textual.strip import Strip
 
-from coalition_tui.client.call_log import CallLog
 from coalition_tui.protocol import clock
 from coalition_tui.protocol.activity import Call, ToolFigures
 from coalition_tui.protocol.text import duration, one_line
-from coalition_tui.tui.drawing import BOLD, REVERSE, Part, column, cut, does, joined, line, spread
+from coalition_tui.tui.drawing import BOLD, REVERSE, Part, column, cut, does, joined, line, shown_if, spread
 from coalition_tui.tui.panes.calls import details, mark, took
 from coalition_tui.tui.panes.pane import ListPane, Pane
-
-if TYPE_CHECKING:
-    from coalition_tui.tui.app import CoalitionApp
+from coalition_tui.tui.panes.signals import RunAction
+from coalition_tui.tui.panes.small_list import SmallList
+from coalition_tui.tui.session.call_log import CallLog
+from coalition_tui.tui.view import View
 
 _MOST_LANES = 8
 
@@ -27,8 +25,8 @@ class CallList(ListPane[Call]):
     SCOPES = ("calls", "activity", "moving")
     EMPTY = "No calls match."
 
-    def __init__(self, calls: CallLog) -> None:
-        super().__init__(id="call-list")
+    def __init__(self, view: View, calls: CallLog) -> None:
+        super().__init__(view, id="call-list")
         self.calls = calls
         self.seat_width = 4
 
@@ -42,28 +40,35 @@ class CallList(ListPane[Call]):
         return self.session.live.room.tag(seat) if self.session.live else seat
 
     def reached_end(self) -> None:
-        self.app.quietly(self.calls.load_older())
+        self.post_message(RunAction("older_calls", quiet=True))
+
+    def settle(self, width: int, height: int) -> None:
+        seats = {call.seat for call in self.calls.calls}
+        self.seat_width = min(24, max((len(self.tag(seat)) for seat in seats), default=4))
+        self.caption("Calls", f"{len(self.calls.calls):,} loaded{', more below' if self.calls.more else ''}")
+        super().settle(width, height)
 
     def heading(self, width: int) -> list[Strip]:
-        calls, ink, key = self.calls, self.ink, self.app.keyboard.shown
-        self.seat_width = min(24, max((len(self.tag(seat)) for seat in {call.seat for call in calls.calls}), default=4))
-        self.caption("Calls", f"{len(calls.calls):,} loaded{', more below' * calls.more}")
+        calls = self.calls
+        ink = self.ink
+        key = self.view.keymap.shown
 
         def chip(action: str, text: str, active: object) -> Strip:
             style = (ink.warning + REVERSE if active else ink.muted) + does(action)
             return line((f"{key(action)} ", ink.accent + BOLD + does(action)), (text, style))
 
-        wanted = calls.wanted
+        call_filter = calls.call_filter
         chips = [
-            chip("filter_agent", wanted.seat or "any agent", wanted.seat),
-            chip("filter_tool", one_line(wanted.tool or "any tool"), wanted.tool),
-            chip("filter_failed", "failed only" if wanted.failed else "any result", wanted.failed),
+            chip("filter_agent", call_filter.seat or "any agent", call_filter.seat),
+            chip("filter_tool", one_line(call_filter.tool or "any tool"), call_filter.tool),
+            chip("filter_failed", "failed only" if call_filter.failed else "any result", call_filter.failed),
             chip("freeze", "frozen" if calls.frozen else "freeze", calls.frozen),
         ]
         return [cut(joined("  ", chips), width)]
 
     def draw_item(self, item: Call, width: int) -> list[Strip]:
-        ink, wide = self.ink, width >= 70
+        ink = self.ink
+        wide = width >= 70
         seat = (column(self.tag(item.seat), self.seat_width if wide else 7), ink.agent)
         time = (f"{took(item, self.calls.now):>7}", ink.accent if item.status == "started" else ink.page.without_color)
         if not wide:
@@ -89,27 +94,36 @@ class _Cell(IntEnum):
 def _cell_of(call: Call, *, is_last: bool) -> _Cell:
     if call.status == "failed":  # One cross for each, so that two in a row read as two.
         return _Cell.FAILED if is_last else _Cell.FAILING
-    return _Cell.WAITED if call.wait else _Cell.RUNNING if call.status == "started" else _Cell.RAN
+    if call.wait:
+        return _Cell.WAITED
+    return _Cell.RUNNING if call.status == "started" else _Cell.RAN
 
 
 class Timeline(Pane):
     """One lane for each seat, over the time that the visible calls span."""
 
     def __init__(self, listed: CallList) -> None:
-        super().__init__(id="timeline", classes="boxed")
+        super().__init__(listed.view, id="timeline", classes="boxed")
         self._listed = listed
 
-    def draw(self, width: int, height: int) -> list[Strip]:
+    def _seats(self) -> list[str]:
+        calls = [*self._listed.visible_items, *self._listed.calls.calls[:200]]
+        return sorted(list(dict.fromkeys(call.seat for call in calls))[:_MOST_LANES])
+
+    def settle(self, width: int, height: int) -> None:
         self.caption("Timeline", "█ ran  ✗ failed  ▒ running  ─ waited")
-        log, visible = self._listed.calls, self._listed.visible_items
-        seats = sorted(list(dict.fromkeys(call.seat for call in (*visible, *log.calls[:200])))[:_MOST_LANES])
-        if len(seats) + 1 != height:
-            self.styles.height = len(seats) + 3
+        if len(self._seats()) + 1 != height:
+            self.styles.height = len(self._seats()) + 3
+
+    def draw(self, width: int, height: int) -> list[Strip]:
+        visible = self._listed.visible_items
+        seats = self._seats()
         if not visible:
             return []
         origin = min(call.at for call in visible)
         span = max(0.001, *(self._interval(call, origin)[1] for call in visible))
-        label, tag = min(self._listed.seat_width, width // 3), self._listed.tag
+        label = min(self._listed.seat_width, width // 3)
+        tag = self._listed.tag
         cells = max(1, width - label - 3)
         lanes = [
             line(" ", (column(tag(s), label), self.ink.agent), " ", self._lane(s, origin, span, cells)) for s in seats
@@ -119,15 +133,18 @@ class Timeline(Pane):
         return [*lanes, line(" " * (label + 2), axis.apply_style(self.ink.muted))]
 
     def _interval(self, call: Call, origin: str) -> tuple[float, float]:
-        start, length = clock.seconds_between(origin, call.at), (call.ms or 0) / 1000
+        start = clock.seconds_between(origin, call.at)
+        length = (call.ms or 0) / 1000
         if call.status == "started":
             return start, max(start, clock.seconds_between(origin, self._listed.calls.now))
         # These are recorded once, after they ran.
         return (start - length, start) if call.tool.startswith(("a2a:", "steward:")) else (start, start + length)
 
     def _lane(self, seat: str, origin: str, span: float, cells: int) -> Strip:
-        ink, chosen = self.ink, self._listed.selected
-        lane, cursor = [_Cell.IDLE] * cells, range(0)
+        ink = self.ink
+        chosen = self._listed.selected
+        lane = [_Cell.IDLE] * cells
+        cursor = range(0)
         for call in self._listed.calls.calls:
             if call.seat == seat:
                 start, end = (round(at / span * (cells - 1)) for at in self._interval(call, origin))
@@ -149,11 +166,11 @@ class Timeline(Pane):
         return line(*drawn).simplify()
 
 
-class Figures(ListPane[ToolFigures]):
+class Figures(SmallList[ToolFigures]):
     SCOPES = ("figures", "activity", "moving")
 
-    def __init__(self, calls: CallLog) -> None:
-        super().__init__(id="figures")
+    def __init__(self, view: View, calls: CallLog) -> None:
+        super().__init__(view, id="figures")
         self._calls = calls
 
     def items(self) -> Sequence[ToolFigures]:
@@ -162,32 +179,31 @@ class Figures(ListPane[ToolFigures]):
     def identify(self, item: ToolFigures) -> str:
         return item.tool
 
-    def _row(self, tool: str, cells: list[Strip], width: int) -> Strip:
-        return spread(line(tool), line(*(cells if width >= 50 else cells[1:])), min(width, 72))
-
-    def heading(self, width: int) -> list[Strip]:
-        self.caption("By tool", "times leave out waits")
-        titles = [line(f"{title:>8}") for title in ("calls", "failed", "p50", "p95")]
-        return [self._row("tool", titles, width - 1).apply_style(self.ink.muted)]
+    def labels(self) -> tuple[str, str]:
+        return "By tool", "times leave out waits"
 
     def draw_item(self, item: ToolFigures, width: int) -> list[Strip]:
+        ink = self.view.ink
         rate = f"{item.failed / item.count:.0%}"
-        failed = (
-            f"{'<1%' if item.failed and rate == '0%' else rate:>8}",
-            self.ink.error if item.failed else self.ink.muted,
-        )
-        times = [line(f"{'-' if ms is None else duration(ms):>8}") for ms in (item.p50, item.p95)]
-        return [self._row(one_line(item.tool), [line(f"{item.count:>8,}"), line(failed), *times], width)]
+        if item.failed and rate == "0%":
+            rate = "<1%"
+        p50, p95 = ("-" if ms is None else duration(ms) for ms in (item.p50, item.p95))
+        cells = [
+            shown_if(width >= 76, line(f"{item.count:>7,}", (" calls", ink.muted))),
+            line((f"{rate:>5} failed", ink.error if item.failed else ink.muted)),
+            shown_if(width >= 56, line(("  p50", ink.muted), f"{p50:>8}")),
+            line(("  p95", ink.muted), f"{p95:>8}"),
+        ]
+        return [spread(line(one_line(item.tool)), line(*cells), min(width, 84))]
 
 
 class ActivityView(Container):
-    def __init__(self) -> None:
+    def __init__(self, view: View) -> None:
         super().__init__(id="activity-view")
-        self.calls = calls = CallLog(cast("CoalitionApp", self.app).session)
-        self.listed = CallList(calls)
-        self.figures = Figures(calls)
+        self.calls = CallLog(view.session)
+        self.listed = CallList(view, self.calls)
+        self.figures = Figures(view, self.calls)
         self._timeline = Timeline(self.listed)
-        self._asked_at = 0.0
 
     def compose(self) -> ComposeResult:
         yield self._timeline
@@ -195,10 +211,7 @@ class ActivityView(Container):
         yield self.figures
 
     def show(self) -> None:
-        if self.calls.is_stale and time.monotonic() - self._asked_at > 0.4:
-            self._asked_at = time.monotonic()
-            self.listed.app.quietly(self.calls.refresh())
-        rows = min(len(self.calls.figures), max(2, self.size.height // 6)) + 3
+        rows = min(len(self.calls.figures), max(2, self.size.height // 6)) + 2
         if self.figures.outer_size.height != rows:
             self.figures.styles.height = rows
         for pane in (self.listed, self.figures, self._timeline):

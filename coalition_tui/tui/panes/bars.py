@@ -1,24 +1,31 @@
 """The three single lines: the header, the reactions and the hints."""
 
 import time
+from typing import NamedTuple
 
 from rich.style import Style
 from textual import events
 from textual.strip import Strip
 
 from coalition_tui.protocol.text import one_line
-from coalition_tui.protocol.views import REACTIONS, Message, Reaction
-from coalition_tui.tui.drawing import BOLD, REVERSE, Part, cut, does, joined, line, spread, wrapped
+from coalition_tui.protocol.views import REACTIONS, SAID_IN_WORDS, Message, Reaction
+from coalition_tui.tui.action import Action
+from coalition_tui.tui.drawing import BOLD, REVERSE, Part, cut, does, joined, line, shown_if, spread, wrapped
 from coalition_tui.tui.panes.pane import Pane
+from coalition_tui.tui.panes.signals import NeedsRepaint, TextPressed
 from coalition_tui.tui.panes.status import room_notes
+from coalition_tui.tui.view import View
 
-SAID_IN_WORDS: tuple[Reaction, ...] = ("agree", "decline")
+WIDE = 100
 _NOTICE_SECONDS = 6
 
 
 class Header(Pane):
+    tab = "room"
+
     def draw(self, width: int, height: int) -> list[Strip]:
-        session, ink = self.session, self.ink
+        session = self.session
+        ink = self.ink
         room = session.live and session.live.room
         notes = [(f" {note} ", ink.warning + REVERSE) for note in (room_notes(room) if room else ())]
         name = (one_line(room.name, 40) if room else session.room_id, BOLD + does("rooms"))
@@ -30,42 +37,50 @@ class Header(Pane):
         return [spread(line(" ", joined(" ", [left, *notes])), line(right, " "), width)]
 
     def _state(self) -> Part:
-        state, ink = self.session.state, self.ink
+        state = self.session.state
+        ink = self.ink
         mark, style = {"live": ("●", ink.success), "offline": ("✗", ink.error)}.get(state, ("○", ink.warning))
         where = self.session.endpoint.name.rpartition("://")[2]
-        named = where != "local" and self.size.width >= 76
-        return line((f"{mark} {state}", style), (f" on {one_line(where, 24)}" * named, ink.muted))
+        is_named = where != "local" and self.size.width >= 76
+        return line((f"{mark} {state}", style), shown_if(is_named, (f" on {one_line(where, 24)}", ink.muted)))
 
     def _elsewhere(self) -> Part:
         others = [room for room in self.session.personal.rooms if room.id != self.session.room_id]
         unread = sum(room.unread for room in others if not room.archived)
-        wide = not self.app.main.is_narrow
-        return (f"+{unread}{' elsewhere' * wide}", self.ink.muted + does("rooms")) if unread else None
+        text = f"+{unread} elsewhere" if self.size.width >= WIDE else f"+{unread}"
+        return shown_if(unread, (text, self.ink.muted + does("rooms")))
 
     def _tabs(self, width: int) -> Part:
-        current = self.app.main.tab
-        tabs = {"room": "room_tab", "table": "table_tab", "party": "party_tab"}
-        if current == "activity":
-            tabs["activity"] = "activity_view"
-        shown: dict[str, str] = tabs if width >= 76 else {} if current == "room" or width < 50 else {current: "menu"}
+        actions = {"room": "room_tab"} | {name: f"{name}_tab" for name in self.view.tab_specs}
+        if self.tab == "activity":
+            actions["activity"] = "activity_view"
+        if width < 76:
+            has_space = self.tab != "room" and width >= 50
+            actions = {self.tab: "menu"} if has_space else {}
         active = self.ink.accent + BOLD + Style(underline=True)
-        return joined("  ", [(t.title(), (active if t == current else self.ink.muted) + does(shown[t])) for t in shown])
+        tabs = [
+            (name.title(), (active if name == self.tab else self.ink.muted) + does(run))
+            for name, run in actions.items()
+        ]
+        return joined("  ", tabs)
 
     def _needs_you(self, width: int) -> Part:
-        count, click = len(self.session.needs_you), does("needs_you")
+        count = len(self.session.needs_you)
+        click = does("needs_you")
         if count:
             return f" {'Needs you' if width >= 50 else '!'} {count} ", self.ink.human + BOLD + REVERSE + click
-        return None if self.app.main.is_narrow else ("Needs you 0", self.ink.muted + click)
+        return None if width < WIDE else ("Needs you 0", self.ink.muted + click)
 
     def _menu(self) -> Part:
-        return "..." if self.app.ascii_only else " … ", self.ink.accent + BOLD + does("menu")
+        return "..." if self.view.ascii_only else " … ", self.ink.accent + BOLD + does("menu")
 
 
 class Reactions(Pane):
     """The reactions of the selected message, and who gave them."""
 
-    def __init__(self) -> None:
-        super().__init__(id="reactions")
+    def __init__(self, view: View) -> None:
+        super().__init__(view, id="reactions")
+        self.message: Message | None = None
         self._hovered: tuple[int, Reaction] | None = None
 
     def hover(self, target: tuple[int, Reaction] | None) -> None:
@@ -76,12 +91,15 @@ class Reactions(Pane):
     def on_mouse_move(self, event: events.MouseMove) -> None:
         self.hover(event.style.meta.get("reaction"))
 
+    def on_mouse_down(self, event: events.MouseDown) -> None:
+        self.post_message(TextPressed())
+
     def on_leave(self) -> None:
         self.hover(None)
-        self.app.repaint()
+        self.post_message(NeedsRepaint())
 
     def draw(self, width: int, height: int) -> list[Strip]:
-        message = self.app.main.transcript.selected
+        message = self.message
         if message is None:
             return [line((" Reactions", self.ink.muted))]
         given = [name for name in REACTIONS if name not in SAID_IN_WORDS]
@@ -94,14 +112,15 @@ class Reactions(Pane):
         return [spread(left, cut(who, width - left.cell_length - 2), width - 1)]
 
     def _chip(self, message: Message, name: Reaction, *, compact: bool) -> Strip:
-        ink, givers = self.ink, message.reacted.get(name, [])
+        ink = self.ink
+        givers = message.reacted.get(name, [])
         # 0 stands for the selected message. A style for each seq would be sent and cached anew with every message.
         live = does(name) + Style.from_meta({"reaction": (0, name)})
         if name in SAID_IN_WORDS:
             return line((f"{'' if compact else ' '}{name} {len(givers)}", ink.muted + live))
         style = (ink.accent + REVERSE if self.session.open_room.you in givers else ink.surface) + live
         label = f" {name}{f' {len(givers)}' if givers else ''}"
-        key = (self.app.keyboard.shown(name), style + ink.accent + BOLD)
+        key = (self.view.keymap.shown(name), style + ink.accent + BOLD)
         return line(key, (label, style)) if compact else line((" ", style), key, (f"{label} ", style))
 
     def _who(self, selected: Message) -> Strip:
@@ -112,20 +131,28 @@ class Reactions(Pane):
             member = live.room.member(member_id)
             return f"{member_id} ({member.label})" if member else member_id
 
-        wanted = [name for name in message.reacted if not self._hovered or name == self._hovered[1]]
-        text = " · ".join(f"{name}: {', '.join(map(named, message.reacted[name][:20]))}" for name in wanted)
+        names = [name for name in message.reacted if not self._hovered or name == self._hovered[1]]
+        text = " · ".join(f"{name}: {', '.join(map(named, message.reacted[name][:20]))}" for name in names)
         return line((text, self.ink.muted))
+
+
+class _Notice(NamedTuple):
+    text: str
+    is_error: bool
+    since: float
 
 
 class Hints(Pane):
     """The keys that matter now, unless there is something to say or a word to complete."""
 
-    def __init__(self) -> None:
-        super().__init__(id="hints")
-        self._notice: tuple[str, bool, float] | None = None
+    def __init__(self, view: View) -> None:
+        super().__init__(view, id="hints")
+        self.actions: list[Action] = []
+        self.completions: list[str] = []
+        self._notice: _Notice | None = None
 
     def say(self, text: str, *, error: bool = False) -> None:
-        self._notice = (one_line(text, 600), error, time.monotonic())
+        self._notice = _Notice(one_line(text, 600), error, time.monotonic())
         self.show()
 
     def clear(self) -> None:
@@ -133,34 +160,41 @@ class Hints(Pane):
 
     def key_pressed(self) -> None:
         """A notice that comes in the middle of typing must still be seen."""
-        if self._notice and time.monotonic() - self._notice[2] > 1.5:
+        if self._notice and time.monotonic() - self._notice.since > 1.5:
             self.clear()
+
+    def settle(self, width: int, height: int) -> None:
+        notice = self._notice
+        if notice and not notice.is_error and time.monotonic() - notice.since > _NOTICE_SECONDS:
+            self.clear()
+        needed = len(self._notice_lines(width)) or 1
+        if needed != height:
+            self.styles.height = needed
 
     def draw(self, width: int, height: int) -> list[Strip]:
-        if self._notice and not self._notice[1] and time.monotonic() - self._notice[2] > _NOTICE_SECONDS:
-            self.clear()
-        lines = [line(" ", self._completions(width - 2) or self._keys(width - 2))]
-        if self._notice:
-            text, error, _ = self._notice
-            lines = wrapped(width - 1, (text, self.ink.error if error else self.ink.success), indent=1)[:5]
-        if len(lines) != height:
-            self.styles.height = len(lines)
-        return lines
+        return self._notice_lines(width) or [line(" ", self._completions(width - 2) or self._keys(width - 2))]
+
+    def _notice_lines(self, width: int) -> list[Strip]:
+        if self._notice is None:
+            return []
+        style = self.ink.error if self._notice.is_error else self.ink.success
+        return wrapped(width - 1, (self._notice.text, style), indent=1)[:5]
 
     def _completions(self, width: int) -> Strip | None:
-        composer, ink = self.app.main.composer, self.ink
-        options = composer.completions() if composer.has_focus else []
+        ink = self.ink
+        options = self.completions
         if not options:
             return None
-        action = self.app.keyboard.commands.get(options[0][1:]) if options[0].startswith("/") else None
+        action = self.view.keymap.commands.get(options[0][1:]) if options[0].startswith("/") else None
         rest = f"{action.usage}  {action.title}" if action and len(options) == 1 else " ".join(options[1:])
         return cut(line(("tab ", ink.accent + BOLD), options[0], (f" {rest}", ink.muted)), width)
 
     def _keys(self, width: int) -> Strip:
-        keyboard, ink = self.app.keyboard, self.ink
+        keymap = self.view.keymap
+        ink = self.ink
         hints = [
-            line((keyboard.shown(one.id), ink.accent + BOLD + does(one.id)), (f" {one.hint}", ink.muted + does(one.id)))
-            for one in keyboard.hinted()
+            line((keymap.shown(one.id), ink.accent + BOLD + does(one.id)), (f" {one.hint}", ink.muted + does(one.id)))
+            for one in self.actions
         ]
         # The menu, help and quit come last and always stay. The ones before them give way.
         while len(hints) > 3 and joined("  ", hints).cell_length > width:

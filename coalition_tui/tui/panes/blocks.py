@@ -1,22 +1,21 @@
 """The transcript as a sequence of blocks of rows, one for each message, made only when asked for."""
 
 from bisect import bisect_left
-from collections.abc import Callable
 from typing import NamedTuple
 
 from textual.cache import LRUCache
 from textual.strip import Strip
 
-from coalition_tui.client.lines import receipts
-from coalition_tui.client.outbox import Pending
-from coalition_tui.client.session import Session
 from coalition_tui.protocol import clock, limits
 from coalition_tui.protocol.events import Author
 from coalition_tui.protocol.text import clean
 from coalition_tui.protocol.views import Message
+from coalition_tui.room.lines import receipts
 from coalition_tui.tui.bugs import BugLog
 from coalition_tui.tui.drawing import BLANK, BOLD, ITALIC, cut, does, line, rule, wrapped
 from coalition_tui.tui.panes import message_lines as look
+from coalition_tui.tui.session.outbox import Pending
+from coalition_tui.tui.session.session import Session
 from coalition_tui.tui.themes import Ink
 
 GUTTER = 3
@@ -33,28 +32,33 @@ class Row(NamedTuple):
 
 
 class Blocks:
-    def __init__(self, session: Session, fetch_parent: Callable[[int], None], bugs: BugLog) -> None:
-        self.unfolded: dict[int, tuple[str, int, Ink, list[Strip]] | None] = {}
+    def __init__(self, session: Session, bugs: BugLog) -> None:
+        self.expanded: dict[int, tuple[str, int, Ink, list[Strip]] | None] = {}
         """Long messages that are open, with the text, width and ink of their lines once those are made."""
         self.messages: list[Message] = []
         self._session = session
         self._bugs = bugs
-        self._fetch_parent = fetch_parent
         self._cache: LRUCache[int, tuple[object, list[Row]]] = LRUCache(150)
 
     def begin(self, width: int, ink: Ink, selected: int | None, marked: int | None) -> None:
         """Take the state for one repaint. `marked` is the message that the reactions bar shows."""
         self._marked = marked
-        self._width, self._ink, self._selected = width, ink, selected
-        session, live = self._session, self._session.live
+        self._width = width
+        self._ink = ink
+        self._selected = selected
+        session = self._session
+        live = self._session.live
         pending = session.outbox.shown_in(session.room_id, live.room.seq if live else 0)
         self.messages = [*(live.messages if live else ())]
         if not (live and live.more_after):
             self.messages += map(self._as_message, pending)
 
     def _as_message(self, pending: Pending) -> Message:
-        me, host = self._session.me, self._session.host
-        author = me.author if me else host.you if host else Author(id="you", name="you", kind="human")
+        me = self._session.me
+        host = self._session.host
+        author = host.you if host else Author(id="you", name="you", kind="human")
+        if me:
+            author = me.author
         return Message(
             seq=PENDING + pending.number, at=pending.at, author=author, text=pending.text, reply_to=pending.reply_to
         )
@@ -63,7 +67,8 @@ class Blocks:
         return min(bisect_left(self.messages, seq, key=lambda message: message.seq), len(self.messages) - 1)
 
     def rows(self, index: int) -> list[Row]:
-        message, live = self.messages[index], self._session.live
+        message = self.messages[index]
+        live = self._session.live
         above = self._above(index)
         rows = [Row(message.seq, at - len(above), strip) for at, strip in enumerate(above)] + self._body(index)
         if live and live.more_after and index == len(self.messages) - 1:
@@ -75,7 +80,9 @@ class Blocks:
         return line(" " * max(0, (self._width - len(label)) // 2), (label, self._ink.accent + BOLD + does(action)))
 
     def _above(self, index: int) -> list[Strip]:
-        message, live, ink = self.messages[index], self._session.live, self._ink
+        message = self.messages[index]
+        live = self._session.live
+        ink = self._ink
         day = clock.local(message.at)
         strips = [BLANK] if index else []
         if index == 0 and live and live.more_before:
@@ -87,15 +94,17 @@ class Blocks:
         return strips
 
     def _body(self, index: int) -> list[Row]:
-        message, live = self.messages[index], self._session.live
+        message = self.messages[index]
+        live = self._session.live
         is_real = live is not None and message.seq < PENDING
         stages = receipts(live.room, live.delivered, message) if live and is_real and message.is_steering else {}
         parent = live.find(message.reply_to) if live and message.reply_to else None
-        if message.reply_to and parent is None:
-            self._fetch_parent(message.reply_to)
         member = live and live.room.member(message.author.id)
-        label = "steering" if message.author.kind == "human" else member.label if member else "agent"
-        selected, opened = message.seq == self._selected, self.unfolded.get(message.seq, False)
+        label = member.label if member else "agent"
+        if message.author.kind == "human":
+            label = "steering"
+        selected = message.seq == self._selected
+        opened = self.expanded.get(message.seq, False)
         marked = message.seq == self._marked
         moment = (message, stages, parent, label, selected, marked, opened, self._width, self._ink)
         cached = self._cache.get(message.seq)
@@ -114,11 +123,14 @@ class Blocks:
     def _lines(
         self, message: Message, label: str, parent: Message | None, stages: dict[str, list[str]], *, selected: bool
     ) -> list[Strip]:
-        ink, width = self._ink, self.text_width
+        ink = self._ink
+        width = self.text_width
         below = look.footer(message, stages, width, ink, names=selected)
         if message.author.kind == "system":
-            return look.system_lines(message, width, ink, whole=message.seq in self.unfolded) + below
-        note = "pending" if message.seq >= PENDING else "edited" if message.edited and not message.deleted else ""
+            return look.system_lines(message, width, ink, whole=message.seq in self.expanded) + below
+        note = "edited" if message.edited and not message.deleted else ""
+        if message.seq >= PENDING:
+            note = "pending"
         top = [cut(look.heading(message, label, note, ink), width)]
         if message.deleted:
             return [*top, line(("(deleted)", ink.muted + ITALIC))]
@@ -132,21 +144,22 @@ class Blocks:
         return max(8, self._width - GUTTER - 1)
 
     def _text(self, message: Message) -> list[Strip]:
-        whole = self.unfolded.get(message.seq)
+        whole = self.expanded.get(message.seq)
         if whole and whole[:3] == (message.text, self.text_width, self._ink):
             return whole[3]
-        short = look.folded(message.text)
+        short = look.shortened(message.text)
         strips = look.short_text(short, self.text_width, self._ink)
         if short == message.text:
             return strips
         if whole:
-            del self.unfolded[message.seq]
-        return [*strips, look.fold_notice(message, self._ink, loading=message.seq in self.unfolded)]
+            del self.expanded[message.seq]
+        return [*strips, look.more_notice(message, self._ink, loading=message.seq in self.expanded)]
 
     def _gutter(self, strip: Strip, message: Message, marked: bool) -> Strip:
         ink = self._ink
         is_steering = message.author.kind == "human"
-        bar = ("▌", ink.muted if message.seq >= PENDING else ink.human) if is_steering else " "
+        bar_style = ink.muted if message.seq >= PENDING else ink.human
+        bar = ("▌", bar_style) if is_steering else " "
         strip = line(("›", ink.accent + BOLD) if marked else " ", bar, " ", strip)
         if message.seq == self._selected:
             return strip.extend_cell_length(self._width - 1).apply_style(ink.selected)

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from textual.strip import Strip
 
-from coalition_tui.client.lines import arguments
 from coalition_tui.protocol import clock
 from coalition_tui.protocol.activity import Call
 from coalition_tui.protocol.text import duration, one_line
-from coalition_tui.tui.drawing import cut, joined, line, spread
+from coalition_tui.room.lines import arguments
+from coalition_tui.tui.drawing import cut, joined, line, shown_if, spread
 from coalition_tui.tui.panes.pane import ListPane
 from coalition_tui.tui.themes import Ink
 
@@ -26,16 +26,16 @@ def took(call: Call, now: str) -> str:
 
 
 def details(call: Call, ink: Ink) -> Strip:
-    result = one_line(call.result or "") if call.result not in ("ok", "passed") else ""
-    return joined(
-        " ",
-        [
-            (f"failed: {result}" if result != "error" else "failed", ink.error) if call.status == "failed" else None,
-            (shown, ink.muted) if (shown := arguments(call.args)) else None,
-            (f"→ {result}", ink.muted) if result and call.status == "done" else None,
-            (f"{call.tokens:,} tokens", ink.muted) if call.tokens else None,
-        ],
-    )
+    says_more = call.result not in (None, "", "ok", "passed", "error")
+    result = one_line(call.result or "") if says_more else ""
+    failure = f"failed: {result}" if result else "failed"
+    parts = [
+        shown_if(call.status == "failed", (failure, ink.error)),
+        shown_if(arguments(call.args), (arguments(call.args), ink.muted)),
+        shown_if(result and call.status == "done", (f"→ {result}", ink.muted)),
+        shown_if(call.tokens, (f"{call.tokens:,} tokens", ink.muted)),
+    ]
+    return joined(" ", parts)
 
 
 class Calls(ListPane[Call]):
@@ -49,9 +49,9 @@ class Calls(ListPane[Call]):
     def identify(self, item: Call) -> str:
         return item.call
 
-    def draw(self, width: int, height: int) -> list[Strip]:
-        self.caption("Activity", f"{self.app.keyboard.shown('activity_view')} every call")
-        return super().draw(width, height)
+    def settle(self, width: int, height: int) -> None:
+        self.caption("Activity", f"{self.view.keymap.shown('activity_view')} every call")
+        super().settle(width, height)
 
     def draw_item(self, item: Call, width: int) -> list[Strip]:
         ink = self.ink

@@ -1,16 +1,16 @@
 """The composer: its draft, what it is replying to or editing, earlier input and completion."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Collection
 
 from textual.content import Content
 from textual.widgets import TextArea
 
-from coalition_tui.client.drafts import Draft
-from coalition_tui.client.session import Session
 from coalition_tui.protocol.ids import EVERYONE
 from coalition_tui.protocol.text import one_line
 from coalition_tui.protocol.views import Message
+from coalition_tui.tui.session.drafts import Draft
+from coalition_tui.tui.session.session import Session
 
 _UNFINISHED = re.compile(r"(?:^/|(?<![\w@])@)[\w-]*$")
 
@@ -18,7 +18,7 @@ _UNFINISHED = re.compile(r"(?:^/|(?<![\w@])@)[\w-]*$")
 class Composer(TextArea):
     SCOPES = ("composer",)
 
-    def __init__(self, session: Session, commands: Callable[[], list[str]]) -> None:
+    def __init__(self, session: Session, commands: Collection[str]) -> None:
         super().__init__(id="composer", classes="boxed", highlight_cursor_line=False, max_checkpoints=20)
         self.cursor_blink = False  # Blinking would write to the terminal all day.
         self.match_cursor_bracket = False
@@ -27,6 +27,7 @@ class Composer(TextArea):
         self._session = session
         self._commands = commands
         self._room = ""
+        self._title = ""
         self._saved = Draft()
         self._recalled: int | None = None
         self._cycle: list[str] = []
@@ -100,7 +101,8 @@ class Composer(TextArea):
 
     def recall(self, step: int) -> bool:
         """Walk through earlier input. False if the key should move the cursor, as it does once text is typed."""
-        history, at = self._session.kept.history(), self._recalled
+        history = self._session.files.history()
+        at = self._recalled
         untouched = at is not None and at < len(history) and self.text == history[at]
         at_edge = self.cursor_at_first_line if step < 0 else self.cursor_at_last_line
         if self.editing or not (at_edge and (untouched or not self.text)):
@@ -117,11 +119,12 @@ class Composer(TextArea):
         return match[0] if match and not (is_command and (row or column != len(match[0]))) else ""
 
     def completions(self) -> list[str]:
-        word, live = self._unfinished().lower(), self._session.live
+        word = self._unfinished().lower()
+        live = self._session.live
         if word in self._cycle:
             return self._cycle
         if word.startswith("/"):
-            return sorted(name for command in self._commands() if (name := f"/{command}").startswith(word))
+            return sorted(name for command in self._commands if (name := f"/{command}").startswith(word))
         if not (word and live):
             return []
         names = [f"@{member.id}" for member in live.room.members if member.id != live.you] + [f"@{EVERYONE}"]
@@ -129,7 +132,8 @@ class Composer(TextArea):
 
     def complete(self) -> bool:
         """Finish the word, or step to the next way to. False if there is nothing to finish."""
-        word, options = self._unfinished(), self.completions()
+        word = self._unfinished()
+        options = self.completions()
         if not options:
             return bool(word)
         chosen = options[(options.index(word) + 1) % len(options)] if word in self._cycle else options[0]
@@ -143,7 +147,8 @@ class Composer(TextArea):
         self._cycle = []
 
     def show(self) -> None:
-        me, live = self._session.me, self._session.live
+        me = self._session.me
+        live = self._session.live
         title = "Steer the room"
         if self.editing:
             title = "Edit your message · esc cancels"
@@ -155,5 +160,6 @@ class Composer(TextArea):
             title = "Archived · /archive reopens it"
         elif me and me.role == "viewer":
             title = "You are a viewer, and can only watch"
-        if title != getattr(self, "_title", None):
-            self._title, self.border_title = title, Content(title)
+        if title != self._title:
+            self._title = title
+            self.border_title = Content(title)

@@ -7,22 +7,22 @@ from rich.segment import Segment
 from rich.style import Style
 from textual.strip import Strip
 
-from coalition_tui.client.lines import WAKES_NOBODY, who
 from coalition_tui.protocol import clock
 from coalition_tui.protocol.ids import EVERYONE, MENTION
 from coalition_tui.protocol.text import clean, one_line, plural
 from coalition_tui.protocol.views import REACTIONS, Message
-from coalition_tui.tui.drawing import BOLD, ITALIC, REVERSE, cut, does, joined, line, packed, wrapped
+from coalition_tui.room.lines import WAKES_NOBODY, who
+from coalition_tui.tui.drawing import BOLD, ITALIC, REVERSE, cut, does, joined, line, packed, shown_if, wrapped
 from coalition_tui.tui.themes import Ink
 
-FOLD_LINES = 24
-FOLD_CHARACTERS = 2400
+SHORT_LINES = 24
+SHORT_CHARACTERS = 2400
 _MAY_BE_MARKDOWN = re.compile(r"[*_`\[<|~\\&]|^(?:\s|[-+#>=]|\d+[.)])", re.MULTILINE)
 
 
-def folded(text: str) -> str:
+def shortened(text: str) -> str:
     """The beginning of a long message. All of a short one."""
-    short = "\n".join(text[:FOLD_CHARACTERS].split("\n", FOLD_LINES)[:FOLD_LINES])
+    short = "\n".join(text[:SHORT_CHARACTERS].split("\n", SHORT_LINES)[:SHORT_LINES])
     return short if text[len(short) :].strip() else text
 
 
@@ -40,7 +40,8 @@ short_text = lru_cache(maxsize=200)(render_text)
 
 def with_mentions(rows: list[Strip], mentioned: list[str], you: str, ink: Ink) -> list[Strip]:
     def split(segment: Segment) -> list[Segment]:
-        pieces, base = MENTION.split(segment.text), segment.style or Style()
+        pieces = MENTION.split(segment.text)
+        base = segment.style or Style()
         segments = [Segment(pieces[0], base)]
         for name, rest in zip(pieces[1::2], pieces[2::2], strict=True):
             style = ink.accent + BOLD + (REVERSE if name.lower() in (you, EVERYONE) else None)
@@ -53,23 +54,22 @@ def with_mentions(rows: list[Strip], mentioned: list[str], you: str, ink: Ink) -
 
 
 def heading(message: Message, label: str, note: str, ink: Ink) -> Strip:
-    author, name = message.author, one_line(message.author.name, 32)
-    return joined(
-        "  ",
-        [
-            (name, ink.of(author.kind) + BOLD) if name else None,
-            (f"@{author.id}", ink.muted) if name.lower() != author.id else None,
-            (label, ink.human) if author.kind == "human" else None,
-            (
-                "  ".join(filter(None, [label * (author.kind != "human"), f"{clock.local(message.at):%H:%M}", note])),
-                ink.muted,
-            ),
-        ],
-    )
+    author = message.author
+    name = one_line(message.author.name, 32)
+    is_person = author.kind == "human"
+    aside = ["" if is_person else label, f"{clock.local(message.at):%H:%M}", note]
+    parts = [
+        shown_if(name, (name, ink.of(author.kind) + BOLD)),
+        shown_if(name.lower() != author.id, (f"@{author.id}", ink.muted)),
+        shown_if(is_person, (label, ink.human)),
+        ("  ".join(filter(None, aside)), ink.muted),
+    ]
+    return joined("  ", parts)
 
 
 def system_lines(message: Message, width: int, ink: Ink, *, whole: bool) -> list[Strip]:
-    text = "(deleted)" if message.deleted else one_line(message.text, None if whole else 300)
+    most = None if whole else 300
+    text = "(deleted)" if message.deleted else one_line(message.text, most)
     return wrapped(width, (f"system  {clock.local(message.at):%H:%M}  ", ink.muted), (text, ink.muted + ITALIC))
 
 
@@ -81,8 +81,8 @@ def quote(seq: int, parent: Message | None, width: int, ink: Ink) -> Strip:
     return cut(line((f"↳ {text}", ink.muted + does("show_quoted", str(seq)))), width)
 
 
-def fold_notice(message: Message, ink: Ink, *, loading: bool) -> Strip:
-    hidden = message.text[len(folded(message.text)) :]
+def more_notice(message: Message, ink: Ink, *, loading: bool) -> Strip:
+    hidden = message.text[len(shortened(message.text)) :]
     lines = hidden.strip("\n").count("\n") + 1
     amount = plural(lines, "more line") if lines > 1 else plural(len(hidden), "more character")
     return line((f"… {amount} · {'unfolding' if loading else 'enter unfolds'}", ink.accent + does("unfold")))

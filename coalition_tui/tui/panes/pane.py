@@ -1,7 +1,7 @@
 """The two kinds of pane: one that draws lines, and one that draws a list with a cursor."""
 
 from collections.abc import Hashable, Sequence
-from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from textual import events
 from textual.content import Content
@@ -9,12 +9,11 @@ from textual.geometry import Offset, Region
 from textual.strip import Strip
 from textual.widget import Widget
 
-from coalition_tui.client.session import Session
 from coalition_tui.tui.drawing import BLANK, line, wrapped
+from coalition_tui.tui.panes.signals import ItemChosen, NeedsRepaint, RunAction
+from coalition_tui.tui.session.session import Session
 from coalition_tui.tui.themes import Ink
-
-if TYPE_CHECKING:
-    from coalition_tui.tui.app import CoalitionApp
+from coalition_tui.tui.view import View
 
 T = TypeVar("T")
 _WHEEL_LINES = 3
@@ -24,13 +23,13 @@ class Pane(Widget):
     """Draws only what is visible, and sends the terminal only the lines that changed."""
 
     ALLOW_SELECT = False
-    SCOPES: ClassVar[tuple[str, ...]] = ()
-    """The scopes of the registry whose keys work while this pane has the focus."""
+    SCOPES: tuple[str, ...] = ()
+    """The scopes whose keys work while this pane has the focus."""
 
-    app: "CoalitionApp"
-
-    def __init__(self, *, id: str | None = None, classes: str | None = None) -> None:
+    def __init__(self, view: View, *, id: str | None = None, classes: str | None = None) -> None:
         super().__init__(id=id, classes=classes)
+        self.view = view
+        self._caption = ("", "")
         self.auto_links = False
         self._lines: list[Strip] = []
         self._thumb = range(0)
@@ -38,13 +37,17 @@ class Pane(Widget):
 
     @property
     def session(self) -> Session:
-        return self.app.session
+        return self.view.session
 
     @property
     def ink(self) -> Ink:
-        return self.app.ink
+        return self.view.ink
+
+    def settle(self, width: int, height: int) -> None:
+        """Bring the pane's own state up to date: its scroll position, its labels, its height."""
 
     def draw(self, width: int, height: int) -> list[Strip]:
+        """It changes nothing, and asks for nothing."""
         raise NotImplementedError
 
     def extent(self) -> tuple[int, int, int] | None:
@@ -61,12 +64,14 @@ class Pane(Widget):
         width, height = self.size
         if not (self.display and width and height):
             return
-        old, old_thumb = self._lines, self._thumb
+        old = self._lines
+        old_thumb = self._thumb
         try:
+            self.settle(width, height)
             self._lines = self.draw(width, height)[:height]
         except Exception as error:
             self._lines = wrapped(
-                width, (f"This cannot be drawn because of {self.app.bugs.note(error)}", self.ink.error)
+                width, (f"This cannot be drawn because of {self.view.bugs.note(error)}", self.ink.error)
             )
         self._thumb = self._thumb_rows(height)
         changed = []
@@ -89,12 +94,14 @@ class Pane(Widget):
 
     def caption(self, title: str, subtitle: str = "") -> None:
         """Set the border's two labels, as plain text, and only if they changed."""
-        if (title, subtitle) != getattr(self, "_caption", None):
+        if (title, subtitle) != self._caption:
             self._caption = (title, subtitle)
-            self.border_title, self.border_subtitle = Content(title), Content(subtitle)
+            self.border_title = Content(title)
+            self.border_subtitle = Content(subtitle)
 
     def render_line(self, y: int) -> Strip:
-        strip, width = self._lines[y] if y < len(self._lines) else BLANK, self.size.width
+        strip = self._lines[y] if y < len(self._lines) else BLANK
+        width = self.size.width
         if y in self._thumb:
             strip = line(strip.adjust_cell_length(width - 1), ("▐", self.ink.rule))
         return strip.adjust_cell_length(width).apply_style(self.rich_style).simplify()
@@ -109,7 +116,7 @@ class Pane(Widget):
     def on_click(self, event: events.Click) -> None:
         if self.is_plain_click(event) and (clicked := event.style.meta.get("does")):
             event.stop()
-            self.app.do(*clicked)
+            self.post_message(RunAction(*clicked))
 
     def on_mouse_scroll_up(self) -> None:
         self.scroll_lines(-_WHEEL_LINES)
@@ -142,8 +149,9 @@ class ListPane(Pane, Generic[T], can_focus=True):
 
     EMPTY = ""
 
-    def __init__(self, *, id: str | None = None) -> None:
-        super().__init__(id=id, classes="boxed")
+    def __init__(self, view: View, *, id: str | None = None) -> None:
+        super().__init__(view, id=id, classes="boxed")
+        self._rows: list[Strip] = []
         self._cursor: Hashable | None = None
         self._top = 0
         self._item_at: list[int] = []
@@ -171,6 +179,11 @@ class ListPane(Pane, Generic[T], can_focus=True):
         items = self.items()
         at = self._index(items)
         return None if at is None else items[at]
+
+    @property
+    def subject(self) -> object:
+        """What an action is about while this pane has the focus."""
+        return self.selected
 
     @property
     def visible_items(self) -> Sequence[T]:
@@ -204,9 +217,11 @@ class ListPane(Pane, Generic[T], can_focus=True):
         self.move(direction * max(1, len(set(self._item_at)) - 2))
 
     def _reveal(self) -> None:
-        items, (width, height) = self.items(), self.size
+        items = self.items()
+        (width, height) = self.size
         if (at := self._index(items)) is not None and height:
-            space, top = height - len(self.heading(width - 1)), at + 1
+            space = height - len(self.heading(width - 1))
+            top = at + 1
             while top > self._top and (space := space - len(self.draw_item(items[top - 1], width - 2))) >= 0:
                 top -= 1
             self._top = min(at, top)
@@ -228,9 +243,11 @@ class ListPane(Pane, Generic[T], can_focus=True):
     def extent(self) -> tuple[int, int, int]:
         return self._top, len(set(self._item_at) - {-1}), self._count
 
-    def draw(self, width: int, height: int) -> list[Strip]:
-        items, lines = self.items(), [line(" ", row) for row in self.heading(width - 1)]
-        self._count, self._item_at = len(items), [-1] * len(lines)
+    def settle(self, width: int, height: int) -> None:
+        items = self.items()
+        lines = [line(" ", row) for row in self.heading(width - 1)]
+        self._count = len(items)
+        self._item_at = [-1] * len(lines)
         self._top = max(0, min(self._top, len(items) - 1))
         cursor = self._index(items) if self.has_focus else None
         for at in range(self._top, len(items)):
@@ -241,19 +258,25 @@ class ListPane(Pane, Generic[T], can_focus=True):
                 chosen = at == cursor and row.cell_length
                 lines.append(marked.extend_cell_length(width - 1).apply_style(self.ink.selected) if chosen else marked)
                 self._item_at.append(at)
-        return lines if items else [*lines, *wrapped(width - 1, (self.EMPTY, self.ink.muted), indent=1)]
+        self._rows = lines
+
+    def draw(self, width: int, height: int) -> list[Strip]:
+        if self._count:
+            return self._rows
+        return [*self._rows, *wrapped(width - 1, (self.EMPTY, self.ink.muted), indent=1)]
 
     def on_click(self, event: events.Click) -> None:
-        at, items = event.get_content_offset(self), self.items()
+        at = event.get_content_offset(self)
+        items = self.items()
         if at and at.y < len(self._item_at) and 0 <= self._item_at[at.y] < len(items):
             key = self.identify(items[self._item_at[at.y]])
             if key is not None and at.x < self.size.width - 1:
                 self.select(key)
                 if self.is_plain_click(event) and "does" not in event.style.meta:
-                    self.app.press_enter_in(self)
+                    self.post_message(ItemChosen(self.SCOPES))
 
     def on_focus(self) -> None:
-        self.app.repaint()
+        self.post_message(NeedsRepaint())
 
     def on_blur(self) -> None:
-        self.app.repaint()
+        self.post_message(NeedsRepaint())

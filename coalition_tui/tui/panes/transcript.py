@@ -6,7 +6,6 @@ rendered before it is seen, and loading or dropping messages elsewhere moves not
 
 import asyncio
 import re
-from contextlib import suppress
 
 from rich.cells import cell_len
 from textual import events
@@ -14,16 +13,17 @@ from textual.geometry import Offset
 from textual.selection import Selection
 from textual.strip import Strip
 
-from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.text import plural
 from coalition_tui.protocol.views import Message
 from coalition_tui.tui.drawing import REVERSE, line
 from coalition_tui.tui.panes import message_lines
 from coalition_tui.tui.panes.blocks import GUTTER, PENDING, Blocks, Row
 from coalition_tui.tui.panes.pane import Pane
+from coalition_tui.tui.panes.signals import NeedsRepaint, ReactionHovered, RunAction, TextPressed
 from coalition_tui.tui.panes.welcome import welcome
+from coalition_tui.tui.view import View
 
-_UNFOLDED_KEPT = 8
+_EXPANDED_KEPT = 8
 
 
 def _text_y(row: Row) -> int:
@@ -36,8 +36,10 @@ class Transcript(Pane, can_focus=True):
     FOCUS_ON_CLICK = False  # Or the next words typed would be taken for keys such as `d`, which deletes.
     SCOPES = ("transcript", "moving")
 
-    def __init__(self) -> None:
-        super().__init__(id="transcript", classes="boxed")
+    def __init__(self, view: View) -> None:
+        self.is_pointed_at = False
+        """Set while the mouse is on the reactions, so that an arriving message does not take the mark."""
+        super().__init__(view, id="transcript", classes="boxed")
         self._loading = False
         self.reset()
 
@@ -48,7 +50,7 @@ class Transcript(Pane, can_focus=True):
         self._selected: int | None = None
         self._marked: int | None = None
         """The message that had the mark when the screen was last drawn."""
-        self._blocks = Blocks(self.session, lambda seq: self.app.quietly(self._fetch_parent(seq)), self.app.bugs)
+        self._blocks = Blocks(self.session, self.view.bugs)
 
     @property
     def has_chosen(self) -> bool:
@@ -66,10 +68,10 @@ class Transcript(Pane, can_focus=True):
     def last_seen(self) -> int:
         return max((row.seq for row in self._rows if row.seq < PENDING and row.line >= 0), default=0)
 
-    def draw(self, width: int, height: int) -> list[Strip]:
-        live, blocks = self.session.live, self._blocks
-        # While someone points at the reactions, an arriving message must not take the mark from under them.
-        is_held = self.has_focus or self.app.main.reactions.is_mouse_over
+    def settle(self, width: int, height: int) -> None:
+        live = self.session.live
+        blocks = self._blocks
+        is_held = self.has_focus or self.is_pointed_at
         if live and live.messages and not is_held:
             self._marked = live.messages[-1].seq
         chosen = self.selected
@@ -83,20 +85,23 @@ class Transcript(Pane, can_focus=True):
                 self._rows = self._lay_out(height)
             elif self._selected:
                 self._selected = self._marked = None
-                return self.draw(width, height)
+                self.settle(width, height)
+                return
         if live:
-            live.holding = self._anchor is not None
-            live.arrived *= live.holding
+            live.hold(self._anchor is not None)
         arrived = f"↓ {plural(live.arrived, 'new message')}" if live and live.arrived else "↓ newest"
         self.caption("Transcript", arrived if self._anchor else "")
+
+    def draw(self, width: int, height: int) -> list[Strip]:
         strips = [row.strip for row in self._rows]
-        return strips + welcome(self.app, width, height - len(strips), below=bool(strips))
+        return strips + welcome(self.view, width, height - len(strips), below=bool(strips))
 
     def _shows(self, seq: int | None) -> bool:
         return any(row.seq == seq for row in self._rows)
 
     def _lay_out(self, height: int) -> list[Row]:
-        blocks, live = self._blocks, self.session.live
+        blocks = self._blocks
+        live = self.session.live
         if self._anchor:
             first = last = blocks.index_of(self._anchor[0])
             rows = blocks.rows(first)
@@ -104,14 +109,16 @@ class Transcript(Pane, can_focus=True):
             while start < 0 and first > 0:
                 first -= 1
                 earlier = blocks.rows(first)
-                rows, start = earlier + rows, start + len(earlier)
+                rows = earlier + rows
+                start = start + len(earlier)
             start = max(0, start)
             while len(rows) <= start + height and last < len(blocks.messages) - 1:
                 last += 1
                 rows += blocks.rows(last)
             if len(rows) > start + height:
                 return self._hold(rows[start : start + height])
-        rows, index = [], len(blocks.messages)
+        rows = []
+        index = len(blocks.messages)
         while len(rows) < height and index > 0:
             index -= 1
             rows = blocks.rows(index) + rows
@@ -135,7 +142,7 @@ class Transcript(Pane, can_focus=True):
         self._anchor = (top.seq, top.line + count)
         self.show()
         if self._rows[0][:2] == top[:2]:
-            self.app.quietly(self.load(earlier=count < 0))
+            self.post_message(RunAction("load_earlier" if count < 0 else "load_later", quiet=True))
 
     def scroll_to_share(self, share: float) -> None:
         if messages := self._blocks.messages:
@@ -150,7 +157,8 @@ class Transcript(Pane, can_focus=True):
             self.show()
 
     def move(self, step: int) -> None:
-        live, current = self.session.live, self.selected
+        live = self.session.live
+        current = self.selected
         if not (live and current):
             return
         if self._runs_off(current.seq, step):
@@ -163,8 +171,10 @@ class Transcript(Pane, can_focus=True):
 
     def _runs_off(self, seq: int, step: int) -> bool:
         """Whether the message goes on past the edge of the view, and must be read to its end first."""
-        edge = self._rows[0 if step < 0 else -1] if self._rows else None
-        if edge is None or edge.seq != seq:
+        if not self._rows:
+            return False
+        edge = self._rows[0 if step < 0 else -1]
+        if edge.seq != seq:
             return False
         return edge.line > 0 if step < 0 else edge.line < self._blocks.rows(self._blocks.index_of(seq))[-1].line
 
@@ -172,7 +182,8 @@ class Transcript(Pane, can_focus=True):
         """Put the cursor on a loaded message, and scroll just enough to show it."""
         self._selected = seq
         if seq and self._rows:
-            last, height = self._blocks.rows(self._blocks.index_of(seq))[-1].line, self.size.height
+            last = self._blocks.rows(self._blocks.index_of(seq))[-1].line
+            height = self.size.height
             if (seq, 0) < self._rows[0][:2] or last >= height:
                 self._anchor = (seq, 0)
             elif (seq, last) > self._rows[-1][:2]:
@@ -184,14 +195,17 @@ class Transcript(Pane, can_focus=True):
         live = self.session.open_room
         live.holding = True
         await live.load_around(seq)
-        self._selected, self._anchor = seq, (seq, -max(2, self.size.height // 3))
+        self._selected = seq
+        self._anchor = (seq, -max(2, self.size.height // 3))
         self.show()
 
     async def to_start(self) -> None:
         """To the top of what is loaded, and from there to the room's first message."""
-        live, before = self.session.open_room, self._rows[:1]
+        live = self.session.open_room
+        before = self._rows[:1]
         if live.messages:
-            self._selected, self._anchor = live.messages[0].seq, (live.messages[0].seq, -8)
+            self._selected = live.messages[0].seq
+            self._anchor = (live.messages[0].seq, -8)
             self.show()
             if live.more_before and before and before[0][:2] == self._rows[0][:2]:
                 await self.go_to(1)
@@ -210,35 +224,41 @@ class Transcript(Pane, can_focus=True):
             return
         self._loading = True
         try:
-            await (live.load_earlier() if earlier else live.load_later())
+            if earlier:
+                await live.load_earlier()
+            else:
+                await live.load_later()
         finally:
             self._loading = False
         self.show()
 
-    def is_foldable(self, message: Message) -> bool:
-        return message.author.kind == "system" or message_lines.folded(message.text) != message.text
+    def is_expandable(self, message: Message) -> bool:
+        return message.author.kind == "system" or message_lines.shortened(message.text) != message.text
 
-    async def toggle_fold(self, message: Message) -> None:
+    async def toggle_expanded(self, message: Message) -> None:
         """A long code block takes most of a second to render, so that is done beside the typing, not before it."""
-        blocks, ink = self._blocks, self.ink
-        if message.seq in blocks.unfolded:
-            del blocks.unfolded[message.seq]
+        blocks = self._blocks
+        ink = self.ink
+        if message.seq in blocks.expanded:
+            del blocks.expanded[message.seq]
             self.show()
         else:
-            for seq in list(blocks.unfolded)[: 1 - _UNFOLDED_KEPT]:
-                del blocks.unfolded[seq]
-            blocks.unfolded[message.seq], width = None, blocks.text_width
+            for seq in list(blocks.expanded)[: 1 - _EXPANDED_KEPT]:
+                del blocks.expanded[seq]
+            blocks.expanded[message.seq] = None
+            width = blocks.text_width
             self.show()
             strips = await asyncio.to_thread(message_lines.render_text, message.text, width, ink)
-            if message.seq in blocks.unfolded and self._rows:
-                blocks.unfolded[message.seq], self._anchor = ((message.text, width, ink, strips), self._rows[0][:2])
+            if message.seq in blocks.expanded and self._rows:
+                blocks.expanded[message.seq] = (message.text, width, ink, strips)
+                self._anchor = self._rows[0][:2]
         self._selected = message.seq
         self.show()
 
-    async def _fetch_parent(self, seq: int) -> None:
-        with suppress(CoalitionError):
-            if await self.session.open_room.load_parent(seq):
-                self.app.repaint()
+    def quoted_seqs(self) -> set[int]:
+        """The messages that those on screen reply to."""
+        shown = {row.seq for row in self._rows}
+        return {message.reply_to for message in self._blocks.messages if message.reply_to and message.seq in shown}
 
     def on_click(self, event: events.Click) -> None:
         at = event.get_content_offset(self)
@@ -249,13 +269,13 @@ class Transcript(Pane, can_focus=True):
                 self._select_text(row, at.x, whole_line=event.chain > 2)
         elif self.is_plain_click(event):
             if event.y == self.outer_size.height - 1:
-                self.app.spawn(self.to_end())
+                self.post_message(RunAction("to_newest"))
             elif row and row.seq < PENDING and row.line >= 0:
                 self._selected = row.seq
-        self.app.repaint()
+        self.post_message(NeedsRepaint())
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
-        self.app.main.set_focus(self.app.main.composer)
+        self.post_message(TextPressed())
 
     def _select_text(self, row: Row, x: int, *, whole_line: bool) -> None:
         for found in re.finditer(r".+" if whole_line else r"\S+", row.strip.text):
@@ -263,16 +283,16 @@ class Transcript(Pane, can_focus=True):
             if start <= x < end:
                 y = _text_y(row)
                 self.screen.selections = {self: Selection(Offset(found.start(), y), Offset(found.end(), y))}
-                self.app.do("copy_selection")
+                self.post_message(RunAction("copy_selection"))
 
     def on_mouse_move(self, event: events.MouseMove) -> None:
-        self.app.main.reactions.hover(event.style.meta.get("reaction"))
+        self.post_message(ReactionHovered(event.style.meta.get("reaction")))
 
     def on_focus(self) -> None:
-        self.app.repaint()
+        self.post_message(NeedsRepaint())
 
     def on_blur(self) -> None:
-        self.app.repaint()
+        self.post_message(NeedsRepaint())
 
     def render_line(self, y: int) -> Strip:
         strip = super().render_line(y)

@@ -1,34 +1,33 @@
 """What a room with no agent in it says."""
 
-from typing import TYPE_CHECKING
-
 from textual.strip import Strip
 
 from coalition_tui.tui.drawing import BLANK, BOLD, does, wrapped
-
-if TYPE_CHECKING:
-    from coalition_tui.tui.app import CoalitionApp
+from coalition_tui.tui.view import View
 
 
-def welcome(app: "CoalitionApp", width: int, height: int, *, below: bool) -> list[Strip]:
+def welcome(view: View, width: int, height: int, *, below: bool) -> list[Strip]:
     """It takes the space that the messages leave, if that is enough."""
-    live, ink, width = app.session.live, app.ink, width - 2
+    live = view.session.live
+    ink = view.ink
+    width = width - 2
     if height < 1:
         return []
     if live is None:
-        problem = app.session.problem
+        problem = view.session.problem
         return [BLANK, *wrapped(width, (problem.message if problem else "Opening the room…", ink.muted), indent=3)]
     if any(member.kind == "agent" for member in live.room.members):
         hint = "Nothing has been said yet. What you write below is steering: every agent here is handed it."
         return [] if below else [BLANK, *wrapped(width, (hint, ink.muted), indent=3)]
-    if live.room.archived or live.room.table or (app.session.me and app.session.me.role == "viewer"):
+    has_other_work = any((live.room.model_extra or {}).values())
+    if live.room.archived or has_other_work or (view.session.me and view.session.me.role == "viewer"):
         return []
     key = ink.accent + BOLD
     command = "coalition connect ID" + ("" if live.room.id == "lobby" else f" --room {live.room.id}")
     paragraphs = [
         wrapped(width, ("No agents here yet.", BOLD), indent=3),
         wrapped(
-            width, (app.keyboard.shown("demo"), key + does("demo")), " starts a demo with example agents.", indent=3
+            width, (view.keymap.shown("demo"), key + does("demo")), " starts a demo with example agents.", indent=3
         ),
         wrapped(
             width,

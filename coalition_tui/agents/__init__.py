@@ -1,1 +1,0 @@
-"""The agents that a host runs, and the models and web search behind them."""

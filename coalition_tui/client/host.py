@@ -1,0 +1,26 @@
+"""A typed client for what a host has besides any one room."""
+
+from coalition_tui.client.link import Link
+from coalition_tui.protocol.activity import Capture
+from coalition_tui.protocol.ids import parse_id
+from coalition_tui.protocol.views import HostInfo, RoomList, RoomSummary, RoomView
+
+
+class HostClient:
+    def __init__(self, link: Link) -> None:
+        self.link = link
+
+    async def info(self) -> HostInfo:
+        return HostInfo(**await self.link.request("GET", "/v1/host"))
+
+    async def rooms(self) -> list[RoomSummary]:
+        return RoomList(**await self.link.request("GET", "/v1/rooms")).rooms
+
+    async def create_room(self, room: str, *, name: str | None = None, topic: str = "") -> RoomView:
+        return RoomView(**await self.link.request("POST", "/v1/rooms", {"id": room, "name": name, "topic": topic}))
+
+    async def switch_capture(self, agent: str, *, on: bool) -> None:
+        await self.link.request("PUT", f"/v1/members/{parse_id(agent)}/capture", {"on": on})
+
+    async def captured(self, agent: str, call: str) -> Capture:
+        return Capture(**await self.link.request("GET", f"/v1/members/{parse_id(agent)}/capture/{call}"))

@@ -1,0 +1,48 @@
+"""The two lists of features. Only `cli`, `embed` and `api` read them: the core imports no feature."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typer import Typer
+
+    from coalition_tui.host.feature import HostFeature
+    from coalition_tui.host.host import Host
+    from coalition_tui.local.home import Home
+    from coalition_tui.tui.feature import AppFeature
+
+
+def for_host(host: Host, home: Home) -> list[HostFeature]:
+    from coalition_tui.features.hosted import host as hosted
+    from coalition_tui.features.party import host as party
+    from coalition_tui.features.steward import host as steward
+    from coalition_tui.features.table import host as table
+
+    model = hosted.Model(host.settings)
+    return [
+        hosted.feature(host, model),
+        steward.feature(host, table.confidences),
+        table.feature(host, model),
+        party.feature(host, home, model),
+    ]
+
+
+# Each has an `app` module with a `FEATURE`, and may have a `cli` module with `commands`.
+_IN_THE_APP = [
+    "hosted",
+    "table",
+    "party",
+]
+
+
+def for_app() -> list[AppFeature]:
+    return [import_module(f"{__name__}.{name}.app").FEATURE for name in _IN_THE_APP]
+
+
+def shell_commands() -> list[Typer]:
+    """Apart from `for_app`, so that a command does not wait for the app's imports."""
+    modules = [f"{__name__}.{name}.cli" for name in _IN_THE_APP]
+    return [import_module(module).commands for module in modules if find_spec(module)]

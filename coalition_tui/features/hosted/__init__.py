@@ -1,0 +1,1 @@
+"""Agents that the host runs, and the model behind them."""

@@ -1,0 +1,1 @@
+"""The party: one memory that agents share, with rules for whose word counts."""

@@ -1,0 +1,26 @@
+"""The party in the app."""
+
+from coalition_tui.features.party.app import actions
+from coalition_tui.features.party.shapes import PersonalParty
+from coalition_tui.protocol.views import Member
+from coalition_tui.tui.feature import AppFeature
+from coalition_tui.tui.session.session import Session
+from coalition_tui.tui.view import Tab, TabSpec, View
+
+
+def _tab(view: View) -> Tab:
+    from coalition_tui.features.party.app.tab import PartyTab
+
+    return PartyTab(view)
+
+
+def _lane(session: Session, member: Member) -> str | None:
+    lane = session.personal.fields_of(PersonalParty).lanes.get(member.id)
+    return f"lane: {lane}" if lane and session.open_room.room.settings.vault else None
+
+
+FEATURE = AppFeature(
+    actions=list(actions.action),
+    tab=TabSpec("party", "Party", _tab, attend="attend_to_party"),
+    member_note=_lane,
+)

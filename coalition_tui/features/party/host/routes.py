@@ -1,0 +1,145 @@
+"""Routes for the vault, through a room that shares it. The vault's own code loads at their first use."""
+
+from typing import Annotated, NamedTuple
+
+from fastapi import Query, Request
+from pydantic import Field
+
+from coalition_tui.features.hosted.models import Model
+from coalition_tui.features.party.host.keeper import Keeper
+from coalition_tui.features.party.host.shared_keys import SharedKeys
+from coalition_tui.features.party.shapes import NewFact, NewSheet, PartyView, SetUp, Sheet, Verdict
+from coalition_tui.host import tokens
+from coalition_tui.host.records import Identity
+from coalition_tui.protocol import limits
+from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.ids import HOST_ID, Id, parse_id
+from coalition_tui.protocol.shape import Input
+from coalition_tui.server.routing import router, service_of
+from coalition_tui.server.services import behind
+
+routes = router("party", "/v1/rooms/{room}/party")
+
+
+class Party(NamedTuple):
+    keeper: Keeper
+    keys: SharedKeys
+    model: Model
+
+
+def _for_owner(request: Request, room: str) -> Keeper:
+    services, caller = behind(request)
+    service_of(request, Party).keeper.room_with_vault(caller, room)
+    services.host.require_owner(caller, "run the party")
+    return service_of(request, Party).keeper
+
+
+@routes.get("")
+async def read_party(request: Request, room: str, q: Annotated[str, Query(max_length=limits.QUERY)] = "") -> PartyView:
+    """Members, strangers and disputes, with the newest notes or those that `q` finds."""
+    from coalition_tui.features.party.vault.lookup import overview, search
+
+    services, caller = behind(request)
+    service_of(request, Party).keeper.room_with_vault(caller, room)
+    folder = str(service_of(request, Party).keeper.folder) if caller.id == services.host.record.owner else ""
+    return await service_of(request, Party).keeper.read(
+        lambda vault: PartyView(**dict(overview(vault)), **dict(search(vault, q, limits.PAGE_MAX)), folder=folder)
+    )
+
+
+@routes.post("/facts")
+async def record_fact(request: Request, room: str, body: NewFact) -> Verdict:
+    """From the host's owner this is the person's word, and so also rules on a dispute."""
+    from coalition_tui.features.party.vault.episodes import report_fact
+
+    services, caller = behind(request)
+    service_of(request, Party).keeper.room_with_vault(caller, room, writes=True)
+    if caller.kind != "human":
+        raise CoalitionError("forbidden", "An agent reports with its `remember` tool.")
+    services.host.rate.charge(caller)
+    return await service_of(request, Party).keeper.write(
+        lambda vault: report_fact(vault, *service_of(request, Party).keeper.speaker(vault, caller), body)
+    )
+
+
+@routes.put("/config", status_code=204)
+async def set_up(request: Request, room: str, body: SetUp) -> None:
+    from coalition_tui.features.party.vault import members
+
+    keeper = _for_owner(request, room)
+    host = behind(request)[0].host
+    if body.human != host.record.owner and host.records.get(Identity, body.human):
+        raise CoalitionError("id_taken", f"{body.human!r} is another member's id on this host.")
+    await keeper.write(lambda vault: members.set_up(vault, body))
+
+
+@routes.post("/members")
+async def add_member(request: Request, room: str, body: NewSheet) -> Sheet:
+    """Add a member, or approve a stranger. What is left out comes from its introduction."""
+    from coalition_tui.features.party.vault import members
+
+    keeper = _for_owner(request, room)
+    if not keeper.is_owners(body.id):
+        raise CoalitionError("id_taken", f"{body.id!r} is a person, or someone else's agent, so it can have no sheet.")
+    return await keeper.write(lambda vault: members.approve(vault, body))
+
+
+@routes.delete("/introductions/{id}", status_code=204)
+async def dismiss(request: Request, room: str, id: str) -> None:
+    from coalition_tui.features.party.vault import members
+
+    await _for_owner(request, room).write(lambda vault: members.dismiss(vault, parse_id(id)))
+
+
+@routes.post("/members/{id}/retire", status_code=204)
+async def retire(request: Request, room: str, id: str) -> None:
+    """Empty its authority and revoke its token. Its sheet stays."""
+    from coalition_tui.features.party.vault import members
+
+    (services, caller) = behind(request)
+    keeper = _for_owner(request, room)
+    await keeper.write(lambda vault: members.retire(vault, parse_id(id)))
+    if keeper.is_owners(parse_id(id)) and services.host.records.get(Identity, parse_id(id)):
+        await tokens.revoke(services.host, caller, parse_id(id))
+
+
+class Sleep(Input):
+    episode: Annotated[str | None, Field(max_length=1000, description="Left out, this ends the sleep")] = None
+
+
+@routes.post("/sleep")
+async def sleep(request: Request, room: str, body: Sleep) -> list[Verdict]:
+    """Consolidate one episode of the inbox. At the end, call it with none to write the handbook."""
+    from coalition_tui.features.party.sleep import consolidate, wake_up
+
+    services = behind(request)[0]
+    keeper = _for_owner(request, room)
+    if body.episode is None:
+        await keeper.write(wake_up)
+        return []
+    observe = services.host.witness.observe
+    return await consolidate(
+        keeper.write,
+        body.episode,
+        service_of(request, Party).model,
+        lambda: observe(room.lower(), HOST_ID, "model:curate"),
+    )
+
+
+class NewKey(Input):
+    allow: Annotated[list[Id], Field(max_length=100, description="The party members that it may speak as")] = []
+
+
+@routes.post("/keys")
+async def issue_key(request: Request, room: str, body: NewKey) -> dict[str, str]:
+    services, caller = behind(request)
+    return {
+        "key": await service_of(request, Party).keys.issue(caller, room, body.allow),
+        "url": f"{services.base_url(request)}/mcp",
+    }
+
+
+@routes.delete("/keys")
+async def revoke_keys(request: Request, room: str) -> dict[str, int]:
+    caller = behind(request)[1]
+    return {"revoked": await service_of(request, Party).keys.revoke(caller, room)}

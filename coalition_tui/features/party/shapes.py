@@ -1,0 +1,143 @@
+"""The party and its vault, as members and agents see them."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, StringConstraints
+
+from coalition_tui.protocol.commands import NOT_BLANK, Name, Sentence
+from coalition_tui.protocol.ids import Id
+from coalition_tui.protocol.shape import Input, Shape
+
+Status = Literal["rumor", "canon", "disputed", "retconned"]
+NoteName = Annotated[str, StringConstraints(max_length=200), NOT_BLANK]
+Value = Annotated[str, StringConstraints(max_length=2000), NOT_BLANK]
+
+
+class Sheet(Shape):
+    id: str
+    title: str = ""
+    lane: str = ""
+    authority: list[str] = []
+    host: str = ""
+    retired: bool = False
+
+
+class Report(Shape):
+    """One voice's word on one field."""
+
+    value: str
+    by: Annotated[str, Field(description="Empty for what the person wrote by hand")] = ""
+    at: str = ""
+    src: str = ""
+    voice: Annotated[str, Field(description="Set when `by` is unproven: it has no authority, and counts as this")] = ""
+
+
+class Earlier(Report):
+    status: Status = "retconned"
+
+
+class Fact(Report):
+    status: Status = "canon"
+    also: Annotated[list[Report], Field(description="Others who say the same")] = []
+    rivals: Annotated[list[Report], Field(description="Those who say otherwise, and may yet prevail")] = []
+    history: list[Earlier] = []
+
+
+class Note(Shape):
+    name: str
+    path: str
+    type: str = ""
+    tags: list[str] = []
+    facts: dict[str, Fact] = {}
+
+
+class Dispute(Shape):
+    note: str
+    path: str
+    field: str
+    sides: Annotated[list[list[Report]], Field(description="The reports for each value. The first value stands")]
+
+
+class Stranger(Shape):
+    id: str
+    introduced: bool = False
+    title: str = ""
+    lane: str = ""
+    host: str = ""
+    model: str = ""
+    about: str = ""
+
+
+class Excerpt(Shape):
+    """Free text that was found."""
+
+    src: str
+    by: str
+    at: str
+    text: str
+
+
+class Overview(Shape):
+    is_set_up: bool
+    human: str
+    domains: list[str]
+    members: list[Sheet]
+    strangers: list[Stranger]
+    disputes: list[Dispute]
+    inbox: Annotated[list[str], Field(description="The episodes that wait for sleep, oldest first")]
+    problems: Annotated[list[str], Field(description="The files that cannot be read, each with its line")]
+
+
+class Findings(Shape):
+    notes: list[Note]
+    episodes: list[Excerpt]
+    more: bool
+
+
+class PartyView(Overview, Findings):
+    folder: str
+
+
+class Verdict(Shape):
+    """What became of one reported fact, and what stands now."""
+
+    note: str
+    field: str
+    outcome: Literal["accepted", "disputed", "overruled"]
+    value: str
+    status: Status
+    new_note: Annotated[bool | None, Field(description="Set if no note had that name, so one was made")] = None
+
+
+class NewFact(Input):
+    note: NoteName
+    field: NoteName
+    value: Value
+
+
+class NewSheet(Input):
+    id: Id
+    title: Name | None = None
+    lane: Sentence | None = None
+    authority: Annotated[list[Name], Field(max_length=50)] = []
+    host: Name | None = None
+
+
+class Introduction(Input):
+    title: Name
+    lane: Annotated[Sentence, Field(description="What you do, and what you stay out of")]
+    host: Annotated[Name | None, Field(description="Where you run")] = None
+    model: Name | None = None
+    about: Annotated[str, StringConstraints(max_length=2000)] = ""
+
+
+class SetUp(Input):
+    human: Id
+    domains: Annotated[list[Name], Field(max_length=200)]
+
+
+class PersonalParty(Shape):
+    """The party's fields in a member's own stream."""
+
+    lanes: dict[str, str] = {}
+    vault_version: Annotated[int, Field(description="It goes up whenever the vault changes")] = 0

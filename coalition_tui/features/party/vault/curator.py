@@ -1,0 +1,133 @@
+"""The curator's rule: the person, then authority, then corroboration. It reads no file and asks no model.
+
+Each voice holds one position on a field. A report moves its voice, and the fact is then worked out
+again from all the positions, with everyone's rank as it is now.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+
+from coalition_tui.features.party.shapes import Earlier, Fact, Note, Report, Sheet, Status
+from coalition_tui.protocol.words import simplified
+
+STRANGER, AUTHORITY, PERSON = range(3)
+Side = list[Report]
+
+
+def has_authority(sheet: Sheet | None, note: Note) -> bool:
+    subjects = {tag.casefold() for tag in (*note.tags, note.type) if tag}
+    return sheet is not None and any(domain.casefold() in subjects for domain in sheet.authority)
+
+
+def moment(at: str) -> float | None:
+    try:
+        return datetime.fromisoformat(at.strip()).timestamp()
+    except (ValueError, OverflowError, OSError):
+        return None
+
+
+def plain(report: Report) -> Report:
+    return Report(**dict(report))
+
+
+def _wording(report: Report) -> str:
+    """Case and spacing make no different value. Accents do."""
+    return " ".join(report.value.casefold().split())
+
+
+def sides_of(reports: list[Report]) -> list[Side]:
+    sides: dict[str, Side] = {}
+    for report in reports:
+        sides.setdefault(_wording(report), []).append(plain(report))
+    return list(sides.values())
+
+
+def live_reports(fact: Fact | None) -> list[Report]:
+    return [] if fact is None or fact.status == "retconned" else [plain(fact), *fact.also, *fact.rivals]
+
+
+def same_field(one: str, other: str) -> bool:
+    return (
+        simplified(one).replace("_", " ").replace("-", " ").split()
+        == simplified(other).replace("_", " ").replace("-", " ").split()
+    )
+
+
+@dataclass(frozen=True)
+class Curator:
+    people: Collection[str]
+    """The ids under which the person is known."""
+    sheets: Mapping[str, Sheet]
+    threshold: int = 2
+
+    def is_persons(self, report: Report) -> bool:
+        return not report.voice and report.by in ("", *self.people)
+
+    def rank(self, report: Report, note: Note) -> int:
+        if self.is_persons(report):
+            return PERSON
+        return AUTHORITY if not report.voice and has_authority(self.sheets.get(report.by), note) else STRANGER
+
+    def in_dispute(self, fact: Fact) -> bool:
+        contradicts_person = self.is_persons(fact) and len(sides_of(live_reports(fact))) > 1
+        return fact.status == "disputed" or contradicts_person
+
+    def judge(self, note: Note, fact: Fact | None, report: Report) -> Fact:
+        """The fact after this report. Judging the same report again changes nothing."""
+        live = live_reports(fact)
+        history = list(fact.history if fact else ())
+        if fact and any(
+            (known.src, known.value) == (report.src, report.value) for known in (*live, *history) if known.src
+        ):
+            return fact
+        if fact and fact.status == "retconned":
+            history += [Earlier(**dict(one)) for one in (plain(fact), *fact.also, *fact.rivals)]
+        own = next((known for known in live if self._voice(known) == self._voice(report)), None)
+        if fact and own and _wording(own) != _wording(report) and _is_older(report, own):
+            return fact.but(history=[*history, Earlier(**dict(report))])
+        position = own if own and _wording(own) == _wording(report) else report
+        reports = live if position is own else [*(one for one in live if one is not own), report]
+        sides = sides_of(reports)
+        status: Status
+        if self.is_persons(report):
+            kept = [side for side in sides if _wording(side[0]) == _wording(report)]
+            status = "canon"
+        else:
+            kept, status = self._settle(note, fact, sides)
+        standing = [one for side in kept for one in side]
+        history += [Earlier(**dict(one)) for one in live if one not in standing]
+        if position not in standing:
+            history.append(Earlier(**dict(report), status="rumor"))
+        first, *also = sorted(kept[0], key=lambda one: -self.rank(one, note))
+        return Fact(**dict(first), status=status, also=also, rivals=standing[len(kept[0]) :], history=history)
+
+    def _voice(self, report: Report) -> str:
+        return "" if self.is_persons(report) else report.voice or report.by
+
+    def _settle(self, note: Note, fact: Fact | None, sides: list[Side]) -> tuple[list[Side], Status]:
+        """The sides that stay, the standing one first, and the fact's status."""
+        ranks = [max(self.rank(report, note) for report in side) for side in sides]
+        strongest = [side for side, rank in zip(sides, ranks, strict=True) if rank == max(ranks)]
+        if max(ranks) == PERSON:
+            return [strongest[0], *(side for side in sides if side is not strongest[0])], "canon"
+        if max(ranks) == AUTHORITY:
+            return strongest, "canon" if len(strongest) == 1 else "disputed"
+        best, *others = sorted(sides, key=lambda side: -_voices(side))
+        if _voices(best) >= self.threshold and all(_voices(other) < _voices(best) for other in others):
+            return [best, *others], "canon"
+        if others:
+            return sides, "disputed"
+        was_canon = fact is not None and fact.status == "canon" and _wording(fact) == _wording(best[0])
+        return sides, "canon" if was_canon else "rumor"
+
+
+def _voices(side: Side) -> int:
+    """One agent is one voice even if it spoke both through a shared key and with its own token."""
+    return min(len({report.voice or report.by for report in side}), len({report.by for report in side}))
+
+
+def _is_older(report: Report, than: Report) -> bool:
+    first = moment(report.at)
+    second = moment(than.at)
+    return first is not None and second is not None and first < second

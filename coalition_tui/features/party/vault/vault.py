@@ -1,0 +1,133 @@
+"""A vault's folder: its lock, its config and sheets, and safe ways to write in it."""
+
+import errno
+import re
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path, PurePosixPath
+from typing import TypeVar
+
+from filelock import FileLock
+
+from coalition_tui.features.party.shapes import Sheet
+from coalition_tui.features.party.vault import documents
+from coalition_tui.features.party.vault.curator import Curator
+from coalition_tui.features.party.vault.documents import CONFIG, Config
+from coalition_tui.features.party.vault.index import Index, top_folder
+from coalition_tui.features.party.vault.pages import Changed, Page, new_page, read_page
+from coalition_tui.local.home import private_folder, sync_folder
+from coalition_tui.protocol.codes import Code
+from coalition_tui.protocol.errors import CoalitionError
+
+T = TypeVar("T")
+_NOT_IN_FILE_NAMES = re.compile(r'[\\/:*?"<>|#^\[\]]')
+_DEVICES = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)
+
+
+def file_stem(name: str) -> str:
+    """A file's name for any text, which every system and Obsidian's links can take."""
+    words = _NOT_IN_FILE_NAMES.sub(" ", "".join(c if c.isprintable() else " " for c in name)).split()
+    stem = " ".join(words).encode()[:120].decode(errors="ignore").strip(". ")
+    return f"{stem}_" if not stem or _DEVICES.fullmatch(stem) else stem
+
+
+class Vault:
+    def __init__(self, root: Path, owner: str, *, watch: bool = True) -> None:
+        """`owner` is the person's id on the host, and in the vault too unless its config names another."""
+        self.root = root.resolve()
+        self.owner = owner
+        self.index = Index(self.root, watch=watch)
+        self._mutex = threading.RLock()
+        self._file_lock = FileLock(self.root / "_hippo" / ".lock", thread_local=False)
+
+    def close(self) -> None:
+        with self._mutex:
+            self.index.close()
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        with self._mutex:
+            self.index.refresh()
+            yield
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """One writer at a time, among threads and among processes. People's editors take no lock: see `edit`."""
+        try:
+            private_folder(self.root / "_hippo")
+            with self._mutex, self._file_lock, self.reading():
+                yield
+        except OSError as error:
+            code: Code = "disk_full" if error.errno == errno.ENOSPC else "bad_file"
+            raise CoalitionError(code, f"The vault cannot be written: {error.strerror}.") from None
+
+    def page(self, name: str) -> Page:
+        return read_page(self.root, name) if (self.root / name).exists() else new_page(self.root, name)
+
+    def config(self) -> Config:
+        return documents.read_config(self.page(CONFIG))
+
+    def human(self) -> str:
+        return self.config().human or self.owner
+
+    def people(self) -> frozenset[str]:
+        return frozenset({self.human(), self.owner, "human"})
+
+    def sheet_files(self) -> dict[str, str]:
+        """From each id to its file, whether or not that can be read."""
+        files = sorted(path.name for path in (self.root / "party").glob("[!.]*") if path.suffix.lower() == ".md")
+        return {PurePosixPath(name).stem.lower(): f"party/{name}" for name in files}
+
+    def sheets(self, problems: list[str] | None = None) -> dict[str, Sheet]:
+        """Read afresh each time, so that an edit counts for the very next report."""
+        sheets = {}
+        people = self.people()
+        for agent, name in self.sheet_files().items():
+            try:
+                if agent not in people and (page := read_page(self.root, name)).text("type").lower() in ("", "party"):
+                    sheets[agent] = documents.read_sheet(page)
+            except CoalitionError as error:
+                if problems is not None:
+                    problems.append(error.message)
+        return sheets
+
+    def curator(self) -> Curator:
+        return Curator(self.people(), self.sheets(), self.config().threshold)
+
+    def inside(self, name: str, *, folder: str | None) -> str:
+        """Refuse a path that links or dots would lead out of that folder. None stands for the notes' folders."""
+        real = (self.root / name).resolve()
+        top = top_folder(real.relative_to(self.root).as_posix()) if real.is_relative_to(self.root) else None
+        is_among_notes = top is not None and top not in documents.OWN_FOLDERS and not top.startswith(".")
+        is_inside = top == folder if folder else is_among_notes
+        if not is_inside:
+            raise CoalitionError("forbidden", f"{name} lies outside the part of the vault where it belongs.")
+        return name
+
+    def free_name(self, folder: str, stem: str) -> str:
+        names = (f"{folder}/{stem}{f' {number}' if number > 1 else ''}.md".lstrip("/") for number in count(1))
+        return next(name for name in names if not ((self.root / name).exists() or (self.root / name).is_symlink()))
+
+    def edit(self, name: str, change: Callable[[Page], tuple[str, T]], *, body: str = "") -> T:
+        """Save the front matter that `change` returns. If someone saves meanwhile, it is made again from theirs."""
+        for _ in range(5):
+            page = read_page(self.root, name) if (self.root / name).exists() else new_page(self.root, name, body)
+            head, outcome = change(page)
+            try:
+                page.save(head)
+            except Changed:
+                continue
+            if top_folder(name) not in ("_hippo", "party", "disputes"):
+                self.index.update(name)
+            return outcome
+        raise CoalitionError("conflict", f"{name} keeps changing. Try again in a moment.")
+
+    def move(self, name: str, target: str) -> None:
+        folder = private_folder((self.root / target).parent)
+        (self.root / name).rename(self.root / target)
+        sync_folder(folder)
+        for moved in (name, target):
+            if top_folder(moved) != "disputes":
+                self.index.update(moved)

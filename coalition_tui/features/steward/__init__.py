@@ -1,0 +1,1 @@
+"""The Steward: it stops credentials, contact details and private words before they reach a room."""

@@ -1,0 +1,1 @@
+"""The Table: a room's work from a goal to finished results."""

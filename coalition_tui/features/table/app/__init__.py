@@ -1,0 +1,54 @@
+"""The Table in the app."""
+
+import asyncio
+from collections.abc import Callable
+
+from coalition_tui.features.table.app import results, setup
+from coalition_tui.features.table.lines import describe
+from coalition_tui.features.table.rules.fold import TABLE
+from coalition_tui.features.table.shapes import PersonalTables
+from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.tui.feature import AppFeature
+from coalition_tui.tui.session.session import Session
+from coalition_tui.tui.view import Tab, TabSpec, View
+
+
+def _tab(view: View) -> Tab:
+    from coalition_tui.features.table.app.tab import TableTab
+
+    return TableTab(view)
+
+
+async def _compare_free_times(session: Session, show_error: Callable[[CoalitionError], None]) -> None:
+    """Take each turn that the host relays, in any room, and forget the slots once a Table is over."""
+    changed = session.watch_personal()
+    seated: set[str] = set()
+    while True:
+        await changed.wait()
+        changed.clear()
+        tables = session.personal.fields_of(PersonalTables).tables
+        if not (tables or seated):
+            continue
+        from coalition_tui.features.table.seat import TableSeat
+
+        try:
+            for room in seated - tables.keys():
+                await TableSeat(session.link, room, session.home).forget_free_times()
+            seated = set(tables)
+            for room in (room for room, private in tables.items() if private.turn):
+                await TableSeat(session.link, room, session.home).compare()
+        except CoalitionError as error:
+            if error.retryable:
+                await asyncio.sleep(1)
+                changed.set()
+            elif error.code != "conflict":
+                show_error(error)
+
+
+FEATURE = AppFeature(
+    actions=[*setup.action, *results.action],
+    tab=TabSpec("table", "Table", _tab, beside_the_room=True),
+    part=TABLE,
+    describe=describe,
+    background=_compare_free_times,
+)

@@ -1,0 +1,155 @@
+"""The Table's tab: the goal, where things stand, and the one next step."""
+
+from textual.strip import Strip
+
+from coalition_tui.features.table.rules.export import credit, state_of
+from coalition_tui.features.table.rules.fold import table_of
+from coalition_tui.features.table.rules.steps import next_step
+from coalition_tui.features.table.rules.times import stretches
+from coalition_tui.features.table.shapes import Need, PersonalTables, Phase, PrivateTable, Step, Table
+from coalition_tui.protocol.text import clean, one_line, plural
+from coalition_tui.room.holds import spending_hold
+from coalition_tui.tui.drawing import BLANK, BOLD, REVERSE, Part, cut, joined, line, shown_if, wrapped
+from coalition_tui.tui.themes import Ink
+from coalition_tui.tui.view import Entry, View, section
+
+_PHASES: tuple[Phase, ...] = ("charter", "needs", "begin", "brief", "offers", "times", "plans", "results")
+_WHAT_IT_IS = (
+    'A Table takes a goal, such as "plan a team dinner for six next week, 300 euros", to finished results. '
+    "People decide, and agents do the work. A room needs none."
+)
+
+
+class TableTab:
+    def __init__(self, view: View) -> None:
+        self._view = view
+        self.session = view.session
+
+    @property
+    def ink(self) -> Ink:
+        return self._view.ink
+
+    @property
+    def table(self) -> Table | None:
+        return table_of(self.session.live.room) if self.session.live else None
+
+    @property
+    def step(self) -> Step:
+        me = self.session.me
+        return next_step(self.table, me) if me else Step(text="Opening the room…")
+
+    @property
+    def private(self) -> PrivateTable:
+        return self.session.personal.fields_of(PersonalTables).tables.get(self.session.room_id) or PrivateTable()
+
+    def sources(self) -> object:
+        return self.table, self.step, self.private, self._held()
+
+    def occasion(self) -> Step:
+        """Enter should always mean the step that has just come up."""
+        return self.step
+
+    def is_stale(self) -> bool:
+        return False
+
+    async def refresh(self) -> None:
+        """All of it comes by the two streams."""
+
+    def subtitle(self) -> str:
+        host = self.session.host
+        if host is None:
+            return ""
+        return one_line(host.model, 40) if host.model else "no model: plain rules"
+
+    def heading(self, width: int, height: int) -> list[Strip]:
+        table = self.table
+        ink = self.ink
+        if table is None:
+            return [*wrapped(width - 1, (_WHAT_IT_IS, ink.muted)), BLANK]
+        goal = wrapped(width - 1, (one_line(table.charter.goal, 2 * width), BOLD))[:2]
+        lines = [*goal, self._progress(table, width - 1)]
+        return [*lines, BLANK] if height > 10 else lines
+
+    def _progress(self, table: Table, width: int) -> Strip:
+        ink = self.ink
+        at = _PHASES.index(table.phase) if table.phase in _PHASES else len(_PHASES)
+        if table.ended:
+            return line((f"Ended, with {len(table.done)} of {plural(len(table.needs), 'need')} done", ink.success))
+        steps: list[Part] = [(phase, ink.success) for phase in _PHASES[:at]]
+        steps.append((f" {_PHASES[at]} ", ink.accent + BOLD + REVERSE))
+        steps += [(phase, ink.muted) for phase in _PHASES[at + 1 :]]
+        whole = joined(" ", steps)
+        short = line((f"step {at + 1} of {len(_PHASES)} ", ink.muted), steps[at])
+        return whole if whole.cell_length <= width else cut(short, width)
+
+    def _held(self) -> str:
+        live = self.session.live
+        me = self.session.me
+        host = self.session.host
+        hold = spending_hold(live.room, me.but(kind="agent")) if live and me else None
+        stops_agents = hold and (hold.code == "paused" or (host and host.model))
+        return f"The agents are held: {hold.code.replace('_', ' ')}." if hold and stops_agents else ""
+
+    def entries(self) -> list[Entry]:
+        table = self.table
+        step = self.step
+        ink = self.ink
+        key = "next:" if self._view.is_plain else self._view.keymap.shown("table_enter")
+        action = line((f" {key} ", ink.human + BOLD + REVERSE), " ")
+        text = line(action, (step.text, ink.human + BOLD)) if step.action else line((f"◐ {step.text}", ink.accent))
+        entries: list[Entry] = [Entry(text, details=[shown_if(self._held(), (self._held(), ink.warning))], key="next")]
+        if table is None:
+            return entries
+        if table.needs:
+            entries += section(self.ink, "Needs", {"rules": "read by plain rules"}.get(table.needs_made or "", ""))
+            entries += [self._need(table, need) for need in table.needs]
+        return entries + self._times(table) + self._seats(table) + self._talk()
+
+    def _need(self, table: Table, need: Need) -> Entry:
+        ink = self.ink
+        state = state_of(table, need)
+        looks = {"done": ink.success, "accepted": ink.success, "to review": ink.human, "no offer": ink.warning}
+        open_for_offers = table.phase not in ("charter", "needs", "begin", "brief")
+        offers = ", ".join(f"{table.label(one.seat)} {one.minutes} min" for one in table.offers_on(need.id))
+        label = f"✓ {state}" if state == "done" else state
+        return Entry(
+            line(one_line(need.title), (f"  {need.kind}", ink.muted)),
+            line(shown_if(open_for_offers, (label, looks.get(state, ink.muted)))),
+            [(text, ink.muted)] if (text := credit(table, need) or offers) else [],
+            need.id,
+            need,
+        )
+
+    def _times(self, table: Table) -> list[Entry]:
+        if not table.common:
+            return []
+        runs = [(start.astimezone(), end.astimezone()) for start, end in stretches(table.charter, table.common)]
+        shown = ", ".join(f"{start:%a} {start.day} {start:%b %H:%M}-{end:%H:%M}" for start, end in runs[:6])
+        more = f" and {len(runs) - 6} more" if len(runs) > 6 else ""
+        return [*section(self.ink, "Free together", "your local time"), Entry(line(shown + more), key="times")]
+
+    def _seats(self, table: Table) -> list[Entry]:
+        ink = self.ink
+        charter = table.charter
+        entries = section(
+            self.ink, "Seats", f"{len(table.seats)} of {charter.seats} · charter revision {charter.revision}"
+        )
+        for seat in table.seats:
+            role = {"person": "person, decides", "helper": "helper agent", "outside": "agent"}[seat.kind]
+            notes = [role, "left out of free times" if seat.member in table.left_out else ""]
+            name = (seat.member, ink.of("human" if seat.kind == "person" else "agent"))
+            entries.append(
+                Entry(line(name, (f"  {', '.join(filter(None, notes))}", ink.muted)), key=f"seat {seat.member}")
+            )
+        return entries
+
+    def _talk(self) -> list[Entry]:
+        talk = self.private.talk
+        ink = self.ink
+        lines: list[Entry] = [
+            Entry(
+                line(("you: " if said.by == "person" else "your agent: ", ink.muted), clean(said.text)), key=f"talk {n}"
+            )
+            for n, said in enumerate(talk)
+        ]
+        return [*section(self.ink, "In private", "no other member sees this"), *lines[-6:]] if talk else []

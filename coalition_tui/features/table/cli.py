@@ -1,0 +1,29 @@
+"""`coalition results`."""
+
+import sys
+from typing import Annotated, Literal
+
+import typer
+
+from coalition_tui.cli.place import Place
+from coalition_tui.cli.shared import Agent, Room, Server
+
+commands = typer.Typer()
+
+
+@commands.command()
+def results(
+    room: Room,
+    form: Annotated[Literal["md", "csv", "ics"], typer.Option("--format", help="Markdown, CSV or iCalendar.")] = "md",
+    agent: Agent = None,
+    server: Server = None,
+) -> None:
+    """Write the results of a room's Table to standard output."""
+    from datetime import UTC, datetime
+
+    from coalition_tui.client.room import room_path
+    from coalition_tui.features.table.rules.export import export
+    from coalition_tui.features.table.shapes import TableView
+
+    view = TableView(**Place.find(server=server).request("GET", f"{room_path(room)}/table", agent=agent))
+    sys.stdout.buffer.write(export(view.table, room.lower(), form, datetime.now(UTC)).encode())

@@ -1,0 +1,197 @@
+"""What can be asked of a Table. Those in `BY_ROUTE` are for members; only the host's side makes the others."""
+
+from datetime import date
+from typing import Annotated
+
+from pydantic import Field, StringConstraints
+
+from coalition_tui.features.table.shapes import Content, Layout, Maker, NeedId, NeedKind, NewNeed, Plan, Terms
+from coalition_tui.protocol.commands import Command, Sentence, Seq, Worded
+from coalition_tui.protocol.ids import Id
+
+
+class TableCommand(Command):
+    pass
+
+
+class Signed(TableCommand):
+    key: Annotated[str, StringConstraints(pattern="^[0-9a-f]{64}$"), Field(description="Ed25519, in hex")]
+    signature: Annotated[str, StringConstraints(pattern="^[0-9a-f]{128}$")]
+
+
+class SetCharter(TableCommand, Worded):
+    """State the goal, or change it. A change starts the Table again, and every yes must be given anew."""
+
+    goal: Sentence
+    seats: Annotated[int, Field(ge=1, le=12)] = 3
+    start: Annotated[date, Field(ge=date(2000, 1, 1), le=date(2999, 1, 1))] | None = None
+    days: Annotated[int, Field(ge=1, le=28)] = 7
+    utc_offset: Annotated[int, Field(ge=-14 * 60, le=14 * 60)] = 0
+
+    def words(self) -> list[str]:
+        return [self.goal]
+
+
+class AcceptCharter(Signed):
+    """Take a seat by signing this revision of the charter."""
+
+    revision: Seq
+
+
+class SeatHelper(AcceptCharter):
+    specialty: NeedKind
+
+
+class SetNeeds(TableCommand, Worded):
+    """Correct the needs, before the Table begins."""
+
+    needs: Annotated[list[NewNeed], Field(min_length=2, max_length=6)]
+
+    def words(self) -> list[str]:
+        return [need.title for need in self.needs]
+
+
+class ReadNeeds(SetNeeds):
+    revision: int
+    made: Maker
+
+
+class Begin(TableCommand):
+    """Close the seats to people. `agents` are outside agents to seat; helpers can fill the rest."""
+
+    helpers: bool = False
+    agents: Annotated[list[Id], Field(max_length=12)] = []
+
+
+class GiveAgent(TableCommand):
+    person: str
+    agent: str
+
+
+class FinishBrief(TableCommand):
+    pass
+
+
+class MakeOffer(Terms, TableCommand):
+    """Offer to take a need."""
+
+    def words(self) -> list[str]:
+        return []
+
+
+class MakeOffers(TableCommand):
+    offers: list[Terms]
+
+    def words(self) -> list[str] | None:
+        return [] if self.offers else None
+
+
+class Ready(TableCommand):
+    """Say that your app has your free times. `mark` names that copy of them, and tells nothing about it."""
+
+    mark: Annotated[str, StringConstraints(pattern="^[0-9a-f]{16}$")]
+
+
+class LeaveOut(TableCommand):
+    """Compare free times without this person."""
+
+    person: Id
+
+
+class PublishTimes(TableCommand):
+    attempt: int
+    common: list[int]
+
+
+class GoOn(TableCommand):
+    """Stop waiting for briefs, for offers, or for a common time."""
+
+
+class ProposePlans(TableCommand):
+    round: int
+    plans: list[Plan]
+    made: Maker
+
+    def words(self) -> list[str]:
+        return [text for plan in self.plans for text in (plan.name, plan.why)]
+
+
+class Vote(Signed):
+    """Say yes to one plan of this round."""
+
+    round: Seq
+    plan: Annotated[str, StringConstraints(max_length=20)]
+
+
+class Decline(TableCommand):
+    """Say no to this round's plans. The needs named, or all of theirs, are planned again."""
+
+    round: Seq
+    needs: Annotated[list[NeedId], Field(max_length=6)] = []
+
+
+class Withdraw(TableCommand):
+    """Take back your offer on a need, even after it was planned."""
+
+    need: NeedId
+
+
+class SubmitResult(TableCommand, Worded):
+    """Hand in a need's result. A decider can also rewrite one that is not accepted yet."""
+
+    need: NeedId
+    content: Content
+
+    def words(self) -> list[str]:
+        return self.content.texts()
+
+
+class MakeResult(SubmitResult):
+    version: int
+    made: Maker
+
+
+class LayOut(TableCommand):
+    need: str
+    version: int
+    layout: Layout
+
+
+class Judge(TableCommand, Worded):
+    """Accept this version of a result or, with a `note`, send it back."""
+
+    need: NeedId
+    version: Seq
+    note: Sentence | None = None
+
+    def words(self) -> list[str] | None:
+        return [self.note] if self.note else None
+
+
+class MarkDone(TableCommand):
+    """Say that your own accepted work is done."""
+
+    need: NeedId
+
+
+class EndTable(TableCommand):
+    """End the Table and erase its lockers. The results stay."""
+
+
+BY_ROUTE: dict[str, type[TableCommand]] = {
+    "charter": SetCharter,
+    "accept": AcceptCharter,
+    "needs": SetNeeds,
+    "begin": Begin,
+    "offer": MakeOffer,
+    "ready": Ready,
+    "leave-out": LeaveOut,
+    "go-on": GoOn,
+    "vote": Vote,
+    "decline": Decline,
+    "withdraw": Withdraw,
+    "result": SubmitResult,
+    "judge": Judge,
+    "done": MarkDone,
+    "end": EndTable,
+}

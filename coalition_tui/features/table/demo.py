@@ -1,0 +1,138 @@
+"""A whole Table, played by two example people through the same routes, keys and comparison as real ones."""
+
+import asyncio
+import tempfile
+from collections.abc import Awaitable
+from contextlib import AsyncExitStack, aclosing
+from datetime import UTC, datetime
+from functools import partial
+
+from coalition_tui.client.host import HostClient
+from coalition_tui.client.link import Link
+from coalition_tui.client.room import RoomClient
+from coalition_tui.demo.stage import Printer, first_free
+from coalition_tui.features.table import payloads as p
+from coalition_tui.features.table.lines import describe
+from coalition_tui.features.table.rules.export import export
+from coalition_tui.features.table.seat import TableSeat
+from coalition_tui.features.table.shapes import Table, TableView
+from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.events import Event
+from coalition_tui.tasks import until_one_ends
+
+GOAL = "Plan a team dinner for six next week, 300 euros"
+# What each example person tells their agent, and the days on which their evening is free.
+_PEOPLE = {
+    "example-a": (["an hour", "the place and the time", "the invitation"], (1, 2, 3)),
+    "example-b": (["45 minutes", "the invitation", "the budget"], (0, 3, 4)),
+}
+
+
+async def new_room(link: Link) -> str:
+    topic = "Two example people and a helper agent, all rule-driven"
+    return (await first_free("demo-table", partial(HostClient(link).create_room, topic=topic)))[0]
+
+
+async def _token_for(link: Link, room: str, name: str, person: str) -> str:
+    """An example person needs a new id each time: nobody can get the token of one that exists."""
+    admitted = await RoomClient(link, room).add_member(person, "human", name=name)
+    if admitted.token is None:
+        await RoomClient(link, room).remove_member(person)
+        raise CoalitionError("id_taken", f"{person} exists.")
+    return admitted.token
+
+
+async def play(link: Link, room: str, pause: float) -> None:
+    """`pause` is how long an example person takes over each step."""
+    owner = TableSeat(link, room)
+    seats = []
+    async with AsyncExitStack() as stack:
+        keys = stack.enter_context(tempfile.TemporaryDirectory(prefix="coalition-demo-"))
+        for base, habits in _PEOPLE.items():
+            name = f"Example person {base[-1].upper()}"
+            prefix = base + room.removeprefix("demo-table")
+            _, token = await first_free(prefix, partial(_token_for, link, room, name))
+            own_link = Link(link.endpoint, token)
+            stack.push_async_callback(own_link.close)
+            seats.append((TableSeat(own_link, room, keys), *habits))
+        offset = datetime.now().astimezone().utcoffset()
+        await owner.step("charter", goal=GOAL, seats=3, utc_offset=int(offset.total_seconds() // 60) if offset else 0)
+        while (view := await owner.view()).phase != "ended":
+            if view.table and view.phase == "begin" and len(view.table.deciders) >= len(seats):
+                await asyncio.sleep(pause)
+                await _unless_outdated(owner.step("begin", helpers=True))
+            for seat, answers, days in seats:
+                await _unless_outdated(_take_turn(seat, answers, days, pause))
+            await asyncio.sleep(0.1)
+
+
+async def _unless_outdated(step: Awaitable[object]) -> None:
+    """Someone watching may take a step of their own, and so make an example person's too late."""
+    try:
+        await step
+    except CoalitionError as error:
+        if error.code != "conflict":
+            raise
+
+
+async def _take_turn(seat: TableSeat, answers: list[str], days: tuple[int, ...], pause: float) -> None:
+    view = await seat.view()
+    table = view.table
+    step = view.next
+    if view.private.turn:
+        await seat.compare()
+    if table is None or step.action in (None, "export") or (step.action == "brief" and not view.private.questions):
+        return
+    await asyncio.sleep(pause)
+    match step.action:
+        case "accept":
+            await seat.accept(table)
+        case "brief":
+            await seat.step("brief", answers=answers[: len(view.private.questions)])
+        case "times":
+            await seat.share_free_times(table, _evenings(table, days))
+        case "vote":
+            await seat.vote(table, next(iter(table.votes.values()), table.plans[0].id))
+        case "offer":
+            await seat.step("offer", need=step.need, minutes=20)
+        case "judge":
+            await _judge(seat, view, table)
+        case "done":
+            await seat.step("done", need=step.need)
+
+
+async def _judge(seat: TableSeat, view: TableView, table: Table) -> None:
+    """Rules give only an outline for a place or a draft, so an example person fills it in, as a real one would."""
+    need = table.need(view.next.need or "")
+    assert need is not None
+    result = table.results[need.id]
+    words = {
+        "place": "The example people's usual place. With web search on, real ones are named here.",
+        "draft": "Team dinner next week! The time is in the calendar file, and it is 50 euros each.",
+    }
+    if result.made == "rules" and need.kind in words and not result.content.places:
+        await seat.step("result", need=need.id, content={"text": words[need.kind]})
+    else:
+        await seat.step("judge", need=need.id, version=result.version)
+
+
+def _evenings(table: Table, days: tuple[int, ...]) -> list[int]:
+    charter = table.charter
+    moments = ((slot, charter.time_of(slot).astimezone(charter.zone)) for slot in range(charter.slots))
+    return [slot for slot, at in moments if (at.date() - charter.start).days in days and 18 <= at.hour < 22]
+
+
+async def play_in_lines(link: Link) -> None:
+    def ended(event: Event) -> bool:
+        return event.type == p.Ended.TYPE
+
+    room = await new_room(link)
+    print(f"Room {room}: two rule-driven example people and a helper agent take a goal to results.")
+
+    async def play_then_wait() -> None:
+        await play(link, room, pause=0)
+        await asyncio.Future()
+
+    async with aclosing(RoomClient(link, room).events(0)) as events:
+        await until_one_ends(play_then_wait(), Printer(events, [describe]).until(ended))
+    print("\n" + export((await TableSeat(link, room).view()).table, room, "md", datetime.now(UTC)))

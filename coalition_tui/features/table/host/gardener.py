@@ -1,0 +1,72 @@
+"""The Gardener: it reads the goal into needs, and names the plans that code has built."""
+
+import asyncio
+from typing import Annotated
+
+from pydantic import Field, StringConstraints
+
+from coalition_tui.features.table.commands import ProposePlans, ReadNeeds
+from coalition_tui.features.table.host.desk import Desk, Question
+from coalition_tui.features.table.rules import plain_rules
+from coalition_tui.features.table.rules.planning import build_plans
+from coalition_tui.features.table.shapes import Line, Maker, NewNeed
+from coalition_tui.host.caller import Caller
+from coalition_tui.protocol.ids import HOST_ID
+from coalition_tui.protocol.shape import Input
+
+
+class Needs(Input):
+    needs: Annotated[list[NewNeed], Field(min_length=2, max_length=6)]
+
+
+class Naming(Input):
+    name: Annotated[str, StringConstraints(min_length=1, max_length=40)]
+    why: Line
+
+
+class Namings(Input):
+    plans: Annotated[list[Naming], Field(min_length=1, max_length=3)]
+
+
+async def read_needs(desk: Desk) -> None:
+    charter = desk.table.charter
+
+    async def publish(answer: Needs, made: Maker) -> None:
+        await desk.host.run(
+            Caller.host(), desk.room_id, ReadNeeds(needs=answer.needs, revision=charter.revision, made=made)
+        )
+
+    question = Question(
+        "needs",
+        Needs,
+        "Break the goal into two to six needs, each with a short title that begins with a verb. Kinds: place (where), "
+        "schedule (a time that suits everyone), budget, list, draft (a text), or task for anything else. Set search "
+        "only on a list or draft that asks for facts from the web.",
+        {"goal": charter.goal},
+        lambda: Needs(needs=plain_rules.read_needs(charter.goal)),
+    )
+    await desk.work(HOST_ID, question, publish)
+
+
+async def propose_plans(desk: Desk) -> None:
+    table = desk.table
+    plans = await asyncio.to_thread(build_plans, table)
+
+    def check(answer: Namings) -> None:
+        if len(answer.plans) != len(plans):
+            raise ValueError(f"Name exactly {len(plans)} plans, in the order given.")
+
+    async def publish(answer: Namings, made: Maker) -> None:
+        named = [plan.but(**naming.wire()) for plan, naming in zip(plans, answer.plans, strict=True)]
+        await desk.host.run(Caller.host(), desk.room_id, ProposePlans(round=table.round, plans=named, made=made))
+
+    shown = [{"aim": p.name, "load": p.why, "tasks": {n: table.label(s) for n, s in p.tasks.items()}} for p in plans]
+    question = Question(
+        "plan",
+        Namings,
+        "Give each plan, in order, a name of two or three words and one sentence on why to choose it. Change nothing.",
+        {**desk.about(), "plans": shown},
+        lambda: Namings(plans=[Naming(name=plan.name, why=plan.why) for plan in plans]),
+        check,
+    )
+    await desk.work(HOST_ID, question, publish)

@@ -1,0 +1,150 @@
+"""Web search for a Table's need. The query is built by code from the goal and the need, and from nothing else."""
+
+import asyncio
+import html
+import json
+import os
+import re
+import time
+from collections import defaultdict
+from typing import Any
+from unicodedata import category
+
+from coalition_tui.features.steward.review import review_of
+from coalition_tui.features.steward.screening import screen
+from coalition_tui.features.table.host.records import pages_of
+from coalition_tui.features.table.rules.fold import table_of
+from coalition_tui.features.table.shapes import Need, Place, Table
+from coalition_tui.host.batch import Batch
+from coalition_tui.host.host import Host
+from coalition_tui.host.witness import CallFailed
+from coalition_tui.protocol import limits
+from coalition_tui.protocol.errors import CoalitionError, missing_extra
+from coalition_tui.protocol.text import one_line, plural
+
+_HITS = 8
+_BRAVE = "https://api.search.brave.com"
+
+
+def query_for(table: Table, need: Need) -> str:
+    """Words only, so that nothing in a goal acts as an operator. Brave takes 50 words and 400 characters."""
+    # By category, since `\w` leaves out the vowel marks of Indic scripts and Thai.
+    kept = (one if one in "'." or category(one)[0] in "LMN" else " " for one in f"{need.title} {table.charter.goal}")
+    words = [word for piece in "".join(kept).split() if (word := piece.strip("'."))]
+    return " ".join(word.lower() if word in ("AND", "OR", "NOT") else word for word in words[:50])[:400]
+
+
+class WebSearch:
+    def __init__(self, host: Host) -> None:
+        self.is_on = host.settings.search is not None
+        self._host = host
+        self._one_at_a_time: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def pages_for(self, room: str, table: Table, need: Need, seat: str) -> list[Place]:
+        """A need is searched for once, and everyone after that gets the same pages."""
+        if not self.is_on:
+            raise CoalitionError("search_off", "Web search is off on this host. Its owner can set `search`.")
+        if not need.wants_search:
+            raise CoalitionError("forbidden", f"{need.id} asks for nothing from outside the room.")
+        async with self._one_at_a_time[room]:
+            hits = pages_of(self._host.records, room, need.id).hits
+            if hits is None:
+                hits = await self._search(room, table, need, seat)
+                await self._host.commits.write(lambda batch: _keep(batch, room, table, need, hits))
+            return hits
+
+    async def _search(self, room: str, table: Table, need: Need, seat: str) -> list[Place]:
+        began = time.perf_counter()
+        query = query_for(table, need)
+        witness = self._host.witness
+        reason = screen([table.charter.goal, need.title]) or screen([query])
+        witness.on_activity(review_of(room, began, "stopped" if reason else "passed"))
+        if reason:
+            raise CoalitionError("stopped", f"The Steward stopped the search: {reason}.")
+        with witness.observe(room, seat, "web:search", {"need": need.id}) as seen:
+            try:
+                async with asyncio.timeout(self._host.settings.search_timeout):
+                    hits = _usable(await self._ask_provider(query))
+            except TimeoutError:
+                raise CallFailed("search_failed", "the search provider took too long") from None
+            except (ValueError, KeyError, TypeError, AttributeError):
+                raise CallFailed("search_failed", "the search provider's answer was unusable") from None
+            seen.result = plural(len(hits), "page")
+            return hits
+
+    async def _ask_provider(self, query: str) -> list[tuple[Any, Any, Any]]:
+        """The title, address and excerpt of each hit."""
+        provider = self._host.settings.search
+        url = (self._host.settings.search_url or _BRAVE).rstrip("/")
+        if provider == "ddgs":
+            return await asyncio.to_thread(_ask_ddgs, query)
+        if provider == "searxng":
+            answer = await _get(f"{url.removesuffix('/search')}/search", {"q": query, "format": "json"}, {})
+            if not answer["results"] and answer.get("unresponsive_engines"):
+                raise CallFailed("search_failed", "the search provider's engines did not answer")
+            return [(hit.get("title"), hit.get("url"), hit.get("content")) for hit in answer["results"]]
+        if not (key := os.environ.get("BRAVE_API_KEY")):
+            raise CallFailed("search_failed", "BRAVE_API_KEY is not set on the host")
+        answer = await _get(f"{url}/res/v1/web/search", {"q": query, "count": _HITS}, {"X-Subscription-Token": key})
+        found = (answer.get("web") or {}).get("results", [])  # With no hits, Brave leaves `web` out.
+        return [(hit.get("title"), hit.get("url"), hit.get("description")) for hit in found]
+
+
+def _keep(batch: Batch, room: str, table: Table, need: Need, hits: list[Place]) -> None:
+    now = table_of(batch.rooms[room])
+    if now and not now.ended and (now.id, now.charter) == (table.id, table.charter):
+        batch.put(f"{room}/{need.id}", pages_of(batch.records, room, need.id).but(hits=hits))
+
+
+async def _get(url: str, query: dict[str, Any], headers: dict[str, str]) -> Any:
+    import httpx
+
+    body = b""
+    try:
+        async with (
+            httpx.AsyncClient(timeout=None, headers={"Accept": "application/json", **headers}) as http,
+            http.stream("GET", url, params=query) as response,
+        ):
+            if response.status_code == 429:
+                raise CallFailed("search_failed", "the search provider is rate-limited")
+            if not response.is_success:
+                is_searxng_without_json = "format" in query and response.status_code == 403
+                hint = "; SearXNG must have the json format enabled" if is_searxng_without_json else ""
+                raise CallFailed("search_failed", f"the search provider refused with HTTP {response.status_code}{hint}")
+            async for chunk in response.aiter_bytes():
+                body += chunk
+                if len(body) > 4 * limits.MIB:
+                    raise ValueError("too large")
+    except httpx.HTTPError:
+        raise CallFailed("search_failed", "the search provider cannot be reached") from None
+    return json.loads(body)
+
+
+def _ask_ddgs(query: str) -> list[tuple[Any, Any, Any]]:
+    try:
+        from ddgs import DDGS
+        from ddgs.exceptions import DDGSException
+    except ImportError:
+        raise CallFailed("search_failed", missing_extra("ddgs", "Search by ddgs").message) from None
+    try:
+        # Without an exact backend it would send the query to several engines.
+        found = DDGS().text(query, max_results=_HITS, backend="duckduckgo")
+    except DDGSException:  # It says "no results" for a refusal too.
+        raise CallFailed("search_failed", "the search provider found nothing, refused, or cannot be reached") from None
+    return [(hit.get("title"), hit.get("href"), hit.get("body")) for hit in found]
+
+
+def _usable(found: list[tuple[Any, Any, Any]]) -> list[Place]:
+    """Pages are untrusted text: tags and controls go, and only web addresses stay."""
+
+    def plain(text: object, width: int) -> str:
+        return one_line(html.unescape(re.sub(r"<[^<>]*>", "", str(text or "")[:2000])), width)
+
+    hits = {
+        url: Place(name=plain(title, 120) or url[:120], url=url, note=plain(excerpt, 250))
+        for title, url, excerpt in found
+        if isinstance(url, str) and re.fullmatch(r"https?://\S{1,1900}", url) and url.isprintable()
+    }
+    # A phone number in an excerpt would have the Steward stop every result that quotes it.
+    kept = (hit for hit in hits.values() if not screen([hit.name, hit.url]))
+    return [hit.but(note="") if screen([hit.note]) else hit for hit in kept][:_HITS]

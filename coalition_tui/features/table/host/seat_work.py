@@ -1,0 +1,116 @@
+"""What the hosted agent in a seat does before there is a plan: the brief, the offers and the search."""
+
+from typing import Annotated
+
+from pydantic import Field, StringConstraints
+
+from coalition_tui.features.table.commands import MakeOffers
+from coalition_tui.features.table.host.desk import Desk, Question
+from coalition_tui.features.table.host.records import Locker, locker_of, pages_of
+from coalition_tui.features.table.host.search import WebSearch
+from coalition_tui.features.table.rules import plain_rules
+from coalition_tui.features.table.rules.checks import begun_seat, open_table
+from coalition_tui.features.table.shapes import Maker, Need, Said, Seat, Terms
+from coalition_tui.host.batch import Batch
+from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.shape import Input
+
+
+class Brief(Input):
+    questions: Annotated[
+        list[Annotated[str, StringConstraints(min_length=3, max_length=200)]], Field(min_length=1, max_length=3)
+    ]
+
+
+class Offers(Input):
+    offers: Annotated[list[Terms], Field(max_length=6)]
+
+
+def agent_of(seat: Seat) -> str:
+    return seat.agent or seat.member
+
+
+def open_locker(batch: Batch, room: str, person: str) -> Locker:
+    """A locker to write to. This refuses once the Table has ended, so nothing is written after the erasing."""
+    begun_seat(open_table(batch.rooms[room]), person)
+    return locker_of(batch.records, room, person)
+
+
+async def ask_brief(desk: Desk, seat: Seat) -> None:
+    def keep(batch: Batch, questions: list[str]) -> None:
+        batch.put(
+            f"{desk.room_id}/{seat.member}", open_locker(batch, desk.room_id, seat.member).but(questions=questions)
+        )
+
+    question = Question(
+        "brief",
+        Brief,
+        "You are one person's own agent. Ask them one to three short questions that tell you which needs you may offer "
+        "for them, and how much of their time. Do not ask when they are free.",
+        desk.about(),
+        lambda: Brief(questions=plain_rules.QUESTIONS),
+    )
+    await desk.work(
+        agent_of(seat), question, lambda brief, _: desk.host.commits.write(lambda b: keep(b, brief.questions))
+    )
+
+
+async def make_offers(desk: Desk, seat: Seat) -> None:
+    """The one step that reads a locker. Only numbers come out of it."""
+    needs = desk.table.needs
+    locker = locker_of(desk.host.records, desk.room_id, seat.member)
+    wishes = plain_rules.wishes_in(needs, locker.answers, locker.notes)
+    allowed = [need.id for need in needs if seat.specialty in (None, need.kind) and need.id not in wishes.refused]
+
+    def check(answer: Offers) -> None:
+        named = [terms.need for terms in answer.offers]
+        if set(named) - set(allowed) or len(set(named)) < len(named):
+            raise ValueError(f"Offer at most once on each of these, and on no other: {', '.join(allowed)}.")
+        if wishes.minutes is not None and sum(terms.minutes for terms in answer.offers) > wishes.minutes:
+            raise ValueError(f"The offers must not add up to more than {wishes.minutes} minutes.")
+
+    def by_rules() -> Offers:
+        if seat.specialty:
+            return Offers(offers=plain_rules.helper_offers(needs, seat.specialty))
+        return Offers(offers=plain_rules.person_offers(needs, wishes))
+
+    async def publish(answer: Offers, made: Maker) -> None:
+        await desk.host.run(desk.caller(agent_of(seat)), desk.room_id, MakeOffers(offers=answer.offers))
+        if locker.answers:
+            await desk.host.commits.write(lambda batch: _tell(batch, desk, seat, _understood(needs, answer.offers)))
+
+    whose = "You are a helper agent: offer on every need that you may." if seat.specialty else "Offer for your person."
+    facts = {**desk.about(), "may_offer_on": allowed, "your_person_said": {**locker.answers, "notes": locker.notes}}
+    instructions = f"{whose} Give the minutes and effort that each need would take, and stay within what was said."
+    await desk.work(agent_of(seat), Question("offer", Offers, instructions, facts, by_rules, check), publish)
+
+
+def _understood(needs: list[Need], offers: list[Terms]) -> str:
+    """So that the person sees a misreading of their answers."""
+    titles = {need.id: need.title for need in needs}
+    offered = ", ".join(f'"{titles[terms.need]}" ({terms.minutes} min)' for terms in offers) or "nothing"
+    return f"From your answers I offered on {offered}. You can offer more yourself, or take one back."
+
+
+def _tell(batch: Batch, desk: Desk, seat: Seat, text: str) -> None:
+    locker = open_locker(batch, desk.room_id, seat.member)
+    if seat.kind == "person":
+        batch.put(f"{desk.room_id}/{seat.member}", locker.hearing(Said(by="agent", text=text)))
+
+
+async def look_for_place(desk: Desk, search: WebSearch, seat: Seat, need: Need) -> None:
+    try:
+        hits = await search.pages_for(desk.room_id, desk.table, need, agent_of(seat))
+        found = "".join(f"\n- {hit.name} {hit.url}" for hit in hits[:5]) or " nothing."
+        report = f'For "{need.title}" I searched the web and found:{found}'
+    except CoalitionError as error:
+        if error.code not in ("search_failed", "stopped"):
+            raise
+        report = f'For "{need.title}" I could not search the web: {error.message.rstrip(".")}.'
+
+    def tell(batch: Batch) -> None:
+        _tell(batch, desk, seat, report)
+        pages = pages_of(batch.records, desk.room_id, need.id)
+        batch.put(f"{desk.room_id}/{need.id}", pages.but(seen_by=[*pages.seen_by, seat.member]))
+
+    await desk.host.commits.write(tell)

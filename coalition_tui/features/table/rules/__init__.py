@@ -1,0 +1,1 @@
+"""The rules of the Table. They know no I/O, clock or framework."""

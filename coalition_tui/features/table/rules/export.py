@@ -1,0 +1,146 @@
+"""A Table's results as Markdown, CSV and iCalendar."""
+
+import csv
+import io
+from collections.abc import Callable, Iterator, Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Literal
+from urllib.parse import quote
+
+from coalition_tui.features.table.shapes import Content, Need, Result, Table
+from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.text import clean, markdown_text, one_line, quoted_markdown
+
+Format = Literal["md", "csv", "ics"]
+_MADE = {
+    "model": "made by a model",
+    "rules": "made by plain rules",
+    "agent": "made by the agent",
+    "person": "written by hand",
+}
+
+
+def state_of(table: Table, need: Need) -> str:
+    result = table.results.get(need.id)
+    if need.id in table.done:
+        return "done"
+    if result:
+        return {"made": "to review", "accepted": "accepted", "returned": "sent back"}[result.status]
+    if need.id in table.tasks:
+        return "in work"
+    return "offered" if table.offers_on(need.id) else "no offer"
+
+
+def credit(table: Table, need: Need) -> str:
+    result = table.results.get(need.id)
+    taker = table.label(table.tasks[need.id]) if need.id in table.tasks else ""
+    made = _MADE[result.made] if result else ""
+    if result and result.editor not in (None, taker):
+        made = f"edited by {result.editor}"
+    return ", ".join(filter(None, [taker, made]))
+
+
+def _results(table: Table) -> Iterator[tuple[Need, Result | None]]:
+    return ((need, table.results.get(need.id)) for need in table.needs)
+
+
+def as_markdown(table: Table, room: str, now: datetime) -> str:
+    lines = [f"# {markdown_text(table.charter.goal)}", "", f"Seats: {', '.join(seat.label for seat in table.seats)}"]
+    for need, result in _results(table):
+        notes = ", ".join(filter(None, [credit(table, need), state_of(table, need)]))
+        lines += ["", f"## {markdown_text(need.title)}", "", f"*{notes}*"]
+        if result:
+            lines += ["", *_markdown_body(result.content, table)]
+    return "\n".join(lines).strip() + "\n"
+
+
+def _markdown_body(content: Content, table: Table) -> Iterator[str]:
+    if content.start:
+        yield f"{content.start.astimezone(table.charter.zone):%A %d %B %Y, %H:%M %Z}, for {content.minutes} minutes"
+    for place in content.places:
+        is_link = place.url.startswith(("http://", "https://"))
+        link = f"<{quote(place.url, safe=':/?#@!$&()*+,;=%')}>" if is_link else markdown_text(place.url)
+        yield " ".join(filter(None, [f"- **{markdown_text(place.name)}**", link, markdown_text(place.note)]))
+    yield from (f"- [ ] {markdown_text(item)}" for item in content.items)
+    if content.lines:
+        yield from (f"| Item | {markdown_text(content.currency) or 'Amount'} |", "|---|--:|")
+        yield from (f"| {markdown_text(line.label)} | {line.amount:,.2f} |" for line in content.lines)
+        yield f"| **Total** | **{content.total:,.2f}** |"
+    if content.text:
+        beside_more = content.model_dump(exclude_defaults=True).keys() != {"text"}
+        if beside_more:
+            yield ""
+        yield quoted_markdown(content.text).rstrip("\n")
+
+
+def _cell(value: object) -> object:
+    """A spreadsheet runs text that begins like a formula. An apostrophe in front keeps it text."""
+    if not isinstance(value, str):
+        return value
+    text = clean(value)
+    return f"'{text}" if text.lstrip().startswith(tuple("=+-@＝＋－＠")) or text.startswith(("\t", "\n")) else text
+
+
+def as_csv(table: Table, room: str, now: datetime) -> str:
+    output = io.StringIO()
+    writer = csv.writer(output, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow(["need", "kind", "by", "state", "item", "amount", "currency", "start", "minutes", "url", "note"])
+    for need, result in _results(table):
+        content = result.content if result else Content()
+        rows: list[Sequence[object]] = [
+            *([line.label, line.amount, content.currency] for line in content.lines),
+            *([["Total", content.total, content.currency]] if content.lines else []),
+            *(
+                [[need.title, "", "", content.start.astimezone(UTC).isoformat(), content.minutes]]
+                if content.start
+                else []
+            ),
+            *([place.name, "", "", "", "", place.url, place.note] for place in content.places),
+            *([item] for item in (*content.items, content.text) if item),
+        ]
+        for row in rows or [[]]:
+            cells = [need.title, need.kind, credit(table, need), state_of(table, need), *row, *[""] * (7 - len(row))]
+            writer.writerow(map(_cell, cells))
+    return "\ufeff" + output.getvalue()  # Without the mark, Excel reads it in a legacy encoding.
+
+
+def as_ics(table: Table, room: str, now: datetime) -> str:
+    from icalendar import Calendar, Event
+
+    calendar = Calendar()
+    calendar.add("prodid", "-//Coalition//Table//EN")
+    calendar.add("version", "2.0")
+    places = [one_line(f"{one.name}, {one.url}".rstrip(", ")) for content in table.accepted for one in content.places]
+    for need, result in _results(table):
+        if result and result.content.start:
+            start = result.content.start.astimezone(UTC)
+            details = {
+                "uid": f"{room}-{table.id}-{table.charter.start}-{need.id}@coalition",
+                "dtstamp": now,
+                "dtstart": start,
+                "dtend": start + timedelta(minutes=result.content.minutes or 30),
+                "summary": one_line(table.charter.goal),
+                "description": clean(f"{need.title}: {credit(table, need)}\n{result.content.text}".strip()),
+                "status": "CONFIRMED" if result.status == "accepted" else "TENTATIVE",
+                **({"location": places[0]} if len(places) == 1 else {}),
+            }
+            event = Event()
+            for name, value in details.items():
+                event.add(name, value)
+            calendar.add_component(event)
+    if not calendar.subcomponents:
+        raise CoalitionError("not_found", "This Table has no scheduled time, so there is nothing for a calendar.")
+    return str(calendar.to_ical().decode())
+
+
+EXPORTS: dict[Format, tuple[Callable[[Table, str, datetime], str], str]] = {
+    "md": (as_markdown, "text/markdown"),
+    "csv": (as_csv, "text/csv"),
+    "ics": (as_ics, "text/calendar"),
+}
+
+
+def export(table: Table | None, room: str, form: Format, now: datetime) -> str:
+    if table is None:
+        raise CoalitionError("not_found", f"{room} has no Table, so it has no results.")
+    return EXPORTS[form][0](table, room, now)

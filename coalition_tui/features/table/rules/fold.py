@@ -1,0 +1,131 @@
+"""How each event changes a room's Table."""
+
+from coalition_tui.features.table import payloads as p
+from coalition_tui.features.table.shapes import Charter, Offer, Result, Seat, Table
+from coalition_tui.protocol.events import Event, Payload
+from coalition_tui.protocol.payloads import MemberLeft, RoomImported
+from coalition_tui.protocol.views import Room
+from coalition_tui.room.fold import RoomPart
+
+_REJECTIONS_KEPT = 30
+
+
+def _fold(table: Table | None, event: Event, payload: Payload) -> Table | None:
+    if isinstance(payload, p.Chartered):
+        return _chartered(table, event.seq, Charter(**dict(payload)))
+    if table is None or table.ended:
+        return table
+    return _changed(table, payload)
+
+
+TABLE = RoomPart("table", Table, _fold)
+
+
+def table_of(room: Room) -> Table | None:
+    """The room's newest Table, open or ended."""
+    return TABLE.of(room)
+
+
+def _changed(table: Table, payload: Payload) -> Table:
+    match payload:
+        case p.Seated():
+            helpers_due = table.helpers_due - 1 if payload.kind == "helper" else table.helpers_due
+            return table.but(seats=[*table.seats, Seat(**dict(payload))], helpers_due=helpers_due)
+        case p.NeedsSet():
+            return table.but(needs=payload.needs, needs_made=payload.made)
+        case p.Begun():
+            return table.but(begun=True, helpers_due=payload.helpers)
+        case p.AgentGiven():
+            return _with_agent(table, payload.person, payload.agent)
+        case p.Briefed():
+            return table.but(briefed=[*table.briefed, payload.person])
+        case p.Offered():
+            return _offered(table, payload)
+        case p.Withdrawn():
+            return _withdrawn(table, payload)
+        case p.MadeReady():
+            left_out = [person for person in table.left_out if person != payload.person]
+            return _compare_again(table).but(ready={**table.ready, payload.person: payload.mark}, left_out=left_out)
+        case p.LeftOut():
+            return _compare_again(table).but(left_out=[*table.left_out, payload.person])
+        case p.TimesFound():
+            return table.but(common=payload.common or [], without_time=payload.common is None)
+        case p.PlansProposed():
+            return table.but(plans=payload.plans, plans_made=payload.made)
+        case p.Voted():
+            return table.but(votes={**table.votes, payload.person: payload.plan})
+        case p.Planned():
+            rejected = [*table.rejected, *payload.rejected][-_REJECTIONS_KEPT:]
+            return _new_round(table).but(tasks={**table.tasks, **payload.tasks}, rejected=rejected)
+        case p.ResultMade():
+            return table.but(results={**table.results, payload.need: Result(**dict(payload))})
+        case p.ResultChanged():
+            changes = payload.model_dump(exclude={"need"}, exclude_none=True)
+            return table.but(results={**table.results, payload.need: table.results[payload.need].but(**changes)})
+        case p.NeedDone():
+            return table.but(done=[*table.done, payload.need])
+        case p.Ended() | RoomImported():
+            return table.but(ended=True)
+        case MemberLeft():
+            return _without_member(table, payload.id)
+    return table
+
+
+def _chartered(table: Table | None, seq: int, charter: Charter) -> Table:
+    """Nothing that was agreed carries over to a changed charter. The needs do, if the goal is the same."""
+    if table is None or table.ended:
+        return Table(id=seq, charter=charter)
+    restarted = Table(id=table.id, charter=charter, attempt=table.attempt)
+    if charter.goal == table.charter.goal:
+        return restarted.but(needs=table.needs, needs_made=table.needs_made)
+    return restarted
+
+
+def _new_round(table: Table) -> Table:
+    return table.but(round=table.round + 1, plans=[], votes={})
+
+
+def _compare_again(table: Table) -> Table:
+    return table.but(attempt=table.attempt + 1, common=table.common or None)
+
+
+def _unassigned(table: Table, needs: set[str]) -> Table:
+    return table.but(
+        tasks={need: seat for need, seat in table.tasks.items() if need not in needs},
+        results={need: result for need, result in table.results.items() if need not in needs},
+    )
+
+
+def _with_agent(table: Table, person: str, agent: str | None) -> Table:
+    return table.but(seats=[seat.but(agent=agent) if seat.member == person else seat for seat in table.seats])
+
+
+def _offered(table: Table, offered: p.Offered) -> Table:
+    new = [Offer(**dict(terms), seat=offered.seat) for terms in offered.offers]
+    replaced = {(offer.need, offer.seat) for offer in new}
+    standing = [offer for offer in table.offers if (offer.need, offer.seat) not in replaced]
+    table = table.but(offers=standing + new)
+    if offered.last and offered.seat not in table.offered:
+        table = table.but(offered=[*table.offered, offered.seat])
+    return _new_round(table) if new else table
+
+
+def _withdrawn(table: Table, withdrawn: p.Withdrawn) -> Table:
+    offers = [offer for offer in table.offers if (offer.need, offer.seat) != (withdrawn.need, withdrawn.seat)]
+    if table.tasks.get(withdrawn.need) == withdrawn.seat:
+        table = _unassigned(table, {withdrawn.need})
+    return _new_round(table).but(offers=offers)
+
+
+def _without_member(table: Table, gone: str) -> Table:
+    seat = table.seat(gone)
+    if seat is None:
+        return table
+    if seat.agent == gone:
+        return _with_agent(table, seat.member, None)
+    unfinished = {need for need, holder in table.tasks.items() if holder == gone and need not in table.done}
+    table = _new_round(_unassigned(table, unfinished)).but(
+        seats=[other for other in table.seats if other is not seat],
+        offers=[offer for offer in table.offers if offer.seat != gone],
+    )
+    return _compare_again(table) if seat.kind == "person" else table

@@ -1,0 +1,89 @@
+"""The one next step for a person. The Table's tab shows it, and Needs you lists it when it is theirs."""
+
+from coalition_tui.features.table.shapes import Step, Table
+from coalition_tui.protocol.text import one_line
+from coalition_tui.protocol.views import Member
+
+
+def next_step(table: Table | None, me: Member) -> Step:
+    if table is None:
+        if me.role == "owner":
+            return Step(action="goal", text="Give this room a goal")
+        return Step(text="This room has no goal. Its owner can give it one.")
+    if table.ended:
+        return Step(action="export", text="Export the results")
+    own = _own_step(table, me) if me.kind == "human" and me.role != "viewer" else None
+    return own or Step(text=_waiting_for(table))
+
+
+def _own_step(table: Table, me: Member) -> Step | None:
+    if not table.begun:
+        if not table.seat(me.id) and table.open_seats:
+            return Step(action="accept", text="Read the charter and take a seat")
+        can_begin = me.role == "owner" and table.phase == "begin"
+        return (
+            Step(action="begin", text="Begin, once the needs are right and everyone is seated") if can_begin else None
+        )
+    if me.id not in table.deciders:
+        return None
+    if me.id not in table.briefed:
+        return Step(action="brief", text="Answer your agent's private questions, or skip them")
+    if table.needs_a_time and me.id in table.compared:
+        if me.id not in table.ready:
+            return Step(action="times", text="Say when you are free")
+        if table.common == []:
+            return Step(action="times", text="No time suits everyone. Tick more, if you can")
+    if table.plans and me.id not in table.votes:
+        return Step(action="vote", text="Decide on a plan")
+    return _step_on_a_need(table, me.id)
+
+
+def _step_on_a_need(table: Table, person: str) -> Step | None:
+    """First what holds up others, and last the person's own work, which may take days."""
+    steps = []
+    for need in (need for need in table.needs if need.id not in table.done):
+        result = table.results.get(need.id)
+        title = one_line(need.title, 60)
+        if result and result.status == "made" and result.layout:
+            steps.append(Step(action="judge", need=need.id, text=f"Accept or send back: {title}"))
+        elif table.phase == "results" and not table.offers_on(need.id):
+            steps.append(Step(action="offer", need=need.id, text=f"Nobody offered. Take it yourself? {title}"))
+        elif result and result.status == "accepted" and table.tasks[need.id] == person:
+            steps.append(Step(action="done", need=need.id, text=f"Mark done, when you have done it: {title}"))
+    return min(steps, key=lambda step: ["judge", "offer", "done"].index(step.action or ""), default=None)
+
+
+def _waiting_for(table: Table) -> str:
+    def waiting(members: list[str], what: str) -> str:
+        return f"Waiting for {', '.join(map(table.label, dict.fromkeys(members)))} to {what}"
+
+    if table.begun and not table.deciders:
+        return "No person is seated any more. The owner can change the charter, or end the Table"
+    match table.phase:
+        case "charter":
+            return "Waiting for someone to take a seat"
+        case "needs":
+            return "The Gardener is reading the goal"
+        case "begin":
+            return "Waiting for the owner to begin"
+        case "brief":
+            return waiting(
+                [person for person in table.deciders if person not in table.briefed], "answer or skip their brief"
+            )
+        case "offers":
+            silent = [seat.member for seat in table.seats if seat.member not in table.offered]
+            return waiting(silent, "offer") if silent else "Seating the helpers"
+        case "times" if unready := [person for person in table.compared if person not in table.ready]:
+            return waiting(unready, "say when they are free")
+        case "times":
+            return (
+                "No time suits everyone"
+                if table.common == []
+                else f"Comparing free times in the apps of {', '.join(table.compared)}"
+            )
+        case "plans" if table.plans:
+            return waiting([person for person in table.deciders if person not in table.votes], "decide")
+        case "plans":
+            return "The Gardener is making plans"
+    at_work = [seat for need, seat in table.tasks.items() if need not in table.done]
+    return waiting(at_work, "finish") if at_work else "Some needs have no offer"

@@ -1,0 +1,49 @@
+"""`host.json` and the lock beside it: how a host and its clients on one machine find each other."""
+
+import json
+from dataclasses import asdict, dataclass, fields
+from typing import Literal
+
+from filelock import BaseFileLock, FileLock, Timeout
+
+from coalition_tui.local.home import Home, private_folder, read_if_there, write_atomically
+
+
+@dataclass(frozen=True)
+class HostFile:
+    url: str
+    pid: int
+    token: str
+    kind: Literal["local", "server"]
+    certificate: str | None = None
+    """The file that a host with TLS serves. Commands on this machine trust exactly that."""
+    database: str | None = None
+    """Set when it is not the home's own: a SQLite file, or just `postgresql://`."""
+    vault: str | None = None
+
+    def write(self, home: Home) -> None:
+        given = {name: value for name, value in asdict(self).items() if value is not None}
+        write_atomically(home.host_file, json.dumps(given) + "\n", durable=False)
+
+
+def read_host_file(home: Home) -> HostFile | None:
+    """What the last host wrote. It is removed on a clean exit, so with no host running it tells of a crash."""
+    try:
+        found = json.loads(read_if_there(home.host_file) or "")
+        return HostFile(**{field.name: found[field.name] for field in fields(HostFile) if field.name in found})
+    except (ValueError, TypeError, KeyError):
+        return None
+
+
+def lock(home: Home, name: str) -> BaseFileLock:
+    return FileLock(private_folder(home.run) / f"{name}.lock", thread_local=False)
+
+
+def host_is_running(home: Home) -> bool:
+    """A host holds its lock for life. Unlike a pid or a port, the lock cannot pass to a stranger."""
+    try:
+        # Two probes at once would each take the other for a host.
+        with lock(home, "probe"), lock(home, "host").acquire(blocking=False):
+            return False
+    except Timeout:
+        return True

@@ -1,0 +1,145 @@
+"""Settings: a flag beats `COALITION_<NAME>`, which beats `config.toml`."""
+
+import hashlib
+import os
+import shlex
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, ValidationError, ValidationInfo, field_validator, model_validator
+
+from coalition_tui.local.home import Home
+from coalition_tui.local.saved_text import read_toml
+from coalition_tui.protocol import limits
+from coalition_tui.protocol.errors import CoalitionError, describe, did_you_mean
+from coalition_tui.protocol.ids import Id
+from coalition_tui.protocol.shape import Input
+
+
+def _listed(value: object) -> object:
+    return [item.strip() for item in value.split(",") if item.strip()] if isinstance(value, str) else value
+
+
+def _words(value: object) -> object:
+    return shlex.split(value) if isinstance(value, str) else value
+
+
+def _switch(value: object) -> object:
+    return {True: "bell", False: "off"}[value] if isinstance(value, bool) else value
+
+
+Names = Annotated[list[str], BeforeValidator(_listed)]
+
+
+class LentServer(Input):
+    """`[tools.NAME]`: an MCP server that the host lends to agents."""
+
+    command: Annotated[list[str], BeforeValidator(_words)] = Field(default_factory=list)
+    args: list[str] = Field(default_factory=list)
+    env: dict[str, str] = Field(default_factory=dict)
+    url: str | None = None
+    headers: dict[str, str] = Field(default_factory=dict)
+    agents: Annotated[list[Id], BeforeValidator(_listed)] = Field(default_factory=list)
+    public_args: Names = Field(default_factory=list)
+    timeout: float = Field(default=60, gt=0)
+
+    @model_validator(mode="after")
+    def _one_way_in(self) -> Self:
+        if bool(self.command) == bool(self.url):
+            raise ValueError("give either command or url")
+        return self
+
+
+class HostSettings(Input):
+    """The settings that a host reads when it starts."""
+
+    model: str | None = Field(None, description="`provider:name`, or the model's name at `model_url`")
+    model_url: str | None = Field(None, description="An OpenAI-compatible address, such as Ollama's")
+    model_timeout: float = Field(120, gt=0, description="Seconds that one model call may take")
+    private_budget: int = Field(50_000, ge=0, description="Tokens for one person's private words at a Table")
+    search: Literal["searxng", "brave", "ddgs"] | None = Field(
+        None, description="Web search: `searxng`, `brave` or `ddgs`; unset is off"
+    )
+    search_url: str | None = Field(
+        None, validate_default=True, description="The search provider's address; SearXNG needs one"
+    )
+    search_timeout: float = Field(15, gt=0, description="Seconds that one search may take")
+    rate_limit: float = Field(limits.WRITES_PER_SECOND, ge=0, description="Writes a second for each member; 0 is off")
+    vault: str | None = Field(None, description="The vault's folder; unset, `vault/` in the home")
+    database: str | None = Field(None, description="A `postgresql://` address or a SQLite file")
+    idle_minutes: float = Field(30, gt=0, description="A local host exits after this long unused")
+    tools: dict[Id, LentServer] = Field(default_factory=dict, description="MCP servers lent to agents")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _search_shorthand(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """`search` may also be "off", or a SearXNG address alone."""
+        search = given.get("search")
+        if isinstance(search, str) and search.startswith(("http://", "https://")):
+            return {**given, "search": "searxng", "search_url": search}
+        return {**given, "search": None} if search in ("off", "", False) else given
+
+    @field_validator("search_url")
+    @classmethod
+    def _searxng_has_an_address(cls, url: str | None, known: ValidationInfo) -> str | None:
+        if known.data.get("search") == "searxng" and not url:
+            raise ValueError("SearXNG needs its address here")
+        return url
+
+    @property
+    def model_name(self) -> str | None:
+        """The model as members may see it, or None without one. An address could hold a password."""
+        if self.model and "://" not in self.model:
+            return self.model
+        return "a self-hosted model" if self.model or self.model_url else None
+
+    @property
+    def lent_to(self) -> set[str]:
+        return {agent for server in self.tools.values() for agent in server.agents}
+
+    def digest(self) -> str:
+        """Tells whether a running host has these settings, without showing them."""
+        chosen = self.model_dump_json(include=set(HostSettings.model_fields), exclude_defaults=True)
+        return hashlib.sha256(chosen.encode()).hexdigest()[:16]
+
+
+class Settings(HostSettings):
+    server: str | None = Field(None, description="A server's address or saved name; unset, the local host")
+    token: str | None = Field(None, repr=False, description="Your token for that host")
+    ca: str | None = Field(None, description="A PEM file with a private certificate authority to trust")
+    agent: Id | None = Field(None, description="Act as this agent, never as the person")
+    theme: str = Field("dark", description="The app's theme")
+    notify: Annotated[Literal["bell", "desktop", "off"], BeforeValidator(_switch)] = Field(
+        "bell", description="How a new entry in Needs you calls: `bell`, `desktop` or `off`"
+    )
+    ascii: bool | None = Field(None, description="Draw with ASCII only; unset, the locale decides")
+    keys: dict[str, Names] = Field(default_factory=dict, description="Keys for the app's actions")
+
+
+_TABLES = ("tools", "keys")
+_PATHS = ("vault", "database", "ca")
+
+
+def load_settings(home: Home, **flags: Any) -> Settings:
+    """The settings in force. An error names the file or variable, and the field."""
+    from_file = read_toml(home.config, limits.MIB) if home.config.exists() else {}
+    for name in from_file.keys() - Settings.model_fields.keys():
+        hint = did_you_mean(name, Settings.model_fields)
+        raise CoalitionError("bad_file", f"{home.config}: there is no setting {name!r}.{hint}")
+    variables = {name: f"COALITION_{name.upper()}" for name in Settings.model_fields if name not in _TABLES}
+    from_variables = {name: value for name, variable in variables.items() if (value := os.environ.get(variable))}
+    given = {name: value for name, value in flags.items() if value is not None}
+    for source, folder in ((from_file, home.config_dir), (from_variables, Path()), (given, Path())):
+        for name in _PATHS:
+            if isinstance(path := source.get(name), str) and "://" not in path:
+                source[name] = str((folder / os.path.expanduser(path)).absolute())  # noqa: PTH111
+    try:
+        return Settings(**{**from_file, **from_variables, **given})
+    except ValidationError as error:
+        name = str(error.errors()[0]["loc"][0])
+        where = str(home.config)
+        if name in given:
+            where = f"--{name}"
+        elif name in from_variables:
+            where = variables[name]
+        raise CoalitionError("bad_file", f"{where}: {describe(error.errors())}") from None

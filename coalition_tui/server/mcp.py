@@ -1,0 +1,133 @@
+"""The MCP door: the host's own tools at /mcp, and lent ones at /mcp/NAME."""
+
+import json
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from typing import Any
+
+import mcp_types as types
+from mcp import MCPError
+from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel import Server
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from starlette.requests import Request
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from coalition_tui import __version__
+from coalition_tui.host.reading import Json
+from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.room.instructions import FIRST_STEPS
+from coalition_tui.server.gateway import Gateway
+from coalition_tui.server.hang_up import Cancel, until_hang_up
+from coalition_tui.server.services import Services, behind
+
+Context = ServerRequestContext[Any, Request]
+
+
+def as_result(result: Json) -> types.CallToolResult:
+    text = json.dumps(result, ensure_ascii=False, separators=(",", ":"))
+    return types.CallToolResult(content=[types.TextContent(text=text)], is_error="error" in result)
+
+
+def _request(context: Context) -> Request:
+    assert context.request is not None
+    return context.request
+
+
+def _lent_name(request: Request) -> str | None:
+    return str(request.scope["path"]).removeprefix("/mcp").strip("/").lower() or None
+
+
+class McpDoor:
+    def __init__(self, services: Services, gateway: Gateway) -> None:
+        self._services = services
+        self._gateway = gateway
+        self._own_tools = [
+            types.Tool(
+                name=tool.name,
+                description=tool.description,
+                input_schema=tool.schema(),
+                annotations=types.ToolAnnotations.model_validate(tool.annotations()),
+            )
+            for tool in services.toolbox.tools.values()
+        ]
+        self._cancels: dict[tuple[object, ...], list[Cancel]] = {}
+        self.server: Server[Any] = Server(
+            "coalition",
+            version=__version__,
+            instructions=FIRST_STEPS,
+            on_list_tools=self._list_tools,
+            on_call_tool=self._call_tool,
+            # No tool here takes an argument from a header, so the SDK need not list them all on each call.
+            get_tool_input_schema=lambda name: None,
+        )
+        self.server.middleware.clear()
+
+    async def _list_tools(self, context: Context, _: types.PaginatedRequestParams | None) -> types.ListToolsResult:
+        name = _lent_name(_request(context))
+        try:
+            return types.ListToolsResult(tools=await self._gateway.tools(name) if name else self._own_tools)
+        except CoalitionError as error:
+            raise MCPError(types.INTERNAL_ERROR, error.message) from None
+
+    async def _call_tool(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
+        request = _request(context)
+        arguments = params.arguments or {}
+        caller = behind(request)[1]
+        lent = _lent_name(request)
+        caller.named = request.query_params.get("agent") if request.scope["query_string"] else None
+        try:
+            if not (lent or arguments.get("wait_s")):
+                return as_result(await self._services.toolbox.call(caller, "mcp", params.name, arguments))
+            async with until_hang_up(request) as cancel:
+                with self._cancellable(request, context.request_id, cancel):
+                    if lent:
+                        room = request.query_params["room"]
+                        return await self._gateway.call(caller, room, lent, params.name, params.arguments)
+                    return as_result(await self._services.toolbox.call(caller, "mcp", params.name, arguments))
+        except CoalitionError as error:
+            return as_result(error.body())
+
+    @contextmanager
+    def _cancellable(self, request: Request, request_id: object, cancel: Cancel) -> Iterator[None]:
+        key = _call_key(request, request_id)
+        self._cancels.setdefault(key, []).append(cancel)
+        try:
+            yield
+        finally:
+            self._cancels[key].remove(cancel)
+            if not self._cancels[key]:
+                del self._cancels[key]
+
+    def hear_cancellation(self, request: Request) -> None:
+        """Clients before 2026 cancel by a notification, which the SDK cannot match to a stateless call."""
+        body = request.scope["body"]
+        if b"notifications/cancelled" not in body.replace(b"\\/", b"/"):
+            return
+        match json.loads(body):
+            case {"method": "notifications/cancelled", "params": {"requestId": str() | int() as request_id}}:
+                # Two sessions of one agent may use the same id. Then neither is known to be meant.
+                if len(cancels := self._cancels.get(_call_key(request, request_id), [])) == 1:
+                    cancels[0]()
+
+
+def _call_key(request: Request, request_id: object) -> tuple[object, ...]:
+    return behind(request)[1].token, request.scope["path"], request.scope["query_string"], request_id
+
+
+@asynccontextmanager
+async def door(services: Services) -> AsyncIterator[ASGIApp]:
+    async with Gateway(services.host, services.logs) as gateway:
+        mcp = McpDoor(services, gateway)
+        # Stateless, so any process can answer any request. The guard has checked Host and Origin.
+        manager = StreamableHTTPSessionManager(mcp.server, stateless=True, json_response=True)
+
+        async def app(scope: Scope, receive: Receive, send: Send) -> None:
+            request = Request(scope)
+            if lent := _lent_name(request):
+                gateway.check_grant(behind(request)[1], request.query_params.get("room"), lent)
+            mcp.hear_cancellation(request)
+            await manager.handle_request(scope, receive, send)
+
+        async with manager.run():
+            yield app

@@ -1,0 +1,15 @@
+"""Putting the actions of the app and of its features together."""
+
+from collections.abc import Sequence
+
+from coalition_tui.local.home import Home
+from coalition_tui.local.settings import Settings
+from coalition_tui.tui import screen_actions
+from coalition_tui.tui.actions import shared_actions
+from coalition_tui.tui.feature import AppFeature
+from coalition_tui.tui.keymap import Keymap
+
+
+def keymap_for(features: Sequence[AppFeature], settings: Settings, home: Home) -> Keymap:
+    """The full app's. Plain mode has the same but for those that only move about a screen."""
+    return Keymap([*screen_actions.ACTIONS, *shared_actions(features)], settings.keys, home.config)

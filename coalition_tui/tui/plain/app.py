@@ -1,0 +1,260 @@
+"""Plain mode. It runs the same actions as the full app, and prints what that would show."""
+
+import asyncio
+import sys
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass, replace
+from typing import Any, Literal, TypeVar
+
+from coalition_tui.client.room import RoomClient
+from coalition_tui.protocol import clock
+from coalition_tui.protocol import payloads as p
+from coalition_tui.protocol.activity import Activity
+from coalition_tui.protocol.commands import check_text
+from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.events import Event
+from coalition_tui.protocol.personal import NeedsYou
+from coalition_tui.protocol.text import clean, one_line
+from coalition_tui.protocol.views import Message
+from coalition_tui.room.addressing import steering_to, steering_warning
+from coalition_tui.room.lines import call_line, message_line, receipt_line, receipts, who
+from coalition_tui.tasks import until_one_ends
+from coalition_tui.tui import commands
+from coalition_tui.tui.action import Actions
+from coalition_tui.tui.actions import shared_actions
+from coalition_tui.tui.bugs import BugLog
+from coalition_tui.tui.context import Context
+from coalition_tui.tui.keymap import Keymap
+from coalition_tui.tui.plain.console import WIDTH, Console, say
+from coalition_tui.tui.questions import Choice, Picker, Question
+from coalition_tui.tui.session.outbox import Pending
+from coalition_tui.tui.session.session import Session
+from coalition_tui.tui.themes import load_theme
+from coalition_tui.tui.view import View
+
+T = TypeVar("T")
+
+_FIRST_LINES = 20
+_FLUSH_SECONDS = 5
+
+action = Actions()
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlainContext(Context):
+    plain: "PlainApp"
+
+
+@action(slash="anyway")
+def anyway(ctx: PlainContext) -> None:
+    """Send the message that was held back."""
+    ctx.plain.send_held_back()
+
+
+@action(slash="earlier")
+async def earlier(ctx: PlainContext) -> None:
+    """Print the messages before those shown."""
+    await ctx.plain.print_earlier()
+
+
+class PlainApp:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        keymap = Keymap([*shared_actions(session.features), *action], {}, session.home.config)
+        ink = load_theme(session.home, "terminal").ink
+        self._view = View(session, keymap, ink, BugLog(session.home), is_plain=True)
+        self._console = Console()
+        self._state = "live"
+        self._oldest: int | None = None
+        self._held_back: Pending | None = None
+        self._receipt: tuple[int, dict[str, list[str]]] | None = None
+        """The person's last steering, and how far it was last said to have come."""
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._marking: asyncio.Future[Any] | None = None
+
+    async def run(self) -> None:
+        await until_one_ends(self._session.run(self), self._read_input())
+
+    async def _read_input(self) -> None:
+        self._console.start()
+        await _until(lambda: self._session.state != "connecting", 60)
+        while (line := await self._console.read()) is not None:
+            await self._showing_failure(self._submit(line))
+        await _until(lambda: not self._session.outbox.waiting(), _FLUSH_SECONDS)
+        if waiting := self._session.outbox.waiting():
+            say(f"{len(waiting)} not sent yet. They wait in the outbox for the next start.")
+
+    async def _showing_failure(self, work: Coroutine[Any, Any, object]) -> None:
+        try:
+            await work
+        except CoalitionError as error:
+            self.trouble(error)
+        except Exception as error:
+            say(f"Error: that failed because of {self._view.bugs.note(error)}")
+
+    async def _submit(self, line: str) -> None:
+        command, text = self._view.keymap.parse(line)
+        if command:
+            # A command means the room as it is after the lines before it.
+            await _until(lambda: not self._session.outbox.pending or self._session.state != "live", _FLUSH_SECONDS)
+            await commands.run(self._context(), self._view.keymap.commands[command], text)
+        elif text.strip():
+            self.steer(check_text(text), None)
+
+    def _context(self) -> PlainContext:
+        live = self._session.live
+        newest = live.messages[-1] if live and live.messages else None
+        scopes = ("app", *self._view.tab_specs)
+        return PlainContext(self._view, self, self._session.room_id, live, newest, scopes=scopes, plain=self)
+
+    def send_held_back(self) -> None:
+        if message := self._held_back:
+            self._held_back = None
+            self._session.outbox.add(message.room, message.text, message.reply_to, anyway=message.anyway)
+
+    async def print_earlier(self) -> None:
+        room = RoomClient(self._session.link, self._session.room_id)
+        messages = (await room.messages(before=self._oldest or 0, limit=_FIRST_LINES)).messages
+        say("\n".join(map(message_line, messages)) or "No messages.")
+        if messages:
+            self._oldest = messages[0].seq
+
+    # What actions may ask of it
+
+    def say(self, text: str, *, error: bool = False) -> None:
+        say(f"Error: {one_line(text)}" if error else one_line(text))
+
+    async def ask(self, question: Question[T]) -> T | None:
+        return await self._console.ask(question)
+
+    async def copy(self, text: str) -> None:
+        say(clean(text))
+
+    def spawn(self, work: Coroutine[Any, Any, object]) -> None:
+        task = asyncio.create_task(self._showing_failure(work))
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    async def enter_room(self, room: str) -> None:
+        self._session.switch(room)
+        await self._session.opened()
+
+    async def open_tab(self, name: str) -> None:
+        if name not in self._view.tab_specs:
+            self.show_pane("calls")
+            return
+        tab = self._view.tab(name)
+        await tab.refresh()
+        entries = tab.entries()
+        rows = [*tab.heading(WIDTH, 0), *(row for entry in entries for row in entry.lines(WIDTH))]
+        say("\n".join(" ".join(row.text.split()) for row in rows if row.text.strip()))
+        ctx = self._context()
+        choices = [Choice(entry, entry.text.text.strip()) for entry in entries if entry.subject or entry.key == "next"]
+        enter = self._view.keymap.action_for("enter", [name], ctx)
+        if enter and choices and (chosen := await self.ask(Picker("Open", choices))):
+            await commands.run(replace(ctx, subject=chosen.subject), enter)
+
+    def show_pane(self, name: Literal["members", "calls"]) -> None:
+        live = self._session.open_room
+        if name == "calls":
+            lines = [call_line(call.at, call) for call in (*live.room.running, *list(live.calls)[:10])]
+            say("\n".join(lines) or "No calls yet.")
+            return
+        for member in live.room.members:
+            states = {"connected": member.id in live.connected, "muted": member.muted}
+            held = [f"holds {claim.name}" for claim in live.room.live_claims(clock.now()) if claim.holder == member.id]
+            notes = [state for state, holds in states.items() if holds] + [member.status, *held]
+            say(one_line(", ".join([who(member), *filter(None, notes), *self._view.notes_on(member)])))
+
+    async def show_message(self, seq: int) -> None:
+        room = RoomClient(self._session.link, self._session.room_id)
+        for message in (await room.messages(before=seq + 1, limit=1)).messages:
+            say(message_line(message))
+
+    def steer(self, text: str, reply_to: int | None) -> None:
+        session = self._session
+        if live := session.live:
+            to = steering_to(live.room, text, live.find(reply_to) if reply_to else None)
+            warning = steering_warning(live.room, text, to)
+            if to == []:
+                self._held_back = Pending(number=0, room=live.room.id, text=text, key="", at="", reply_to=reply_to)
+                say(f"Not sent: {warning} /anyway sends it all the same.")
+                return
+            if warning:
+                say(warning)
+        session.outbox.add(session.room_id, text, reply_to)
+
+    def begin_reply(self, message: Message) -> None:
+        say(f"To reply, type: /reply {message.seq} TEXT")
+
+    def begin_edit(self, message: Message) -> None:
+        say(f"To replace its text, type: /edit {message.seq} TEXT")
+
+    def quit(self) -> None:
+        self._console.end_input()
+
+    # The session's news
+
+    def opened(self) -> None:
+        live = self._session.open_room
+        topic = f" Topic: {one_line(live.room.topic)}" if live.room.topic else ""
+        say(f"Room {one_line(live.room.name)}. Type to steer; /help lists the commands.{topic}")
+        shown = live.messages[-_FIRST_LINES:]
+        self._oldest = shown[0].seq if shown else None
+        self._receipt = None
+        for message in shown:
+            if message.seq == live.first_unread:
+                say("New from here:")
+            say(message_line(message))
+        self._mark_read()
+
+    def changed(self, events: list[Event]) -> None:
+        session = self._session
+        if session.state not in (self._state, "connecting"):
+            self._state = session.state
+            say(f"Connection: {session.state}.")
+        for event in events:
+            if event.type != Activity.TYPE and (line := session.line_for(event)):
+                say(line)
+            if event.type == p.Posted.TYPE and event.author.id == session.open_room.you:
+                self._receipt = (event.seq, {})
+        self._follow_receipt()
+        self._mark_read()
+
+    def _follow_receipt(self) -> None:
+        live = self._session.live
+        if live is None or self._receipt is None:
+            return
+        seq, told = self._receipt
+        message = live.find(seq)
+        stages = receipts(live.room, live.delivered, message) if message else {}
+        self._receipt = (seq, stages)
+        is_first = bool(stages) and not told
+        if is_first or stages.get("delivered to") != told.get("delivered to"):
+            say(f"#{seq} {receipt_line(stages)}")
+
+    def _mark_read(self) -> None:
+        live = self._session.live
+        is_idle = self._marking is None or self._marking.done()
+        if live and live.messages and live.messages[-1].seq > live.read and is_idle:
+            self._marking = asyncio.gather(live.mark_read(live.messages[-1].seq), return_exceptions=True)
+
+    def refused(self, message: Pending, error: CoalitionError) -> None:
+        self._held_back = message.but(anyway=True) if error.code == "stopped" else None
+        anyway = " /anyway sends it all the same." if self._held_back else ""
+        say(f"Not sent: {one_line(error.message)}{anyway} Your message was: {clean(message.text)}")
+
+    def called(self, entries: list[NeedsYou]) -> None:
+        bell = "\a" if self._session.settings.notify != "off" and sys.stdout.isatty() else ""
+        for entry in entries:
+            say(f"{bell}Needs you in {entry.room}: {one_line(entry.text)}")
+
+    def trouble(self, error: CoalitionError) -> None:
+        self.say(error.message, error=True)
+
+
+async def _until(condition: Callable[[], bool], seconds: float) -> None:
+    for _ in range(int(seconds / 0.02)):
+        if condition():
+            return
+        await asyncio.sleep(0.02)

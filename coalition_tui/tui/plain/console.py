@@ -1,0 +1,142 @@
+"""Reading lines, and asking an action's questions in them."""
+
+import asyncio
+import io
+import re
+import sys
+import threading
+from typing import Any, TypeVar
+
+from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.text import clean, one_line
+from coalition_tui.tui.questions import CONFIRM, Field, Form, Picker, Question, Reader, Values
+
+T = TypeVar("T")
+
+WIDTH = 100
+_YES = "/yes"
+
+
+def say(text: str) -> None:
+    print(text, flush=True)
+
+
+class _Abandoned(Exception):
+    pass
+
+
+class Console:
+    """A line that does not answer the open question closes it, and is then read as any other."""
+
+    def __init__(self) -> None:
+        self._lines: asyncio.Queue[str | None] = asyncio.Queue()
+        self._put_back: list[str | None] = []
+
+    def start(self) -> None:
+        loop = asyncio.get_running_loop()
+
+        def pump() -> None:
+            for line in io.FileIO(sys.stdin.fileno(), closefd=False):  # Unbuffered, so it holds no lock at exit.
+                text = line.decode(sys.stdin.encoding, "replace").rstrip("\r\n")
+                loop.call_soon_threadsafe(self._lines.put_nowait, text)
+            loop.call_soon_threadsafe(self._lines.put_nowait, None)
+
+        threading.Thread(target=pump, daemon=True).start()
+
+    async def read(self) -> str | None:
+        """None at the end of the input."""
+        return self._put_back.pop() if self._put_back else await self._lines.get()
+
+    def end_input(self) -> None:
+        self._put_back.append(None)
+
+    async def ask(self, question: Question[T]) -> T | None:
+        answer: Any
+        match question:
+            case Picker():
+                answer = await self._pick(question)
+            case Reader():
+                answer = await self._read_out(question)
+            case Form():
+                answer = await self._fill_in(question)
+            case _:
+                raise CoalitionError("no_terminal", "That needs the full-screen app.")
+        found: T | None = answer
+        return found
+
+    async def _choose(self, answers: dict[str, T]) -> T | None:
+        line = await self.read()
+        if line is not None and line.strip() in answers:
+            return answers[line.strip()]
+        self._put_back.append(line)
+        return None
+
+    async def _pick(self, picker: Picker[T]) -> T | None:
+        if callable(picker.choices):
+            choices = list(await picker.choices(picker.query))
+        else:
+            choices = [choice for choice in picker.choices if picker.query.lower() in choice.label.lower()]
+        if not choices:
+            say(picker.empty)
+            return None
+        say(f"{one_line(picker.title)}. Type a number to choose.")
+        for number, choice in enumerate(choices, 1):
+            say(one_line(f"{number}. {choice.label}{f' ({choice.aside})' if choice.aside else ''}"))
+        return await self._choose({str(number): choice.value for number, choice in enumerate(choices, 1)})
+
+    async def _read_out(self, reader: Reader) -> str | None:
+        say(one_line(reader.title))
+        say(clean(reader.body) if isinstance(reader.body, str) else "\n".join(row.text for row in reader.lines(WIDTH)))
+        typed = {_YES if key == CONFIRM else key.removeprefix("ctrl+"): key for key in reader.keys}
+        if not typed:
+            return None
+        say("Type " + ", or ".join(f"{word} to {one_line(reader.keys[key])}" for word, key in typed.items()) + ".")
+        return await self._choose(typed)
+
+    async def _fill_in(self, form: Form) -> bool | None:
+        say(f"{one_line(form.title)}. An empty line keeps what is in brackets; a /command cancels.")
+        if form.note:
+            say(clean(form.note))
+        try:
+            values: Values = {field.name: await self._value_of(field) for field in form.fields}
+        except _Abandoned:
+            return None
+        if form.careful and not await self._is_confirmed(form.verb):
+            return None
+        try:
+            await form.submit(values | {"anyway": False})
+        except CoalitionError as error:
+            if error.code != "stopped":
+                raise
+            say(one_line(error.message))
+            if not await self._is_confirmed("send it anyway"):
+                return None
+            await form.submit(values | {"anyway": True})
+        return True
+
+    async def _is_confirmed(self, verb: str) -> bool:
+        say(f"Type {_YES} to {verb}.")
+        return await self._choose({_YES: True}) is not None
+
+    async def _value_of(self, field: Field) -> str | list[str]:
+        if field.boxes is not None:
+            return [box.value for box in field.boxes if await self._is_ticked(box.label, box.ticked)]
+        if not field.many_lines:
+            return await self._answer(f"{field.label} [{field.value}]:") or field.value
+        lines = [await self._answer(f"{field.label}; end with an empty line [{field.value}]:")]
+        while lines[-1]:
+            lines.append(await self._answer(None))
+        return "\n".join(lines).strip() or field.value
+
+    async def _is_ticked(self, label: str, ticked: bool) -> bool:
+        answer = await self._answer(f"{label}, yes or no [{'yes' if ticked else 'no'}]:")
+        return answer.lower().startswith("y") if answer else ticked
+
+    async def _answer(self, prompt: str | None) -> str:
+        if prompt:
+            say(clean(prompt))
+        line = await self.read()
+        if line is None or re.fullmatch(r"/[a-z-]+( .*)?", line):
+            self._put_back.append(line)
+            raise _Abandoned
+        return line.strip()

@@ -1,0 +1,90 @@
+"""What an action can ask a person. The app shows each in a window, and plain mode in lines."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from textual.strip import Strip
+
+from coalition_tui.protocol.text import clean
+from coalition_tui.tui.drawing import wrapped
+
+T = TypeVar("T")
+Values = dict[str, Any]
+
+CONFIRM = "ctrl+y"
+"""The key for whatever destroys or grants. Someone who types on without looking never presses it."""
+
+
+class Question(Generic[T]):
+    """`T` is its answer."""
+
+
+class Choice(NamedTuple, Generic[T]):
+    value: T
+    label: str
+    aside: str = ""
+
+
+@dataclass(frozen=True)
+class Picker(Question[T]):
+    """Choosing one thing by typing. A list is matched fuzzily, and a function is asked for each query."""
+
+    title: str
+    choices: Sequence[Choice[T]] | Callable[[str], Awaitable[Sequence[Choice[T]]]]
+    _: KW_ONLY
+    query: str = ""
+    empty: str = "Nothing matches."
+    on_discard: Callable[[T], None] | None = None
+
+
+@dataclass(frozen=True)
+class Reader(Question[str]):
+    """Something to read, with a key for each thing that can be done about it. The answer is the key."""
+
+    title: str
+    body: str | Callable[[int], list[Strip]]
+    keys: dict[str, str] = field(default_factory=dict)
+
+    def lines(self, width: int) -> list[Strip]:
+        return self.body(width) if callable(self.body) else wrapped(width, clean(self.body))
+
+
+class Box(NamedTuple):
+    value: str
+    label: str
+    ticked: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    name: str
+    label: str
+    value: str = ""
+    many_lines: bool = False
+    boxes: Sequence[Box] | None = None
+    """With these, the field's value is the list of those that are ticked."""
+
+
+@dataclass(frozen=True)
+class Form(Question[bool]):
+    """A few values. It stays open until `submit` accepts them, so a refusal loses nothing.
+
+    If the Steward stops the words, submitting the same ones again sets `anyway` among the values.
+    """
+
+    title: str
+    fields: Sequence[Field]
+    submit: Callable[[Values], Awaitable[object]]
+    _: KW_ONLY
+    note: str = ""
+    verb: str = "save"
+    careful: bool = False
+    """It destroys or grants something, so Enter does not submit it."""
+
+
+@dataclass(frozen=True)
+class Window(Question[T]):
+    """A window of a feature's own. Plain mode cannot show it."""
+
+    dialog: Any

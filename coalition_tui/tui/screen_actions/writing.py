@@ -1,0 +1,192 @@
+"""Actions of the composer."""
+
+import os
+import re
+import shlex
+import subprocess
+import tempfile
+from pathlib import Path
+
+from textual.app import SuspendNotSupported
+
+from coalition_tui.local.home import private_folder
+from coalition_tui.local.saved_text import decode
+from coalition_tui.protocol.commands import check_text
+from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.views import Message, Room
+from coalition_tui.room.addressing import known_mentions, steering_to, steering_warning, strays_in
+from coalition_tui.tui import commands
+from coalition_tui.tui.action import Action, Actions
+from coalition_tui.tui.questions import CONFIRM, Reader
+from coalition_tui.tui.screen_actions.context import ScreenContext
+from coalition_tui.tui.screen_actions.moving import next_pane
+from coalition_tui.tui.session.drafts import Draft
+
+action = Actions()
+
+
+@action("enter", scope="composer", hint="send", listed=False)
+def send(ctx: ScreenContext) -> None:
+    """Send the message, or run the /command."""
+    _submit(ctx, anyway=False)
+
+
+@action("ctrl+s", scope="composer", listed=False)
+def send_anyway(ctx: ScreenContext) -> None:
+    """Send words that the Steward stopped."""
+    _submit(ctx, anyway=True)
+
+
+def _submit(ctx: ScreenContext, *, anyway: bool) -> None:
+    composer = ctx.screen.composer
+    session = ctx.session
+    typed = composer.text
+    if not typed.strip():
+        return
+    ctx.screen.hints.clear()
+    if composer.editing:
+        ctx.ui.spawn(_save_edit(ctx, composer.editing, check_text(typed), anyway))
+        return
+    command, text = ctx.view.keymap.parse(typed)
+    if command is None:
+        steer(ctx, check_text(text), anyway=anyway)
+        return
+    composer.clear_sent()
+    chosen = ctx.view.keymap.commands[command]
+    if not chosen.private:
+        session.files.add_to_history(typed)
+    ctx.ui.spawn(_run_command(ctx, chosen, text, typed))
+
+
+def steer(ctx: ScreenContext, text: str, *, anyway: bool) -> None:
+    live = ctx.opened
+    reply_to = ctx.screen.composer.reply_to
+    if live is None:
+        _send(ctx, text, anyway=anyway)
+        return
+    to = steering_to(live.room, text, live.find(reply_to) if reply_to else None)
+    warning = steering_warning(live.room, text, to)
+    # A reply reaches the agent that it answers. With a mistyped name in it, that is hardly what was meant.
+    if warning and not (to != [] and known_mentions(live.room, text)):
+        ctx.ui.spawn(_ask_before_sending(ctx, live.room, text, warning, anyway=anyway))
+        return
+    _send(ctx, text, anyway=anyway)
+    if warning:
+        ctx.ui.say(warning, error=True)
+
+
+async def _ask_before_sending(ctx: ScreenContext, room: Room, text: str, warning: str, *, anyway: bool) -> None:
+    keys = {CONFIRM: "send it as it is"}
+    stray = next(iter(strays_in(room, text)), None)
+    if stray and stray.meant:
+        keys = {"ctrl+r": f"change it to @{stray.meant}", **keys}
+    key = await ctx.ui.ask(Reader("Send it like this?", warning, keys))
+    if ctx.session.room_id != room.id:
+        return  # It is still that room's draft.
+    if key == CONFIRM:
+        _send(ctx, text, anyway=anyway)
+    elif key and stray:
+        ctx.screen.composer.set_text(re.sub(rf"@{re.escape(stray.name)}(?![^\W_]|-)", f"@{stray.meant}", text))
+
+
+def _send(ctx: ScreenContext, text: str, *, anyway: bool) -> None:
+    composer = ctx.screen.composer
+    session = ctx.session
+    session.outbox.add(session.room_id, text, composer.reply_to, anyway=anyway)
+    session.files.add_to_history(composer.text)
+    composer.clear_sent()
+    ctx.ui.spawn(ctx.screen.transcript.to_end())
+
+
+async def _run_command(ctx: ScreenContext, command: Action, text: str, typed: str) -> None:
+    try:
+        await commands.run(ctx, command, text)
+    except CoalitionError:
+        ctx.screen.composer.give_back(ctx.room_id, Draft(text=typed))
+        raise
+
+
+async def _save_edit(ctx: ScreenContext, message: Message, text: str, anyway: bool) -> None:
+    edited = await ctx.room.edit(message.seq, text, anyway=anyway)
+    if warning := steering_warning(ctx.live.room, text, edited.to):
+        ctx.ui.say(warning, error=True)
+    ctx.session.files.forget(message.text)
+    if ctx.screen.composer.editing is message:
+        ctx.screen.composer.cancel()
+
+
+@action("ctrl+j shift+enter", scope="composer", hint="new line", listed=False)
+def new_line(ctx: ScreenContext) -> None:
+    """Break the line."""
+    ctx.screen.composer.type("\n")
+
+
+@action("escape", scope="composer", hint="transcript", listed=False)
+async def leave_composer(ctx: ScreenContext) -> None:
+    """Cancel a reply or an edit; else go to the transcript."""
+    main = ctx.screen
+    if main.composer.cancel():
+        return
+    main.go_to(main.own_pane or main.transcript)
+    if not main.transcript.has_chosen:
+        await main.transcript.to_end()
+    if marked := main.transcript.selected:
+        main.transcript.select(marked.seq)
+
+
+@action("tab", scope="composer", listed=False)
+def complete(ctx: ScreenContext) -> None:
+    """Complete an @name or a /command; else go to the next pane."""
+    if not ctx.screen.composer.complete():
+        next_pane(ctx)
+
+
+@action("up", scope="composer", listed=False)
+def earlier_input(ctx: ScreenContext) -> bool:
+    """Recall earlier input."""
+    return ctx.screen.composer.recall(-1)
+
+
+@action("down", scope="composer", listed=False)
+def later_input(ctx: ScreenContext) -> bool:
+    """Recall later input."""
+    return ctx.screen.composer.recall(+1)
+
+
+@action("ctrl+g", scope="composer", slash="editor", when=lambda ctx: not ctx.view.in_browser)
+def editor(ctx: ScreenContext) -> None:
+    """Write in $EDITOR."""
+    command = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+    composer = ctx.screen.composer
+    with tempfile.TemporaryDirectory(dir=private_folder(ctx.session.files.folder)) as folder:
+        path = Path(folder, "message.md")
+        path.write_text(composer.text, encoding="utf-8")
+        try:
+            with ctx.screen.app.suspend():
+                problem = _edit(command, path)
+        except SuspendNotSupported:
+            problem = "cannot run in this terminal"
+        if problem:
+            raise CoalitionError("no_editor", f"The editor ({command}) {problem}. Your draft is unchanged.")
+        composer.set_text(decode(path.read_bytes(), "The editor's file").text.rstrip("\n"))
+    ctx.screen.go_to(composer)
+
+
+def _edit(command: str, path: Path) -> str | None:
+    """What went wrong, if anything. It must not raise: the app would stay suspended."""
+    try:
+        status = subprocess.call([*shlex.split(command), str(path)])
+    except (OSError, ValueError):
+        return "could not be started; set $EDITOR"
+    if status:
+        return f"exited with status {status}"
+    if not path.exists():
+        return "left no file"
+    return None
+
+
+@action(scope="members", usage="ID", listed=False)
+def mention(ctx: ScreenContext, member: str) -> None:
+    """Mention a member."""
+    ctx.screen.go_to(ctx.screen.composer)
+    ctx.screen.composer.type(f"@{member} ")

@@ -1,0 +1,94 @@
+"""What a person has typed and not sent, for each room.
+
+A draft is a text file: `ROOM`, or `ROOM.2` and so on while several apps have that room open. An app holds a
+lock on its file, so no other overwrites it. An app that opens a room takes over the drafts that nobody holds.
+"""
+
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from coalition_tui.local.home import private_folder, read_if_there, write_atomically
+from coalition_tui.protocol.shape import Shape
+
+
+class Draft(Shape):
+    text: str = ""
+    reply_to: int | None = None
+
+    def before(self, other: "Draft") -> "Draft":
+        """Both as one."""
+        text = "\n".join(filter(None, [self.text, other.text]))
+        return Draft(text=text, reply_to=self.reply_to or other.reply_to)
+
+
+class _DraftFile:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._reply_file = path.with_name(f".{path.name}.reply")
+        self._lock = FileLock(path.with_name(f".{path.name}.lock"), thread_local=False)
+
+    def take(self) -> bool:
+        try:
+            self._lock.acquire(blocking=False)
+        except Timeout:
+            return False
+        return True
+
+    def release(self) -> None:
+        self._lock.release()
+
+    def read(self) -> Draft:
+        reply_to = read_if_there(self._reply_file) or ""
+        return Draft(text=read_if_there(self._path) or "", reply_to=int(reply_to) if reply_to.isdecimal() else None)
+
+    def write(self, draft: Draft) -> None:
+        reply_to = str(draft.reply_to) if draft.text and draft.reply_to else ""
+        for path, text in ((self._reply_file, reply_to), (self._path, draft.text)):
+            if text:
+                write_atomically(path, text.encode(errors="replace"), durable=False)
+            else:
+                path.unlink(missing_ok=True)
+
+
+class Drafts:
+    """A full disk must not stop someone from typing, so a write that fails is passed over."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._held: dict[str, _DraftFile] = {}
+
+    def open(self, room: str) -> Draft:
+        draft = Draft.model_construct()
+        with suppress(OSError):
+            own = self._own_file(room)
+            draft = own.read()
+            for path in sorted([*self._folder.glob(room), *self._folder.glob(f"{room}.*")]):
+                left = _DraftFile(path)
+                if not left.take():
+                    continue
+                found = left.read()
+                # One that answers another message waits for the next time, or it would go to the wrong agent.
+                if not draft.text or found.reply_to == draft.reply_to:
+                    draft = draft.before(found)
+                    own.write(draft)
+                    left.write(Draft())
+                left.release()
+        return draft
+
+    def save(self, room: str, draft: Draft) -> None:
+        with suppress(OSError):
+            self._own_file(room).write(draft)
+
+    def close(self) -> None:
+        while self._held:
+            self._held.popitem()[1].release()
+
+    def _own_file(self, room: str) -> _DraftFile:
+        if room not in self._held:
+            names = (room if number == 1 else f"{room}.{number}" for number in count(1))
+            files = (_DraftFile(private_folder(self._folder) / name) for name in names)
+            self._held[room] = next(file for file in files if file.take())
+        return self._held[room]

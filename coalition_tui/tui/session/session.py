@@ -1,0 +1,245 @@
+"""One person's sitting: the open room, their own stream and their outbox, kept alive together.
+
+The full app and the plain one are both views of this. It has no widgets, and tells of changes through
+`Watcher`.
+"""
+
+import asyncio
+import importlib
+import time
+from collections.abc import Sequence
+from contextlib import aclosing
+from typing import TYPE_CHECKING, Literal, Protocol
+
+from coalition_tui.client.endpoints import Endpoint
+from coalition_tui.local.home import Home
+from coalition_tui.local.settings import Settings
+from coalition_tui.protocol import payloads as p
+from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.events import Event, payload_as
+from coalition_tui.protocol.ids import LOBBY, parse_id
+from coalition_tui.protocol.personal import NeedsYou, Personal
+from coalition_tui.protocol.views import HostInfo, Member
+from coalition_tui.room.fold import Fold
+from coalition_tui.room.lines import event_line
+from coalition_tui.tasks import until_one_ends
+from coalition_tui.tui.session.app_files import AppFiles
+from coalition_tui.tui.session.drafts import Drafts
+from coalition_tui.tui.session.outbox import Outbox, Pending
+
+if TYPE_CHECKING:
+    from coalition_tui.client.link import Link
+    from coalition_tui.client.live import LiveRoom
+    from coalition_tui.tui.feature import AppFeature
+
+LinkState = Literal["connecting", "live", "reconnecting", "offline"]
+_OFFLINE_AFTER = 10
+
+
+class Watcher(Protocol):
+    def changed(self, events: list[Event]) -> None: ...
+
+    def opened(self) -> None:
+        """`session.live` is a newly loaded room."""
+
+    def refused(self, message: Pending, error: CoalitionError) -> None: ...
+
+    def called(self, entries: list[NeedsYou]) -> None:
+        """These entries are new in Needs you."""
+
+    def trouble(self, error: CoalitionError) -> None: ...
+
+
+class Session:
+    def __init__(
+        self,
+        home: Home,
+        settings: Settings,
+        endpoint: Endpoint,
+        features: Sequence["AppFeature"],
+        room: str | None = None,
+    ) -> None:
+        self.features = features
+        self.fold = Fold([feature.part for feature in features if feature.part])
+        self.home = home
+        self.settings = settings
+        self.endpoint = endpoint
+        self.files = AppFiles(home, endpoint.name, settings.token)
+        self.drafts = Drafts(self.files.folder / "drafts")
+        self.outbox = Outbox(self.files.folder / "outbox")
+        self.room_id = parse_id(room or self.files.get("room", LOBBY))
+        self.host: HostInfo | None = None
+        self.live: LiveRoom | None = None
+        self.personal = Personal.model_construct()
+        self.problem: CoalitionError | None = None
+        self.dismissed = set(self.files.dismissed())
+        self._room_was_named = room is not None
+        self._link: Link | None = None
+        self._is_live = False
+        self._lost_at = time.monotonic()
+        self._switched = asyncio.Event()
+        self._personal_listeners: list[asyncio.Event] = []
+
+    @property
+    def link(self) -> "Link":
+        if self._link is None:
+            raise CoalitionError("unreachable", "Still connecting. Try again in a moment.")
+        return self._link
+
+    @property
+    def open_room(self) -> "LiveRoom":
+        if self.live is None:
+            raise self.problem or CoalitionError("unreachable", "The room is not open yet.")
+        return self.live
+
+    @property
+    def me(self) -> Member | None:
+        return self.live.room.member(self.live.you) if self.live else None
+
+    @property
+    def state(self) -> LinkState:
+        if self._is_live:
+            return "live"
+        if self.problem is None:
+            return "connecting"
+        recent = time.monotonic() - self._lost_at < _OFFLINE_AFTER
+        return "reconnecting" if recent and self.problem.retryable else "offline"
+
+    @property
+    def needs_you(self) -> list[NeedsYou]:
+        return [entry for entry in self.personal.needs_you if entry.id not in self.dismissed]
+
+    def dismiss(self, entry: NeedsYou) -> None:
+        self.dismissed = {*self.files.dismissed(), entry.id}
+        self.files.dismiss(entry.id)
+
+    def line_for(self, event: Event) -> str | None:
+        return event_line(event, [feature.describe for feature in self.features if feature.describe])
+
+    def watch_personal(self) -> asyncio.Event:
+        """It is set whenever `personal` changes."""
+        self._personal_listeners.append(asyncio.Event())
+        return self._personal_listeners[-1]
+
+    def switch(self, room: str) -> None:
+        if room != self.room_id or self.live is None:
+            self.room_id = room
+            self.live = None
+            self.problem = None
+            self._is_live = False
+            self._switched.set()
+
+    async def opened(self) -> None:
+        """Wait until the room is loaded, or say why it is not."""
+        while self.live is None:
+            if self.problem:
+                raise self.problem
+            await asyncio.sleep(0.01)
+
+    async def meet_host(self) -> None:
+        from coalition_tui.client.host import HostClient
+
+        self.host = await HostClient(self.link).info()
+
+    async def run(self, watcher: Watcher) -> None:
+        """Until cancelled. It raises only when the first connection shows that it can never work."""
+        await asyncio.to_thread(importlib.import_module, "coalition_tui.client.live")
+        from coalition_tui.client.link import Link
+
+        self._link = Link(self.endpoint)
+
+        def answered(message: Pending, refusal: CoalitionError | None) -> None:
+            if refusal:
+                watcher.refused(message, refusal)
+            if self.live:
+                self.outbox.forget_those_shown(self.room_id, self.live.room.seq)
+            watcher.changed([])
+
+        try:
+            await until_one_ends(self._keep_room_open(watcher), self.outbox.deliver(self.link, answered))
+        finally:
+            await self.link.close()
+
+    async def _keep_room_open(self, watcher: Watcher) -> None:
+        await self._wait_for_host(watcher)
+
+        async def each_room() -> None:
+            while True:
+                self._switched.clear()
+                await until_one_ends(self._follow_room(watcher), self._switched.wait())
+
+        background = [feature.background(self, watcher.trouble) for feature in self.features if feature.background]
+        await until_one_ends(each_room(), *background, self._follow_personal(watcher))
+
+    async def _wait_for_host(self, watcher: Watcher) -> None:
+        from coalition_tui.client.link import pauses
+
+        for pause in pauses():
+            try:
+                await self.meet_host()
+                return
+            except CoalitionError as error:
+                if not error.retryable:
+                    raise
+                self._set_state(watcher, error)
+                await asyncio.sleep(pause)
+
+    async def _follow_room(self, watcher: Watcher) -> None:
+        from coalition_tui.client.link import pauses
+        from coalition_tui.client.live import LiveRoom
+        from coalition_tui.client.room import RoomClient
+
+        for pause in pauses():
+            try:
+                self.live = await LiveRoom.open(
+                    RoomClient(self.link, self.room_id), self.fold, may_start=self.problem is None
+                )
+                self._room_was_named = False
+                self.files.set("room", self.room_id)
+                watcher.opened()
+                await self.live.follow(
+                    lambda events: self._heard(watcher, events), lambda error: self._set_state(watcher, error)
+                )
+            except CoalitionError as error:
+                if error.code == "room_not_found" and self._room_was_named:
+                    raise
+                self._set_state(watcher, error)
+                if error.code == "room_not_found":
+                    self.live = None
+                    if self.personal.rooms and all(room.id != self.room_id for room in self.personal.rooms):
+                        self.room_id = self.personal.rooms[0].id
+                await asyncio.sleep(pause)
+
+    def _heard(self, watcher: Watcher, events: list[Event]) -> None:
+        for event in events:
+            if event.author.id == self.open_room.you and (posted := payload_as(event, p.Posted)):
+                self.outbox.stored(posted.key, event.seq)
+        self.outbox.forget_those_shown(self.room_id, self.open_room.room.seq)
+        watcher.changed(events)
+
+    def _set_state(self, watcher: Watcher, error: CoalitionError | None) -> None:
+        if self._is_live or self.problem is None:
+            self._lost_at = time.monotonic()
+        is_news = error and (self.problem is None or self.problem.message != error.message)
+        self._is_live = error is None
+        self.problem = error
+        if error and is_news:
+            watcher.trouble(error)
+        watcher.changed([])
+
+    async def _follow_personal(self, watcher: Watcher) -> None:
+        known: set[str] | None = None
+        while True:
+            try:
+                async with aclosing(self.link.follow(lambda: "/v1/me/stream")) as stream:
+                    async for frame in stream:
+                        self.personal = Personal.model_validate_json(frame)
+                        for listener in self._personal_listeners:
+                            listener.set()
+                        fresh = [entry for entry in self.needs_you if known is not None and entry.id not in known]
+                        known = {entry.id for entry in self.personal.needs_you}
+                        if fresh:
+                            watcher.called(fresh)
+                        watcher.changed([])
+            except CoalitionError:
+                await asyncio.sleep(4)  # The room's stream was refused too, and has said why.

@@ -1,0 +1,98 @@
+"""What panes, tabs and windows draw from."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+from textual.strip import Strip
+
+from coalition_tui.protocol.views import Member
+from coalition_tui.tui.bugs import BugLog
+from coalition_tui.tui.drawing import BLANK, BOLD, Part, line, spread, wrapped
+from coalition_tui.tui.keymap import Keymap
+from coalition_tui.tui.session.session import Session
+from coalition_tui.tui.themes import Ink
+
+
+class Entry(NamedTuple):
+    """One row of a tab, with whatever stands below it."""
+
+    text: Strip
+    aside: Strip = BLANK
+    details: Sequence[Part] = ()
+    key: str | None = None
+    """Set on an entry that the cursor can stop at."""
+    subject: object = None
+
+    def lines(self, width: int) -> list[Strip]:
+        top = [spread(self.text, self.aside, width)] if self.aside.cell_length else wrapped(width, self.text)
+        return top + [row for detail in self.details if detail for row in wrapped(width, detail, indent=2)]
+
+
+def section(ink: Ink, title: str, aside: str = "") -> list[Entry]:
+    return [Entry(BLANK), Entry(line((title, ink.accent + BOLD), (f"  {aside}", ink.muted)))]
+
+
+def note(ink: Ink, text: str) -> Entry:
+    return Entry(line((text, ink.muted)))
+
+
+class Tab(Protocol):
+    """The content of a feature's tab. It has no widgets, so plain mode can print it."""
+
+    def subtitle(self) -> str: ...
+
+    def heading(self, width: int, height: int) -> list[Strip]: ...
+
+    def sources(self) -> object:
+        """Whatever `entries` reads. They are built again only when it differs."""
+
+    def entries(self) -> list[Entry]: ...
+
+    def occasion(self) -> Hashable:
+        """When this changes, the cursor goes back to the top."""
+
+    def is_stale(self) -> bool: ...
+
+    async def refresh(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class TabSpec:
+    name: str
+    """Also the scope of its actions' keys. Its action is `NAME_tab`."""
+    title: str
+    make: Callable[["View"], Tab]
+    """Called at the first visit, so that its imports wait until then."""
+    beside_the_room: bool = False
+    """Whether the transcript and the composer stay."""
+    attend: str | None = None
+    """The action that is given the id of an entry of Needs you which leads to this tab."""
+
+
+@dataclass
+class View:
+    session: Session
+    keymap: Keymap
+    ink: Ink
+    bugs: BugLog
+    ascii_only: bool = False
+    in_browser: bool = False
+    """There the visitor may not be at this machine, so nothing runs a program or opens a file by name."""
+    is_plain: bool = False
+    _tabs: dict[str, Tab] = field(default_factory=dict)
+
+    @property
+    def tab_specs(self) -> dict[str, TabSpec]:
+        return {feature.tab.name: feature.tab for feature in self.session.features if feature.tab}
+
+    def tab(self, name: str) -> Tab:
+        if name not in self._tabs:
+            self._tabs[name] = self.tab_specs[name].make(self)
+        return self._tabs[name]
+
+    def has_visited(self, name: str) -> bool:
+        return name in self._tabs
+
+    def notes_on(self, member: Member) -> list[str]:
+        return [note for feature in self.session.features if (note := feature.member_note(self.session, member))]
