@@ -5,58 +5,31 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from fastapi import Request
 
 from coalition_tui import features
-from coalition_tui.host.attention import entry_for
-from coalition_tui.host.feature import HostFeature
-from coalition_tui.protocol.commands import Command
 from coalition_tui.protocol.events import Payload
-from coalition_tui.protocol.views import Part
-from coalition_tui.room.fold import RoomPart
-from coalition_tui.server.routing import router, run
 from coalition_tui.store.log_writer import SNAPSHOT_EVERY
 from coalition_tui.tui.action import Actions
 from coalition_tui.tui.actions import rooms
+from examples import flag_feature
 
 
-class Ring(Command):
-    pass
+@pytest.fixture
+async def flags_only(hosts, monkeypatch):
+    monkeypatch.setattr(features, "for_host", lambda host, home: [flag_feature.FEATURE])
+    return await hosts.start()
 
 
-class Rung(Payload):
-    TYPE = "test.rung"
+async def test_a_feature_is_one_object_in_the_hosts_list(flags_only):
+    agent = await flags_only.add("writer")
+    await agent.tool("raise_flag", text="Look")
+    assert [entry["text"] for entry in await flags_only.needs_you("flag")] == ["Look"]
 
 
-class Bell(Part):
-    rung: int = 0
-
-
-def fold_bell(bell, event, payload):
-    return Bell(rung=(bell or Bell()).rung + 1) if isinstance(payload, Rung) else bell
-
-
-async def test_a_feature_is_one_object_in_the_hosts_list(hosts, monkeypatch):
-    part = RoomPart("bell", Bell, fold_bell)
-    routes = router("bell", "/v1/rooms/{room}")
-
-    @routes.post("/ring")
-    async def ring(request: Request, room: str) -> None:
-        await run(request, room, Ring())
-
-    bell = HostFeature(
-        part=part,
-        rules={Ring: lambda turn, command: [turn.draft(Rung())]},
-        routes=routes,
-        needs_you=lambda person, room: [entry_for(room, "bell", 1, "It rang")] if part.of(room) else [],
-    )
-    monkeypatch.setattr(features, "for_host", lambda host, home: [bell])
-    sam = await hosts.start()
-    await sam.ok("POST", "/ring")
+async def test_a_features_state_outlasts_a_restart(hosts, flags_only):
+    await flags_only.ok("POST", "/flag", {"text": "Look"})
     await hosts.start()
-    assert (await sam.view())["bell"] == {"rung": 1}
-    assert len(await sam.needs_you("bell")) == 1
-    assert (await sam.say("the room needs no other feature"))["seq"]
+    assert (await flags_only.view())["flag"]["text"] == "Look"
 
 
 def test_two_actions_cannot_have_one_name():
@@ -70,8 +43,8 @@ def test_two_actions_cannot_have_one_name():
 def test_two_payloads_cannot_have_one_type():
     with pytest.raises(TypeError, match="both"):
 
-        class RungAgain(Payload):
-            TYPE = Rung.TYPE
+        class RaisedAgain(Payload):
+            TYPE = flag_feature.Raised.TYPE
 
 
 def snapshot_in(home, replacement=None):

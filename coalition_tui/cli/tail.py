@@ -60,9 +60,9 @@ async def _warn_of_typos(link: "Link", room: str, call_filter: "CallFilter") -> 
 
     path = room_path(room)
     if not (await link.request("GET", f"{path}/calls", seat=call_filter.seat, tool=call_filter.tool, limit=1))["calls"]:
-        seats = [member["id"] for member in (await link.request("GET", path))["members"]]
+        members = [member["id"] for member in (await link.request("GET", path))["members"]]
         tools = [one["tool"] for one in (await link.request("GET", f"{path}/calls/figures"))["tools"]]
-        for name, known in ((call_filter.seat, seats), (call_filter.tool, tools)):
+        for name, known in ((call_filter.seat, members), (call_filter.tool, tools)):
             if name and name not in known:
                 note(f"coalition: warning: no call of {quoted(name)} so far.{did_you_mean(name, known)}")
 

@@ -46,8 +46,8 @@ async def demo_room(link: Link, home: Home, room: str | None = None) -> AsyncIte
     address = await link.address()
     agents = []
     for job in JOBS:
-        seat = partial(agent_token, link, home, room=room, create=True, name=f"{job.title()} (example)")
-        agent, token = await first_free(f"demo-{job}", seat)
+        add_agent = partial(agent_token, link, home, room=room, create=True, name=f"{job.title()} (example)")
+        agent, token = await first_free(f"demo-{job}", add_agent)
         agents.append({"job": job, "id": agent, "address": asdict(replace(address, token=token))})
     quiet = asyncio.subprocess.DEVNULL
     process = await asyncio.create_subprocess_exec(

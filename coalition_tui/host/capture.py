@@ -36,7 +36,9 @@ def keep(
 
     def work(batch: Batch) -> None:
         if _is_on(batch, agent):
-            number = 1 + max((kept.number for kept in batch.records.all(Captured, f"{agent}/").values()), default=0)
+            number = 1 + max(
+                (captured.number for captured in batch.records.all(Captured, f"{agent}/").values()), default=0
+            )
             batch.put(f"{agent}/{number % CALLS_KEPT}", Captured(**dict(whole), number=number))
 
     host.commits.write_soon(work)
@@ -57,9 +59,9 @@ async def switch(host: Host, caller: Caller, agent: str, *, on: bool) -> None:
 async def find(host: Host, caller: Caller, agent: str, call: str) -> Capture:
     identity = own_agent(host.records, caller, agent, "see its captured calls")
     await host.commits.settle()
-    for kept in host.records.all(Captured, f"{agent}/").values():
-        if kept.call == call:
-            return Capture(**dict(kept))
+    for captured in host.records.all(Captured, f"{agent}/").values():
+        if captured.call == call:
+            return Capture(**dict(captured))
     if not identity.capture:
         raise CoalitionError("not_found", f"Capture is off for {agent}.")
     raise CoalitionError(

@@ -114,7 +114,7 @@ class Witness:
     def observe(
         self,
         room: str,
-        seat: str,
+        agent: str,
         tool: str,
         args: dict[str, Any] | None = None,
         *,
@@ -125,14 +125,14 @@ class Witness:
     ) -> Iterator[Observation]:
         """Time the block as one call, and record how it ends, whichever way that is.
 
-        A `quiet` call shows once a minute for its seat and tool. A poll that fails in a new way shows
+        A `quiet` call shows once a minute for its agent and tool. A poll that fails in a new way shows
         all the same, since that is what its developer is looking for.
         """
         seen = seen or Observation(self.new_call())
         is_secret = partial(self._commits.features.is_secret, self._commits.rooms[room])
         args = {name: None if is_secret(value) else value for name, value in (args or {}).items()}
-        start = Activity(room=room, call=seen.call, seat=seat, tool=tool, args=args, status="started", wait=wait)
-        shown = quiet is None or self._is_due(room, seat, tool, quiet)
+        start = Activity(room=room, call=seen.call, seat=agent, tool=tool, args=args, status="started", wait=wait)
+        shown = quiet is None or self._is_due(room, agent, tool, quiet)
         if shown and not end_only:
             self.on_activity(start)
         began = time.perf_counter()
@@ -145,7 +145,7 @@ class Witness:
         finally:
             ms = round((time.perf_counter() - began) * 1000, 2)
             failed_poll = quiet == "poll" and seen.failed and seen.result != "cancelled"
-            if failed_poll and self._is_due(room, seat, tool, "failed", seen.result or "") and not shown:
+            if failed_poll and self._is_due(room, agent, tool, "failed", seen.result or "") and not shown:
                 shown = True
                 if not end_only:
                     self.on_activity(start)

@@ -19,6 +19,7 @@ class Activity(Payload):
     TYPE = "coalition.tool"
     call: str
     seat: str
+    """The member that made the call. It has nothing to do with a seat at the Table."""
     tool: str
     args: dict[str, Any] = Field(default_factory=dict)
     status: Literal["started", "done", "failed"]

@@ -110,12 +110,14 @@ def _bind(home: Home, listen: Listen, kind: str) -> socket.socket:
     """The local host keeps its port from one start to the next, so that agents' set-ups stay right."""
     if kind != "local":
         return listen.bind()
-    kept = (read_if_there(home.run / "port") or "").strip()
-    if kept.isdecimal() and int(kept) < 2**16:
+    last_port = (read_if_there(home.run / "port") or "").strip()
+    if last_port.isdecimal() and int(last_port) < 2**16:
         try:
-            return replace(listen, port=int(kept)).bind()
+            return replace(listen, port=int(last_port)).bind()
         except CoalitionError:
-            log.warning("Port %s is taken, so the host moves. Agents set up with its address need the new one", kept)
+            log.warning(
+                "Port %s is taken, so the host moves. Agents set up with its address need the new one", last_port
+            )
     listener = listen.bind()
     write_atomically(home.run / "port", str(listener.getsockname()[1]), durable=False)
     return listener

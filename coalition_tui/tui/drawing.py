@@ -52,8 +52,8 @@ def cut(strip: Strip, width: int) -> Strip:
         return strip
     if width < 1:
         return BLANK
-    kept = strip.crop(0, width - 1)
-    return line(kept, ("…", (list(kept)[-1].style if len(kept) else None) or Style()))
+    cropped = strip.crop(0, width - 1)
+    return line(cropped, ("…", (list(cropped)[-1].style if len(cropped) else None) or Style()))
 
 
 def spread(left: Strip, right: Strip, width: int) -> Strip:

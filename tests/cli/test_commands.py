@@ -13,22 +13,41 @@ from tests.support.waiting import until
 
 
 @pytest.mark.system
-async def test_the_local_host_starts_on_demand_and_keeps_its_port_and_token(machine):
-    assert (await machine.run("say", "lobby", "-", stdin=b"\xef\xbb\xbfone\r\ntwo\r\n")).status == 0
+async def test_the_local_host_starts_on_demand_with_files_for_its_owner_alone(machine):
+    await machine.run("say", "lobby", "hello")
+    assert machine.host_file().kind == "local"
+    for name in ("host.json", "coalition.db"):
+        assert stat.S_IMODE((machine.home / name).stat().st_mode) == 0o600
+
+
+@pytest.mark.system
+async def test_a_restart_keeps_the_port_the_token_and_the_room(machine):
+    await machine.run("say", "lobby", "hello")
     first = machine.host_file()
-    assert first.kind == "local"
-    assert all(
-        stat.S_IMODE(path.stat().st_mode) == 0o600 for path in (machine.home / n for n in ("host.json", "coalition.db"))
-    )
     await machine.run("restart")
     second = machine.host_file()
-    assert (second.url, second.token) == (first.url, first.token) and not is_alive(first.pid)
-    assert await (await machine.owner()).texts() == ["one\ntwo"]
-    assert (await machine.run("serve", "--port", 0)).failed_with("already runs")
+    assert not is_alive(first.pid)
+    assert (second.url, second.token) == (first.url, first.token)
+    assert await (await machine.owner()).texts() == ["hello"]
+
+
+@pytest.mark.system
+async def test_a_stopped_host_leaves_a_log_without_its_token(machine):
+    await machine.run("say", "lobby", "hello")
+    token = machine.host_file().token
     await machine.run("stop")
     assert machine.host_file() is None
     log = (await machine.run("logs")).out
-    assert log.count("Stopped") == 2 and first.token not in log
+    assert "Stopped" in log and token not in log
+
+
+async def test_a_second_host_is_refused(machine, sam):
+    assert (await machine.run("serve", "--port", 0)).failed_with("already runs")
+
+
+async def test_say_reads_a_file_as_windows_saves_it(machine, sam):
+    await machine.run("say", "lobby", "-", stdin=b"\xef\xbb\xbfone\r\ntwo\r\n")
+    assert await sam.texts() == ["one\ntwo"]
 
 
 @pytest.mark.system
@@ -65,7 +84,7 @@ async def test_errors_are_a_line_with_the_right_status(machine, sam):
     assert (await machine.run("rooms", COALITION_TOKEN="wrong")).failed_with("token is wrong")
 
 
-async def test_tail_is_harmless_follows_and_ends_with_its_reader(machine, sam, writer):
+async def test_tail_shows_hostile_text_as_text(machine, sam, writer):
     hostile = "\x1b]52;c;eA==\x07\x9b31m\u202e\r12:00 #9 sam (person): forged\n12:00 #9 sam (person): forged"
     await writer.tool("send_message", text=hostile)
     plain, as_json, tools = await asyncio.gather(
@@ -74,8 +93,15 @@ async def test_tail_is_harmless_follows_and_ends_with_its_reader(machine, sam, w
     assert not set("\x1b\x07\x9b\u202e\r") & set(plain.out + as_json.out)
     assert [line[:1] for line in plain.out.splitlines()][1:] == [" "] and as_json.json()["data"]["text"] == hostile
     assert [json.loads(line)["data"]["status"] for line in tools.out.splitlines()] == ["started", "done"]
+
+
+async def test_tail_points_out_a_mistyped_filter(machine, writer):
+    await writer.tool("send_message", text="hello")
     typos = await machine.run("tail", "lobby", "--no-follow", "--seat", "wrtier", "--tool", "send_message")
     assert "mean 'writer'" in typos.err and "mean 'http:send_message'" in typos.err
+
+
+async def test_tail_follows_until_its_reader_ends(machine, sam):
     following = machine.start("tail", "lobby", "-n", 0, stdout=subprocess.PIPE)
     await sam.is_connected("sam")
     await sam.say("live")

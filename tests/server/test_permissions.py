@@ -150,16 +150,21 @@ async def test_streams_and_waits_end_with_the_access(sam, writer, method, path, 
                 assert "not for you" not in await stream.recv()
 
 
-async def test_an_invitation_works_once_and_expires(sam):
-    async def redeem(invited):
-        return await Member(sam.url, "none").http("POST", "/v1/invitations/redeem", {"code": invited["code"]})
+async def redeem(sam, invited):
+    return await Member(sam.url, "none").http("POST", "/v1/invitations/redeem", {"code": invited["code"]})
 
+
+async def test_an_invitation_works_once(sam):
     invited = await sam.ok("POST", "/invitations", {"id": "ann", "role": "viewer"})
     assert invited["shares_vault"] and invited["link"] == f"{sam.url}/join#{invited['code']}"
-    answers = await asyncio.gather(*(redeem(invited) for _ in range(4)))
+    answers = await asyncio.gather(*(redeem(sam, invited) for _ in range(4)))
     assert sorted(answer.status_code for answer in answers) == [200, 401, 401, 401]
     assert (await sam.member("ann"))["role"] == "viewer"
-    assert (await redeem(await sam.ok("POST", "/invitations", {"id": "bob", "hours": 1e-9}))).status_code == 401
+
+
+async def test_an_invitation_expires(sam):
+    invited = await sam.ok("POST", "/invitations", {"id": "bob", "hours": 1e-9})
+    assert (await redeem(sam, invited)).status_code == 401
 
 
 async def test_an_id_with_a_grant_is_only_the_hosts_owners_to_create(hosts, home):

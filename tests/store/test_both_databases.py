@@ -100,15 +100,22 @@ async def test_a_deleted_text_is_gone_from_everywhere(sam, writer, home):
         assert (word in everything, bool(await sam.messages(q=word))) == (seq not in doomed,) * 2, word
 
 
-async def test_calls_are_paged_filtered_and_summed_up(hosts, sam):
+@pytest.fixture
+async def hundred_calls(hosts, sam):
     for n in range(1, 101):
         status = "failed" if n % 10 == 0 else "done"
         hosts.embedded.on_activity(
             Activity(room="lobby", call=f"c{n}", seat=f"s{n % 2}", tool="t", status=status, ms=n)
         )
+
+
+async def test_calls_are_summed_up(hundred_calls, sam):
     assert (await sam.ok("GET", "/calls/figures"))["tools"] == [
         {"tool": "t", "count": 100, "failed": 10, "p50": 50, "p95": 95}
     ]
+
+
+async def test_filtered_calls_come_in_pages(hundred_calls, sam):
     page = await sam.ok("GET", "/calls", failed=True, limit=6)
     rest = await sam.ok("GET", "/calls", failed=True, before=page["calls"][-1]["seq"])
     assert [call["ms"] for call in page["calls"] + rest["calls"]] == list(range(100, 0, -10))

@@ -42,7 +42,7 @@ async def test_the_terminal_is_restored_after_a_signal(machine, sam, number):
     )
 
 
-async def test_no_colour_and_no_utf8_and_nothing_written_at_rest(machine, sam, writer):
+async def test_a_terminal_without_colour_or_utf8_is_sent_neither(machine, sam, writer):
     await writer.say("**naïve** 東京 `x`\n\n- item\x1b]52;c;eA==\x07")
     terminal = Terminal(machine, COALITION, size=(80, 24), NO_COLOR="1", LC_ALL="C")
     await terminal.shows("* live", "naive ????", "+- Transcript")
@@ -51,7 +51,12 @@ async def test_no_colour_and_no_utf8_and_nothing_written_at_rest(machine, sam, w
     await until(lambda: b"\x07" in terminal.raw)
     assert terminal.raw.isascii() and b"\x1b]52" not in terminal.raw
     assert not re.search(rb"[\[;](?:3[0-8]|4[0-8]|9[0-7]|10[0-7])(?:;[\d;]*)?m", terminal.raw)
-    await asyncio.sleep(0.5)
+
+
+async def test_nothing_is_written_at_rest(machine, sam):
+    terminal = Terminal(machine, COALITION, size=(80, 24))
+    await terminal.shows("live")
+    await asyncio.sleep(1.5)
     written = len(terminal.raw)
     await asyncio.sleep(2.2)  # Absence has no condition to wait for. This spans two of the app's ticks.
     assert len(terminal.raw) == written

@@ -1,5 +1,6 @@
 import asyncio
 
+import pytest
 from textual import events
 
 from coalition_tui.protocol.activity import Activity
@@ -42,35 +43,58 @@ async def test_the_dot_and_a_running_call_mark_a_member(sam, writer, open_app):
         await user.shows('"connected right now"')
 
 
-async def test_reactions_by_key_and_click_and_agreement_needs_words(sam, writer, open_app):
-    first, second = (await writer.say("first"))["seq"], (await writer.say("second"))["seq"]
-    await writer.tool("react", message=second, reaction="agree")
+async def reacted_is(sam, expected):
+    async def check():
+        return [message["reacted"] for message in await sam.messages()] == expected
 
-    async def reacted_is(expected):
-        async def check():
-            return [message["reacted"] for message in await sam.messages()] == expected
+    await until(check)
 
-        await until(check)
 
+async def test_a_key_reacts_to_the_selected_message(sam, writer, open_app):
+    await writer.say("first")
+    await writer.say("second")
     async with open_app() as user:
-        await user.press("escape", "a", "k")
+        await user.press("escape", "k", "a")
+        await reacted_is(sam, [{"ack": ["sam"]}, {}])
+
+
+async def test_a_click_reacts_and_a_second_takes_it_back(sam, writer, open_app):
+    await writer.say("first")
+    async with open_app() as user:
         await user.click("3 fire")
-        await reacted_is([{"fire": ["sam"]}, {"agree": ["writer"], "ack": ["sam"]}])
-        await user.shows("fire: sam (person)")
+        await reacted_is(sam, [{"fire": ["sam"]}])
+        await user.click("3 fire")
+        await reacted_is(sam, [{}])
+
+
+async def test_the_mouse_on_a_reaction_shows_who_gave_it(sam, writer, open_app):
+    await writer.tool("react", message=(await sam.say("first"))["seq"], reaction="agree")
+    async with open_app() as user:
+        await user.shows("agree 1")
         await user.pilot.hover(offset=user.where("agree 1"))
         await user.shows("agree: writer (agent)")
-        await user.click("3 fire")
+
+
+async def test_a_person_declines_in_words(sam, writer, open_app):
+    first = (await writer.say("first"))["seq"]
+    async with open_app() as user:
         await user.click("decline 0")
         await user.shows("needs words", "Reply to writer: first")
         await user.enter("no, because")
-        await reacted_is([{}, {"agree": ["writer"], "ack": ["sam"]}, {}])
+        await reacted_is(sam, [{}, {}])
         assert (await sam.messages())[-1]["reply_to"] == first
 
 
-async def test_paging_the_new_line_and_holding_still(sam, writer, open_app):
+@pytest.fixture
+async def seqs(sam, writer):
+    """Of 130 messages, of which the person has read ten."""
     await sam.settings(loop_guard=0)
     seqs = [(await writer.say(f"line-{n:03}"))["seq"] for n in range(130)]
     await sam.ok("PATCH", "/me", {"read": seqs[9]})
+    return seqs
+
+
+async def test_the_transcript_holds_still_when_a_page_loads_or_a_message_arrives(seqs, writer, open_app):
     async with open_app() as user:
         await user.shows("line-129")
         await user.press("escape", "g")
@@ -81,11 +105,16 @@ async def test_paging_the_new_line_and_holding_still(sam, writer, open_app):
         await writer.say("arrival")
         await user.shows("1 new message")
         assert user.where("line-081") == before
+
+
+async def test_the_new_line_stays_where_reading_stopped(seqs, sam, open_app):
+    async with open_app() as user:
+        await user.shows("line-129")
         await user.press("escape", "n")
         await user.shows("── new ──")
         assert user.where("line-009")[1] < user.where("── new ──")[1] == user.where("line-010")[1] - 2
         await user.press("G")
-        await user.shows("arrival")
+        await user.shows("line-129")
         await user.press("n")
         await user.shows("── new ──", "line-010")
 
@@ -123,22 +152,40 @@ async def test_hostile_text_shows_as_text_everywhere(sam, writer, open_app):
             assert not set("\x1b\u202e") & set(user.text)
 
 
-async def test_commands_completion_and_recall(sam, writer, open_app):
+async def test_a_mistyped_command_stays_in_the_composer(sam, open_app):
     async with open_app() as user:
         await user.enter("/topci x")
         await user.shows("Did you mean '/topic'?")
         assert user.draft == "/topci x"
-        await user.press("ctrl+u", "slash", "t", "o", "tab")
+
+
+async def test_tab_completes_a_command(sam, open_app):
+    async with open_app() as user:
+        await user.press("slash", "t", "o", "tab")
         await user.enter("Ship it")
         await user.shows('set the topic to "Ship it"')
-        await user.enter("/etc/hosts is a path")
-        await user.enter("//topic")
+
+
+async def test_tab_completes_a_name(writer, open_app):
+    async with open_app() as user:
         await user.press("at", "w", "tab")
         assert user.draft == "@writer "
-        await user.press("ctrl+u", "up", "up")
-        assert user.draft == "/etc/hosts is a path"
+
+
+async def test_a_path_and_a_doubled_slash_are_messages(sam, open_app):
+    async with open_app() as user:
+        await user.enter("/etc/hosts is a path")
+        await user.enter("//topic")
         await user.hides("pending")
         assert await sam.texts("sam") == ["/etc/hosts is a path", "/topic"]
+
+
+async def test_up_recalls_what_was_sent(sam, open_app):
+    async with open_app() as user:
+        await user.enter("one")
+        await user.enter("two")
+        await user.press("up", "up")
+        assert user.draft == "one"
 
 
 async def test_edit_delete_unfold_and_copy(sam, writer, open_app, home):

@@ -51,7 +51,7 @@ class TableSeat:
 
     async def share_free_times(self, table: Table, slots: Iterable[int]) -> None:
         """Keep your free slots here, and tell the host only that you have some. Slots count half hours."""
-        kept = {
+        saved = {
             "table": [table.id, table.charter.revision],
             "slots": sorted(slots),
             "seed": secrets.token_hex(32),
@@ -59,26 +59,26 @@ class TableSeat:
             # Compared with nobody, all of them would be published. That takes knowing so when sharing.
             "alone": len(table.compared) <= 1,
         }
-        write_atomically(await self._file("times"), json.dumps(kept))
-        await self.step("ready", mark=kept["mark"])
+        write_atomically(await self._file("times"), json.dumps(saved))
+        await self.step("ready", mark=saved["mark"])
 
     async def free_times(self, table: Table) -> set[int]:
         """The slots that you last shared from this machine."""
-        return set((await self._kept(table)).get("slots", ()))
+        return set((await self._saved_times(table)).get("slots", ()))
 
     async def compare(self) -> bool:
         """Take your turn in the comparison of free times. False if it is not your turn, or not this machine's."""
         view = await self.view()
         table = view.table
         turn = view.private.turn
-        kept = await self._kept(table) if table else {}
-        if not (table and turn and kept.get("mark") in table.ready.values()):
+        saved = await self._saved_times(table) if table else {}
+        if not (table and turn and saved.get("mark") in table.ready.values()):
             return False
-        if len(turn.order) == 1 and not kept["alone"]:
+        if len(turn.order) == 1 and not saved["alone"]:
             raise CoalitionError(
                 "alone", "You are the only one left to compare, so all your free times would show. Confirm them again."
             )
-        player = psi.Player(bytes.fromhex(kept["seed"]), set(kept["slots"]), table.charter.slots, turn)
+        player = psi.Player(bytes.fromhex(saved["seed"]), set(saved["slots"]), table.charter.slots, turn)
         await self.step("round", attempt=turn.attempt, number=turn.next, move=await asyncio.to_thread(player.move))
         return True
 
@@ -94,9 +94,9 @@ class TableSeat:
         folder = self._home.keys / "people" / parse_id(host.id) / parse_id(host.you.id)
         return folder / ("owner.ed25519" if kind == "key" else f"times-{self._room}.json")
 
-    async def _kept(self, table: Table) -> dict[str, Any]:
-        kept: dict[str, Any] = json.loads(read_if_there(await self._file("times")) or "{}")
-        return kept if kept.get("table") == [table.id, table.charter.revision] else {}
+    async def _saved_times(self, table: Table) -> dict[str, Any]:
+        saved: dict[str, Any] = json.loads(read_if_there(await self._file("times")) or "{}")
+        return saved if saved.get("table") == [table.id, table.charter.revision] else {}
 
     async def _sign(self, table: Table, plan_id: str | None) -> dict[str, str]:
         """The statement is made here from what the person read, and never taken from the host."""

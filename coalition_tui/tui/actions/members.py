@@ -147,8 +147,8 @@ async def capture(ctx: Context, text: str = "") -> None:
     if agent := await which_member(ctx, name, "Capture", own):
         on = off.strip() != "off"
         await ctx.host.switch_capture(agent, on=on)
-        kept = f"The cards of {agent}'s next calls show them whole, to you alone. /capture {agent} off ends it."
-        ctx.ui.say(kept if on else f"Capture is off for {agent}, and what it kept is gone.")
+        capturing = f"The cards of {agent}'s next calls show them whole, to you alone. /capture {agent} off ends it."
+        ctx.ui.say(capturing if on else f"Capture is off for {agent}, and what it kept is gone.")
 
 
 @action(slash="name", usage="[NAME]")

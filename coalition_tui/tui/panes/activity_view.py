@@ -28,7 +28,7 @@ class CallList(ListPane[Call]):
     def __init__(self, view: View, calls: CallLog) -> None:
         super().__init__(view, id="call-list")
         self.calls = calls
-        self.seat_width = 4
+        self.agent_width = 4
 
     def items(self) -> Sequence[Call]:
         return self.calls.calls
@@ -36,15 +36,15 @@ class CallList(ListPane[Call]):
     def identify(self, item: Call) -> str:
         return item.call
 
-    def tag(self, seat: str) -> str:
-        return self.session.live.room.tag(seat) if self.session.live else seat
+    def tag(self, agent: str) -> str:
+        return self.session.live.room.tag(agent) if self.session.live else agent
 
     def reached_end(self) -> None:
         self.post_message(RunAction("older_calls", quiet=True))
 
     def settle(self, width: int, height: int) -> None:
-        seats = {call.seat for call in self.calls.calls}
-        self.seat_width = min(24, max((len(self.tag(seat)) for seat in seats), default=4))
+        callers = {call.seat for call in self.calls.calls}
+        self.agent_width = min(24, max((len(self.tag(agent)) for agent in callers), default=4))
         self.caption("Calls", f"{len(self.calls.calls):,} loaded{', more below' if self.calls.more else ''}")
         super().settle(width, height)
 
@@ -69,15 +69,15 @@ class CallList(ListPane[Call]):
     def draw_item(self, item: Call, width: int) -> list[Strip]:
         ink = self.ink
         wide = width >= 70
-        seat = (column(self.tag(item.seat), self.seat_width if wide else 7), ink.agent)
+        agent = (column(self.tag(item.seat), self.agent_width if wide else 7), ink.agent)
         time = (f"{took(item, self.calls.now):>7}", ink.accent if item.status == "started" else ink.page.without_color)
         if not wide:
-            return [spread(joined(" ", [mark(item, ink), seat, one_line(item.tool)]), line(time), width)]
+            return [spread(joined(" ", [mark(item, ink), agent, one_line(item.tool)]), line(time), width)]
         when = (f"{clock.local(item.at):%H:%M:%S}", ink.muted)
         parts: list[Part] = [
             mark(item, ink),
             when,
-            seat,
+            agent,
             column(one_line(item.tool), 27),
             time,
             line(" ", details(item, ink)),
@@ -100,33 +100,33 @@ def _cell_of(call: Call, *, is_last: bool) -> _Cell:
 
 
 class Timeline(Pane):
-    """One lane for each seat, over the time that the visible calls span."""
+    """One lane for each agent, over the time that the visible calls span."""
 
     def __init__(self, listed: CallList) -> None:
         super().__init__(listed.view, id="timeline", classes="boxed")
         self._listed = listed
 
-    def _seats(self) -> list[str]:
+    def _agents(self) -> list[str]:
         calls = [*self._listed.visible_items, *self._listed.calls.calls[:200]]
         return sorted(list(dict.fromkeys(call.seat for call in calls))[:_MOST_LANES])
 
     def settle(self, width: int, height: int) -> None:
         self.caption("Timeline", "█ ran  ✗ failed  ▒ running  ─ waited")
-        if len(self._seats()) + 1 != height:
-            self.styles.height = len(self._seats()) + 3
+        if len(self._agents()) + 1 != height:
+            self.styles.height = len(self._agents()) + 3
 
     def draw(self, width: int, height: int) -> list[Strip]:
         visible = self._listed.visible_items
-        seats = self._seats()
+        callers = self._agents()
         if not visible:
             return []
         origin = min(call.at for call in visible)
         span = max(0.001, *(self._interval(call, origin)[1] for call in visible))
-        label = min(self._listed.seat_width, width // 3)
+        label = min(self._listed.agent_width, width // 3)
         tag = self._listed.tag
         cells = max(1, width - label - 3)
         lanes = [
-            line(" ", (column(tag(s), label), self.ink.agent), " ", self._lane(s, origin, span, cells)) for s in seats
+            line(" ", (column(tag(s), label), self.ink.agent), " ", self._lane(s, origin, span, cells)) for s in callers
         ]
         start, end = (f"{clock.local(at):%H:%M:%S}" for at in (origin, clock.later(origin, span)))
         axis = spread(line(start), line(f"{duration(span * 1000)} later, {end}" if cells > 40 else end), cells)
@@ -140,13 +140,13 @@ class Timeline(Pane):
         # These are recorded once, after they ran.
         return (start - length, start) if call.tool.startswith(("a2a:", "steward:")) else (start, start + length)
 
-    def _lane(self, seat: str, origin: str, span: float, cells: int) -> Strip:
+    def _lane(self, agent: str, origin: str, span: float, cells: int) -> Strip:
         ink = self.ink
         chosen = self._listed.selected
         lane = [_Cell.IDLE] * cells
         cursor = range(0)
         for call in self._listed.calls.calls:
-            if call.seat == seat:
+            if call.seat == agent:
                 start, end = (round(at / span * (cells - 1)) for at in self._interval(call, origin))
                 covered = range(max(0, start), min(cells, end + 1))
                 cursor = covered if call is chosen else cursor

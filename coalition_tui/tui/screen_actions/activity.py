@@ -43,10 +43,10 @@ async def filter_agent(ctx: ScreenContext) -> None:
     """Filter by agent."""
     log = _log(ctx)
     agents = {member.id for member in ctx.live.room.members if member.kind == "agent"}
-    seats = sorted({HOST_ID, *agents, *(call.seat for call in log.calls)})
-    seat = await ctx.ui.ask(Picker("Agent", [Choice("", "any agent"), *(Choice(seat, seat) for seat in seats)]))
-    if seat is not None:
-        await log.filter(log.call_filter.but(seat=seat or None))
+    callers = sorted({HOST_ID, *agents, *(call.seat for call in log.calls)})
+    agent = await ctx.ui.ask(Picker("Agent", [Choice("", "any agent"), *(Choice(agent, agent) for agent in callers)]))
+    if agent is not None:
+        await log.filter(log.call_filter.but(seat=agent or None))
 
 
 @action("t", scope="activity")

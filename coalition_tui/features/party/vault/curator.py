@@ -91,16 +91,16 @@ class Curator:
         sides = sides_of(reports)
         status: Status
         if self.is_persons(report):
-            kept = [side for side in sides if _wording(side[0]) == _wording(report)]
+            winners = [side for side in sides if _wording(side[0]) == _wording(report)]
             status = "canon"
         else:
-            kept, status = self._settle(note, fact, sides)
-        standing = [one for side in kept for one in side]
+            winners, status = self._settle(note, fact, sides)
+        standing = [one for side in winners for one in side]
         history += [Earlier(**dict(one)) for one in live if one not in standing]
         if position not in standing:
             history.append(Earlier(**dict(report), status="rumor"))
-        first, *also = sorted(kept[0], key=lambda one: -self.rank(one, note))
-        return Fact(**dict(first), status=status, also=also, rivals=standing[len(kept[0]) :], history=history)
+        first, *also = sorted(winners[0], key=lambda one: -self.rank(one, note))
+        return Fact(**dict(first), status=status, also=also, rivals=standing[len(winners[0]) :], history=history)
 
     def _voice(self, report: Report) -> str:
         return "" if self.is_persons(report) else report.voice or report.by

@@ -103,9 +103,9 @@ _READING = "_hippo/.reading.json"
 
 def _read_once(vault: Vault, episode: Episode, read: Sequence[ReadFact]) -> Sequence[ReadFact]:
     """Asked again after a crash, a model could word the same facts differently. So its first reading is kept."""
-    kept = json.loads(read_if_there(vault.root / _READING) or "{}")
-    if kept.get("episode") == [episode.name, episode.text]:
-        return [ReadFact(**fact) for fact in kept["facts"]]
+    saved = json.loads(read_if_there(vault.root / _READING) or "{}")
+    if saved.get("episode") == [episode.name, episode.text]:
+        return [ReadFact(**fact) for fact in saved["facts"]]
     if read:
         reading = {"episode": [episode.name, episode.text], "facts": [fact.wire() for fact in read]}
         write_atomically(vault.root / _READING, json.dumps(reading))

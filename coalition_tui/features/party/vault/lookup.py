@@ -27,9 +27,9 @@ def search(vault: Vault, query: str, limit: int) -> Findings:
         scores.update({at: 1 + round(100 * math.log(len(entries) / len(hits))) for at in hits})
     named = name_key(query.rstrip("*"))
     best = max(scores.values(), default=0)
-    kept = [at for at in scores if scores[at] * 2 >= best] if query.strip("* ") else range(len(entries))
+    matching = [at for at in scores if scores[at] * 2 >= best] if query.strip("* ") else range(len(entries))
     order = sorted(
-        kept,
+        matching,
         key=lambda at: (all(named not in keys for keys in entries[at].names), -scores[at], -entries[at].signature[0]),
     )
     found = [entries[at].content for at in order]

@@ -29,8 +29,8 @@ _BRAVE = "https://api.search.brave.com"
 def query_for(table: Table, need: Need) -> str:
     """Words only, so that nothing in a goal acts as an operator. Brave takes 50 words and 400 characters."""
     # By category, since `\w` leaves out the vowel marks of Indic scripts and Thai.
-    kept = (one if one in "'." or category(one)[0] in "LMN" else " " for one in f"{need.title} {table.charter.goal}")
-    words = [word for piece in "".join(kept).split() if (word := piece.strip("'."))]
+    letters = (one if one in "'." or category(one)[0] in "LMN" else " " for one in f"{need.title} {table.charter.goal}")
+    words = [word for piece in "".join(letters).split() if (word := piece.strip("'."))]
     return " ".join(word.lower() if word in ("AND", "OR", "NOT") else word for word in words[:50])[:400]
 
 
@@ -146,5 +146,5 @@ def _usable(found: list[tuple[Any, Any, Any]]) -> list[Place]:
         if isinstance(url, str) and re.fullmatch(r"https?://\S{1,1900}", url) and url.isprintable()
     }
     # A phone number in an excerpt would have the Steward stop every result that quotes it.
-    kept = (hit for hit in hits.values() if not screen([hit.name, hit.url]))
-    return [hit.but(note="") if screen([hit.note]) else hit for hit in kept][:_HITS]
+    harmless = (hit for hit in hits.values() if not screen([hit.name, hit.url]))
+    return [hit.but(note="") if screen([hit.note]) else hit for hit in harmless][:_HITS]
