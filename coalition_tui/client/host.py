@@ -1,8 +1,12 @@
 """A typed client for what a host has besides any one room."""
 
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+
 from coalition_tui.client.link import Link
 from coalition_tui.protocol.activity import Capture
 from coalition_tui.protocol.ids import parse_id
+from coalition_tui.protocol.personal import Personal
 from coalition_tui.protocol.views import HostInfo, RoomList, RoomSummary, RoomView
 
 
@@ -24,3 +28,9 @@ class HostClient:
 
     async def captured(self, agent: str, call: str) -> Capture:
         return Capture(**await self.link.request("GET", f"/v1/members/{parse_id(agent)}/capture/{call}"))
+
+    async def personal(self) -> AsyncGenerator[Personal]:
+        """The caller's own stream."""
+        async with aclosing(self.link.follow(lambda: "/v1/me/stream")) as stream:
+            async for frame in stream:
+                yield Personal.model_validate_json(frame)

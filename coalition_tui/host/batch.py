@@ -40,7 +40,8 @@ class Batch:
         self.news: dict[str, list[Stored]] = {}
         self.calls: list[Activity] = []
         """Calls that began and ended inside this transaction."""
-        self.writes = self.erasures = 0
+        self.writes = 0
+        self.erasures = 0
         self._logs: dict[str, LogWriter] = {}
         self._unwritten: dict[tuple[str, str], Record | None] = {}
 

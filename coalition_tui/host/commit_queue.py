@@ -220,6 +220,7 @@ class CommitQueue:
         if not self._failing:
             log.error("A commit failed: %s", error, exc_info=not isinstance(error, CoalitionError))
         # A commit can fail after it reached the disk, so the next batch looks before it writes.
-        self._unsure = self._failing = True
+        self._unsure = True
+        self._failing = True
         for job in jobs:
             job.error = error

@@ -65,9 +65,10 @@ def _copy(batch: Batch, staged: str, total: int, asked_id: str | None) -> str:
         for body in bodies:
             event = replay.next(body)
             if event.seq == 1:
-                ids = (numbered(asked_id or p.RoomCreated.model_validate(event.data).id, number) for number in count(1))
+                created = p.RoomCreated.model_validate(event.data)
+                ids = (numbered(asked_id or created.id, number) for number in count(1))
                 room_id = next(free for free in ids if free not in batch.rooms)
-                event = event.but(data={**event.data, "id": room_id})
+                event = event.but(data=event.data | created.but(id=room_id).data())
             batch.writes += 1
             batch.log(room_id).append(event)
         log = batch.log(room_id)

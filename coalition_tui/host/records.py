@@ -75,7 +75,7 @@ class Marks(Record):
 
 
 class Present(Record):
-    """Under a host process's id: who is connected through it, by room. AppFiles only on a shared database."""
+    """Under a host process's id: who is connected through it, by room. Kept only on a shared database."""
 
     KIND = "present"
     rooms: dict[str, list[str]]

@@ -277,6 +277,9 @@ class CoalitionApp(AppWithInternals[CoalitionError], inherit_bindings=False):
         await self.main.open_tab(name)
         self.repaint()
 
+    def shows_tab(self, name: str) -> bool:
+        return self.main.tab == name
+
     def show_pane(self, name: Literal["members", "calls"]) -> None:
         self.main.go_to(self.main.status if name == "members" else self.main.calls)
 

@@ -80,6 +80,8 @@ class View:
     in_browser: bool = False
     """There the visitor may not be at this machine, so nothing runs a program or opens a file by name."""
     is_plain: bool = False
+    offered: set[str] = field(default_factory=set)
+    """What was offered unasked, and is not offered again in this sitting."""
     _tabs: dict[str, Tab] = field(default_factory=dict)
 
     @property

@@ -16,7 +16,7 @@ async def test_a_command_of_the_app_works_and_its_form_is_filled_in_by_lines(mac
 async def test_only_the_word_for_it_confirms(machine, sam, writer):
     await typing(machine, "/remove writer", "y")
     assert await sam.member("writer")
-    assert await sam.texts() == ["y"]
+    assert await sam.texts() == []
     await typing(machine, "/remove writer", "/yes")
     assert [member["id"] for member in (await sam.view())["members"]] == ["sam"]
 

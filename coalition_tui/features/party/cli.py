@@ -128,7 +128,7 @@ def approve(
     host: Where = None,
     vault: VaultFolder = None,
 ) -> None:
-    """Seat a stranger, with the domains that you pick."""
+    """Admit a stranger, with the domains that you pick."""
     from coalition_tui.features.party.vault.lookup import overview
     from coalition_tui.protocol.errors import did_you_mean, quoted
 

@@ -68,7 +68,8 @@ class Composer(TextArea):
         self.move_cursor(self.replace(text, *self.selection, maintain_selection_offset=False).end_location)
 
     def clear_sent(self) -> None:
-        self.reply_to = self._recalled = None
+        self.reply_to = None
+        self._recalled = None
         self.set_text("")
         self.save_draft()
 

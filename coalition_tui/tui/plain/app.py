@@ -154,6 +154,9 @@ class PlainApp:
         if enter and choices and (chosen := await self.ask(Picker("Open", choices))):
             await commands.run(replace(ctx, subject=chosen.subject), enter)
 
+    def shows_tab(self, name: str) -> bool:
+        return True  # Commands run one after the other, so nobody has left it.
+
     def show_pane(self, name: Literal["members", "calls"]) -> None:
         live = self._session.open_room
         if name == "calls":

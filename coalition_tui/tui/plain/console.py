@@ -21,12 +21,16 @@ def say(text: str) -> None:
     print(text, flush=True)
 
 
+def _is_for_the_app(line: str | None) -> bool:
+    return line is None or re.fullmatch(r"/[a-z-]+( .*)?", line) is not None
+
+
 class _Abandoned(Exception):
     pass
 
 
 class Console:
-    """A line that does not answer the open question closes it, and is then read as any other."""
+    """A line that does not answer the open question closes it. It is never posted, but a /command is still run."""
 
     def __init__(self) -> None:
         self._lines: asyncio.Queue[str | None] = asyncio.Queue()
@@ -68,12 +72,18 @@ class Console:
         line = await self.read()
         if line is not None and line.strip() in answers:
             return answers[line.strip()]
-        self._put_back.append(line)
+        if _is_for_the_app(line):
+            self._put_back.append(line)
+        else:
+            say("That is none of the choices, so nothing was done or sent.")
         return None
 
     async def _pick(self, picker: Picker[T]) -> T | None:
         if callable(picker.choices):
-            choices = list(await picker.choices(picker.query))
+            query = picker.query or await self._words_for(picker.title)
+            if not query:
+                return None
+            choices = list(await picker.choices(query))
         else:
             choices = [choice for choice in picker.choices if picker.query.lower() in choice.label.lower()]
         if not choices:
@@ -83,6 +93,12 @@ class Console:
         for number, choice in enumerate(choices, 1):
             say(one_line(f"{number}. {choice.label}{f' ({choice.aside})' if choice.aside else ''}"))
         return await self._choose({str(number): choice.value for number, choice in enumerate(choices, 1)})
+
+    async def _words_for(self, title: str) -> str:
+        try:
+            return await self._answer(f"{title}:")
+        except _Abandoned:
+            return ""
 
     async def _read_out(self, reader: Reader) -> str | None:
         say(one_line(reader.title))
@@ -136,7 +152,7 @@ class Console:
         if prompt:
             say(clean(prompt))
         line = await self.read()
-        if line is None or re.fullmatch(r"/[a-z-]+( .*)?", line):
+        if line is None or _is_for_the_app(line):
             self._put_back.append(line)
             raise _Abandoned
         return line.strip()

@@ -228,12 +228,14 @@ class Session:
         watcher.changed([])
 
     async def _follow_personal(self, watcher: Watcher) -> None:
+        from coalition_tui.client.host import HostClient
+
         known: set[str] | None = None
         while True:
             try:
-                async with aclosing(self.link.follow(lambda: "/v1/me/stream")) as stream:
-                    async for frame in stream:
-                        self.personal = Personal.model_validate_json(frame)
+                async with aclosing(HostClient(self.link).personal()) as stream:
+                    async for personal in stream:
+                        self.personal = personal
                         for listener in self._personal_listeners:
                             listener.set()
                         fresh = [entry for entry in self.needs_you if known is not None and entry.id not in known]

@@ -51,9 +51,12 @@ def _runs_party(ctx: Context) -> bool:
 @action("f4", slash="party", menu=True)
 async def party_tab(ctx: Context) -> None:
     """Party tab: the memory that your agents share."""
-    is_first_visit = not ctx.view.has_visited("party")
     await ctx.ui.open_tab("party")
-    if is_first_visit and _runs_party(ctx) and not (await _party(ctx).view()).is_set_up:
+    if not _runs_party(ctx) or "party set-up" in ctx.view.offered:
+        return
+    is_set_up = (await _party(ctx).view()).is_set_up
+    if not is_set_up and ctx.ui.shows_tab("party"):
+        ctx.view.offered.add("party set-up")
         await set_up_party(ctx)
 
 

@@ -113,7 +113,7 @@ def _introduction(vault: Vault, agent: str) -> tuple[str, Stranger] | None:
 
 
 def approve(vault: Vault, asked: NewSheet) -> Sheet:
-    """Seat a stranger. What the person leaves out comes from its introduction, but never any authority."""
+    """Admit a stranger. What the person leaves out comes from its introduction, but never any authority."""
     name, said = _introduction(vault, asked.id) or (None, Stranger(id=asked.id))
     filled = {key: getattr(asked, key) or getattr(said, key) or None for key in ("title", "lane", "host")}
     notes = "\n\n".join(filter(None, [said.model and f"Model: {said.model}", said.about]))

@@ -121,7 +121,7 @@ def needs_named(needs: list[Need], text: str) -> set[str]:
         need.id
         for need, own in zip(needs, by_title, strict=True)
         if words & {need.id, need.kind, *_OTHER_WORDS.get(need.kind, ())}
-        or words & {word for word in own if sum(word in other for other in by_title) == 1}
+        or words & {word for word in own if len([other for other in by_title if word in other]) == 1}
     }
 
 
