@@ -2,16 +2,20 @@
 
 import os
 import shutil
-import signal
-import sys
-from contextlib import suppress
-from typing import Annotated, Literal
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from coalition_tui.cli.place import Place
-from coalition_tui.cli.shared import AsJson, MemberId, Server, note, print_json
+from coalition_tui.cli.shared import AsJson, MemberId, Server, TrustHost, note, print_json
 from coalition_tui.protocol.errors import CoalitionError, did_you_mean, quoted
+from coalition_tui.protocol.text import clean
+
+if TYPE_CHECKING:
+    from coalition_tui.client.link import Link
 
 commands = typer.Typer()
 InRoom = Annotated[str, typer.Option(metavar="ROOM", help="The room to put it in.")]
@@ -102,7 +106,13 @@ def mcp(
     lent = (parse_id(tools), parse_id(room or LOBBY)) if tools else ()
 
     async def serve() -> None:
-        async with Place.find(server=server).link(agent, room=room, create=True) as link:
+        from coalition_tui.runner.nearby import runner_above
+
+        place = Place.find(server=server)
+        link_up = place.link(agent, room=room, create=True)
+        if runner := runner_above(place.home):
+            link_up = _runners_link(place, await runner.ask("address"))
+        async with link_up as link:
             from coalition_tui.runner.bridge import Bridge
 
             await Bridge(link, *lent).serve()
@@ -124,19 +134,17 @@ def run(
         int,
         typer.Option(metavar="N", min=0, help="Run a failed order again this often, though it may have had effects."),
     ] = 0,
+    anyone: Annotated[bool, typer.Option("--anyone", help="With --acp, let anyone steer it in mid-turn.")] = False,
+    mode: Annotated[str | None, typer.Option(metavar="MODE", help="With --acp, one of its permission modes.")] = None,
+    trust_host: TrustHost = False,
     server: Server = None,
 ) -> None:
     """Keep a command-line agent listening: run it on steering or a mention, and post what it prints."""
     import asyncio
 
-    from coalition_tui.client.endpoints import HomeHost
     from coalition_tui.protocol.ids import parse_id
-    from coalition_tui.runner.journal import Journal
-    from coalition_tui.runner.line import Line
-    from coalition_tui.runner.one_shot import OneShot
-    from coalition_tui.runner.processes import child_environment
-    from coalition_tui.runner.program import Program
-    from coalition_tui.runner.runner import Policy, Runner
+    from coalition_tui.runner.assembly import Plan, keep_running
+    from coalition_tui.runner.runner import Policy
 
     if not shutil.which(command[0]):
         raise CoalitionError("no_command", f"No program {quoted(command[0])} on the PATH. Give its full path.")
@@ -147,28 +155,17 @@ def run(
     if place.ssh:
         raise CoalitionError("usage", "Start the runner on the remote machine itself, not through --ssh.")
 
+    if (mode or anyone) and not acp:
+        raise CoalitionError("usage", "--mode and --anyone need --acp.")
+    policy = Policy(anyone_steers=anyone, only=people, retries=retries, timeout=timeout)
+    plan = Plan(agent, room, command, policy, Path.cwd(), speaks_acp=acp, trust_host=trust_host, mode=mode)
+
+    def say(text: str) -> None:
+        note(f"{agent}: {clean(text)}")
+
     async def listen() -> None:
         async with place.link(agent, room=room, create=True) as link:
-            at_home = isinstance(link.endpoint, HomeHost)
-            environment = child_environment(await link.address(), agent, room, on_home_host=at_home)
-            program: Program = OneShot(command, environment, timeout)
-            if acp:
-                from coalition_tui.runner.acp_agent import AcpAgent
-
-                program = AcpAgent(command, environment, timeout, _ask_operator)
-            host = parse_id((await link.request("GET", "/v1/host"))["id"])
-            journal = Journal(place.home.run / "runners" / host / room / agent)
-            policy = Policy(people, retries)
-            runner = Runner(Line(link, agent, room), program, journal, policy, lambda text: note(f"{agent}: {text}"))
-            listening = asyncio.create_task(runner.listen())
-            for name in ("SIGTERM", "SIGHUP"):
-                with suppress(AttributeError, NotImplementedError):
-                    asyncio.get_running_loop().add_signal_handler(getattr(signal, name), listening.cancel)
-            try:
-                with suppress(asyncio.CancelledError):
-                    await listening
-            finally:
-                await program.close()
+            await keep_running(link, place.home, plan, say, lambda: say(f"listening in {room}. Ctrl+C ends it."))
 
     asyncio.run(listen())
 
@@ -188,34 +185,15 @@ def retry(
     print(f"Asked {agent}'s runner to run it again.")
 
 
-async def _ask_operator(question: str, choices: list[str]) -> int | None:
-    """Ask at this terminal. With none, or no answer in two minutes, the request is refused."""
-    import asyncio
+@asynccontextmanager
+async def _runners_link(place: Place, told: dict[str, Any]) -> AsyncIterator["Link"]:
+    from coalition_tui.client import endpoints
+    from coalition_tui.client.link import Link
 
-    if not (sys.stdin.isatty() and os.name == "posix"):
-        note(f"{question}\nRefused: nobody is at this terminal.")
-        return None
-    import termios
-
-    termios.tcflush(sys.stdin, termios.TCIFLUSH)  # What was typed before the question is no answer to it.
-    note(
-        "\n".join(
-            [
-                f"\a{question}",
-                *(f"  {n}. {choice}" for n, choice in enumerate(choices, 1)),
-                "Number, or Enter to refuse:",
-            ]
-        )
-    )
-    loop = asyncio.get_running_loop()
-    typed = asyncio.Event()
-    loop.add_reader(sys.stdin, typed.set)
+    at_home = told.pop("at_home")
+    address = endpoints.Address(**told)
+    link = Link(endpoints.HomeHost(place.home) if at_home else endpoints.Server(address), address.token)
     try:
-        await asyncio.wait_for(typed.wait(), 120)
-    except TimeoutError:
-        note("Refused: no answer.")
-        return None
+        yield link
     finally:
-        loop.remove_reader(sys.stdin)
-    answer = os.read(sys.stdin.fileno(), 1024).strip()
-    return int(answer) - 1 if answer.isdigit() and 0 < int(answer) <= len(choices) else None
+        await link.close()

@@ -1,18 +1,22 @@
 """Where a command works: the home, the settings, and the host that they lead to."""
 
 import os
+import sys
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from coalition_tui.local.home import Home
 from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.text import clean
 
 if TYPE_CHECKING:
     from coalition_tui.client.endpoints import Endpoint
     from coalition_tui.client.link import Link
     from coalition_tui.local.settings import Settings
+    from coalition_tui.runner.operator import Operator
 
 root_flags: dict[str, Any] = {}
 """The options that were given before the command's name."""
@@ -90,6 +94,30 @@ class Place:
             finally:
                 await link.close()
 
+    @property
+    def host_name(self) -> str:
+        from coalition_tui.client.endpoints import endpoint_for
+
+        return endpoint_for(self.home, self.settings).name
+
+    @asynccontextmanager
+    async def operator(self) -> AsyncIterator["Operator"]:
+        from coalition_tui.runner.operator import Operator
+
+        async with self.link() as link:
+            yield Operator(link, self.home, has_own_token=bool(self.settings.token))
+
+    def run_on_the_far_machine(self, command: str) -> NoReturn:
+        """For a command that is about processes: with --ssh it runs over there, with the same arguments."""
+        from coalition_tui.client.ssh import Ssh
+
+        with self.endpoint() as far:
+            assert isinstance(far, Ssh)
+            done = far.run_coalition(sys.argv[_position_of(command) :])
+        print(clean(done.stdout), end="")
+        print(clean(done.stderr), end="", file=sys.stderr)
+        sys.exit(done.returncode)
+
     def request(self, method: str, path: str, body: object = None, *, agent: str | None = None, **query: Any) -> Any:
         """For a command that is one request."""
         import asyncio
@@ -99,3 +127,9 @@ class Place:
                 return await link.request(method, path, body, **query)
 
         return asyncio.run(ask())
+
+
+def _position_of(command: str) -> int:
+    """A machine may have the same name as the command."""
+    pairs = enumerate(pairwise(sys.argv), 1)
+    return next(at for at, (before, word) in pairs if word == command and before not in ("--ssh", "--remote-command"))

@@ -11,6 +11,10 @@ import typer
 Server = Annotated[str | None, typer.Option(metavar="URL|NAME", help="A server, instead of the local host.")]
 Agent = Annotated[str | None, typer.Option(metavar="ID", help="Act as this agent of yours.")]
 VaultFolder = Annotated[str | None, typer.Option(metavar="DIR", help="The vault's folder.")]
+Anyone = Annotated[bool, typer.Option("--anyone", help="Let anyone in the room set it to work and steer its turn.")]
+TrustHost = Annotated[
+    bool, typer.Option("--trust-host", help="Let a server that is not yours carry its whole calls and your answers.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Room = Annotated[str, typer.Argument(metavar="ROOM", help="The room's id.")]
 MemberId = Annotated[str, typer.Argument(metavar="ID", help="The member's id.")]

@@ -11,6 +11,7 @@ import typer
 from coalition_tui.cli.place import Place
 from coalition_tui.cli.shared import Agent, AsJson, Room, Server, note, print_json
 from coalition_tui.protocol import limits
+from coalition_tui.protocol.activity import CALL_EVENTS
 
 if TYPE_CHECKING:
     from coalition_tui.client.link import Link
@@ -97,7 +98,7 @@ async def _print_events(
         async for frame in stream:
             for event in frame.events or ():
                 if call_filter:
-                    shown = event.type == Activity.TYPE and call_filter.admits(Activity(**event.data))
+                    shown = event.type in CALL_EVENTS and call_filter.admits(Activity(**event.data))
                 else:
                     shown = event.about is not None and event.type != p.Reacted.TYPE
                 if shown and as_json:

@@ -7,7 +7,9 @@ from coalition_tui.client.link import Link
 from coalition_tui.protocol.activity import Capture
 from coalition_tui.protocol.ids import parse_id
 from coalition_tui.protocol.personal import Personal
+from coalition_tui.protocol.reports import Answer
 from coalition_tui.protocol.views import HostInfo, RoomList, RoomSummary, RoomView
+from coalition_tui.protocol.work import Request, RequestList, Team, Teammate
 
 
 class HostClient:
@@ -34,3 +36,12 @@ class HostClient:
         async with aclosing(self.link.follow(lambda: "/v1/me/stream")) as stream:
             async for frame in stream:
                 yield Personal.model_validate_json(frame)
+
+    async def team(self) -> list[Teammate]:
+        return Team(**await self.link.request("GET", "/v1/team")).agents
+
+    async def requests(self) -> list[Request]:
+        return RequestList(**await self.link.request("GET", "/v1/requests")).requests
+
+    async def answer(self, request: Request, answer: Answer) -> None:
+        await self.link.request("POST", f"/v1/requests/{parse_id(request.id)}/answer", answer.wire())

@@ -28,12 +28,13 @@ class LiveRoom:
         self.you = view.you
         self.read = view.read
         self.delivered = view.delivered
+        self.work = view.work
         self.connected = {member.id for member in view.members if member.connected}
         self.messages: list[Message] = []
         self.more_before = self.more_after = False
         self.first_unread: int | None = None
         self.calls: deque[Call] = deque(maxlen=_CALLS)
-        """The calls that ended last, newest first."""
+        """The calls that ended last, newest first, without the runners' routine."""
         self.holding = False
         """Set while the reader is scrolled up. The window then stops growing, and drops nothing."""
         self.arrived = 0
@@ -62,6 +63,8 @@ class LiveRoom:
                     self.connected = set(frame.connected)
                 if frame.delivered is not None:
                     self.delivered = frame.delivered
+                if frame.work is not None:
+                    self.work = frame.work
                 for event in frame.events or ():
                     self._apply(event)
                 on_change(frame.events or [])
@@ -144,13 +147,14 @@ class LiveRoom:
         self.more_after = more_after
 
     async def _load_calls(self) -> None:
-        page = await self._client.calls(CallFilter())
+        page = await self._client.calls(CallFilter(routine=False))
         running = {call.call for call in self.room.running}
         ended = (call for call in page.calls if call.status != "started" and call.call not in running)
         self.calls.extend(call for call in ended if call.seq <= self.room.seq)
 
     def _apply(self, event: Event) -> None:
-        if call := fold.ended_call(self.room, event):
+        call = fold.ended_call(self.room, event)
+        if call and not call.routine:
             self.calls.appendleft(call)
         self.room = self._fold.apply(self.room, event)
         if event.about is not None:

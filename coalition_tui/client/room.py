@@ -11,6 +11,7 @@ from coalition_tui.protocol.activity import CallFilter, CallPage, Figures, ToolF
 from coalition_tui.protocol.events import Event
 from coalition_tui.protocol.ids import parse_id
 from coalition_tui.protocol.views import Admission, EventPage, Frame, Invited, Message, MessagePage, RoomView
+from coalition_tui.protocol.work import WorkEntry, WorkPage
 
 # A deletion is answered only once the text is gone from the database's files.
 _ERASING_SECONDS = 300
@@ -75,6 +76,21 @@ class RoomClient:
     async def retry(self, agent: str, order: int | None = None) -> None:
         await self.request("POST", f"/members/{parse_id(agent)}/retry", {"order": order})
 
+    async def interrupt(self, agent: str) -> None:
+        await self.request("POST", f"/members/{parse_id(agent)}/interrupt")
+
+    async def tell(self, agent: str, text: str) -> None:
+        await self.request("POST", f"/members/{parse_id(agent)}/tell", {"text": text})
+
+    async def work_of(self, agent: str, part: str = "turns", limit: int = limits.PAGE) -> list[WorkEntry]:
+        return WorkPage(**await self.request("GET", f"/members/{parse_id(agent)}/work", part=part, limit=limit)).entries
+
+    async def work(self) -> AsyncGenerator[list[WorkEntry]]:
+        """What the caller's own agents do in this room, as it happens."""
+        async with aclosing(self.link.follow(lambda: f"{room_path(self.id)}/work")) as stream:
+            async for text in stream:
+                yield WorkPage.model_validate_json(text).entries
+
     async def send(
         self, text: str, *, reply_to: int | None = None, key: str | None = None, anyway: bool = False
     ) -> Message:
@@ -122,10 +138,10 @@ class RoomClient:
                 for event in frame.events or ():
                     yield event
 
-    async def call_patiently(self, tool: str, **arguments: Any) -> dict[str, Any]:
+    async def call_patiently(self, tool: str, arguments: dict[str, Any], *, as_runner: bool = False) -> dict[str, Any]:
         """An agent's tool that is safe to repeat. It waits for a host that is away."""
         body = {"room": self.id, **arguments}
         result: dict[str, Any] = await self.link.patiently(
-            "POST", f"/v1/tools/{tool}", body, seconds=limits.WAIT_SECONDS + 15
+            "POST", f"/v1/tools/{tool}", body, seconds=limits.WAIT_SECONDS + 15, runner=as_runner or None
         )
         return result

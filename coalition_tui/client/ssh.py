@@ -6,6 +6,7 @@ to a Unix socket in a private folder, so no port is opened on either machine.
 
 import asyncio
 import json
+import shlex
 import shutil
 import subprocess
 import tempfile
@@ -85,14 +86,24 @@ class Ssh(Endpoint):
         except (ValueError, TypeError, KeyError):
             raise self._failure(f"`{command}` did not answer as Coalition does") from None
 
-    def _ssh(self, *arguments: str) -> str:
+    def run_coalition(self, arguments: list[str]) -> subprocess.CompletedProcess[str]:
+        """A command of Coalition's on the far machine. Its arguments reach it as they are."""
+        command = f"{self._remote_command} {shlex.join(arguments)}"
+        return self._run(
+            *_PLAIN, "-oBatchMode=yes", "-oControlMaster=no", "--", self._destination, command, seconds=200
+        )
+
+    def _run(self, *arguments: str, seconds: float = 70) -> subprocess.CompletedProcess[str]:
         command = ["ssh", "-S", str(self._control), *arguments]
         try:
-            done = subprocess.run(
-                command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace", timeout=70
+            return subprocess.run(
+                command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace", timeout=seconds
             )
         except subprocess.TimeoutExpired:
             raise self._failure("no answer") from None
+
+    def _ssh(self, *arguments: str) -> str:
+        done = self._run(*arguments)
         if done.returncode == 127:
             raise self._failure(f"`{self._remote_command}` is not on its PATH. Name it with --remote-command")
         if done.returncode:

@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from coalition_tui.host.caller import Caller
 from coalition_tui.host.execute import rooms_of
 from coalition_tui.host.host import Host
-from coalition_tui.host.runs import failures_of
+from coalition_tui.host.runs import answers_for
+from coalition_tui.host.work import needs
+from coalition_tui.host.work.controls import team_of
+from coalition_tui.host.work.records import work_in
 from coalition_tui.protocol import clock
 from coalition_tui.protocol.activity import Call, CallFilter
 from coalition_tui.protocol.personal import NeedsYou, Personal
@@ -28,27 +31,41 @@ LONG_CALL_SECONDS = (10, 60)
 class _Unread:
     count: int
     mentions: list[Message]
+    answers: list[Message]
     unheard: dict[str, queries.Worded]
     """For each agent, the member's oldest steering for it that it has not been handed."""
     searched: dict[str, int]
     """For each agent, the seq up to which there is no such steering. The next search begins there."""
 
 
-def _look_up(database: Database, room: Room, member: str, read: int, behind: dict[str, int]) -> _Unread:
+class _Question(NamedTuple):
+    """All that the look-up depends on. It is made again only when this changes."""
+
+    last_said: int
+    read: int
+    behind: dict[str, int]
+    heard: dict[str, list[int]]
+    answers: list[int]
+
+
+def _look_up(database: Database, room: Room, member: str, question: _Question) -> _Unread:
     steering_after = cache(partial(queries.steering_after, database, room.id, member))
     unheard: dict[str, queries.Worded] = {}
-    searched = dict(behind)
-    for agent in behind:
+    searched = dict(question.behind)
+    for agent in question.behind:
         while agent not in unheard and (page := steering_after(searched[agent])):
             for worded in page:
-                if is_for(worded.message, agent):
+                if is_for(worded.message, agent) and worded.message.worded not in question.heard.get(agent, ()):
                     unheard[agent] = worded
                     break
                 searched[agent] = worded.message.worded
-    if room.last_said <= read:
-        return _Unread(0, [], unheard, searched)
-    count = queries.unread_count(database, room.id, member, read)
-    return _Unread(count, queries.mentions(database, room.id, member, read), unheard, searched)
+    if room.last_said <= question.read:
+        return _Unread(0, [], [], unheard, searched)
+    count = queries.unread_count(database, room.id, member, question.read)
+    mentions = queries.mentions(database, room.id, member, question.read)
+    found = (queries.message(database, room.id, seq) for seq in question.answers)
+    answers = [message for message in found if message and not message.deleted and message not in mentions]
+    return _Unread(count, mentions, answers, unheard, searched)
 
 
 class Attention:
@@ -63,7 +80,11 @@ class Attention:
     async def personal(self, caller: Caller) -> Personal:
         """All that the member's own stream tells."""
         rooms = rooms_of(self._host.rooms, caller)
-        entries: dict[str, NeedsYou] = {}
+        team = team_of(self._host, caller)
+        records = self._host.records
+        # An agent that waits for an answer is what matters most, so its requests come first.
+        of_the_team = [*needs.requests(team), *needs.collisions(records, team), *needs.outcomes(records, team)]
+        entries = {entry.id: entry for entry in of_the_team}
         for room in rooms:
             me = room.member(caller.id)
             if me and me.kind == "human":
@@ -73,7 +94,8 @@ class Attention:
         fields: dict[str, Any] = {}
         for feature in self._host.features:
             fields.update(feature.personal(caller, rooms) or {})
-        return Personal(rooms=[await self.summary(room) for room in rooms], needs_you=list(entries.values()), **fields)
+        summaries = [await self.summary(room) for room in rooms]
+        return Personal(rooms=summaries, needs_you=list(entries.values()), team=team, **fields)
 
     async def summary(self, room: Room) -> RoomSummary:
         unread = await self._unread_in(room)
@@ -91,6 +113,10 @@ class Attention:
         entries = [
             entry_for(room, "mention", m.seq, f"{m.author.id}: {one_line(m.text, 120)}", m.seq) for m in unread.mentions
         ]
+        entries += [
+            entry_for(room, "answer", m.seq, f"{m.author.id} answered: {one_line(m.text, 120)}", m.seq)
+            for m in unread.answers
+        ]
         if me.role == "viewer":
             return entries
         entries += [
@@ -103,10 +129,7 @@ class Attention:
         for call in await self._long_calls(room, now):
             text = f"{call.seat}'s {call.tool} is running unusually long"
             entries.append(entry_for(room, "long_call", call.call, text, call.seq).but(tab="activity"))
-        for agent, failure in failures_of(self._host.records, room, me.id):
-            text = f"{agent} did not finish #{failure.orders[-1]}: {failure.reason}. You can run it again"
-            which = f"{agent}/{failure.at}"
-            entries.append(entry_for(room, "failed_run", which, text, failure.orders[-1]).but(agent=agent))
+        entries += needs.failed_runs(self._host.records, room, me.id)
         if circling(room):
             entries.append(entry_for(room, "loop_guard", room.last_steering, "Agents are held until a person speaks"))
         return entries
@@ -116,16 +139,22 @@ class Attention:
         delivered = self._host.delivered(room)
         heard = {m.id: max(delivered[m.id], m.joined) for m in room.members if m.id in delivered}
         behind = {agent: seq for agent, seq in heard.items() if seq < room.last_steering}
-        moment = (room.last_said, read, behind)
+        in_mid_turn = {agent: work.heard for agent, work in work_in(self._host.records, room).items()}
+        answers = [seq for seq in answers_for(self._host.records, room.id, self._member) if seq > read]
+        moment = _Question(room.last_said, read, behind, in_mid_turn, answers)
         if room.id not in self._unread or self._unread[room.id][0] != moment:
             searched = self._unread[room.id][1].searched if room.id in self._unread else {}
             starts = {agent: max(seq, searched.get(agent, 0)) for agent, seq in behind.items()}
-            found = await self._host.commits.read(_look_up, room, self._member, read, starts)
+            found = await self._host.commits.read(_look_up, room, self._member, moment._replace(behind=starts))
             self._unread[room.id] = (moment, found)
         return self._unread[room.id][1]
 
     async def _long_calls(self, room: Room, now: str) -> list[Call]:
-        ages = {call.call: clock.seconds_between(call.at, now) for call in room.running if not call.wait}
+        ages = {
+            call.call: clock.seconds_between(call.at, now)
+            for call in room.running
+            if not call.wait and call.source == "observed"
+        }
         slow = [call for call in room.running if ages.get(call.call, 0) >= LONG_CALL_SECONDS[0]]
         known = self._patience.get(room.id, {})
         patience = {call.call: known.get(call.call) or await self._usual_limit(room, call) for call in slow}

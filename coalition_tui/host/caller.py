@@ -17,6 +17,8 @@ class Caller:
     """Set for a shared agent key, which opens one room."""
     named: str | None = None
     """The id that the connection gives for itself, with `?agent=`."""
+    is_runner: bool = False
+    """The call is a runner's own. What it reads has not reached the agent yet."""
     paid: bool = False
     """Whether this request has been counted against the rate limit."""
     produced: list[int] = field(default_factory=list)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from coalition_tui.host.batch import Batch
 from coalition_tui.host.caller import Caller
-from coalition_tui.host.records import Captured, HostRecord
+from coalition_tui.host.records import HostRecord
 from coalition_tui.protocol import payloads as p
 from coalition_tui.protocol.commands import Command, SendMessage
 from coalition_tui.protocol.errors import CoalitionError, did_you_mean, quoted
@@ -13,6 +13,7 @@ from coalition_tui.protocol.events import Event
 from coalition_tui.protocol.turn import HOST, Turn
 from coalition_tui.protocol.views import Member, Message, Room
 from coalition_tui.room.decide import decide
+from coalition_tui.store import work
 
 
 @dataclass(frozen=True)
@@ -59,10 +60,8 @@ def execute(batch: Batch, caller: Caller, room_id: str, command: Command) -> Out
 
 
 def _erase_copies(batch: Batch, room_id: str) -> None:
-    """Any captured read or send in the room may hold the deleted text."""
-    for key, captured in batch.records.all(Captured).items():
-        if captured.room == room_id:
-            batch.remove(Captured, key)
+    """Any captured read or send in the room, and any answer as it streamed, may hold the deleted text."""
+    work.erase_room_text(batch.database, room_id)
     batch.ask_for_scrub()
 
 

@@ -11,14 +11,14 @@ from collections.abc import Callable
 from itertools import islice
 
 from coalition_tui.protocol import payloads as p
-from coalition_tui.protocol.activity import Activity
+from coalition_tui.protocol.activity import CALL_EVENTS
 from coalition_tui.protocol.limits import MIB
 from coalition_tui.store.log_writer import Stored
 
 _RECENT_EVENTS = 2000
 _RECENT_CHARACTERS = 2 * MIB
 # These change nobody's right to read, so they can go out without a look at each reader.
-_ROUTINE = frozenset({p.Posted.TYPE, p.Reacted.TYPE, Activity.TYPE})
+_ROUTINE = frozenset({p.Posted.TYPE, p.Reacted.TYPE, *CALL_EVENTS})
 Push = Callable[[tuple[str, ...]], bool]
 """Sends these events' JSON without waiting. False if it sent none of it."""
 

@@ -19,7 +19,10 @@ from coalition_tui.host.rate import RateLimit
 from coalition_tui.host.records import HostRecord, Marks, Present, Record, Records, Token
 from coalition_tui.host.waits import Waits
 from coalition_tui.host.witness import Witness
+from coalition_tui.host.work.records import WorkRecord
 from coalition_tui.local.settings import HostSettings
+from coalition_tui.protocol import limits
+from coalition_tui.protocol import payloads as p
 from coalition_tui.protocol.activity import Activity
 from coalition_tui.protocol.commands import Command
 from coalition_tui.protocol.errors import CoalitionError
@@ -27,6 +30,7 @@ from coalition_tui.protocol.views import Member, Room
 from coalition_tui.store.database import Database
 
 T = TypeVar("T")
+_OF_STANDING = (p.RoomChanged.TYPE, p.MemberJoined.TYPE, p.MemberChanged.TYPE, p.MemberLeft.TYPE)
 
 
 class Host:
@@ -49,6 +53,7 @@ class Host:
         self.waits = Waits()
         self._record_signals: WeakValueDictionary[tuple[str, str], Signal] = WeakValueDictionary()
         self.rate = RateLimit(settings.rate_limit)
+        self.report_rate = RateLimit(limits.REPORTS_PER_SECOND, of="reports: the limit")
         self.closing = False
         self.last_used = time.monotonic()
 
@@ -125,7 +130,7 @@ class Host:
                 await self.commits.write(store)
 
     def signal_for(self, shape: type[Record], key: str) -> Signal:
-        """Fires when that record changes, and whenever a caller's standing may have."""
+        """Fires when that record changes, and whenever a caller's standing or a hold on them may have."""
         return self._record_signals.setdefault((shape.KIND, key), Signal())
 
     def begin_closing(self) -> None:
@@ -148,8 +153,11 @@ class Host:
         for kind, key, _ in changes:
             if signal := self._record_signals.get((kind, key)):
                 signal.fire()
-            if kind == Marks.KIND:
+            if kind in (Marks.KIND, WorkRecord.KIND):
                 self.feeds[key.partition("/")[0]].standing_changed()
+        if any(stored.event.type in _OF_STANDING for news in batch.news.values() for stored in news):
+            for signal in self._record_signals.values():
+                signal.fire()
         if any(kind in (Token.KIND, Present.KIND) for kind, _, _ in changes):
             self._wake_everyone()
         elif changes or batch.news:

@@ -6,7 +6,7 @@ from itertools import count
 from coalition_tui.host.batch import Batch
 from coalition_tui.host.caller import Caller
 from coalition_tui.host.host import Host
-from coalition_tui.host.orphans import interrupted
+from coalition_tui.host.orphans import end_of_lost_call
 from coalition_tui.host.tokens import find_identity
 from coalition_tui.host.witness import tool_event
 from coalition_tui.protocol import limits
@@ -46,7 +46,7 @@ async def finish(host: Host, caller: Caller, upload: str, total: int, asked_id: 
 
     def work(batch: Batch) -> Room:
         room_id = _copy(batch, _STAGED + upload, total, asked_id)
-        ends = [tool_event(interrupted(call)) for call in batch.rooms[room_id].running]
+        ends = [tool_event(end_of_lost_call(call)) for call in batch.rooms[room_id].running]
         owner = find_identity(batch.records, caller.id).author
         batch.append(room_id, [*ends, Draft(SYSTEM, p.RoomImported()), owner_joins(owner)])
         _drop_staged(batch)

@@ -6,7 +6,7 @@ from coalition_tui.host.batch import Batch
 from coalition_tui.host.host import Host
 from coalition_tui.host.records import Present
 from coalition_tui.host.witness import tool_event
-from coalition_tui.protocol.activity import Activity, Call
+from coalition_tui.protocol.activity import Activity, Call, Reported
 from coalition_tui.protocol.errors import CoalitionError
 
 # When the database restarts, live processes lose their locks too. This is their time to take them again.
@@ -17,9 +17,11 @@ def _process_of(call: Call) -> str:
     return call.call.partition("-")[0]
 
 
-def interrupted(call: Call) -> Activity:
+def end_of_lost_call(call: Call) -> Activity:
     """How long such a call ran was never measured, so it has no time."""
-    known = call.model_dump(include={"call", "seat", "tool", "args", "wait"})
+    known = call.model_dump(include={"call", "seat", "tool", "args", "wait", "routine"})
+    if call.source == "reported":
+        return Reported(**known, status="failed")
     return Activity(**known, status="failed", result="the host stopped")
 
 
@@ -48,7 +50,8 @@ class Orphans:
     async def _dead_processes(self) -> set[str]:
         host = self._host
         now = time.monotonic()
-        known = {_process_of(call) for room in host.rooms.values() for call in room.running}
+        observed = (call for room in host.rooms.values() for call in room.running if call.source == "observed")
+        known = set(map(_process_of, observed))
         others = (known | host.records.all(Present).keys()) - {host.process}
         if not host.commits.database.shared:
             return others
@@ -61,6 +64,6 @@ class Orphans:
 
 def _close(batch: Batch, lost: set[str], dead: set[str]) -> None:
     for room in list(batch.rooms.values()):
-        batch.append(room.id, [tool_event(interrupted(call)) for call in room.running if call.call in lost])
+        batch.append(room.id, [tool_event(end_of_lost_call(call)) for call in room.running if call.call in lost])
     for process in dead & batch.records.all(Present).keys():
         batch.remove(Present, process)

@@ -133,7 +133,9 @@ async def read(
             await _wait(host, caller, room.id, page, time.monotonic() + wait_s)
         if wait.overtaken:
             unconfirmed = page.delivered
-    if not unconfirmed:
+    if caller.is_runner:  # It reports for itself what it has handed over.
+        unconfirmed = 0
+    elif not unconfirmed:
         await host.move_marks(room.id, caller.id, delivered=page.delivered)
     return {
         "messages": list(page.messages.values()),

@@ -6,7 +6,6 @@ from typing import ClassVar, Literal, TypeVar
 
 from pydantic import Field
 
-from coalition_tui.protocol.activity import Capture
 from coalition_tui.protocol.events import Author
 from coalition_tui.protocol.shape import Shape
 from coalition_tui.protocol.views import Hosted, Role
@@ -37,6 +36,8 @@ class Identity(Record):
     has_token: bool = False
     revoked: bool = False
     capture: bool = False
+    capture_off: bool = False
+    """Its owner has asked that none of its calls be kept whole."""
 
     @property
     def author(self) -> Author:
@@ -79,13 +80,6 @@ class Present(Record):
 
     KIND = "present"
     rooms: dict[str, list[str]]
-
-
-class Captured(Capture, Record):
-    """Under `agent/slot`. `number` counts the agent's captured calls."""
-
-    KIND = "capture"
-    number: int
 
 
 R = TypeVar("R", bound=Record)

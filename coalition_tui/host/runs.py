@@ -1,27 +1,37 @@
 """Which orders a runner has taken, and which of its runs failed. A run may have had effects, so none is repeated
 unless its owner asks."""
 
-import asyncio
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Iterator
 
 from coalition_tui.host.batch import Batch
 from coalition_tui.host.caller import Caller
 from coalition_tui.host.host import Host
 from coalition_tui.host.records import Record, Records
 from coalition_tui.host.tokens import own_agent
-from coalition_tui.protocol.commands import ChangeMe
 from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.masking import masked
 from coalition_tui.protocol.runs import Failure, Run, RunEnd, Runs
 from coalition_tui.protocol.views import Room
 
 _FAILURES_KEPT = 10
+_ANSWERS_KEPT = 20
 
 
 class RunsRecord(Runs, Record):
     """Under `room/agent`."""
 
     KIND = "runs"
+
+
+class Answers(Record):
+    """Under `room/person`: the messages with which turns on that person's steering ended."""
+
+    KIND = "answers"
+    seqs: list[int] = []
+
+
+def answers_for(records: Records, room: str, person: str) -> list[int]:
+    return (records.get(Answers, f"{room}/{person}") or Answers()).seqs
 
 
 def runs_of(records: Records, room: str, agent: str) -> RunsRecord:
@@ -35,81 +45,59 @@ def failures_of(records: Records, room: Room, owner: str) -> Iterator[tuple[str,
             yield from ((member.id, failure) for failure in runs.failures)
 
 
-async def _change(host: Host, caller: Caller, room: str, agent: str, change: Callable[[Runs, str], Runs]) -> None:
+def _store(batch: Batch, room: str, agent: str, runs: Runs) -> None:
+    batch.put(f"{room}/{agent}", RunsRecord(**dict(runs)))
+
+
+async def begin(host: Host, caller: Caller, room: str, run: Run) -> None:
     def work(batch: Batch) -> None:
-        changed = change(runs_of(batch.records, room, agent), batch.now)
-        batch.put(f"{room}/{agent}", RunsRecord(**dict(changed)))
+        runs = runs_of(batch.records, room, caller.id)
+        still_failed = [failure for failure in runs.failures if not set(failure.orders) <= set(run.orders)]
+        still_asked = [order for order in runs.retry if order not in run.orders]
+        _store(batch, room, caller.id, runs.but(current=run, failures=still_failed, retry=still_asked))
 
     await host.write(caller, work)
 
 
-async def begin(host: Host, caller: Caller, room: str, run: Run) -> None:
-    def change(runs: Runs, now: str) -> Runs:
-        still_failed = [failure for failure in runs.failures if not set(failure.orders) <= set(run.orders)]
-        still_asked = [order for order in runs.retry if order not in run.orders]
-        return runs.but(current=run, failures=still_failed, retry=still_asked)
-
-    await _change(host, caller, room, caller.id, change)
-
-
 async def end(host: Host, caller: Caller, room: str, how: RunEnd) -> None:
-    def change(runs: Runs, now: str) -> Runs:
+    def work(batch: Batch) -> None:
+        runs: Runs = runs_of(batch.records, room, caller.id)
         run = runs.current
         if run is None:  # The runner did not hear the first answer.
-            return runs
+            return
         if how.started:
             runs = runs.but(taken=max(runs.taken, run.through))
         if how.failure:
-            failure = Failure(orders=run.orders, reason=how.failure, at=now)
+            failure = Failure(orders=run.orders, reason=how.failure, words=masked(how.words), at=batch.now)
             runs = runs.but(failures=[*runs.failures, failure][-_FAILURES_KEPT:])
-        return runs.but(current=None)
+        _store(batch, room, caller.id, runs.but(current=None))
+        if how.answer:
+            note_answer(batch, room, caller.id, run.orders, how.answer)
 
-    await _change(host, caller, room, caller.id, change)
+    await host.write(caller, work)
+
+
+def note_answer(batch: Batch, room: str, agent: str, orders: list[int], answer: int) -> None:
+    """Tell each person whose steering the turn was about."""
+    log = batch.log(room)
+    message = log.message(answer)
+    if message is None or message.author.id != agent:
+        return
+    steering = [order for order in map(log.message, orders) if order and order.is_steering]
+    for person in {order.author.id for order in steering}:
+        seqs = [*answers_for(batch.records, room, person), answer]
+        batch.put(f"{room}/{person}", Answers(seqs=seqs[-_ANSWERS_KEPT:]))
 
 
 async def retry(host: Host, caller: Caller, room: str, agent: str, order: int | None) -> None:
     own_agent(host.records, caller, agent, "have its order run again")
 
-    def change(runs: Runs, now: str) -> Runs:
+    def work(batch: Batch) -> None:
+        runs = runs_of(batch.records, room, agent)
         matching = [failure for failure in runs.failures if order is None or order in failure.orders]
         if not matching:
             raise CoalitionError("not_found", f"{agent} has no failed run in {room} to run again.")
         others = [failure for failure in runs.failures if failure is not matching[-1]]
-        return runs.but(failures=others, retry=sorted({*runs.retry, *matching[-1].orders}))
+        _store(batch, room, agent, runs.but(failures=others, retry=sorted({*runs.retry, *matching[-1].orders})))
 
-    await _change(host, caller, room, agent, change)
-
-
-class RunnerLines:
-    """The runners that are connected. An agent has one in a room, or each order would be carried out twice."""
-
-    def __init__(self, host: Host) -> None:
-        self._host = host
-        self._open: set[tuple[str, str]] = set()
-
-    @asynccontextmanager
-    async def hold(self, room: str, agent: str) -> AsyncIterator[None]:
-        database = self._host.commits.database
-        lock = f"runner {room} {agent}"
-        taken = CoalitionError(
-            "runner_exists", f"A runner for {agent} is listening in {room} already. End that one first."
-        )
-        if (room, agent) in self._open:
-            raise taken
-        self._open.add((room, agent))
-        try:
-            if not await asyncio.to_thread(database.try_lock, lock):
-                raise taken
-            try:
-                yield
-            finally:
-                await self._clear_status(room, agent)
-                await asyncio.to_thread(database.unlock, lock)
-        finally:
-            self._open.remove((room, agent))
-
-    async def _clear_status(self, room: str, agent: str) -> None:
-        """The host does this, since a runner that was killed cannot."""
-        if not self._host.closing:
-            with suppress(CoalitionError):
-                await self._host.run(Caller(agent, "agent"), room, ChangeMe(status=""))
+    await host.write(caller, work)

@@ -14,6 +14,7 @@ from coalition_tui.host.host import Host
 from coalition_tui.host.reading import Json, UnreadSteering
 from coalition_tui.host.tools import Tool, Visit
 from coalition_tui.host.witness import Observation
+from coalition_tui.host.work.records import work_of
 from coalition_tui.protocol.arguments import given_arguments, means_nothing, without_sigil
 from coalition_tui.protocol.errors import CoalitionError, did_you_mean, invalid, quoted
 from coalition_tui.protocol.ids import parse_member_id
@@ -22,6 +23,7 @@ from coalition_tui.protocol.views import Member, Room
 from coalition_tui.room.holds import hold_on
 
 Door = Literal["mcp", "a2a", "http"]
+_A_RUNNERS_ROUTINE = ("read_messages", "set_status", "react")
 
 
 @dataclass
@@ -68,7 +70,8 @@ class Toolbox:
         seen = Observation(self._host.witness.new_call())
         result = await self._run(attempt, visit, self._witness(attempt, room, member, seen))
         result |= await self._reminders(visit)
-        capture.keep(self._host, caller.id, room.id, seen.call, name, arguments, result, failed="error" in result)
+        if not caller.is_runner:
+            capture.keep(self._host, caller.id, room.id, seen.call, name, arguments, result, failed="error" in result)
         return result
 
     async def _check_identity(self, attempt: _Attempt) -> None:
@@ -160,6 +163,7 @@ class Toolbox:
             wait=attempt.waits,
             quiet=attempt.quiet,
             end_only=attempt.door == "a2a",
+            routine=attempt.caller.is_runner and attempt.name in _A_RUNNERS_ROUTINE,
             seen=seen,
         )
 
@@ -185,7 +189,9 @@ class Toolbox:
             room, member = visit.membership()
             if hold := hold_on(room, member):
                 reminders["held"] = hold.body()["error"]
-            if unread := await self._unread.count(room, member):
+            work = work_of(self._host.records, room.id, member.id)
+            is_handed_steering = work is not None and work.state != "stopped"
+            if not is_handed_steering and (unread := await self._unread.count(room, member)):
                 reminders["unread_steering"] = unread
         return reminders
 

@@ -121,6 +121,7 @@ class Witness:
         wait: bool = False,
         quiet: Literal["poll", "refusal"] | None = None,
         end_only: bool = False,
+        routine: bool = False,
         seen: Observation | None = None,
     ) -> Iterator[Observation]:
         """Time the block as one call, and record how it ends, whichever way that is.
@@ -131,7 +132,9 @@ class Witness:
         seen = seen or Observation(self.new_call())
         is_secret = partial(self._commits.features.is_secret, self._commits.rooms[room])
         args = {name: None if is_secret(value) else value for name, value in (args or {}).items()}
-        start = Activity(room=room, call=seen.call, seat=agent, tool=tool, args=args, status="started", wait=wait)
+        start = Activity(
+            room=room, call=seen.call, seat=agent, tool=tool, args=args, status="started", wait=wait, routine=routine
+        )
         shown = quiet is None or self._is_due(room, agent, tool, quiet)
         if shown and not end_only:
             self.on_activity(start)
@@ -151,6 +154,6 @@ class Witness:
                     self.on_activity(start)
             if shown:
                 status = "failed" if seen.failed else "done"
-                self.on_activity(
-                    start.but(status=status, ms=ms, result=seen.result, tokens=seen.tokens, events=list(seen.events))
-                )
+                end = start.but(status=status, ms=ms, result=seen.result, tokens=seen.tokens, events=list(seen.events))
+                is_trouble = seen.failed and seen.result != "cancelled"
+                self.on_activity(end.but(routine=False) if is_trouble else end)

@@ -13,6 +13,7 @@ from coalition_tui.local.home import Home, private_folder, read_if_there, write_
 from coalition_tui.local.host_file import HostFile, host_is_running, lock, read_host_file
 from coalition_tui.protocol.errors import CoalitionError
 
+MODULE = "coalition_tui.cli.local_host"
 _START_SECONDS = 60
 _STOP_SECONDS = 20
 _POLL = 0.01
@@ -55,7 +56,7 @@ def _spawn(home: Home, even_if_stopped: bool) -> "subprocess.Popen[bytes]":
     home.host_file.unlink(missing_ok=True)
     with (private_folder(home.run) / "start.txt").open("wb") as output:
         child = subprocess.Popen(
-            [sys.executable, "-P", "-m", "coalition_tui.cli.local_host"],
+            [sys.executable, "-P", "-m", MODULE],
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
@@ -68,7 +69,7 @@ def _spawn(home: Home, even_if_stopped: bool) -> "subprocess.Popen[bytes]":
 
 
 def _host_environment(home: Home) -> dict[str, str]:
-    clients_own = ("COALITION_TOKEN", "COALITION_SERVER", "COALITION_AGENT")
+    clients_own = ("COALITION_TOKEN", "COALITION_SERVER", "COALITION_AGENT", "COALITION_RUN")
     environment = {name: value for name, value in os.environ.items() if name not in clients_own}
     for name in ("COALITION_VAULT", "COALITION_DATABASE"):  # The host works in another folder.
         if (path := environment.get(name)) and "://" not in path:

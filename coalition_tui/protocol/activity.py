@@ -1,6 +1,6 @@
-"""Tool calls, as the host saw them."""
+"""Tool calls: those that the host saw, and those that were reported from beside an agent."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -13,7 +13,7 @@ class Activity(Payload):
 
     The whole room sees it, so a value in `args` is `None` unless it is public anyway, and `result`
     holds no free text. `wait` marks a call whose time is spent waiting for others, not working.
-    `events` lists what the call wrote to the log.
+    `events` lists what the call wrote to the log. `routine` marks a runner's own reads, acks and status.
     """
 
     TYPE = "coalition.tool"
@@ -26,6 +26,7 @@ class Activity(Payload):
     ms: float | None = None
     result: str | None = None
     wait: bool = False
+    routine: bool = False
     tokens: int = 0
     events: list[int] = Field(default_factory=list)
     room: str = Field(default="", exclude=True)
@@ -37,27 +38,45 @@ class Activity(Payload):
         return self.wire()
 
 
+class Reported(Activity):
+    """A call of the agent's own tools, which the host did not see. It holds names and times, and no value."""
+
+    TYPE = "coalition.tool.reported"
+
+    def data(self) -> dict[str, Any]:
+        return {name: value for name, value in self.wire().items() if name != "result"}
+
+
+CALL_EVENTS = (Activity.TYPE, Reported.TYPE)
+
+
 class Call(Activity):
     """One call from start to end. Its `seq` and `at` are those of its first event."""
 
     seq: int
     at: str
+    source: Literal["observed", "reported"] = "observed"
+    title: Annotated[str, Field(description="What it did, in a line. Only its agent's owner is given this")] = ""
 
     @classmethod
     def of(cls, event: Event) -> "Call":
-        return cls(**event.data, seq=event.seq, at=event.at)
+        source = "reported" if event.type == Reported.TYPE else "observed"
+        return cls.model_validate(event.data | {"seq": event.seq, "at": event.at, "source": source, "title": ""})
 
 
 class CallFilter(Shape):
     seat: str | None = None
     tool: str | None = None
     failed: bool = False
+    routine: bool = True
+    """Whether to include the runners' own calls. One that failed is never routine."""
 
     def admits(self, call: Activity) -> bool:
         return (
             self.seat in (None, call.seat)
             and self.tool in (None, call.tool)
             and (not self.failed or call.status == "failed")
+            and (self.routine or not call.routine)
         )
 
 
@@ -89,3 +108,5 @@ class Capture(Shape):
     arguments: str
     result: str
     failed: bool
+    title: str = ""
+    diff: str = ""

@@ -25,3 +25,19 @@ CALENDAR_BYTES = 32 * MIB
 
 # The largest whole number that JSON readers in every language keep exact.
 SEQ_MAX = 2**53 - 1
+
+# Reports of an agent's own work.
+REPORTS_AT_ONCE = 500
+REPORTS_PER_SECOND = 200
+OPEN_CALLS = 200
+REPORTED_NAME = 64
+REPORTED_ARGUMENTS = 16
+TITLE = 300
+TEXT_PIECE = 4000
+"""A streaming answer is reported in pieces of at most this many characters."""
+WHOLE_PART_BYTES = 96 * KIB
+"""For each of a call's arguments, result and diffs, and for one piece of text."""
+REQUEST_BYTES = 256 * KIB
+KEPT_BYTES = 32 * MIB
+KEPT_ENTRIES = 10_000
+KEPT_DAYS = 14

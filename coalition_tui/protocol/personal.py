@@ -6,6 +6,7 @@ from pydantic import ConfigDict, Field
 
 from coalition_tui.protocol.shape import Shape
 from coalition_tui.protocol.views import RoomSummary
+from coalition_tui.protocol.work import Teammate
 
 S = TypeVar("S", bound=Shape)
 
@@ -20,6 +21,7 @@ class NeedsYou(Shape):
     tab: str = "room"
     seq: int | None = None
     agent: str | None = None
+    request: str | None = None
 
 
 class Personal(Shape):
@@ -30,6 +32,7 @@ class Personal(Shape):
 
     rooms: list[RoomSummary] = Field(default_factory=list)
     needs_you: list[NeedsYou] = Field(default_factory=list)
+    team: list[Teammate] = Field(default_factory=list)
 
     def fields_of(self, shape: type[S]) -> S:
         return shape.model_validate(self.model_extra or {})

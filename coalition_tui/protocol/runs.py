@@ -19,18 +19,19 @@ class Run(Input):
 
 class RunEnd(Input):
     failure: Annotated[Status | None, Field(description="Why it did not finish")] = None
+    words: Annotated[str, Field(max_length=2000, description="The agent's own words on that, for its owner alone")] = ""
+    answer: Annotated[Seq | None, Field(description="The message that holds its answer")] = None
     started: Annotated[bool, Field(description="False if nothing ran, so that the orders are still open")] = True
 
 
 class Failure(Shape):
     orders: list[int]
     reason: str
+    words: str = ""
     at: str
 
 
 class Runs(Shape):
-    """A runner's line sends this whenever it changes."""
-
     taken: Annotated[int, Field(description="The orders up to this event have had their run")] = 0
     current: Run | None = None
     failures: list[Failure] = []

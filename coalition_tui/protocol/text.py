@@ -11,9 +11,13 @@ UNSAFE = re.compile(
 _SUBDIVISION_FLAG = re.compile("(?<=\U0001f3f4)[\U000e0061-\U000e007a]{4,6}\U000e007f")
 
 
-def _visible(match: re.Match[str]) -> str:
-    code = ord(match.group())
+def _name_of(character: str) -> str:
+    code = ord(character)
     return f"^{chr(code ^ 0x40)}" if code < 0x80 else f"<U+{code:04X}>"
+
+
+def _visible(match: re.Match[str]) -> str:
+    return _name_of(match.group())
 
 
 def clean(text: str) -> str:
@@ -21,6 +25,11 @@ def clean(text: str) -> str:
     if not UNSAFE.search(text):
         return text
     return UNSAFE.sub(_visible, _SUBDIVISION_FLAG.sub("", text.replace("\r\n", "\n")))
+
+
+def spelled_out(text: str) -> str:
+    """For what a person is to approve: every character that cannot be seen for what it is, spelled out."""
+    return "".join(one if one.isprintable() or one in "\n\t" else _name_of(one) for one in text)
 
 
 def one_line(text: str, width: int | None = None) -> str:

@@ -9,6 +9,7 @@ from coalition_tui.protocol.activity import Call
 from coalition_tui.protocol.clock import Stamp, local
 from coalition_tui.protocol.events import Author, Event
 from coalition_tui.protocol.shape import Shape
+from coalition_tui.protocol.work import State, Work
 
 Reaction = Literal["ack", "agree", "decline", "like", "love", "fire", "ok"]
 REACTIONS: tuple[Reaction, ...] = get_args(Reaction)
@@ -27,6 +28,7 @@ class Member(Author):
     hosted: Annotated[Hosted | None, Field(description="Set for an agent that the host runs")] = None
     purpose: Annotated[str, Field(description="A hosted agent's role, in a sentence")] = ""
     joined: Annotated[int, Field(description="The seq at which they came in")] = 0
+    state: Annotated[State | None, Field(description="None where nothing reports one")] = None
     since: Annotated[int | None, Field(description="An agent is handed the messages after this seq")] = None
 
     @property
@@ -103,6 +105,7 @@ class RoomView(Room):
     you: str
     read: Annotated[int, Field(description="The caller's own read mark")]
     delivered: dict[str, int]
+    work: Annotated[dict[str, Work], Field(description="For each agent that reports its work")] = {}
 
 
 class RoomSummary(Shape):
@@ -195,6 +198,7 @@ class Frame(Shape):
     events: list[Event] | None = None
     connected: list[str] | None = None
     delivered: dict[str, int] | None = None
+    work: dict[str, Work] | None = None
 
 
 class HostInfo(Shape):

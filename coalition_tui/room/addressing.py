@@ -101,6 +101,15 @@ def wakes(message: Message, agent: str, only: Collection[str] = ()) -> bool:
     return may_wake and is_for(message, agent)
 
 
+def is_operators(room: Room, agent: str, author: str) -> bool:
+    """Whether the author is the agent's operator, or another of that person's agents."""
+    me = room.member(agent)
+    other = room.member(author)
+    if me is None or me.owner is None:
+        return False
+    return author == me.owner or (other is not None and other.kind == "agent" and other.owner == me.owner)
+
+
 def steering_warning(room: Room, text: str, to: list[str] | None) -> str | None:
     """What to tell a person whose words miss someone that they were meant for."""
     strays = strays_in(room, text)

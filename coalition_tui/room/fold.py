@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from coalition_tui.protocol import payloads as p
-from coalition_tui.protocol.activity import Activity, Call
+from coalition_tui.protocol.activity import CALL_EVENTS, Activity, Call
 from coalition_tui.protocol.events import Event, Payload, payload_of
 from coalition_tui.protocol.views import Claim, Count, Member, Message, Part, Room, RoomSettings
 
@@ -100,7 +100,7 @@ def _other_claims(room: Room, event: Event, name: str) -> list[Claim]:
 
 def ended_call(room: Room, event: Event) -> Call | None:
     """The call that this event ends, if it ends one. `room` is as it was before the event."""
-    if event.type != Activity.TYPE:
+    if event.type not in CALL_EVENTS:
         return None
     call = Call.of(event)
     if call.status == "started":

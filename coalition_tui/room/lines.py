@@ -9,15 +9,12 @@ from coalition_tui.protocol import payloads as p
 from coalition_tui.protocol.activity import Activity
 from coalition_tui.protocol.events import Author, Event, Payload, payload_of
 from coalition_tui.protocol.text import clean, duration, one_line
-from coalition_tui.protocol.views import Message, Room
-from coalition_tui.room.addressing import addressees, is_for
+from coalition_tui.protocol.views import Message
 from coalition_tui.room.fold import new_message
-from coalition_tui.room.messages import delivered_to, recipients
 
 Describe = Callable[[Payload], str | None]
 """What the author of a feature's event did, in words."""
 
-WAKES_NOBODY = "wakes nobody: it is for a name that is not in this room"
 _KINDS = {"human": "person", "agent": "agent"}
 
 
@@ -82,30 +79,3 @@ def event_line(event: Event, describers: Sequence[Describe] = ()) -> str | None:
         if deed := describe(payload):
             return one_line(f"{start} {deed}")
     return None
-
-
-def receipts(room: Room, delivered: dict[str, int], message: Message) -> dict[str, list[str]]:
-    """How far steering has come with the agents that it is for, and who else has read it.
-
-    Stages with nobody in them are left out, but for the one that says that it is for nobody.
-    """
-    readers = recipients(room, message)
-    addressed = [agent for agent in readers if is_for(message, agent)]
-    reached = delivered_to(room, delivered, message)
-    # An ack may be of an earlier wording, so after an edit it counts once the new one has arrived.
-    may_have_acked = reached if message.edited else readers
-    acked = [agent for agent in may_have_acked if agent in message.reacted.get("ack", [])]
-    stages = {
-        "delivered to": [agent for agent in addressed if agent in reached],
-        "acked by": [agent for agent in addressed if agent in acked],
-        "waiting for": [agent for agent in addressed if agent not in reached and agent not in acked],
-        "also read by" if addressed else "read by": [agent for agent in reached if agent not in addressed],
-    }
-    told = {stage: list(map(room.tag, ids)) for stage, ids in stages.items() if ids}
-    if addressees(message) == []:
-        return {WAKES_NOBODY: [], **told}
-    return told
-
-
-def receipt_line(stages: dict[str, list[str]]) -> str:
-    return "; ".join(f"{stage} {', '.join(ids)}".rstrip() for stage, ids in stages.items())

@@ -3,7 +3,7 @@
 from pydantic import ValidationError
 
 from coalition_tui.protocol import payloads as p
-from coalition_tui.protocol.activity import Activity, Call
+from coalition_tui.protocol.activity import CALL_EVENTS, Call
 from coalition_tui.protocol.errors import CoalitionError, describe, quoted
 from coalition_tui.protocol.events import LOG_FORMAT, Event
 from coalition_tui.protocol.ids import is_id, parse_id
@@ -65,7 +65,7 @@ class Replay:
             _check_first(p.RoomCreated.model_validate(event.data))
         elif event.type == p.Posted.TYPE:
             self._check_message(fold.new_message(event))
-        elif event.type == Activity.TYPE:
+        elif event.type in CALL_EVENTS:
             call = Call.of(event)
             if not (is_id(call.seat) and call.tool.isprintable()):
                 raise ValueError("the call's seat or tool is not valid")

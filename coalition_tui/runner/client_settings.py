@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from coalition_tui.local.home import write_atomically
-from coalition_tui.local.saved_text import SavedText, decode, read_bounded
+from coalition_tui.local.saved_text import SavedText, decode, read_bounded, read_toml
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
 
@@ -25,6 +26,13 @@ def claude_settings() -> Path:
 
 def codex_config() -> Path:
     return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex") / "config.toml"
+
+
+def codex_server(name: str) -> dict[str, Any]:
+    """What the user's own settings say about that MCP server. A file that cannot be read is for Codex to report."""
+    with suppress(CoalitionError, AttributeError, TypeError, ValueError):
+        return dict(read_toml(codex_config(), limits.MIB).get("mcp_servers", {}).get(name, {}))
+    return {}
 
 
 def allow_in_claude(server: str, *, undo: bool) -> str:

@@ -1,6 +1,6 @@
 """What an agent that is woken has not been given yet, and which of that is an order for it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, Protocol
 
 from coalition_tui.protocol import limits
@@ -27,6 +27,8 @@ class RoomAccess(Protocol):
 class Briefing(NamedTuple):
     orders: list[Message]
     """The messages that woke the agent, oldest first."""
+    messages: list[Message]
+    """All that is new to the agent, with the orders."""
     prompt: str
 
 
@@ -43,6 +45,16 @@ class Inbox:
         self._cursor: str | None = None
         self._unread: dict[int, Message] = {}
         self._orders: set[int] = set()
+        self._last_read = 0
+
+    @property
+    def orders(self) -> list[Message]:
+        return sorted((self._unread[seq] for seq in self._orders), key=lambda message: message.worded)
+
+    @property
+    def all_handed_through(self) -> int:
+        """The event up to which nothing is left to hand over."""
+        return min((message.worded - 1 for message in self._unread.values()), default=self._last_read)
 
     async def read(self, wait_s: float) -> None:
         more = True
@@ -66,6 +78,7 @@ class Inbox:
 
     def _hear(self, message: Message) -> None:
         self._orders.discard(message.seq)
+        self._last_read = max(self._last_read, message.worded)
         if message.deleted:
             self._unread.pop(message.seq, None)
         elif message.worded > self._begin_after:
@@ -85,17 +98,29 @@ class Inbox:
                 if not message.deleted:
                     self._order(message)
 
-    async def briefing(self, room: Room, most_characters: int | None = None) -> Briefing:
+    async def briefing(self, room: Room, most_characters: int | None = None, *, with_history: bool = True) -> Briefing:
         self.is_due = False
         unread = sorted(self._unread.values(), key=lambda message: message.worded)
-        latest = await self._access.messages(room.seq + 1, min(_HISTORY + len(unread), limits.PAGE_MAX))
-        # Its own last answer may be newer than what is unread. Anyone else's that is, is for the next run.
-        past = [one for one in latest if one.seq < unread[-1].worded or one.author.id == self._access.agent]
-        history = [message for message in past if message.seq not in self._unread][-_HISTORY:]
-        orders = [message for message in unread if message.seq in self._orders]
-        return Briefing(orders, conversation(room.topic, history, unread, most_characters))
+        orders = self.orders
+        history = await self._history(room, unread) if with_history else []
+        return Briefing(orders, unread, conversation(room.topic, history, unread, most_characters))
 
-    def clear(self) -> None:
-        """The briefing has had its run."""
-        self._unread.clear()
-        self._orders.clear()
+    async def _history(self, room: Room, unread: list[Message]) -> list[Message]:
+        latest = await self._access.messages(room.seq + 1, min(_HISTORY + len(unread), limits.PAGE_MAX))
+        newest_unread = unread[-1].worded if unread else self._last_read + 1
+        # Its own last answer may be newer than what is unread. Anyone else's that is, is for the next run.
+        past = [one for one in latest if one.seq < newest_unread or one.author.id == self._access.agent]
+        return [message for message in past if message.seq not in self._unread][-_HISTORY:]
+
+    def handed_over(self, messages: Iterable[Message]) -> None:
+        """One that was edited meanwhile stays, in its new wording."""
+        for message in messages:
+            waiting = self._unread.get(message.seq)
+            if waiting and waiting.worded == message.worded:
+                del self._unread[message.seq]
+                self._orders.discard(message.seq)
+        self.is_due = self.is_due and bool(self._orders)
+
+    def read_by_the_agent(self, after: int, through: int) -> None:
+        """It has called read_messages itself."""
+        self.handed_over([message for message in self._unread.values() if after < message.worded <= through])

@@ -1,6 +1,7 @@
 """A runner's connection to its room."""
 
 import asyncio
+import secrets
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing
 from typing import Any
@@ -8,8 +9,9 @@ from typing import Any
 from coalition_tui.client.link import Link
 from coalition_tui.client.room import RoomClient, room_path
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.runs import Run, RunEnd, Runs
-from coalition_tui.protocol.views import Message, MessagePage, Room
+from coalition_tui.protocol.reports import Directions
+from coalition_tui.protocol.runs import Run, RunEnd
+from coalition_tui.protocol.views import Message, MessagePage, RoomView
 
 # A runner that has just ended keeps its place for as long as the host takes to notice.
 _TRIES_WHILE_TAKEN = 4
@@ -23,17 +25,18 @@ class Line:
     def __init__(self, link: Link, agent: str, room: str) -> None:
         self.agent = agent
         self.room_id = room
-        self.runs = Runs()
+        self.runner = secrets.token_hex(16)
+        """By this name the host knows this runner again after a lost connection."""
+        self.directions = Directions()
         self.is_open = asyncio.Event()
-        self.retry_asked = asyncio.Event()
         self._link = link
         self._path = room_path(room)
 
     async def call(self, tool: str, **arguments: Any) -> dict[str, Any]:
-        return await RoomClient(self._link, self.room_id).call_patiently(tool, **arguments)
+        return await RoomClient(self._link, self.room_id).call_patiently(tool, arguments, as_runner=True)
 
-    async def room(self) -> Room:
-        return Room(**await self._link.patiently("GET", self._path))
+    async def room(self) -> RoomView:
+        return RoomView(**await self._link.patiently("GET", self._path))
 
     async def messages(self, before: int, limit: int) -> list[Message]:
         page = await self._link.patiently("GET", f"{self._path}/messages", before=before, limit=limit)
@@ -45,12 +48,12 @@ class Line:
     async def end_run(self, how: RunEnd) -> None:
         await self._link.patiently("POST", f"{self._path}/runner/run/end", how.wire())
 
-    async def hold(self, on_reconnect: Callable[[], Awaitable[None]]) -> None:
+    async def hold(self, on_directions: Callable[[], None], on_reconnect: Callable[[], Awaitable[None]]) -> None:
         """Keep this runner's place as the agent's only one in the room. It raises if another has it."""
         refusals = 0
         while True:
             try:
-                await self._follow(on_reconnect)
+                await self._follow(on_directions, on_reconnect)
             except CoalitionError as error:
                 refusals += 1
                 patience = _TRIES_AFTER_A_LOSS if self.is_open.is_set() else _TRIES_WHILE_TAKEN
@@ -60,20 +63,20 @@ class Line:
                     raise
                 await asyncio.sleep(0.25)
 
-    async def _follow(self, on_reconnect: Callable[[], Awaitable[None]]) -> None:
+    async def _follow(self, on_directions: Callable[[], None], on_reconnect: Callable[[], Awaitable[None]]) -> None:
         was_lost = self.is_open.is_set()
 
         def note_state(error: CoalitionError | None) -> None:
             nonlocal was_lost
             was_lost = was_lost or error is not None
 
-        async with aclosing(self._link.follow(lambda: f"{self._path}/runner", note_state)) as frames:
+        async with aclosing(
+            self._link.follow(lambda: f"{self._path}/runner?runner={self.runner}", note_state)
+        ) as frames:
             async for frame in frames:
-                asked_before = set(self.runs.retry)
-                self.runs = Runs.model_validate_json(frame)
+                self.directions = Directions.model_validate_json(frame)
                 self.is_open.set()
-                if set(self.runs.retry) - asked_before:
-                    self.retry_asked.set()
+                on_directions()
                 if was_lost:
                     was_lost = False
                     await on_reconnect()

@@ -1,52 +1,88 @@
-"""A command that is run once for each wake-up. Its standard error stays on the runner's terminal."""
+"""A command that is run once for each wake-up. Its standard error goes on to the runner's own."""
 
 import asyncio
+import codecs
 import os
+import sys
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 
 from coalition_tui.protocol import limits
-from coalition_tui.runner import processes
 from coalition_tui.runner.journal import Journal
-from coalition_tui.runner.program import NotStarted, RunFailed, SetStatus
+from coalition_tui.runner.processes import Family
+from coalition_tui.runner.program import NotStarted, RunFailed
+from coalition_tui.runner.progress import Progress
+
+_ERRORS_KEPT = 2000
 
 
 class OneShot:
-    def __init__(self, command: list[str], environment: dict[str, str], timeout: float) -> None:
+    converses = False
+    knows_history = False
+    takes_steering = False
+
+    def __init__(self, command: list[str], environment: dict[str, str], journal: Journal, progress: Progress) -> None:
         self._command = command
         self._environment = environment
-        self._timeout = timeout
+        self._journal = journal
+        self._progress = progress
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self._errors = b""
 
-    async def run(self, standing_orders: str, prompt: str, journal: Journal, set_status: SetStatus) -> None:
-        output = _Output(journal.write)
+    async def open(self) -> None:
+        """Each run starts the command anew."""
+
+    async def run(self, standing_orders: str, prompt: str, on_handed_over: Callable[[], None]) -> None:
+        self._decoder.reset()
+        self._errors = b""
+        output = _Output(self._printed)
+        errors = _Output(self._complained)
         try:
-            process = await self._start(f"{standing_orders}\n\n{prompt}", output.writing_end)
-            journal.note_process(process.pid)
-            status = await self._wait_for(process)
+            family = await self._start(f"{standing_orders}\n\n{prompt}", output.writing_end, errors.writing_end)
+            on_handed_over()
+            status = await self._wait_for(family)
         finally:
             output.finish()
+            errors.finish()
+        words = self._errors.decode(errors="replace")
         if status > 0:
-            raise RunFailed(f"it exited with status {status}")
+            raise RunFailed(f"it exited with status {status}", words)
         if status < 0:
-            raise RunFailed(f"signal {-status} ended it")
+            raise RunFailed(f"signal {-status} ended it", words)
 
-    async def _start(self, prompt: str, stdout: int) -> asyncio.subprocess.Process:
+    def _printed(self, data: bytes) -> None:
+        if self._journal.size < limits.BODY_BYTES:
+            self._progress.stream(self._decoder.decode(data))
+        self._journal.write(data)
+
+    def _complained(self, data: bytes) -> None:
+        self._errors = (self._errors + data)[-_ERRORS_KEPT:]
+        self._progress.note("log", data.decode(errors="replace").rstrip())
+        with suppress(OSError):
+            sys.stderr.buffer.write(data)
+            sys.stderr.flush()
+
+    async def _start(self, prompt: str, stdout: int, stderr: int) -> Family:
         try:
             with tempfile.TemporaryFile() as stdin:
                 stdin.write(prompt.encode())
                 stdin.seek(0)
-                return await processes.start(self._command, self._environment, stdin, stdout)
+                return await Family.start(self._command, self._environment, stdin=stdin, stdout=stdout, stderr=stderr)
         except OSError as error:
             raise NotStarted(f"it could not be started ({error.strerror})") from None
 
-    async def _wait_for(self, process: asyncio.subprocess.Process) -> int:
+    async def _wait_for(self, family: Family) -> int:
+        self._journal.note_process(family.process.pid, family.mark)
         try:
-            return await asyncio.wait_for(process.wait(), self._timeout)
-        except TimeoutError:
-            raise RunFailed(f"it timed out after {self._timeout:g} s") from None
+            return await family.process.wait()
         finally:
-            if process.returncode is None:
-                await processes.end(process)
+            if family.process.returncode is None:
+                await family.end()
+            self._journal.forget_process()
+
+    async def steer(self, text: str, on_lost: Callable[[], None]) -> bool:
+        return False
 
     async def close(self) -> None:
         """What a finished run left in the background is its own affair."""

@@ -34,6 +34,14 @@ def own_command() -> list[str]:
     return [str(script)] if script.exists() else [sys.executable, "-m", "coalition_tui"]
 
 
+def bridge_command(home: Home, agent: str) -> list[str]:
+    folder = home.environment.get("COALITION_HOME")
+    # Some clients start a server with an almost empty environment, in which it would find another home.
+    moved = [f"{name}={os.environ[name]}" for name in ("XDG_CONFIG_HOME", "XDG_DATA_HOME") if os.environ.get(name)]
+    command = [*(["env", *moved] if moved and not folder else []), *own_command()]
+    return [*command, "mcp", "--agent", agent, *(["--home", folder] if folder else [])]
+
+
 @dataclass(frozen=True)
 class Recipe:
     agent: str
@@ -47,11 +55,8 @@ class Recipe:
 
     @property
     def bridge(self) -> list[str]:
-        home = self.bridge_home.environment.get("COALITION_HOME") if self.bridge_home else None
-        # Some clients start a server with an almost empty environment, in which it would find another home.
-        moved = [f"{name}={os.environ[name]}" for name in ("XDG_CONFIG_HOME", "XDG_DATA_HOME") if os.environ.get(name)]
-        command = [*(["env", *moved] if moved and not home else []), *own_command()]
-        return [*command, "mcp", "--agent", self.agent, *(["--home", home] if home else [])]
+        assert self.bridge_home is not None
+        return bridge_command(self.bridge_home, self.agent)
 
     @property
     def prompt(self) -> str:

@@ -1,7 +1,9 @@
 """What is said in the room for an agent that is woken: its acks, its status and its answers."""
 
 import asyncio
+from collections.abc import Iterable
 from contextlib import suppress
+from typing import NamedTuple
 
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.codes import Code
@@ -14,6 +16,12 @@ from coalition_tui.runner.inbox import RoomAccess
 HELD_SECONDS = 1
 STOPPED = "its answer was stopped by the Steward"
 _HOLDS: tuple[Code, ...] = ("paused", "muted", "loop_guard", "archived")
+
+
+class Posted(NamedTuple):
+    seq: int | None
+    was_stopped: bool
+    """By the Steward."""
 
 
 class Voice:
@@ -35,29 +43,33 @@ class Voice:
     async def say_held(self, hold: CoalitionError) -> None:
         await self.set_status(f"held: {hold.code.replace('_', ' ')}")
 
-    async def ack(self, orders: list[Message]) -> None:
+    async def ack(self, orders: Iterable[Message], *, take_back: bool = False) -> None:
         for order in orders:
             if order.is_steering:
                 with suppress(CoalitionError):
-                    await self._access.call("react", message=order.seq, reaction="ack")
+                    await self._access.call("react", message=order.seq, reaction="ack", remove=take_back)
 
-    async def post(self, text: str, reply_to: int, key: str) -> bool:
-        """Post the text, in pieces if need be. It waits out any hold, and is False if the Steward stops it."""
+    async def post(self, text: str, reply_to: int, key: str) -> Posted:
+        """Post the text, in pieces if need be. It waits out any hold."""
+        first = None
         for number, piece in enumerate(_pieces(text)):
-            while refusal := await self._send(piece, reply_to, f"{key}-{number}"):
-                if refusal.code == "stopped":
-                    return False
-                if refusal.code not in _HOLDS:
-                    raise refusal
-                await self._until_free()
-        return True
+            seq = await self._send(piece, reply_to, f"{key}-{number}")
+            if seq is None:
+                return Posted(first, was_stopped=True)
+            first = first or seq
+        return Posted(first, was_stopped=False)
 
-    async def _send(self, text: str, reply_to: int, key: str) -> CoalitionError | None:
-        try:
-            await self._access.call("send_message", text=text, reply_to=reply_to, key=key)
-        except CoalitionError as refusal:
-            return refusal
-        return None
+    async def _send(self, text: str, reply_to: int, key: str) -> int | None:
+        """None if the Steward stops it."""
+        while True:
+            try:
+                return int((await self._access.call("send_message", text=text, reply_to=reply_to, key=key))["seq"])
+            except CoalitionError as refusal:
+                if refusal.code == "stopped":
+                    return None
+                if refusal.code not in _HOLDS:
+                    raise
+            await self._until_free()
 
     async def _until_free(self) -> None:
         while True:

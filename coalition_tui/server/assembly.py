@@ -16,9 +16,9 @@ from coalition_tui.host.founding import found_host
 from coalition_tui.host.host import Host
 from coalition_tui.host.orphans import Orphans
 from coalition_tui.host.room_tools import ROOM_TOOLS
-from coalition_tui.host.runs import RunnerLines
 from coalition_tui.host.supervisor import Supervisor
 from coalition_tui.host.toolbox import Toolbox
+from coalition_tui.host.work.lines import RunnerLines
 from coalition_tui.local.home import Home, read_if_there, write_atomically
 from coalition_tui.local.host_file import HostFile, lock, read_host_file
 from coalition_tui.local.settings import HostSettings
@@ -85,7 +85,7 @@ async def start_host(
         app = await stack.enter_async_context(doors(services, listen.host_names))
         await stack.enter_async_context(answering(app, listener, listen))
         stack.callback(host.begin_closing)
-        for work in (_keep_house(host, orphans), Supervisor(host).run()):
+        for work in (_keep_house(host, orphans, services.runners), Supervisor(host).run()):
             stack.push_async_callback(_cancel, asyncio.create_task(work))
         keep_owner_token(token)
         stack.callback(home.host_file.unlink, missing_ok=True)
@@ -123,10 +123,11 @@ def _bind(home: Home, listen: Listen, kind: str) -> socket.socket:
     return listener
 
 
-async def _keep_house(host: Host, orphans: Orphans) -> None:
+async def _keep_house(host: Host, orphans: Orphans, runners: RunnerLines) -> None:
     while True:
         with suppress(CoalitionError):
             await orphans.sweep()
+            await runners.sweep()
             await host.commits.scrub()
             host.presence.share_if_stale()
         await asyncio.sleep(1)

@@ -53,8 +53,12 @@ async def read_host(request: Request) -> HostInfo:
 
 
 @routes.post("/v1/tools/{tool}", response_model=dict[str, Any])
-async def call(request: Request, tool: str, arguments: dict[str, Any]) -> Response:
-    """An agent's MCP tool, without MCP. It shows in the room as `http:<tool>`."""
+async def call(request: Request, tool: str, arguments: dict[str, Any], runner: bool = False) -> Response:
+    """An agent's MCP tool, without MCP. It shows in the room as `http:<tool>`.
+
+    A runner sets `runner` on its own calls: what it reads then counts as delivered only once it reports so.
+    """
+    behind(request)[1].is_runner = runner
     result = await call_tool(request, "http", tool, arguments)
     if error := result.get("error"):
         return error_response(CoalitionError(**error, retry_after=result.get("retry_after")))

@@ -96,12 +96,14 @@ async def read_calls(
     seat: Name = None,
     tool: Name = None,
     failed: bool = False,
+    routine: bool = True,
     before: SeqInQuery = None,
     limit: Limit = limits.PAGE,
 ) -> CallPage:
-    """Calls by when they started, newest first."""
+    """Calls by when they started, newest first. `routine=false` leaves out the runners' own reads and status."""
     host, found = room_of(request, room)
-    return await views.call_page(host, found.id, CallFilter(seat=seat, tool=tool, failed=failed), before, limit)
+    call_filter = CallFilter(seat=seat, tool=tool, failed=failed, routine=routine)
+    return await views.call_page(host, behind(request)[1], found.id, call_filter, before, limit)
 
 
 @routes.get("/calls/figures")

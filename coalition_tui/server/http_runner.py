@@ -1,15 +1,19 @@
-"""Routes for a runner: its line, and the beginning and end of each run."""
+"""Routes for a runner: its line, its reports, and the beginning and end of each run."""
 
 from fastapi import Request, WebSocket
 from starlette.requests import HTTPConnection
 
 from coalition_tui.host import runs
+from coalition_tui.host.work import intake, lines
+from coalition_tui.host.work.records import Desk
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.ids import parse_id
+from coalition_tui.protocol.reports import Reports
 from coalition_tui.protocol.runs import Retry, Run, RunEnd
 from coalition_tui.server.routing import room_of, router
 from coalition_tui.server.services import behind
 from coalition_tui.server.streams import serve_stream
+from coalition_tui.tasks import until_one_ends
 
 routes = router("runner", "/v1/rooms/{room}")
 
@@ -24,24 +28,34 @@ def _agents_room(request: HTTPConnection, room: str) -> str:
 async def runner_line(socket: WebSocket, room: str) -> None:
     services, caller = behind(socket)
     room_id = _agents_room(socket, room)
+    runner = socket.query_params.get("runner", "")
+    if not (runner.isascii() and runner.isalnum() and 16 <= len(runner) <= 64):
+        raise CoalitionError("invalid", "`runner` must be a random name of 16 to 64 letters and digits.")
     with services.host.presence.connection(caller.id):
-        async with services.runners.hold(room_id, caller.id):
-            await serve_stream(socket, _send_runs(socket, room_id))
+        async with services.runners.hold(room_id, caller.id, runner):
+            await serve_stream(socket, _send_directions(socket, room_id))
 
 
-async def _send_runs(socket: WebSocket, room_id: str) -> None:
+async def _send_directions(socket: WebSocket, room_id: str) -> None:
     services, caller = behind(socket)
     host = services.host
-    changed = host.signal_for(runs.RunsRecord, f"{room_id}/{caller.id}")
+    signals = [host.signal_for(shape, f"{room_id}/{caller.id}") for shape in (runs.RunsRecord, Desk)]
     told = None
     while True:
-        seen = changed.count
+        counts = [signal.count for signal in signals]
         host.check_standing(caller)
-        now = runs.runs_of(host.records, room_id, caller.id)
+        now = lines.directions(host, caller, room_id)
         if now != told:
             await socket.send_text(now.model_dump_json())
             told = now
-        await changed.after(seen)
+        await until_one_ends(*(signal.after(seen) for signal, seen in zip(signals, counts, strict=True)))
+
+
+@routes.post("/reports", status_code=204)
+async def report(request: Request, room: str, body: Reports) -> None:
+    """Report your own calls, text and state. The room sees names and times, and your owner sees the rest."""
+    services, caller = behind(request)
+    await intake.take(services.host, caller, room, body.reports)
 
 
 @routes.put("/runner/run", status_code=204)

@@ -8,8 +8,8 @@ from starlette.requests import HTTPConnection
 
 from coalition_tui.host.caller import Caller
 from coalition_tui.host.host import Host
-from coalition_tui.host.runs import RunnerLines
 from coalition_tui.host.toolbox import Toolbox
+from coalition_tui.host.work.lines import RunnerLines
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from typing import Any
 from fastapi import APIRouter, WebSocket, WebSocketDisconnect
 
 from coalition_tui.host.attention import Attention
+from coalition_tui.host.work.records import work_in
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.server import uvicorn_internals
@@ -75,6 +76,9 @@ async def _send_room(socket: WebSocket, room_id: str, position: int) -> None:
             host.check_standing(caller)
             host.membership(caller, room_id)
             now: dict[str, object] = {"connected": host.presence.connected(room_id), "delivered": host.delivered(room)}
+            work = work_in(host.records, room)
+            if work or "work" in told:
+                now["work"] = {agent: one.wire() for agent, one in work.items()}
             for name, value in now.items():
                 if told.get(name) != value:
                     await socket.send_text(json.dumps({name: value}))

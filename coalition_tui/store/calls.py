@@ -13,6 +13,7 @@ def _where(room: str, call_filter: CallFilter) -> tuple[str, list[object]]:
         "seat": call_filter.seat,
         "tool": call_filter.tool,
         "failed": 1 if call_filter.failed else None,
+        "routine": None if call_filter.routine else 0,
     }
     given = {column: value for column, value in equal.items() if value is not None}
     return " AND ".join(f"{column} = ?" for column in given), list(given.values())
@@ -31,7 +32,7 @@ def page(database: Database, room: str, call_filter: CallFilter, before: int | N
 
 
 def figures(database: Database, room: str, call_filter: CallFilter) -> list[ToolFigures]:
-    where, values = _where(room, call_filter.but(failed=False))
+    where, values = _where(room, call_filter.but(failed=False, routine=True))
     rows = database.run(
         f"SELECT tool, count(*), sum(failed), count(ms) FROM calls WHERE {where} GROUP BY tool ORDER BY tool", *values
     )

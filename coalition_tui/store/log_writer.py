@@ -100,9 +100,8 @@ class LogWriter:
     def _note_call(self, call: Call) -> None:
         ms = None if call.wait else call.ms
         body = call.model_dump_json(exclude_defaults=True)
-        self._rows["calls"].append(
-            (self.room.id, call.seq, call.seat, call.tool, int(call.status == "failed"), ms, body)
-        )
+        failed = int(call.status == "failed")
+        self._rows["calls"].append((self.room.id, call.seq, call.seat, call.tool, failed, ms, body, int(call.routine)))
 
     def flush(self) -> None:
         database = self._database

@@ -14,7 +14,7 @@ import psycopg
 
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.words import Term
-from coalition_tui.store import schema
+from coalition_tui.store import migrations, schema
 from coalition_tui.store.database import Database
 
 _CHANNEL = "coalition"
@@ -49,7 +49,11 @@ class Postgres(Database):
             if self.run("SELECT to_regclass('coalition_format')") == [(None,)]:
                 for statement in (*schema.statements(), *_WORDS):
                     self.run(statement)
-            schema.check_format(self.run("SELECT version FROM coalition_format")[0][0], "The database")
+            ((found,),) = self.run("SELECT version FROM coalition_format")
+            schema.check_format(found, "The database")
+            if found < schema.FORMAT:
+                migrations.migrate(self, found)
+                self.run("UPDATE coalition_format SET version = ?", schema.FORMAT)
 
     def _connect(self) -> psycopg.Connection:
         connection = psycopg.connect(

@@ -11,7 +11,7 @@ from coalition_tui.local.home import private_folder
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.limits import MIB
 from coalition_tui.protocol.words import Term
-from coalition_tui.store import schema
+from coalition_tui.store import migrations, schema
 from coalition_tui.store.database import Database
 
 # Checking every page takes time in proportion to the file, so a larger one is checked as it is read.
@@ -34,11 +34,18 @@ class Sqlite(Database):
             private_folder(path.parent)
             path.touch(mode=0o600)
         self.run("PRAGMA journal_mode = WAL")
-        if self.run("PRAGMA user_version") == [(0,)]:
-            with self.transaction():
+        ((found,),) = self.run("PRAGMA user_version")
+        if found < schema.FORMAT:
+            self._bring_up_to_date(found)
+
+    def _bring_up_to_date(self, found: int) -> None:
+        with self.transaction():
+            if found:
+                migrations.migrate(self, found)
+            else:
                 for statement in (*schema.statements(" WITHOUT ROWID"), _WORDS):
                     self.run(statement)
-                self.run(f"PRAGMA user_version = {schema.FORMAT}")
+            self.run(f"PRAGMA user_version = {schema.FORMAT}")
 
     def _connection(self) -> sqlite3.Connection:
         connection: sqlite3.Connection | None = getattr(self._local, "connection", None)
@@ -124,7 +131,7 @@ def check(path: Path, *, every_page: bool) -> None:
             (found,) = connection.execute("PRAGMA user_version").fetchone()
             schema.check_format(found, path)
             tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
-            if tables and not (found and tables >= schema.TABLES.keys()):
+            if tables and not (found and tables >= migrations.TABLES_OF_EVERY_FORMAT):
                 raise CoalitionError("bad_database", f"{path} is not a Coalition database. It was left untouched.")
             if every_page and connection.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
                 raise _damaged(path)

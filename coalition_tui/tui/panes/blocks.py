@@ -10,7 +10,7 @@ from coalition_tui.protocol import clock, limits
 from coalition_tui.protocol.events import Author
 from coalition_tui.protocol.text import clean
 from coalition_tui.protocol.views import Message
-from coalition_tui.room.lines import receipts
+from coalition_tui.room.receipts import receipts
 from coalition_tui.tui.bugs import BugLog
 from coalition_tui.tui.drawing import BLANK, BOLD, ITALIC, cut, does, line, rule, wrapped
 from coalition_tui.tui.panes import message_lines as look
@@ -97,7 +97,9 @@ class Blocks:
         message = self.messages[index]
         live = self._session.live
         is_real = live is not None and message.seq < PENDING
-        stages = receipts(live.room, live.delivered, message) if live and is_real and message.is_steering else {}
+        stages = (
+            receipts(live.room, live.delivered, live.work, message) if live and is_real and message.is_steering else {}
+        )
         parent = live.find(message.reply_to) if live and message.reply_to else None
         member = live and live.room.member(message.author.id)
         label = member.label if member else "agent"

@@ -11,7 +11,8 @@ from coalition_tui.protocol import clock
 from coalition_tui.protocol.ids import EVERYONE, MENTION
 from coalition_tui.protocol.text import clean, one_line, plural
 from coalition_tui.protocol.views import REACTIONS, Message
-from coalition_tui.room.lines import WAKES_NOBODY, who
+from coalition_tui.room.lines import who
+from coalition_tui.room.receipts import ACKED, DELIVERED, HEARD, PENDING, WAKES_NOBODY, Stages
 from coalition_tui.tui.drawing import BOLD, ITALIC, REVERSE, cut, does, joined, line, packed, shown_if, wrapped
 from coalition_tui.tui.themes import Ink
 
@@ -92,17 +93,17 @@ def _names(ids: list[str]) -> str:
     return ", ".join(ids[:5]) + (f" and {len(ids) - 5} more" if len(ids) > 5 else "")
 
 
-def footer(message: Message, receipts: dict[str, list[str]], width: int, ink: Ink, *, names: bool) -> list[Strip]:
+def footer(message: Message, receipts: Stages, width: int, ink: Ink, *, names: bool) -> list[Strip]:
     parts = []
     for reaction in REACTIONS:
         givers = message.reacted.get(reaction)
-        if givers and not (reaction == "ack" and set(givers) == set(receipts.get("acked by", ()))):
+        if givers and not (reaction == "ack" and set(givers) == set(receipts.get(ACKED, ()))):
             by = f" ({_names(givers)})" if names else ""
             hover = Style.from_meta({"reaction": (message.seq, reaction)})
             parts.append((f"{reaction} {len(givers)}{by}", ink.accent + does(reaction) + hover))
-    styles = {"acked by": ink.success, "waiting for": ink.warning, WAKES_NOBODY: ink.error}
+    styles = {ACKED: ink.success, HEARD: ink.success, WAKES_NOBODY: ink.error} | dict.fromkeys(PENDING, ink.warning)
     told = {stage: _names(ids) for stage, ids in receipts.items()}
-    if len(receipts.get("acked by", ())) > 1 and receipts["acked by"] == receipts.get("delivered to"):
-        told["acked by"] = "both" if len(receipts["acked by"]) == 2 else f"all {len(receipts['acked by'])}"
-    parts += [(f"{stage} {names}".rstrip(), styles.get(stage, ink.muted)) for stage, names in told.items()]
+    if len(receipts.get(ACKED, ())) > 1 and receipts[ACKED] == receipts.get(DELIVERED):
+        told[ACKED] = "both" if len(receipts[ACKED]) == 2 else f"all {len(receipts[ACKED])}"
+    parts += [(stage.format(names), styles.get(stage, ink.muted)) for stage, names in told.items()]
     return packed(width, (" · ", ink.muted), parts)

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeVar
 from coalition_tui.client.room import RoomClient
 from coalition_tui.protocol import clock
 from coalition_tui.protocol import payloads as p
-from coalition_tui.protocol.activity import Activity
+from coalition_tui.protocol.activity import CALL_EVENTS
 from coalition_tui.protocol.commands import check_text
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.events import Event
@@ -17,7 +17,8 @@ from coalition_tui.protocol.personal import NeedsYou
 from coalition_tui.protocol.text import clean, one_line
 from coalition_tui.protocol.views import Message
 from coalition_tui.room.addressing import steering_to, steering_warning
-from coalition_tui.room.lines import call_line, message_line, receipt_line, receipts, who
+from coalition_tui.room.lines import call_line, message_line, who
+from coalition_tui.room.receipts import DELIVERED, HEARD, QUEUED, receipt_line, receipts
 from coalition_tui.tasks import until_one_ends
 from coalition_tui.tui import commands
 from coalition_tui.tui.action import Actions
@@ -217,7 +218,7 @@ class PlainApp:
             self._state = session.state
             say(f"Connection: {session.state}.")
         for event in events:
-            if event.type != Activity.TYPE and (line := session.line_for(event)):
+            if event.type not in CALL_EVENTS and (line := session.line_for(event)):
                 say(line)
             if event.type == p.Posted.TYPE and event.author.id == session.open_room.you:
                 self._receipt = (event.seq, {})
@@ -230,10 +231,10 @@ class PlainApp:
             return
         seq, told = self._receipt
         message = live.find(seq)
-        stages = receipts(live.room, live.delivered, message) if message else {}
+        stages = receipts(live.room, live.delivered, live.work, message) if message else {}
         self._receipt = (seq, stages)
         is_first = bool(stages) and not told
-        if is_first or stages.get("delivered to") != told.get("delivered to"):
+        if is_first or any(stages.get(stage) != told.get(stage) for stage in (DELIVERED, HEARD, QUEUED)):
             say(f"#{seq} {receipt_line(stages)}")
 
     def _mark_read(self) -> None:

@@ -1,0 +1,152 @@
+"""`requests`, `allow`, `deny`, `interrupt` and `tell`: what an operator does about an agent at work."""
+
+from typing import Annotated
+
+import typer
+
+from coalition_tui.cli.place import Place
+from coalition_tui.cli.shared import AsJson, MemberId, Server, note, print_json
+from coalition_tui.protocol.errors import CoalitionError
+
+commands = typer.Typer()
+RequestId = Annotated[str, typer.Argument(metavar="REQUEST", help="Its id, from `coalition requests`.")]
+Always = Annotated[bool, typer.Option("--always", help="For later requests like it too, where the agent offers that.")]
+InRoom = Annotated[str | None, typer.Option(metavar="ROOM", help="If it runs in several rooms.")]
+_STOP_SECONDS = 5
+
+
+@commands.command()
+def requests(as_json: AsJson = False, server: Server = None) -> None:
+    """Show what your agents ask permission for."""
+    import asyncio
+
+    from coalition_tui.protocol.work import Request
+    from coalition_tui.runner.at_terminal import request_text
+
+    async def read() -> list[Request]:
+        async with Place.find(server=server).as_person("read requests").operator() as operator:
+            return await operator.requests()
+
+    waiting = asyncio.run(read())
+    if as_json:
+        print_json({"requests": [request.model_dump(exclude={"nonce"}) for request in waiting]})
+        return
+    for request in waiting:
+        how = f"coalition allow {request.id}, or coalition deny {request.id}"
+        print(f"{request_text(request)}\n  Answer {f'with: {how}' if request.options else 'in its own terminal.'}\n")
+    if not waiting:
+        note("No request waits on you.")
+
+
+@commands.command()
+def allow(request: RequestId, always: Always = False, server: Server = None) -> None:
+    """Allow what an agent asks for."""
+    _answer(Place.find(server=server), request, allow=True, always=always)
+
+
+@commands.command()
+def deny(
+    request: RequestId,
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="Tell the agent why, or what to do instead.")] = "",
+    always: Always = False,
+    server: Server = None,
+) -> None:
+    """Refuse what an agent asks for."""
+    _answer(Place.find(server=server), request, allow=False, always=always, reason=reason)
+
+
+def _answer(place: Place, request_id: str, *, allow: bool, always: bool, reason: str = "") -> None:
+    import asyncio
+
+    from coalition_tui.protocol import limits
+    from coalition_tui.protocol.reports import Answer
+    from coalition_tui.protocol.text import one_line
+
+    if len(reason) > limits.TOPIC:
+        raise CoalitionError("invalid", f"A reason can have {limits.TOPIC:,} characters.")
+
+    async def answer() -> None:
+        async with place.as_person("answer a request").operator() as operator:
+            request = await operator.request(request_id.strip().lower())
+            option = request.option_for(allow=allow, always=always)
+            if option is None:
+                offered = ", ".join(f'"{one.name}"' for one in request.options) or "none outside its own terminal"
+                raise CoalitionError("invalid", f"{request.agent} does not offer that answer. Its options: {offered}.")
+            await operator.answer(request, Answer(option=option.id, reason=reason))
+            print(one_line(f'Answered "{option.name}" to {request.agent}: {request.title}'))
+
+    asyncio.run(answer())
+
+
+@commands.command()
+def interrupt(
+    agent: Annotated[str | None, typer.Argument(metavar="[ID]", help="The agent's id.")] = None,
+    every: Annotated[bool, typer.Option("--all", help="All of your agents.")] = False,
+    room: InRoom = None,
+    server: Server = None,
+) -> None:
+    """End an agent's turn and drop its order. It goes on listening."""
+    import asyncio
+
+    from coalition_tui.protocol.ids import parse_id
+    from coalition_tui.protocol.work import BUSY
+
+    if bool(agent) == every:
+        raise CoalitionError("usage", "Give an agent's id, or --all.")
+
+    async def stop() -> None:
+        async with Place.find(server=server).as_person("interrupt an agent").operator() as operator:
+            if agent:
+                mates = await operator.find(parse_id(agent.removeprefix("@")), room)
+            else:
+                running = [mate for mate in await operator.team() if mate.work.state != "stopped"]
+                mates = [mate for mate in running if room in (None, mate.room)]
+            await asyncio.gather(*map(operator.interrupt, mates))
+            for mate in mates:
+                if mate.work.state not in BUSY:
+                    print(f"{mate.id} was not working.")
+                elif mate.setup and mate.setup.interrupt_means:
+                    print(f"{mate.id} is stopping: {mate.setup.interrupt_means}")
+                elif await operator.has_stopped([mate], _STOP_SECONDS):
+                    print(f"{mate.id} has stopped its turn.")
+                else:
+                    raise CoalitionError("conflict", f"{mate.id} is still stopping. `coalition end {mate.id}` ends it.")
+
+    asyncio.run(stop())
+
+
+@commands.command()
+def tell(
+    agent: MemberId,
+    text: Annotated[list[str], typer.Argument(metavar="TEXT", help="Words for it alone.")],
+    room: InRoom = None,
+    wait: Annotated[bool | None, typer.Option(help="Wait for the answer.  [default: unless it is working]")] = None,
+    server: Server = None,
+) -> None:
+    """Speak to your agent in private. Neither your words nor its answer leave an event."""
+    import asyncio
+
+    from coalition_tui.protocol.commands import check_text
+    from coalition_tui.protocol.ids import parse_id
+    from coalition_tui.protocol.text import clean
+    from coalition_tui.protocol.work import BUSY
+
+    words = check_text(" ".join(text))
+
+    async def say() -> None:
+        async with Place.find(server=server).as_person("speak to an agent in private").operator() as operator:
+            mate, *elsewhere = await operator.find(parse_id(agent.removeprefix("@")), room)
+            if elsewhere:
+                raise CoalitionError("ambiguous", f"{mate.id} runs in several rooms. Name one with --room.")
+            is_busy = mate.work.state in BUSY
+            if is_busy:
+                note(f"Queued until its turn ends. `coalition interrupt {mate.id}` delivers it now.")
+            has_nowhere_else_to_show = operator.is_direct(mate)
+            waits = (has_nowhere_else_to_show or not is_busy) if wait is None else wait
+            answer = await operator.tell(mate, words, wait=waits)
+            if answer is not None:
+                print(clean(answer))
+            elif waits:
+                note(f"{mate.id} asks for a permission first. See `coalition requests`.")
+
+    asyncio.run(say())

@@ -1,0 +1,214 @@
+"""`start`, `agents` and `end`: the coding agents that run in the background."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from coalition_tui.cli.place import Place
+from coalition_tui.cli.shared import Anyone, AsJson, Server, TrustHost, note, print_json
+from coalition_tui.protocol.errors import CoalitionError, did_you_mean, quoted
+
+if TYPE_CHECKING:
+    from coalition_tui.runner.remembered import Remembered, Start
+
+commands = typer.Typer()
+AnyId = Annotated[str | None, typer.Argument(metavar="[ID]", help="The agent's id.")]
+
+
+@commands.command()
+def start(
+    agent: AnyId = None,
+    command: Annotated[list[str] | None, typer.Argument(metavar="[-- COMMAND...]", help="Any ACP agent.")] = None,
+    kind: Annotated[
+        Literal["claude", "codex", "gemini"] | None, typer.Option(help="Not needed if the id is one of these.")
+    ] = None,
+    room: Annotated[str | None, typer.Option(metavar="ROOM", help="The room to put it in.  [default: lobby]")] = None,
+    folder: Annotated[str | None, typer.Option("--dir", metavar="DIR", help="Where it works.  [default: here]")] = None,
+    worktree: Annotated[bool, typer.Option("--worktree", help="Give it a git worktree and branch of its own.")] = False,
+    mode: Annotated[str | None, typer.Option(metavar="MODE", help="One of the agent's own permission modes.")] = None,
+    anyone: Anyone = False,
+    trust_host: TrustHost = False,
+    timeout: Annotated[float | None, typer.Option(metavar="SECONDS", min=0.01, help="The longest turn.")] = None,
+    server: Server = None,
+) -> None:
+    """Run a coding agent in the background. With no id, bring back all that you started before."""
+    place = Place.find(server=server).as_person("start an agent")
+    if place.ssh:
+        place.run_on_the_far_machine("start")
+    from coalition_tui.protocol.ids import parse_id, parse_member_id
+
+    chosen: dict[str, Any] = {
+        "kind": kind,
+        "command": [_findable_from_anywhere(command[0]), *command[1:]] if command else None,
+        "room": room and parse_id(room),
+        "folder": folder and str(Path(os.path.expanduser(folder)).resolve()),  # noqa: PTH111
+        "worktree": worktree,
+        "mode": mode,
+        "anyone": anyone,
+        "trust_host": trust_host,
+        "timeout": timeout,
+    }
+    given = {name: value for name, value in chosen.items() if value}
+    remembered = _remembered(place)
+    if agent or kind:
+        starts = [_one_start(remembered, parse_member_id(agent or kind or ""), given)]
+    elif given:
+        raise CoalitionError("usage", "Give the agent's id with those options, as in: coalition start claude")
+    else:
+        starts = _whole_team(remembered)
+    _start_all(place, remembered, starts, is_by_name=bool(agent or kind))
+
+
+def _findable_from_anywhere(program: str) -> str:
+    return str(Path(program).absolute()) if "/" in program else program
+
+
+def _remembered(place: Place) -> "Remembered":
+    from coalition_tui.runner.remembered import Remembered
+
+    return Remembered(place.home, place.host_name)
+
+
+def _one_start(remembered: "Remembered", agent: str, given: dict[str, Any]) -> "Start":
+    """With no choices it is the agent as it was. With any, what widens its rights must be chosen again."""
+    from coalition_tui.runner.kinds import KINDS
+    from coalition_tui.runner.remembered import Start
+
+    earlier = remembered.find(agent)
+    if earlier and given.keys() <= {"room"}:
+        return earlier.but(**given, was_removed=False)
+    known: dict[str, Any] = {"room": "lobby", "folder": str(Path.cwd())}
+    if earlier:
+        known = earlier.model_dump(include={"room", "folder", "worktree"})
+    if not given.keys() & {"kind", "command"}:
+        if earlier:
+            known |= earlier.model_dump(include={"kind", "command"})
+        elif agent in KINDS:
+            known["kind"] = agent
+        else:
+            hint = did_you_mean(agent, [*KINDS, *remembered.ids()])
+            problem = f"What runs {quoted(agent)}? Add --kind {'|'.join(KINDS)}, or -- and an ACP agent's command."
+            raise CoalitionError("usage", problem + hint)
+    return Start(id=agent, **known | given)
+
+
+def _whole_team(remembered: "Remembered") -> list["Start"]:
+    from coalition_tui.runner.kinds import installed_kinds
+
+    starts = [start for agent in remembered.ids() if (start := remembered.find(agent)) and not start.was_removed]
+    if not starts:
+        example = next(iter(installed_kinds()), "claude")
+        raise CoalitionError("not_found", f"No agent is remembered yet. Start one, as in: coalition start {example}")
+    return starts
+
+
+def _start_all(place: Place, remembered: "Remembered", starts: list["Start"], *, is_by_name: bool) -> None:
+    from coalition_tui.runner import nearby
+    from coalition_tui.runner.background import Starting
+
+    running = {runner.agent: runner for runner in nearby.runners(place.home, place.host_name)}
+    settings = place.settings.model_dump(include={"server", "token", "ca"}, exclude_none=True)
+    environment = {f"COALITION_{name.upper()}": value for name, value in settings.items()}
+    starting = []
+    for start in starts:
+        if start.id not in running:
+            starting.append(Starting(place.home, start, remembered.log_of(start.id), environment))
+        elif is_by_name and start != remembered.find(start.id):
+            raise CoalitionError(
+                "runner_exists",
+                f"{start.id} is running already, in {running[start.id].room}. End it first, or start a second under "
+                f"another id, as in: start {start.id}-2 --kind {start.kind or 'KIND'}",
+            )
+        else:
+            print(f"{start.id} is running already, in {running[start.id].room}.")
+    failures = []
+    for one in starting:
+        try:
+            print(_started(one.start, **one.until_listening()))
+        except CoalitionError as error:
+            failures.append(error.message if len(starts) == 1 else f"{one.start.id}: {error.message}")
+    if failures:
+        raise CoalitionError("no_command", " ".join(failures))
+
+
+def _started(start: "Start", folder: str, branch: str) -> str:
+    from coalition_tui.protocol.text import one_line
+
+    on_branch = f", on the branch {branch}" if branch else ""
+    who = "Anyone in the room" if start.anyone else "Only you and your other agents"
+    return one_line(
+        f"{start.id} is listening in {start.room}. It works in {folder}{on_branch}. {who} can set it to work. "
+        "It may use the room's tools without asking."
+    )
+
+
+@commands.command()
+def agents(as_json: AsJson = False, server: Server = None) -> None:
+    """List your agents: their rooms, states, folders and tokens."""
+    import asyncio
+
+    from coalition_tui.protocol.text import one_line
+    from coalition_tui.runner.kinds import installed_kinds
+
+    place = Place.find(server=server).as_person("list their agents")
+    if place.ssh:
+        place.run_on_the_far_machine("agents")
+
+    async def read() -> list[dict[str, Any]]:
+        async with place.operator() as operator:
+            team = await operator.team()
+        return [
+            {"id": mate.id, "room": mate.room, "state": mate.work.state, "tokens": mate.work.tokens}
+            | {"dir": mate.setup.folder if mate.setup else None}
+            for mate in team
+        ]
+
+    remembered = _remembered(place)
+    starts = {start.id: start for agent in remembered.ids() if (start := remembered.find(agent))}
+    rows = [row for row in asyncio.run(read()) if row["state"] != "stopped" or row["id"] in starts]
+    listed = {row["id"] for row in rows}
+    for start in starts.values():
+        if start.id not in listed:
+            rows.append({"id": start.id, "room": start.room, "state": "stopped", "tokens": 0, "dir": start.folder})
+    if as_json:
+        team = [start.id for start in starts.values() if not start.was_removed]
+        print_json({"agents": rows, "remembered": team, "installed": installed_kinds()})
+        return
+    for row in rows:
+        tokens = f"{row['tokens']:,} tokens"
+        print(f"{row['id']:<16} {row['room']:<16} {row['state']:<8} {tokens:>18}  {one_line(row['dir'] or '')}")
+    if not rows:
+        note("You have no agent yet. `coalition start claude` starts one, and so do codex and gemini.")
+
+
+@commands.command()
+def end(
+    agent: AnyId = None,
+    every: Annotated[bool, typer.Option("--all", help="All of your agents on this machine.")] = False,
+    forget: Annotated[bool, typer.Option("--forget", help="Also drop what is remembered of it.")] = False,
+    server: Server = None,
+) -> None:
+    """End an agent's process. Its files, worktree and branch stay."""
+    place = Place.find(server=server).as_person("end an agent")
+    if place.ssh:
+        place.run_on_the_far_machine("end")
+    from coalition_tui.protocol.ids import parse_id
+    from coalition_tui.runner import background, nearby
+
+    if bool(agent) == every:
+        raise CoalitionError("usage", "Give an agent's id, or --all.")
+    remembered = _remembered(place)
+    running = nearby.runners(place.home, place.host_name)
+    known = sorted({*remembered.ids(), *(runner.agent for runner in running)})
+    ids = [parse_id(agent.removeprefix("@"))] if agent else known
+    if agent and ids[0] not in known:
+        hint = did_you_mean(agent, known)
+        raise CoalitionError("member_not_found", f"No agent {quoted(agent)} was started on this machine.{hint}")
+    background.end([runner for runner in running if runner.agent in ids])
+    for one in ids:
+        was_running = any(runner.agent == one for runner in running)
+        if forget:
+            remembered.forget(one)
+        print(f"{one} {'has ended' if was_running else 'was not running'}{', and is forgotten' if forget else ''}.")

@@ -1,0 +1,143 @@
+"""What an operator can do about their agent's work: read it, interrupt it, answer it and speak to it in private.
+
+Each of these begins with `operated`, which lets in the agent's owner and nobody else.
+"""
+
+import time
+from collections.abc import Callable, Iterator, Mapping
+
+from coalition_tui.host.batch import Batch
+from coalition_tui.host.caller import Caller
+from coalition_tui.host.execute import membership, rooms_of
+from coalition_tui.host.host import Host
+from coalition_tui.host.records import Records
+from coalition_tui.host.work import states
+from coalition_tui.host.work.records import Desk, desk_of, work_of
+from coalition_tui.protocol.errors import CoalitionError, did_you_mean, quoted
+from coalition_tui.protocol.reports import Answer, Control
+from coalition_tui.protocol.views import Member, Room
+from coalition_tui.protocol.work import BUSY, Request, Teammate, Waiting, Work
+
+_RUNNER_ANSWERS_WITHIN = 2
+_CONTROLS_WAITING = 20
+
+
+def operates(caller: Caller, member: Member) -> bool:
+    return caller.kind == "human" and member.kind == "agent" and member.owner == caller.id
+
+
+def operated(rooms: Mapping[str, Room], caller: Caller, room_id: str, agent: str, deed: str) -> Room:
+    room, _ = membership(rooms, caller, room_id)
+    member = room.member(agent)
+    if member is None:
+        hint = did_you_mean(agent, [one.id for one in room.members])
+        raise CoalitionError("member_not_found", f"No member {quoted(agent)} in {room.id}.{hint}")
+    if not operates(caller, member):
+        raise CoalitionError("forbidden", f"Only an agent's operator can {deed}, and {agent!r} is not yours.")
+    return room
+
+
+def require_person(caller: Caller) -> None:
+    if caller.kind != "human":
+        raise CoalitionError("forbidden", "This is an agent's token. Only a person operates agents.")
+
+
+def _desks(host: Host, caller: Caller) -> Iterator[tuple[str, str, Work, Desk]]:
+    for room in rooms_of(host.rooms, caller):
+        for member in room.members:
+            if operates(caller, member) and (work := work_of(host.records, room.id, member.id)):
+                yield room.id, member.id, work, desk_of(host.records, room.id, member.id)
+
+
+def team_of(host: Host, caller: Caller) -> list[Teammate]:
+    return [
+        Teammate(
+            id=agent,
+            room=room,
+            work=work,
+            setup=desk.setup,
+            requests=[Waiting(id=request.id, title=request.title) for request in desk.open_requests],
+        )
+        for room, agent, work, desk in _desks(host, caller)
+    ]
+
+
+def requests_of(host: Host, caller: Caller) -> list[Request]:
+    require_person(caller)
+    return [request for *_, desk in _desks(host, caller) for request in desk.open_requests]
+
+
+def _gone(request_id: str) -> CoalitionError:
+    return CoalitionError("not_found", f"No request {quoted(request_id)} waits on you. It may have been answered.")
+
+
+async def answer(host: Host, caller: Caller, request_id: str, given: Answer) -> None:
+    request = next((one for one in requests_of(host, caller) if one.id == request_id), None)
+    if request is None:
+        raise _gone(request_id)
+    if given.option not in [option.id for option in request.options]:
+        raise CoalitionError("invalid", f"option: the request has no option {quoted(given.option)}.")
+
+    def control(work: Work, desk: Desk) -> Control:
+        if request not in desk.open_requests:
+            raise _gone(request_id)
+        return Control(kind="answer", request=request_id, option=given.option, text=given.reason)
+
+    await _send(host, caller, request.room, request.agent, "answer its requests", control)
+
+
+async def interrupt(host: Host, caller: Caller, room: str, agent: str) -> None:
+    await _send(host, caller, room, agent, "interrupt it", lambda work, desk: Control(kind="interrupt", turn=desk.turn))
+
+
+async def tell(host: Host, caller: Caller, room: str, agent: str, text: str) -> None:
+    def control(work: Work, desk: Desk) -> Control:
+        if desk.setup is None:
+            raise CoalitionError(
+                "conflict", f"{agent} was started without --trust-host, so tell it on its own machine."
+            )
+        if not desk.setup.takes_private_words:
+            raise CoalitionError("conflict", f"{agent} takes no private words. Start it with `coalition start`.")
+        return Control(kind="tell", text=text)
+
+    await _send(host, caller, room, agent, "speak to it in private", control)
+
+
+def _running(records: Records, room: str, agent: str) -> Work:
+    work = work_of(records, room, agent)
+    if work is None:
+        raise CoalitionError("conflict", f"{agent} has no runner, so only the room's messages can reach it.")
+    if work.state == "stopped":
+        raise CoalitionError("conflict", f"{agent} is not running.")
+    return work
+
+
+async def _send(
+    host: Host, caller: Caller, room_id: str, agent: str, deed: str, make: Callable[[Work, Desk], Control]
+) -> None:
+    """It returns once the runner has acted. If the runner is slow, the control waits for it and this does not."""
+
+    def post(batch: Batch) -> tuple[str, int]:
+        room = operated(batch.rooms, caller, room_id, agent, deed).id
+        work = _running(batch.records, room, agent)
+        desk = desk_of(batch.records, room, agent)
+        control = make(work, desk).but(number=desk.last_control + 1)
+        if control.kind == "tell" and len(desk.controls) >= _CONTROLS_WAITING:
+            raise CoalitionError("conflict", f"{agent}'s runner has not taken your earlier words yet.")
+        states.put_desk(batch, room, agent, desk.but(controls=[*desk.controls, control], last_control=control.number))
+        if control.kind == "interrupt" and work.state in BUSY:
+            states.put_work(batch, room, agent, work.but(stopping=True))
+        return room, control.number
+
+    room, number = await host.write(caller, post)
+    changed = host.signal_for(Desk, f"{room}/{agent}")
+    deadline = time.monotonic() + _RUNNER_ANSWERS_WITHIN
+    while True:
+        seen = changed.count
+        desk = desk_of(host.records, room, agent)
+        if number in desk.refused:
+            raise CoalitionError("conflict", desk.refused[number])
+        is_taken = all(control.number != number for control in desk.controls)
+        if is_taken or time.monotonic() >= deadline:
+            return
+        await changed.after(seen, deadline - time.monotonic())

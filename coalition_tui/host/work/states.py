@@ -1,0 +1,78 @@
+"""How an agent's state changes, inside a commit: by its runner's report, and when the runner comes or goes."""
+
+from coalition_tui.host.batch import Batch
+from coalition_tui.host.orphans import end_of_lost_call
+from coalition_tui.host.work.entries import EntryWriter
+from coalition_tui.host.work.records import Desk, WorkRecord, desk_of, work_of
+from coalition_tui.protocol import limits
+from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.events import SYSTEM, Draft
+from coalition_tui.protocol.masking import storable
+from coalition_tui.protocol.reports import StateReport
+from coalition_tui.protocol.work import BUSY, Request, Work
+
+
+def take(batch: Batch, room: str, agent: str, report: StateReport) -> None:
+    before = desk_of(batch.records, room, agent)
+    if not report.runner or report.runner != before.runner:
+        raise CoalitionError("forbidden", "Only the runner that holds the agent's line can report its state.")
+    if report.work.state == "stopped":
+        stop(batch, room, agent)
+        return
+    requests = [Request.of(question, agent, room) for question in report.requests]
+    desk = before.but(
+        turn=report.turn,
+        turn_began=before.turn_began if report.turn == before.turn else batch.now,
+        setup=report.setup,
+        requests=[request.but(detail=storable(request.detail, limits.REQUEST_BYTES)) for request in requests],
+        controls=[control for control in before.controls if control.number > report.taken],
+        refused=report.refused,
+    )
+    put_desk(batch, room, agent, desk)
+
+    earlier = work_of(batch.records, room, agent)
+    since = earlier.since if earlier and earlier.state == report.work.state else batch.now
+    if report.work.state == "working":
+        since = desk.turn_began or since
+    is_interrupted = report.work.state in BUSY and any(control.kind == "interrupt" for control in desk.controls)
+    put_work(batch, room, agent, report.work.but(since=since, stopping=report.work.stopping or is_interrupted))
+
+    marks = batch.records.marks(room, agent)
+    delivered = min(report.delivered, batch.rooms[room].seq)
+    if delivered > marks.delivered:
+        batch.put(f"{room}/{agent}", marks.but(delivered=delivered))
+
+
+def put_desk(batch: Batch, room: str, agent: str, desk: Desk) -> None:
+    if desk != desk_of(batch.records, room, agent):
+        batch.put(f"{room}/{agent}", desk)
+
+
+def put_work(batch: Batch, room: str, agent: str, work: Work) -> None:
+    if work != work_of(batch.records, room, agent):
+        batch.put(f"{room}/{agent}", WorkRecord(work=work))
+
+
+def admit_runner(batch: Batch, room: str, agent: str, runner: str) -> None:
+    """What was meant for an earlier runner is never given to a new one."""
+    if desk_of(batch.records, room, agent).runner != runner:
+        stop(batch, room, agent)
+        put_desk(batch, room, agent, desk_of(batch.records, room, agent).but(runner=runner))
+
+
+def stop(batch: Batch, room: str, agent: str) -> None:
+    """Its runner is gone, and with it its requests and its running calls."""
+    work = work_of(batch.records, room, agent)
+    if work is None:
+        return
+    if work.state != "stopped":
+        stopped = Work(state="stopped", since=batch.now, tokens=work.tokens, anyone=work.anyone, heard=work.heard)
+        put_work(batch, room, agent, stopped)
+    put_desk(batch, room, agent, desk_of(batch.records, room, agent).but(requests=[], controls=[]))
+    lost = [call for call in batch.rooms[room].running if call.seat == agent and call.source == "reported"]
+    batch.append(room, [Draft(SYSTEM, end_of_lost_call(call)) for call in lost])
+
+    entries = EntryWriter(batch, room, agent, [call.call for call in lost])
+    for call in lost:
+        entries.fail(call.call)
+    entries.flush()

@@ -1,0 +1,111 @@
+"""What is reported from beside an agent, and what its operator sends back.
+
+Every source of reports is a translation into these few shapes. Sending a report again changes nothing.
+"""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from coalition_tui.protocol import limits
+from coalition_tui.protocol.codes import Code
+from coalition_tui.protocol.commands import Text
+from coalition_tui.protocol.masking import storable
+from coalition_tui.protocol.runs import Runs
+from coalition_tui.protocol.shape import Input, Shape
+from coalition_tui.protocol.text import one_line
+from coalition_tui.protocol.work import Count, FileChange, Question, Setup, Short, Whole, Work
+
+
+class _OfATurn(Input):
+    id: Annotated[str, Field(min_length=1, max_length=200, description="A later report with it replaces this one")]
+    turn: Short = ""
+    private: bool = False
+
+
+class WholeCall(Whole, Input):
+    """The part of a call that only the agent's operator sees."""
+
+    title: str = ""
+    files: Annotated[list[FileChange], Field(max_length=100)] = []
+
+    def fit_to_store(self) -> "WholeCall":
+        parts = {name: storable(getattr(self, name), limits.WHOLE_PART_BYTES) for name in Whole.model_fields}
+        return self.but(**parts, title=one_line(storable(self.title, 4 * limits.KIB), limits.TITLE))
+
+
+class CallReport(_OfATurn):
+    """A call has started or ended. The room sees its tool, the names of its arguments, its status and its time."""
+
+    kind: Literal["call"] = "call"
+    tool: str
+    arguments: list[str] = []
+    status: Literal["started", "done", "failed"]
+    ms: Annotated[float | None, Field(ge=0, le=1e12)] = None
+    whole: WholeCall | None = None
+
+
+class TextReport(_OfATurn):
+    """Words for the operator: a piece of the answer, their own private word, a note, a failure or a log line."""
+
+    kind: Literal["text", "told", "note", "failure", "log"]
+    text: str
+
+
+class ChangesReport(_OfATurn):
+    """Files that changed during a turn, though no call said so."""
+
+    kind: Literal["changes"] = "changes"
+    whole: WholeCall
+
+
+class StateReport(Input):
+    """All of a runner's state. Only the runner that holds the agent's line can send it."""
+
+    kind: Literal["state"] = "state"
+    runner: Short
+    turn: Short = ""
+    work: Work
+    delivered: Annotated[Count, Field(description="The agent has been handed every message up to this event")] = 0
+    setup: Setup | None = None
+    requests: Annotated[list[Question], Field(max_length=20)] = []
+    taken: Annotated[Count, Field(description="The number of the last control that it has acted on")] = 0
+    refused: Annotated[dict[Count, Short], Field(max_length=20, description="Why some had no effect, by number")] = {}
+
+
+Report = Annotated[CallReport | TextReport | ChangesReport | StateReport, Field(discriminator="kind")]
+
+
+class Reports(Input):
+    reports: Annotated[list[Report], Field(max_length=limits.REPORTS_AT_ONCE)]
+
+
+class Answer(Input):
+    option: Annotated[Short, Field(description="The id of one of the request's options")]
+    reason: Annotated[str, Field(max_length=limits.TOPIC, description="Words for the agent")] = ""
+
+
+class PrivateWord(Input):
+    text: Text
+
+
+class Control(Shape):
+    """Something that an operator wants of their agent's runner."""
+
+    kind: Literal["interrupt", "tell", "answer"]
+    number: int = 0
+    turn: str = ""
+    """The turn to interrupt. An interrupt that comes late must not end the next one."""
+    text: str = ""
+    request: str = ""
+    option: str = ""
+
+
+class Directions(Shape):
+    """What a runner's line sends, whenever it changes."""
+
+    runs: Runs = Runs()
+    hold: Code | None = None
+    operator: str = ""
+    own: Annotated[list[str], Field(description="The operator, and their other agents in the room")] = []
+    controls: list[Control] = []

@@ -1,0 +1,151 @@
+"""An agent's own work: what the room sees of it, and what its operator sees."""
+
+import hashlib
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from coalition_tui.protocol import limits
+from coalition_tui.protocol.shape import Shape
+
+State = Literal["idle", "working", "blocked", "failed", "stopped"]
+BUSY: tuple[State, ...] = ("working", "blocked")
+
+Count = Annotated[int, Field(ge=0, le=limits.SEQ_MAX)]
+Short = Annotated[str, Field(max_length=limits.TITLE)]
+PathText = Annotated[str, Field(max_length=4096)]
+
+
+class Work(Shape):
+    """What every member sees of an agent that reports its work. It holds no free text."""
+
+    state: State = "idle"
+    since: Annotated[str, Field(description="When its turn began, or else when it came into this state")] = ""
+    stopping: Annotated[bool, Field(description="It was interrupted, and has not stopped yet")] = False
+    steps_done: Count = 0
+    steps: Count = 0
+    tokens: Count = 0
+    anyone: Annotated[bool, Field(description="Anyone can wake it, and not only its operator and their agents")] = True
+    mid_turn: Annotated[
+        Literal["nobody", "operator", "anyone"], Field(description="Whose steering reaches it during this turn")
+    ] = "nobody"
+    wakes: Annotated[bool, Field(description="False if steering must wait until its operator begins a turn")] = True
+    heard: Annotated[list[Count], Field(max_length=100, description="The wordings that it was handed in mid-turn")] = []
+
+
+class Step(Shape):
+    text: Short
+    status: Literal["pending", "in_progress", "completed"]
+
+
+class Setup(Shape):
+    """How an agent runs, for its operator alone."""
+
+    kind: Short = ""
+    machine: Short = ""
+    folder: PathText = ""
+    branch: Short = ""
+    mode: Short = ""
+    takes_private_words: bool = False
+    interrupt_means: Annotated[Short, Field(description="Set where an interrupt cannot end the turn at once")] = ""
+    plan: Annotated[list[Step], Field(max_length=100)] = []
+
+
+class Option(Shape):
+    id: Short
+    name: Annotated[str, Field(max_length=4000)]
+    kind: Literal["allow_once", "allow_always", "reject_once", "reject_always"]
+
+
+class Question(Shape):
+    """What an agent asks permission for. With no options it can be answered only in the agent's own terminal."""
+
+    nonce: Short
+    title: Short
+    detail: Annotated[str, Field(max_length=limits.REQUEST_BYTES)]
+    options: Annotated[list[Option], Field(max_length=12)]
+
+    def digest(self) -> str:
+        """The request's id. It comes from all that is shown, so an answer cannot fit anything else."""
+        shown = self.model_dump_json(include=set(Question.model_fields))
+        return hashlib.sha256(shown.encode()).hexdigest()[:12]
+
+
+class Request(Question):
+    id: str
+    agent: str
+    room: str
+
+    @classmethod
+    def of(cls, question: Question, agent: str, room: str) -> "Request":
+        return cls(**dict(question), id=question.digest(), agent=agent, room=room)
+
+    def option_for(self, *, allow: bool, always: bool = False) -> Option | None:
+        kind = f"{'allow' if allow else 'reject'}_{'always' if always else 'once'}"
+        return next((option for option in self.options if option.kind == kind), None)
+
+
+class RequestList(Shape):
+    requests: list[Request]
+
+
+class Waiting(Shape):
+    """A request, without what is long about it."""
+
+    id: str
+    title: str
+
+
+class Teammate(Shape):
+    """One of a person's own agents, in one room."""
+
+    id: str
+    room: str
+    work: Work
+    setup: Annotated[Setup | None, Field(description="None if the agent does not trust this host with it")] = None
+    requests: list[Waiting] = []
+
+
+class Team(Shape):
+    agents: list[Teammate]
+
+
+class FileChange(Shape):
+    path: PathText
+    added: Count = 0
+    removed: Count = 0
+
+
+EntryKind = Literal["call", "text", "told", "changes", "note", "failure", "log"]
+
+
+class WorkEntry(Shape):
+    """One thing that an agent did or said, for its operator. The long parts of a call are in its `Whole`."""
+
+    id: str
+    agent: str
+    number: Annotated[int, Field(description="Its place in the order of the room's entries")]
+    changed: Annotated[int, Field(description="Rises whenever the entry changes")]
+    at: str
+    kind: EntryKind
+    turn: str = ""
+    private: Annotated[bool, Field(description="It belongs to a private word, or to the answer")] = False
+    text: Annotated[str, Field(description="For a call, its title")] = ""
+    tool: str = ""
+    status: Literal["started", "done", "failed"] | None = None
+    ms: float | None = None
+    files: list[FileChange] = []
+
+
+class Whole(Shape):
+    arguments: str = ""
+    result: str = ""
+    diff: str = ""
+
+
+class WholeEntry(WorkEntry, Whole):
+    pass
+
+
+class WorkPage(Shape):
+    entries: list[WorkEntry]

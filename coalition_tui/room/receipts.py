@@ -1,0 +1,66 @@
+"""How far steering has come with each agent. Nothing is said to have arrived before it was handed over."""
+
+from collections import defaultdict
+
+from coalition_tui.protocol.views import Message, Room
+from coalition_tui.protocol.work import BUSY, Work
+from coalition_tui.room.addressing import addressees, is_for, is_operators
+from coalition_tui.room.messages import delivered_to, heard_in_mid_turn, recipients
+
+# A stage is its words, with a place for the agents' names.
+WAKES_NOBODY = "wakes nobody: it is for a name that is not in this room"
+DELIVERED = "delivered to {}"
+HEARD = "heard by {} in mid-turn"
+ACKED = "acked by {}"
+WAITING = "waiting for {}"
+QUEUED = "{}: queued until its turn ends"
+NEXT_TURN = "{}: waits for its next turn"
+NOT_OPERATOR = "{} reads it in its next turn; only its operator wakes it"
+NOT_RUNNING = "{}: stopped, so this waits"
+PENDING = (WAITING, QUEUED, NEXT_TURN, NOT_OPERATOR, NOT_RUNNING)
+_ORDER = (DELIVERED, HEARD, ACKED, *PENDING, "also read by {}", "read by {}")
+
+Stages = dict[str, list[str]]
+
+
+def receipts(room: Room, delivered: dict[str, int], work: dict[str, Work], message: Message) -> Stages:
+    """The agents at each stage. Empty stages are left out, but for the one that says that it is for nobody."""
+    readers = recipients(room, message)
+    addressed = [agent for agent in readers if is_for(message, agent)]
+    reached = delivered_to(room, delivered, work, message)
+    # An ack may be of an earlier wording, so after an edit it counts once the new one has arrived.
+    may_have_acked = reached if message.edited else readers
+    stages: defaultdict[str, list[str]] = defaultdict(list)
+    for agent in addressed:
+        has_acked = agent in may_have_acked and agent in message.reacted.get("ack", [])
+        if heard_in_mid_turn(work.get(agent), message):
+            stages[HEARD].append(agent)
+        elif agent in reached:
+            stages[DELIVERED].append(agent)
+        elif not has_acked:
+            stages[_why_not_yet(room, agent, work.get(agent), message)].append(agent)
+        if has_acked:
+            stages[ACKED].append(agent)
+    stages["also read by {}" if addressed else "read by {}"] = [agent for agent in reached if agent not in addressed]
+    told = {stage: list(map(room.tag, stages[stage])) for stage in _ORDER if stages[stage]}
+    if addressees(message) == []:
+        return {WAKES_NOBODY: [], **told}
+    return told
+
+
+def _why_not_yet(room: Room, agent: str, work: Work | None, message: Message) -> str:
+    if work is None:
+        return WAITING
+    if work.state == "stopped":
+        return NOT_RUNNING
+    from_operator = is_operators(room, agent, message.author.id)
+    if not (work.anyone or from_operator):
+        return NOT_OPERATOR
+    if work.state not in BUSY:
+        return WAITING if work.wakes else NEXT_TURN
+    reaches_it_now = work.mid_turn == "anyone" or (work.mid_turn == "operator" and from_operator)
+    return WAITING if reaches_it_now else QUEUED
+
+
+def receipt_line(stages: Stages) -> str:
+    return "; ".join(stage.format(", ".join(ids)) for stage, ids in stages.items())

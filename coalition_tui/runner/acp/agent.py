@@ -1,0 +1,322 @@
+"""One long conversation with an ACP agent: its turns, steering in mid-turn, stopping, and its requests."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import acp
+from pydantic import ValidationError
+
+from coalition_tui.protocol.reports import Answer
+from coalition_tui.protocol.work import Option
+from coalition_tui.room.prompts import refusal_reason
+from coalition_tui.runner.acp.calls import Json, ToolCall, as_text, objects_in, part
+from coalition_tui.runner.acp.session import Launch, Session
+from coalition_tui.runner.acp.updates import Updates
+from coalition_tui.runner.folder_changes import FolderChanges
+from coalition_tui.runner.journal import Journal
+from coalition_tui.runner.kinds import SERVER
+from coalition_tui.runner.program import NotStarted, RunFailed, SaidNothing
+from coalition_tui.runner.progress import Progress
+from coalition_tui.runner.remembered import Conversation
+
+_OPEN_SECONDS = 120
+_CANCEL_SECONDS = 0.6
+_STEER_SECONDS = 10
+_QUIET_SECONDS = 2
+_CANCELLED = {"outcome": {"outcome": "cancelled"}}
+_STOP_REASONS = {
+    "max_tokens": "it reached its limit of tokens",
+    "max_turn_requests": "it reached its limit of model requests for one turn",
+    "refusal": "its model refused to go on",
+    "cancelled": "it cancelled its turn",
+}
+
+
+class _Steer(NamedTuple):
+    after_step: int
+    on_lost: Callable[[], None]
+
+
+class AcpAgent:
+    converses = True
+
+    def __init__(self, launch: Launch, conversation: Conversation, journal: Journal, progress: Progress) -> None:
+        self._launch = launch
+        self._conversation = conversation
+        self._journal = journal
+        self._progress = progress
+        self._updates = Updates(progress, journal, launch.folder)
+        self._updates.names_its_messages = launch.kind_name in ("claude", "codex")
+        self._updates.tokens = conversation.tokens
+        self._session: Session | None = None
+        self._has_standing_orders = False
+        self._has_been_prompted = False
+        self._is_in_turn = False
+        self._one_steer = asyncio.Lock()
+        self._steers: list[_Steer] = []
+        self._has_a_stray_turn = False
+        self._questions: set[asyncio.Task[Answer]] = set()
+        self._was_refused = False
+        self._reasons: list[str] = []
+        """For refusals of this turn, where the agent has not been given them yet."""
+        self._giving_reasons: set[asyncio.Task[None]] = set()
+
+    @property
+    def knows_history(self) -> bool:
+        return self._session is not None and (self._session.was_loaded or self._has_been_prompted)
+
+    @property
+    def takes_steering(self) -> bool:
+        return self._session is not None and self._session.takes_steering
+
+    async def open(self) -> None:
+        if self._session and self._session.is_alive:
+            return
+        await self.close()
+        try:
+            session = self._session = await Session.start(self._launch, self._handle, self._log)
+            self._journal.note_process(session.family.process.pid, session.family.mark)
+            await asyncio.wait_for(session.open(self._conversation.session), _OPEN_SECONDS)
+        except TimeoutError:
+            await self.close()
+            raise NotStarted(f"it did not answer within {_OPEN_SECONDS} s. Does it speak ACP?") from None
+        except RunFailed as failure:
+            await self.close()
+            raise NotStarted(str(failure), failure.words) from None
+        except asyncio.CancelledError:
+            await self.close()
+            raise
+        if self._conversation.session and not session.was_loaded:
+            self._progress.note("note", "Its earlier conversation could not be loaded, so this is a new one.")
+        self._updates.set_mode(session.mode)
+        self._progress.change(tokens=self._updates.tokens)
+
+    def _log(self, text: str) -> None:
+        self._progress.say(text)
+        self._progress.note("log", text)
+
+    async def close(self) -> None:
+        session = self._session
+        self._session = None
+        self._has_standing_orders = False
+        self._has_been_prompted = False
+        self._withdraw_questions()
+        if session:
+            await session.close()
+            self._journal.forget_process()
+
+    # A turn
+
+    async def run(self, standing_orders: str, prompt: str, on_handed_over: Callable[[], None]) -> None:
+        await self.open()
+        session = self._session
+        assert session is not None
+        changes = await FolderChanges.before_a_turn(self._launch.folder)
+        text = prompt if self._has_standing_orders else f"{standing_orders}\n\n{prompt}"
+        self._begin(session)
+        talking = asyncio.create_task(self._talk(session, text))
+        on_handed_over()
+        try:
+            stop_reason = await asyncio.shield(talking)
+        except asyncio.CancelledError:
+            await self._stop(session, talking)
+            raise
+        finally:
+            self._end(changes)
+        self._has_standing_orders = self._has_standing_orders or stop_reason != "refusal"  # A refusal drops the prompt.
+        self._judge(stop_reason)
+
+    def _begin(self, session: Session) -> None:
+        self._conversation.remember(session=session.id)
+        self._updates.end_open_calls()
+        self._updates.begin_turn()
+        session.family.begin_turn()
+        self._has_been_prompted = True
+        self._was_refused = False
+        self._reasons = []
+        self._is_in_turn = True
+
+    def _end(self, changes: FolderChanges) -> None:
+        self._is_in_turn = False
+        self._withdraw_questions()
+        self._updates.end_open_calls()
+        self._conversation.remember(tokens=self._updates.tokens)
+        edited = {diff.change.path for call in self._updates.calls.values() for diff in call.diffs}
+        if self._updates.calls:
+            changes.report_soon(self._progress, but=edited)
+
+    async def _talk(self, session: Session, text: str) -> str:
+        """Prompt it, and again with the reason for any refusal that it could not be given in mid-turn."""
+        while True:
+            self._is_in_turn = True
+            self._steers = []
+            answer = await session.request("session/prompt", sessionId=session.id, prompt=_blocks(text))
+            self._updates.count_usage(answer.get("usage"))
+            async with self._one_steer:  # One that is on its way may yet begin a turn of its own.
+                self._is_in_turn = False
+            if self._giving_reasons:
+                await asyncio.wait(self._giving_reasons)
+            stop_reason = as_text(answer.get("stopReason"))
+            if stop_reason == "cancelled":
+                self._give_back_unread_steering()
+            await self._wait_out_stray_turn()
+            if not self._reasons or self._updates.is_stopping:
+                return stop_reason
+            text = "\n".join(self._reasons)
+            self._reasons = []
+
+    async def _wait_out_stray_turn(self) -> None:
+        """A turn that a late steer began has no request whose answer would say that it is over."""
+        updates = self._updates
+        while self._has_a_stray_turn and self._session and self._session.is_alive:
+            is_busy = updates.has_open_calls or updates.is_thread_active or self._questions
+            if not is_busy and time.monotonic() - updates.last_at > _QUIET_SECONDS:
+                break
+            await asyncio.sleep(0.05)
+        self._has_a_stray_turn = False
+
+    def _judge(self, stop_reason: str) -> None:
+        """Codex ends most of its errors as it does an answer."""
+        updates = self._updates
+        own_words = updates.adapters_words[-1] if updates.adapters_words else ""
+        if updates.had_an_error:
+            raise RunFailed("it reported an error", own_words)
+        is_its_way_to_take_a_no = stop_reason == "cancelled" and self._was_refused
+        if stop_reason in _STOP_REASONS and not is_its_way_to_take_a_no:
+            raise RunFailed(f"{_STOP_REASONS[stop_reason]} ({stop_reason})")
+        has_posted = any(call.is_of_the_room and "send_message" in call.name for call in updates.calls.values())
+        if not (self._journal.text.strip() or has_posted or self._was_refused):
+            raise SaidNothing("its turn ended with no text", own_words)
+
+    async def _stop(self, session: Session, talking: asyncio.Task[str]) -> None:
+        """Codex leaves its commands running after a cancel, and another agent may ignore the cancel altogether."""
+        self._updates.is_stopping = True
+        run_apart = self._launch.kind is not None
+        commands = session.family.commands_of_the_turn(run_apart=run_apart)
+        has_stray_turn = self._has_a_stray_turn
+        self._has_a_stray_turn = False
+        with suppress(TimeoutError):
+            await asyncio.wait_for(session.cancel(), _CANCEL_SECONDS / 3)
+        self._withdraw_questions()
+        await asyncio.wait([talking], timeout=_CANCEL_SECONDS / 6)  # Or it would take its command's death for a result.
+        await session.family.end_commands(commands, run_apart=run_apart)
+        await asyncio.wait([talking], timeout=_CANCEL_SECONDS)
+        if talking.done() and not has_stray_turn:
+            self._has_standing_orders = self._has_standing_orders or talking.exception() is None
+            await session.family.end_commands([], run_apart=run_apart)
+            return
+        talking.cancel()
+        self._give_back_unread_steering()
+        self._log("It did not stop when asked, so its process was ended. Its conversation goes on at its next turn.")
+        await self.close()
+
+    # Steering
+
+    async def steer(self, text: str, on_lost: Callable[[], None]) -> bool:
+        async with self._one_steer:
+            session = self._session
+            if session is None or not (self._is_in_turn and session.takes_steering):
+                return False
+            step = self._updates.steps
+            asking = session.request(
+                "_session/steering",
+                sessionId=session.id,
+                prompt=_blocks(text),
+                _meta={"steering": {"idleBehavior": "promptRequired"}},  # Too late, it is left for the next prompt.
+            )
+            try:
+                outcome = (await asyncio.wait_for(asking, _STEER_SECONDS)).get("outcome")
+            except (RunFailed, TimeoutError):
+                return False
+            if outcome == "injected":
+                self._steers.append(_Steer(step, on_lost))
+            elif outcome == "startedNewTurn":
+                self._has_a_stray_turn = True
+                self._updates.last_at = time.monotonic()
+            return outcome in ("injected", "startedNewTurn")
+
+    def _give_back_unread_steering(self) -> None:
+        """Codex holds a steer for its next model request, and drops it if the turn is cancelled before that."""
+        for steer in self._steers:
+            if self._launch.kind_name == "codex" and steer.after_step == self._updates.steps:
+                steer.on_lost()
+        self._steers = []
+
+    # What the agent sends
+
+    async def _handle(self, method: str, parameters: Any, is_notification: bool) -> Any:
+        if method == "session/request_permission" and isinstance(parameters, dict):
+            return await self._ask_permission(parameters)
+        if not is_notification:
+            raise acp.RequestError.method_not_found(method)
+        update = part(parameters, "update")
+        # Until it is prompted, it only replays the conversation that it has loaded.
+        if method == "session/update" and isinstance(update, dict) and self._has_been_prompted:
+            self._updates.take(update)
+        return None
+
+    async def _ask_permission(self, parameters: Json) -> Json:
+        about = parameters["toolCall"] if isinstance(parameters.get("toolCall"), dict) else {}
+        options = _options_in(parameters)
+        call = self._updates.call({name: value for name, value in about.items() if name != "status"})
+        if self._updates.is_stopping or not options:
+            return _CANCELLED
+        once = next((option for option in options if option.kind == "allow_once"), None)
+        is_room_tool = self._launch.kind_name == "gemini" and part(about, "_meta", "gemini-cli", "mcp", "server_name")
+        if once and is_room_tool == SERVER:
+            return _selected(once.id)
+
+        question = asyncio.create_task(self._progress.ask(call.request_title(), call.request_detail(), options))
+        self._questions.add(question)
+        try:
+            await asyncio.wait([question])
+        finally:
+            question.cancel()
+            self._questions.discard(question)
+        if question.cancelled():
+            return _CANCELLED
+        call.began = time.monotonic()  # The wait for an answer is no part of its time.
+        answer = question.result()
+        is_refusal = any(option.id == answer.option and option.kind.startswith("reject") for option in options)
+        self._was_refused = self._was_refused or is_refusal
+        if is_refusal and answer.reason:
+            giving = asyncio.create_task(self._give_reason(call, answer.reason))
+            self._giving_reasons.add(giving)
+            giving.add_done_callback(self._giving_reasons.discard)
+        return _selected(answer.option)
+
+    async def _give_reason(self, call: ToolCall, reason: str) -> None:
+        """ACP's refusal has no place for words. Where they cannot be steered in, the turn stops to take them."""
+        text = refusal_reason(call.request_title(), reason)
+        await asyncio.sleep(0.02)  # The refusal goes first.
+        if await self.steer(text, on_lost=lambda: self._reasons.append(text)):
+            return
+        self._reasons.append(text)
+        if self._session and self._is_in_turn and self._launch.kind_name == "gemini":
+            await self._session.cancel()
+
+    def _withdraw_questions(self) -> None:
+        for question in self._questions:
+            question.cancel()
+
+
+def _blocks(text: str) -> list[Json]:
+    return [{"type": "text", "text": text}]
+
+
+def _selected(option: str) -> Json:
+    return {"outcome": {"outcome": "selected", "optionId": option}}
+
+
+def _options_in(parameters: Json) -> list[Option]:
+    options = []
+    for offered in objects_in(parameters.get("options")):
+        with suppress(ValidationError):
+            name = as_text(offered.get("name"))[:4000]
+            options.append(
+                Option.model_validate({"id": offered.get("optionId"), "name": name, "kind": offered.get("kind")})
+            )
+    return options

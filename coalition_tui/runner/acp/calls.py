@@ -1,0 +1,148 @@
+"""An agent's tool calls, put together from the updates that each one comes in."""
+
+import json
+import re
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from coalition_tui.protocol import limits
+from coalition_tui.protocol.masking import cut
+from coalition_tui.protocol.reports import WholeCall
+from coalition_tui.runner.diffs import Diff, diff_of
+from coalition_tui.runner.kinds import SERVER
+
+Json = dict[str, Any]
+
+_ENDS: dict[str, Literal["done", "failed"]] = {"completed": "done", "failed": "failed", "cancelled": "failed"}
+# Gemini gives a tool's name only as the start of its call's id.
+_NAME_IN_ID = re.compile(r"([A-Za-z_]\w*?)__\1_\d+_\d+")
+_ROOM_TOOL = re.compile(rf"(?:mcp[_.]+)?{SERVER}(?:_room)?[_./]+\w+")
+_FENCED = re.compile(r"(`{3,})\w*\n(.*)\n\1", re.DOTALL)
+
+
+def part(value: object, *path: str) -> Any:
+    """What lies at that path in an agent's JSON, or None. Agents send all manner of shapes."""
+    for name in path:
+        value = value.get(name) if isinstance(value, dict) else None
+    return value
+
+
+def objects_in(value: object) -> list[Json]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def as_text(value: object) -> str:
+    if value is None or isinstance(value, str):
+        return value or ""
+    return json.dumps(value, ensure_ascii=False, indent=2)
+
+
+@dataclass
+class ToolCall:
+    id: str
+    folder: Path
+    step: int
+    """Its number among all that the agent has done. An agent's own ids can repeat."""
+    fields: Json = field(default_factory=dict)
+    status: Literal["started", "done", "failed"] = "started"
+    ms: float | None = None
+    terminal_output: str = ""
+    exit_code: object = None
+    diffs: list[Diff] = field(default_factory=list)
+    began: float = field(default_factory=time.monotonic)
+
+    def merge(self, update: Json) -> None:
+        self.fields |= {name: value for name, value in update.items() if value not in (None, {}, [], "")}
+        changes = [item for item in objects_in(update.get("content")) if item.get("type") == "diff"]
+        if changes:
+            self.diffs = [self._diff(change) for change in changes]
+        meta = update.get("_meta")
+        output = part(meta, "terminal_output_delta", "data") or part(meta, "terminal_output", "data")
+        self.terminal_output = cut(self.terminal_output + as_text(output), 2 * limits.WHOLE_PART_BYTES)
+        self.exit_code = part(meta, "terminal_exit", "exit_code") or self.exit_code
+        if ending := _ENDS.get(str(update.get("status"))):
+            self.end("failed" if self.exit_code else ending)
+
+    def _diff(self, change: Json) -> Diff:
+        old, new = (None if change.get(side) is None else as_text(change[side]) for side in ("oldText", "newText"))
+        return diff_of(str(self.folder / as_text(change.get("path"))), old, new)
+
+    def end(self, status: Literal["done", "failed"]) -> None:
+        if self.status == "started":
+            self.ms = (time.monotonic() - self.began) * 1000
+        self.status = status
+
+    @property
+    def name(self) -> str:
+        in_id = _NAME_IN_ID.fullmatch(self.id)
+        given = self.fields.get("name") or (in_id and in_id[1])
+        server, tool = (part(self.fields, "rawInput", name) for name in ("server", "tool"))
+        if server and tool and self.fields.get("title") == f"mcp.{server}.{tool}":  # As Codex says it.
+            given = self.fields["title"]
+        return as_text(given or self.fields.get("kind") or "tool")
+
+    @property
+    def title(self) -> str:
+        return as_text(self.fields.get("title")) or self.name
+
+    @property
+    def is_of_the_room(self) -> bool:
+        """The host sees those calls for itself."""
+        is_command = self.fields.get("kind") in ("execute", "edit", "delete", "move") and "." not in self.name
+        return bool(_ROOM_TOOL.fullmatch(self.name) or (not is_command and _ROOM_TOOL.fullmatch(self.title)))
+
+    @property
+    def argument_names(self) -> list[str]:
+        given = self.fields.get("rawInput")
+        return list(given)[: limits.REPORTED_ARGUMENTS] if isinstance(given, dict) else []
+
+    def _content(self) -> str:
+        texts = (as_text(part(item, "content", "text")) for item in objects_in(self.fields.get("content")))
+        text = "\n".join(filter(None, texts))
+        fenced = _FENCED.fullmatch(text)
+        return fenced[2] if fenced else text
+
+    def whole(self) -> WholeCall:
+        result = self.terminal_output
+        if self.status != "started":
+            raw = self.fields.get("rawOutput")
+            result = result or (raw if isinstance(raw, str) else self._content() or as_text(raw))
+        if self.exit_code:
+            result = f"{result.rstrip()}\nExit code {self.exit_code}".lstrip()
+        return WholeCall(
+            title=self._short_title(),
+            arguments=as_text(self.fields.get("rawInput")) or self.title,
+            result=result,
+            diff="\n".join(diff.text for diff in self.diffs),
+            files=[diff.change for diff in self.diffs[:100]],
+        )
+
+    def _short_title(self) -> str:
+        if not self.diffs:
+            return self.title
+        return "edit " + ", ".join(diff.change.path.removeprefix(f"{self.folder}/") for diff in self.diffs)
+
+    def request_title(self) -> str:
+        command = self._command()
+        return f"run {command}" if command else self._short_title()
+
+    def _command(self) -> str:
+        command = part(self.fields, "rawInput", "command")
+        if command is None and self.fields.get("kind") == "execute" and "rawInput" not in self.fields:
+            command = self.title
+        return command if isinstance(command, str) else ""
+
+    def request_detail(self) -> str:
+        """All that the agent has said of what it wants to do."""
+        given = self.fields.get("rawInput")
+        command = self._command()
+        if isinstance(given, dict):
+            shown = {"command"} if command else set()
+            if self.diffs:
+                shown |= {"file_path", "old_string", "new_string", "content"}
+            given = "\n".join(f"{name}: {as_text(value)}" for name, value in given.items() if name not in shown)
+        is_title_news = self.title != command and not self.diffs
+        parts = [command, self.title if is_title_news else "", *(diff.text for diff in self.diffs)]
+        return "\n\n".join(filter(None, [*parts, as_text(given), self._content()]))

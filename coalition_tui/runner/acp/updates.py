@@ -1,0 +1,142 @@
+"""Turning an agent's session updates into reports."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from coalition_tui.protocol import limits
+from coalition_tui.protocol.masking import masked
+from coalition_tui.protocol.text import one_line
+from coalition_tui.protocol.work import Step
+from coalition_tui.runner.acp.calls import Json, ToolCall, as_text, objects_in, part
+from coalition_tui.runner.journal import Journal
+from coalition_tui.runner.progress import Progress
+
+
+class Updates:
+    def __init__(self, progress: Progress, journal: Journal, folder: Path) -> None:
+        self.names_its_messages = False
+        """Then text that has no `messageId` is the adapter's own: a warning or an error."""
+        self.tokens = 0
+        """Of the turns that have ended."""
+        self.last_at = 0.0
+        self.steps = 0
+        """Counts the calls and messages that the model has begun."""
+        self.is_stopping = False
+        self._progress = progress
+        self._journal = journal
+        self._folder = folder
+        self.begin_turn()
+
+    def begin_turn(self) -> None:
+        self.calls: dict[str, ToolCall] = {}
+        self.adapters_words: list[str] = []
+        self.had_an_error = False
+        self.is_stopping = False
+        self.is_thread_active = False
+        self._message: object = None
+        self._message_start = 0
+
+    @property
+    def has_open_calls(self) -> bool:
+        return any(call.status == "started" for call in self.calls.values())
+
+    def take(self, update: Json) -> None:
+        self.last_at = time.monotonic()
+        match update.get("sessionUpdate"):
+            case "agent_message_chunk":
+                self._text(update)
+            case "tool_call" | "tool_call_update":
+                self.call(update)
+            case "plan":
+                self._plan(update)
+            case "usage_update" if isinstance(update.get("used"), int) and self._progress.work.state == "working":
+                # It is the size of the context. The turn has cost at least that, and its end says how much.
+                self._progress.change(tokens=max(self._progress.work.tokens, self.tokens + abs(update["used"])))
+            case "current_mode_update":
+                self.set_mode(update.get("currentModeId"))
+            case "config_option_update":
+                for option in objects_in(update.get("configOptions")):
+                    if option.get("category") == "mode":
+                        self.set_mode(option.get("currentValue"))
+            case "session_info_update" if status := part(update, "_meta", "codex", "threadStatus", "type"):
+                self.had_an_error = self.had_an_error or status == "systemError"
+                self.is_thread_active = status == "active"
+
+    def set_mode(self, mode: object) -> None:
+        if isinstance(mode, str):
+            self._progress.describe(mode=one_line(mode, limits.TITLE))
+
+    def count_usage(self, usage: Any) -> None:
+        total = part(usage, "totalTokens")
+        self.tokens = self.tokens + total if isinstance(total, int) and total > 0 else self._progress.work.tokens
+        self._progress.change(tokens=self.tokens)
+
+    def _text(self, update: Json) -> None:
+        text = as_text(part(update, "content", "text"))
+        message = update.get("messageId")
+        if self.names_its_messages and message is None:
+            self.adapters_words.append(text.strip())
+            self._progress.note("log", text.strip())
+            return
+        if part(update, "_meta", "reset"):  # Gemini starts the message over after a broken stream.
+            self._journal.cut_back(self._message_start)
+            self._progress.take_back_streamed()
+        if message != self._message:
+            self._message = message
+            self._new_step()
+        self._journal.write(text.encode(errors="replace"))
+        self._progress.stream(text)
+
+    def _new_step(self) -> None:
+        self.steps += 1
+        if self._journal.size > self._message_start:
+            self._journal.write(b"\n\n")
+            self._progress.stream("\n\n")
+        self._message_start = self._journal.size
+        self._progress.new_paragraph()
+
+    def call(self, update: Json) -> ToolCall:
+        call_id = as_text(update.get("toolCallId"))
+        call = self.calls.get(call_id)
+        is_reused_id = call and call.status != "started" and update.get("sessionUpdate") == "tool_call"
+        if call is None or is_reused_id:
+            self._new_step()
+            call = self.calls[call_id] = ToolCall(call_id, self._folder, step=self.steps)
+        was_running = call.status == "started"
+        call.merge(update)
+        if self.is_stopping and was_running and call.status == "done":  # Gemini calls a cancelled command completed.
+            call.end("failed")
+        self._report(call)
+        return call
+
+    def _report(self, call: ToolCall) -> None:
+        if not call.is_of_the_room:
+            self._progress.call(
+                str(call.step),
+                tool=call.name,
+                arguments=call.argument_names,
+                status=call.status,
+                ms=call.ms,
+                whole=call.whole(),
+            )
+
+    def end_open_calls(self) -> None:
+        for call in self.calls.values():
+            if call.status == "started":
+                call.end("failed")
+                call.terminal_output += "\n(The turn ended before this call did.)"
+                self._report(call)
+
+    def _plan(self, update: Json) -> None:
+        try:
+            steps = [
+                Step(text=one_line(masked(as_text(entry.get("content"))), limits.TITLE), status=entry.get("status", ""))
+                for entry in objects_in(update.get("entries"))
+            ]
+        except ValidationError:
+            self._progress.note("log", "It sent a plan that could not be read.")
+        else:
+            self._progress.set_plan(steps)

@@ -1,0 +1,120 @@
+"""Putting a runner together and keeping it going, in the foreground or the background."""
+
+import asyncio
+import signal
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from coalition_tui.client.endpoints import HomeHost
+from coalition_tui.client.host import HostClient
+from coalition_tui.client.link import Link
+from coalition_tui.local.home import Home
+from coalition_tui.local.host_file import read_host_file
+from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.ids import parse_id
+from coalition_tui.protocol.reports import Control
+from coalition_tui.protocol.work import Teammate, Waiting
+from coalition_tui.runner import nearby
+from coalition_tui.runner.at_terminal import put_requests
+from coalition_tui.runner.journal import Journal
+from coalition_tui.runner.kinds import KINDS, RoomTools, kind_run_by
+from coalition_tui.runner.line import Line
+from coalition_tui.runner.one_shot import OneShot
+from coalition_tui.runner.processes import child_environment
+from coalition_tui.runner.program import Program
+from coalition_tui.runner.progress import Progress
+from coalition_tui.runner.recipes import bridge_command
+from coalition_tui.runner.remembered import Conversation
+from coalition_tui.runner.reporter import Reporter
+from coalition_tui.runner.runner import Policy, Runner
+from coalition_tui.tasks import until_one_ends
+
+
+@dataclass(frozen=True)
+class Plan:
+    agent: str
+    room: str
+    command: list[str]
+    policy: Policy
+    folder: Path
+    speaks_acp: bool = True
+    trust_host: bool = False
+    kind: str | None = None
+    mode: str | None = None
+    branch: str = ""
+    conversation: Conversation = field(default_factory=Conversation)
+
+
+async def is_own_host(link: Link, home: Home) -> bool:
+    own = read_host_file(home)
+    return isinstance(link.endpoint, HomeHost) or (own is not None and own.url == (await link.address()).url)
+
+
+async def journal_for(link: Link, home: Home, agent: str, room: str) -> Journal:
+    host = parse_id((await HostClient(link).info()).id)
+    return Journal(home.run / "runners" / host / room / agent)
+
+
+async def keep_running(
+    link: Link, home: Home, plan: Plan, say: Callable[[str], None], on_listening: Callable[[], None]
+) -> None:
+    """Until a signal ends it. `link` is the agent's."""
+    line = Line(link, plan.agent, plan.room)
+    reporter = Reporter(link, plan.room, host_is_trusted=plan.trust_host or await is_own_host(link, home))
+    progress = Progress(reporter, plan.agent, plan.room, line.runner, say)
+    journal = await journal_for(link, home, plan.agent, plan.room)
+    runner = Runner(line, await _program(link, home, plan, journal, progress), journal, progress, plan.policy)
+
+    async def serve(request: nearby.Json) -> nearby.Json:
+        if request["about"] == "control":
+            answer = runner.obey(Control(**request["control"] | {"turn": progress.turn}))
+            return {"answer": await answer if answer and request.get("wait") else None}
+        return await tell_about(request, link, line, progress)
+
+    host = link.endpoint.name
+    async with nearby.listening(home, plan.agent, plan.room, host, serve, lends_identity=plan.speaks_acp):
+        listening = asyncio.create_task(until_one_ends(runner.listen(on_listening), put_requests(progress)))
+        for name in (signal.SIGTERM, signal.SIGHUP):
+            asyncio.get_running_loop().add_signal_handler(name, _end_once, listening)
+        with suppress(asyncio.CancelledError):
+            await listening
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise asyncio.CancelledError
+
+
+def _end_once(listening: asyncio.Task[None]) -> None:
+    """A second cancel would cut short the ending of the agent's processes."""
+    if not listening.cancelling():
+        listening.cancel()
+
+
+async def tell_about(request: nearby.Json, link: Link, line: Line, progress: Progress) -> nearby.Json:
+    """The answers that every kind of runner gives on its socket."""
+    match request["about"]:
+        case "address":
+            return asdict(await link.address()) | {"at_home": isinstance(link.endpoint, HomeHost)}
+        case "requests":
+            return {"requests": [one.wire() for one in progress.requests]}
+        case "state":
+            waiting = [Waiting(id=one.id, title=one.title) for one in progress.requests]
+            work = progress.shown_work
+            return Teammate(id=line.agent, room=line.room_id, work=work, setup=progress.setup, requests=waiting).wire()
+    raise CoalitionError("not_found", "This runner is of another version. Start the agent again.")
+
+
+async def _program(link: Link, home: Home, plan: Plan, journal: Journal, progress: Progress) -> Program:
+    at_home = isinstance(link.endpoint, HomeHost)
+    environment = child_environment(await link.address(), plan.agent, plan.room, on_home_host=at_home)
+    kind = KINDS.get(plan.kind or "") or kind_run_by(plan.command)
+    name = kind.name if kind else Path(plan.command[0]).name[:64]
+    progress.describe(kind=name, folder=str(plan.folder), branch=plan.branch)
+    if not plan.speaks_acp:
+        return OneShot(plan.command, environment, journal, progress)
+    from coalition_tui.runner.acp.agent import AcpAgent
+    from coalition_tui.runner.acp.session import Launch
+
+    tools = RoomTools(bridge_command(home, plan.agent))
+    launch = Launch(plan.command, environment, plan.folder, tools, kind, plan.mode)
+    return AcpAgent(launch, plan.conversation, journal, progress)

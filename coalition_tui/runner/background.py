@@ -1,0 +1,122 @@
+"""Starting and ending the runners that outlive their terminal."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from coalition_tui.local.home import Home, private_folder
+from coalition_tui.protocol import limits
+from coalition_tui.protocol.errors import CoalitionError, quoted
+from coalition_tui.runner.assembly import Plan
+from coalition_tui.runner.git import own_worktree
+from coalition_tui.runner.kinds import KINDS
+from coalition_tui.runner.nearby import Nearby
+from coalition_tui.runner.processes import kill
+from coalition_tui.runner.remembered import Conversation, Remembered, Start
+from coalition_tui.runner.runner import Policy
+
+_END_SECONDS = 10
+_LOG_BYTES = 2 * limits.MIB
+
+
+def command_of(start: Start) -> list[str]:
+    """It raises unless the program is there."""
+    if not start.command:
+        kind = KINDS[start.kind or ""]
+        kind.require_adapter()
+        return list(kind.acp_command)
+    if not shutil.which(start.command[0]):
+        raise CoalitionError("no_command", f"No program {quoted(start.command[0])} on the PATH. Give its full path.")
+    return start.command
+
+
+def plan_for(start: Start, remembered: Remembered) -> Plan:
+    command = command_of(start)
+    folder = Path(start.folder)
+    if not folder.is_dir():
+        raise CoalitionError("not_found", f"There is no folder {start.folder}. Name one with --dir.")
+    branch = ""
+    if start.worktree:
+        folder, branch = own_worktree(folder, start.id)
+    place = json.dumps([start.kind, start.command, str(folder), start.room])
+    return Plan(
+        start.id,
+        start.room,
+        command,
+        Policy(anyone_wakes=start.anyone, anyone_steers=start.anyone, timeout=start.timeout, must_open=True),
+        folder,
+        trust_host=start.trust_host,
+        kind=start.kind,
+        mode=start.mode,
+        branch=branch,
+        conversation=Conversation(remembered.folder_of(start.id) / "conversation.json", place),
+    )
+
+
+class Starting:
+    """A runner on its way up. It reads its `Start` from standard input, and answers with one line."""
+
+    def __init__(self, home: Home, start: Start, log: Path, environment: dict[str, str]) -> None:
+        self.start = start
+        self._log = log
+        private_folder(log.parent)
+        log.touch(mode=0o600)
+        with log.open("ab") as errors:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "coalition_tui.cli.started_agent"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=errors,
+                cwd=private_folder(home.data_dir),
+                env={**os.environ, **home.environment, **environment},
+                start_new_session=True,
+            )
+        assert self._process.stdin is not None
+        with self._process.stdin as pipe:
+            pipe.write(start.model_dump_json().encode())
+
+    def until_listening(self) -> dict[str, str]:
+        """Where it works: its `folder` and `branch`."""
+        assert self._process.stdout is not None
+        try:
+            line = self._process.stdout.readline()
+        except KeyboardInterrupt:
+            self._process.terminate()
+            raise
+        if not line:
+            raise CoalitionError("no_command", f"{self.start.id} did not start. See {self._log}")
+        answer: dict[str, dict[str, str]] = json.loads(line)
+        if "error" in answer:
+            self._process.wait()
+            raise CoalitionError("no_command", answer["error"]["message"])
+        return answer["listening"]
+
+
+def write_to_log(text: str) -> None:
+    """Standard error is the log. When it has grown large it starts over."""
+    with suppress(OSError):
+        if os.fstat(sys.stderr.fileno()).st_size > _LOG_BYTES:
+            os.ftruncate(sys.stderr.fileno(), 0)
+        print(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {text}", file=sys.stderr, flush=True)
+
+
+def end(runners: list[Nearby]) -> None:
+    """Each ends its own agent. One that does not do so in time is killed, with all that descends from it."""
+    processes = [process for runner in runners if (process := runner.process)]
+    for process in processes:
+        with suppress(psutil.Error):
+            process.terminate()
+    deadline = time.monotonic() + _END_SECONDS
+    while any(runner.process for runner in runners) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    for runner in runners:
+        if stuck := runner.process:
+            with suppress(psutil.Error):
+                kill([stuck, *stuck.children(recursive=True)])

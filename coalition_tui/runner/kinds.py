@@ -1,0 +1,90 @@
+"""The coding agents that Coalition knows by name, and how each is given the room's tools for one run."""
+
+import json
+import shutil
+from dataclasses import dataclass
+from typing import Any
+
+from coalition_tui.protocol.errors import CoalitionError
+
+SERVER = "coalition"
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str
+    title: str
+    acp_command: tuple[str, ...]
+    acp_package: str
+    login: str
+
+    @property
+    def is_installed(self) -> bool:
+        return bool(shutil.which(self.name) or shutil.which(self.acp_command[0]))
+
+    def require_adapter(self) -> None:
+        if not shutil.which(self.acp_command[0]):
+            raise CoalitionError(
+                "no_command",
+                f"{self.title} needs `{self.acp_command[0]}`, which is not on the PATH. "
+                f"Install it with: npm install -g {self.acp_package}",
+            )
+
+
+KINDS = {
+    kind.name: kind
+    for kind in (
+        Kind("claude", "Claude Code", ("claude-agent-acp",), "@agentclientprotocol/claude-agent-acp", "claude /login"),
+        Kind("codex", "Codex", ("codex-acp",), "@agentclientprotocol/codex-acp", "codex login"),
+        Kind("gemini", "Gemini CLI", ("gemini", "--acp"), "@google/gemini-cli", "gemini"),
+    )
+}
+
+
+def installed_kinds() -> list[str]:
+    return [kind.name for kind in KINDS.values() if kind.is_installed]
+
+
+def kind_run_by(command: list[str]) -> Kind | None:
+    """Also for a command such as `npx @agentclientprotocol/codex-acp@latest`."""
+    for word in command[:3]:
+        program = word.rpartition("/")[2].partition("@")[0]
+        for kind in KINDS.values():
+            if program in (kind.acp_command[0], kind.acp_package.rpartition("/")[2]):
+                return kind
+    return None
+
+
+@dataclass(frozen=True)
+class RoomTools:
+    """The MCP server with the room's tools. It takes the place of any server of that name in the user's settings."""
+
+    command: list[str]
+
+    def _server(self) -> dict[str, Any]:
+        return {"command": self.command[0], "args": self.command[1:]}
+
+    def for_acp(self) -> dict[str, Any]:
+        return {"name": SERVER, **self._server(), "env": []}
+
+    def for_claude(self) -> dict[str, Any]:
+        # Without `alwaysLoad` the model would have to search for the tools first.
+        return {SERVER: {"type": "stdio", **self._server(), "alwaysLoad": True}}
+
+    def for_codex(self) -> dict[str, Any]:
+        """Codex merges servers field by field, so one of the user's that has an address cannot be replaced."""
+        from coalition_tui.runner.client_settings import codex_server
+
+        server = self._server() | {"enabled": True, "required": True, "default_tools_approval_mode": "approve"}
+        if "url" in codex_server(SERVER):
+            return {SERVER: {"enabled": False}, f"{SERVER}_room": server}
+        return {SERVER: server}
+
+    def codex_config(self, users_own: str | None) -> str:
+        """For the variable CODEX_CONFIG of its adapter."""
+        try:
+            config = json.loads(users_own or "{}")
+            config["mcp_servers"] = config.get("mcp_servers", {}) | self.for_codex()
+        except (ValueError, TypeError, AttributeError):
+            raise CoalitionError("invalid", "The variable CODEX_CONFIG does not hold a JSON object.") from None
+        return json.dumps(config)

@@ -1,0 +1,183 @@
+"""What an agent is doing just now. Whatever stands beside the agent tells this, and this tells the host."""
+
+import asyncio
+import itertools
+import secrets
+import socket
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
+
+from coalition_tui.protocol import limits
+from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.masking import storable
+from coalition_tui.protocol.reports import Answer, CallReport, ChangesReport, StateReport, TextReport, WholeCall
+from coalition_tui.protocol.text import one_line
+from coalition_tui.protocol.work import Option, Question, Request, Setup, Step, Work
+from coalition_tui.runner.reporter import Reporter
+
+_REQUEST_BYTES_AT_ONCE = 2 * limits.REQUEST_BYTES
+_HEARD_KEPT = 100
+
+
+class Progress:
+    def __init__(self, reporter: Reporter, agent: str, room: str, runner: str, say: Callable[[str], None]) -> None:
+        """`say` writes to the runner's own terminal or log."""
+        self.reporter = reporter
+        self.say = say
+        self.work = Work()
+        self.setup = Setup(machine=one_line(socket.gethostname(), limits.TITLE))
+        self.turn = ""
+        self.is_private = False
+        self.delivered = 0
+        self.taken = 0
+        self.requests_changed = asyncio.Event()
+        self._agent = agent
+        self._room = room
+        self._runner = runner
+        self._own = secrets.token_hex(4)
+        """Keeps its ids apart from those of earlier runners. The runner's own name must stay secret."""
+        self._refused: dict[int, str] = {}
+        self._requests: dict[str, tuple[Request, asyncio.Future[Answer]]] = {}
+        self._numbers = itertools.count(1)
+        self._piece: TextReport | None = None
+
+    def _new_id(self) -> str:
+        return f"{self._own}-{next(self._numbers)}"
+
+    # State
+
+    def change(self, **fields: Any) -> None:
+        self.work = self.work.but(**fields)
+        self.tell_state()
+
+    def describe(self, **fields: Any) -> None:
+        self.setup = self.setup.but(**fields)
+        self.tell_state()
+
+    def begin_turn(self, *, private: bool = False) -> None:
+        self.turn = self._new_id()
+        self.is_private = private
+        self._piece = None
+        self.change(state="working", stopping=False)
+
+    def end_turn(self, state: Literal["idle", "failed"]) -> None:
+        self.change(state=state, stopping=False, mid_turn="nobody")
+
+    def set_plan(self, steps: Sequence[Step]) -> None:
+        self.describe(plan=list(steps[:100]))
+        self.change(steps=len(steps), steps_done=len([step for step in steps if step.status == "completed"]))
+
+    def heard_in_mid_turn(self, wordings: Sequence[int]) -> None:
+        self.change(heard=[*self.work.heard, *wordings][-_HEARD_KEPT:])
+
+    def control_taken(self, number: int, refusal: str | None) -> None:
+        self.taken = number
+        if refusal:
+            self._refused = dict([*self._refused.items(), (number, one_line(refusal, limits.TITLE))][-10:])
+        self.tell_state()
+
+    def tell_state(self) -> None:
+        self.reporter.state_changed(self._state_report)
+
+    @property
+    def shown_work(self) -> Work:
+        is_blocked = self._requests and self.work.state != "stopped"
+        return self.work.but(state="blocked") if is_blocked else self.work
+
+    def _state_report(self) -> StateReport:
+        is_trusted = self.reporter.host_is_trusted
+        return StateReport(
+            runner=self._runner,
+            turn=self.turn,
+            work=self.shown_work,
+            delivered=self.delivered,
+            setup=self.setup if is_trusted else None,
+            requests=self._requests_that_fit() if is_trusted else [],
+            taken=self.taken,
+            refused=self._refused,
+        )
+
+    # Calls and words
+
+    def call(self, call_id: str, **fields: Any) -> None:
+        own_id = f"{self._own} {call_id}"[:200]
+        self.reporter.add(CallReport(id=own_id, turn=self.turn, private=self.is_private, **fields))
+
+    def new_paragraph(self) -> None:
+        """What is streamed from now on stands below what has been reported meanwhile."""
+        self._piece = None
+
+    def changed_files(self, whole: WholeCall) -> None:
+        self.reporter.add(ChangesReport(id=self._new_id(), turn=self.turn, whole=whole))
+
+    def stream(self, text: str) -> None:
+        """More of the answer. A full piece is cut at a space, so that no credential is split past its mask."""
+        so_far = (self._piece.text if self._piece else "") + text
+        while len(so_far) > limits.TEXT_PIECE:
+            spaces = (so_far.rfind(space, 1, limits.TEXT_PIECE) for space in "\n ")
+            end = next((at + 1 for at in spaces if at > limits.TEXT_PIECE // 4), limits.TEXT_PIECE)
+            self._report_piece(so_far[:end])
+            self._piece = None
+            so_far = so_far[end:]
+        if so_far.strip() or self._piece:
+            self._report_piece(so_far)
+
+    def take_back_streamed(self) -> None:
+        if self._piece:
+            self._report_piece("")
+
+    def _report_piece(self, text: str) -> None:
+        self._piece = (self._piece or self._words("text", "")).but(text=text)
+        self.reporter.add(self._piece)
+
+    def note(self, kind: Literal["told", "note", "failure", "log"], text: str) -> None:
+        self.reporter.add(self._words(kind, text))
+
+    def _words(self, kind: Any, text: str) -> TextReport:
+        return TextReport(id=self._new_id(), kind=kind, turn=self.turn, private=self.is_private, text=text)
+
+    # Permission requests
+
+    @property
+    def requests(self) -> list[Request]:
+        return [request for request, _ in self._requests.values()]
+
+    def _requests_that_fit(self) -> list[Question]:
+        """The others are reported once these have been answered."""
+        sizes = itertools.accumulate(len(request.model_dump_json().encode()) for request in self.requests)
+        fitting = max(1, len([size for size in sizes if size <= _REQUEST_BYTES_AT_ONCE]))
+        return [Question(**dict(request)) for request in self.requests[: min(fitting, 20)]]
+
+    async def ask(self, title: str, detail: str, options: Sequence[Option]) -> Answer:
+        """It waits for as long as it takes. Cancelling it withdraws the request."""
+        question = Question(
+            nonce=secrets.token_hex(8),
+            title=one_line(storable(title, 4 * limits.KIB), limits.TITLE),
+            detail=storable(detail, limits.REQUEST_BYTES // 2),
+            options=list(options[:12]),
+        )
+        request = Request.of(question, self._agent, self._room)
+        answer: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
+        self._requests[request.id] = (request, answer)
+        self._requests_have_changed()
+        try:
+            return await answer
+        finally:
+            self._requests.pop(request.id, None)
+            self._requests_have_changed()
+
+    def answer(self, request_id: str, given: Answer) -> None:
+        request, answer = self._requests.get(request_id, (None, None))
+        if request is None or answer is None or answer.done():
+            raise CoalitionError("conflict", "That request has been answered already, or was withdrawn.")
+        chosen = next((option for option in request.options if option.id == given.option), None)
+        if chosen is None:
+            raise CoalitionError("invalid", "The request has no such option.")
+        del self._requests[request_id]
+        answer.set_result(given)
+        because = f" Your reason: {given.reason}" if given.reason else ""
+        self.note("note", f'You answered "{chosen.name}" to: {request.title}.{because}')
+
+    def _requests_have_changed(self) -> None:
+        self.requests_changed.set()
+        self.tell_state()
