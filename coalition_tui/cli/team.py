@@ -97,7 +97,7 @@ def _one_start(remembered: "Remembered", agent: str, given: dict[str, Any]) -> "
 def _whole_team(remembered: "Remembered") -> list["Start"]:
     from coalition_tui.runner.kinds import installed_kinds
 
-    starts = [start for agent in remembered.ids() if (start := remembered.find(agent)) and not start.was_removed]
+    starts = remembered.team()
     if not starts:
         example = next(iter(installed_kinds()), "claude")
         raise CoalitionError("not_found", f"No agent is remembered yet. Start one, as in: coalition start {example}")
@@ -109,8 +109,7 @@ def _start_all(place: Place, remembered: "Remembered", starts: list["Start"], *,
     from coalition_tui.runner.background import Starting
 
     running = {runner.agent: runner for runner in nearby.runners(place.home, place.host_name)}
-    settings = place.settings.model_dump(include={"server", "token", "ca"}, exclude_none=True)
-    environment = {f"COALITION_{name.upper()}": value for name, value in settings.items()}
+    environment = place.settings.way_to_the_host()
     starting = []
     for start in starts:
         if start.id not in running:
@@ -173,7 +172,7 @@ def agents(as_json: AsJson = False, server: Server = None) -> None:
         if start.id not in listed:
             rows.append({"id": start.id, "room": start.room, "state": "stopped", "tokens": 0, "dir": start.folder})
     if as_json:
-        team = [start.id for start in starts.values() if not start.was_removed]
+        team = [start.id for start in remembered.team()]
         print_json({"agents": rows, "remembered": team, "installed": installed_kinds()})
         return
     for row in rows:

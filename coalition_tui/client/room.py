@@ -119,9 +119,8 @@ class RoomClient:
         return CallPage(**await self.request("GET", "/calls", **call_filter.wire(), before=before, limit=limit))
 
     async def figures(self, call_filter: CallFilter) -> list[ToolFigures]:
-        return Figures(
-            **await self.request("GET", "/calls/figures", seat=call_filter.seat, tool=call_filter.tool)
-        ).tools
+        asked = call_filter.model_dump(include={"seat", "tool", "routine"})
+        return Figures(**await self.request("GET", "/calls/figures", **asked)).tools
 
     async def frames(self, after: int, on_state: OnState | None = None) -> AsyncGenerator[Frame]:
         """The room's stream, resumed after the last event that it gave."""

@@ -32,7 +32,7 @@ Wait = Annotated[float, Field(ge=0), AfterValidator(lambda seconds: min(seconds,
 
 def _member(member: Member) -> Json:
     shown = member.model_dump(include={"id", "name", "kind", "status", "connected"})
-    return shown | member.model_dump(include={"role", "muted", "owner", "hosted"}, exclude_defaults=True)
+    return shown | member.model_dump(include={"role", "muted", "owner", "hosted", "state"}, exclude_defaults=True)
 
 
 async def read_instructions(visit: Visit, _: InRoom) -> Json:

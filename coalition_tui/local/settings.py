@@ -24,8 +24,15 @@ def _words(value: object) -> object:
     return shlex.split(value) if isinstance(value, str) else value
 
 
-def _switch(value: object) -> object:
-    return {True: "bell", False: "off"}[value] if isinstance(value, bool) else value
+def _way_to_notify(value: object) -> object:
+    """One bare word is never taken for a command, since it may be a typo."""
+    if isinstance(value, bool):
+        return "bell" if value else "off"
+    if isinstance(value, str) and (" " in value.strip() or "/" in value):
+        return shlex.split(value)
+    if value in ("bell", "desktop", "off") or (isinstance(value, list) and value):
+        return value
+    raise ValueError('it must be "bell", "desktop", "off", or a command such as ["ntfy", "publish", "agents"]')
 
 
 Names = Annotated[list[str], BeforeValidator(_listed)]
@@ -109,11 +116,16 @@ class Settings(HostSettings):
     ca: str | None = Field(None, description="A PEM file with a private certificate authority to trust")
     agent: Id | None = Field(None, description="Act as this agent, never as the person")
     theme: str = Field("dark", description="The app's theme")
-    notify: Annotated[Literal["bell", "desktop", "off"], BeforeValidator(_switch)] = Field(
-        "bell", description="How a new entry in Needs you calls: `bell`, `desktop` or `off`"
+    notify: Annotated[Literal["bell", "desktop", "off"] | list[str], BeforeValidator(_way_to_notify)] = Field(
+        "bell", description="How a new entry in Needs you calls: `bell`, `desktop`, `off`, or a command as a list"
     )
     ascii: bool | None = Field(None, description="Draw with ASCII only; unset, the locale decides")
     keys: dict[str, Names] = Field(default_factory=dict, description="Keys for the app's actions")
+
+    def way_to_the_host(self) -> dict[str, str]:
+        """The variables with which another process of this person's reaches the same host."""
+        chosen = self.model_dump(include={"server", "token", "ca"}, exclude_none=True)
+        return {f"COALITION_{name.upper()}": value for name, value in chosen.items()}
 
 
 _TABLES = ("tools", "keys")

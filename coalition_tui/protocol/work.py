@@ -102,6 +102,7 @@ class Teammate(Shape):
     id: str
     room: str
     work: Work
+    turn: str = ""
     setup: Annotated[Setup | None, Field(description="None if the agent does not trust this host with it")] = None
     requests: list[Waiting] = []
 

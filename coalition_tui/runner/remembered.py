@@ -91,6 +91,10 @@ class Remembered:
     def ids(self) -> list[str]:
         return sorted(file.parent.name for file in self._folder.glob("*/start.json"))
 
+    def team(self) -> list[Start]:
+        """Those that come back together."""
+        return [start for agent in self.ids() if (start := self.find(agent)) and not start.was_removed]
+
     def keep(self, start: Start) -> None:
         write_atomically(self.folder_of(start.id) / "start.json", start.model_dump_json(indent=2))
 

@@ -107,8 +107,12 @@ async def read_calls(
 
 
 @routes.get("/calls/figures")
-async def read_figures(request: Request, room: str, seat: Name = None, tool: Name = None) -> Figures:
+async def read_figures(
+    request: Request, room: str, seat: Name = None, tool: Name = None, routine: bool = True
+) -> Figures:
     """Count, failures, p50 and p95 for each tool."""
     host, found = room_of(request, room)
     await host.commits.settle()
-    return Figures(tools=await host.commits.read(calls.figures, found.id, CallFilter(seat=seat, tool=tool)))
+    return Figures(
+        tools=await host.commits.read(calls.figures, found.id, CallFilter(seat=seat, tool=tool, routine=routine))
+    )

@@ -32,7 +32,7 @@ def page(database: Database, room: str, call_filter: CallFilter, before: int | N
 
 
 def figures(database: Database, room: str, call_filter: CallFilter) -> list[ToolFigures]:
-    where, values = _where(room, call_filter.but(failed=False, routine=True))
+    where, values = _where(room, call_filter.but(failed=False))
     rows = database.run(
         f"SELECT tool, count(*), sum(failed), count(ms) FROM calls WHERE {where} GROUP BY tool ORDER BY tool", *values
     )

@@ -14,7 +14,7 @@ TABLES_OF_EVERY_FORMAT = schema.TABLES.keys() - {"work"}
 def migrate(database: Database, found: int) -> None:
     if found < 2:
         database.run("ALTER TABLE calls ADD COLUMN routine INTEGER DEFAULT 0")
-        for statement in (schema.creation("work"), *schema.WORK_INDEXES):
+        for statement in ("DROP INDEX call_times", schema.CALL_TIMES, schema.creation("work"), *schema.WORK_INDEXES):
             database.run(statement)
         _move_captures(database)
 

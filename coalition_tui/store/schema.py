@@ -29,6 +29,7 @@ TABLES: dict[str, tuple[str, str]] = {
 
 IS_EDIT = f"type = '{p.Edited.TYPE}'"
 
+CALL_TIMES = "CREATE INDEX call_times ON calls (room, tool, ms, failed, seat, routine)"
 WORK_INDEXES = [
     "CREATE INDEX work_in_order ON work (agent, room, number, kind, edits, size, at)",
     "CREATE INDEX work_by_change ON work (room, changed, agent)",
@@ -40,7 +41,7 @@ INDEXES = [
     f"CREATE INDEX edits ON events (room, about) WHERE {IS_EDIT}",
     "CREATE UNIQUE INDEX message_keys ON messages (room, key) WHERE key IS NOT NULL",
     "CREATE INDEX steering ON messages (room, seq, author) WHERE steering = 1",
-    "CREATE INDEX call_times ON calls (room, tool, ms, failed, seat)",
+    CALL_TIMES,
 ]
 
 

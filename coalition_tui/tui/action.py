@@ -15,6 +15,8 @@ SCOPES = {
     "moving": "Transcript and lists",
     "transcript": "Transcript",
     "members": "In the room",
+    "agents": "Agents tab",
+    "work": "Agents tab, an agent's work",
     "calls": "Activity",
     "activity": "Activity view",
     "figures": "Activity view, by tool",

@@ -19,6 +19,7 @@ from coalition_tui.local.saved_text import saved_at
 from coalition_tui.local.terminal_info import in_tmux, speaks_utf8, tmux_option
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.views import Message
+from coalition_tui.protocol.work import Teammate
 from coalition_tui.tui import commands
 from coalition_tui.tui.all_actions import keymap_for
 from coalition_tui.tui.bugs import BugLog
@@ -170,6 +171,7 @@ class CoalitionApp(AppWithInternals[CoalitionError], inherit_bindings=False):
             marked=main.transcript.selected,
             subject=getattr(main.focused, "subject", None),
             scopes=main.scopes,
+            mate=main.mate,
             screen=main,
             theming=self.theming,
         )
@@ -276,6 +278,11 @@ class CoalitionApp(AppWithInternals[CoalitionError], inherit_bindings=False):
     async def open_tab(self, name: str) -> None:
         await self.main.open_tab(name)
         self.repaint()
+
+    async def show_agent(self, mate: Teammate | None) -> None:
+        await self.open_tab("agents")
+        if mate and self.main.agents:
+            self.main.agents.team.select((mate.room, mate.id))
 
     def shows_tab(self, name: str) -> bool:
         return self.main.tab == name

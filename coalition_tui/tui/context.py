@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
 
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.views import Member, Message
+from coalition_tui.protocol.work import Teammate
 from coalition_tui.tui.questions import CONFIRM, Question, Reader
 from coalition_tui.tui.session.session import Session
 from coalition_tui.tui.view import View
@@ -14,6 +15,7 @@ if TYPE_CHECKING:  # The app paints its first frame before the HTTP libraries ar
     from coalition_tui.client.host import HostClient
     from coalition_tui.client.live import LiveRoom
     from coalition_tui.client.room import RoomClient
+    from coalition_tui.runner.operator import Operator
 
 T = TypeVar("T")
 
@@ -34,6 +36,9 @@ class Ui(Protocol):
     async def enter_room(self, room: str) -> None: ...
 
     async def open_tab(self, name: str) -> None: ...
+
+    async def show_agent(self, mate: Teammate | None) -> None:
+        """Open the Agents tab."""
 
     def shows_tab(self, name: str) -> bool: ...
 
@@ -63,6 +68,8 @@ class Context:
     subject: object = None
     """What is under the cursor of the focused list."""
     scopes: tuple[str, ...] = ("app",)
+    mate: Teammate | None = None
+    """In the Agents tab, the agent that is selected."""
 
     @property
     def session(self) -> Session:
@@ -79,6 +86,11 @@ class Context:
         from coalition_tui.client.host import HostClient
 
         return HostClient(self.session.link)
+
+    def operator(self) -> "Operator":
+        from coalition_tui.runner.operator import Operator
+
+        return Operator(self.session.link, self.session.home, has_own_token=bool(self.session.settings.token))
 
     @property
     def live(self) -> "LiveRoom":

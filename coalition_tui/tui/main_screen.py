@@ -9,6 +9,7 @@ from textual.containers import Container
 from textual.screen import Screen
 from textual.widget import Widget
 
+from coalition_tui.protocol.work import Teammate
 from coalition_tui.tui.action import Action
 from coalition_tui.tui.panes.bars import WIDE, Header, Hints, Reactions
 from coalition_tui.tui.panes.calls import Calls
@@ -16,11 +17,13 @@ from coalition_tui.tui.panes.composer import Composer
 from coalition_tui.tui.panes.sections import SectionPane
 from coalition_tui.tui.panes.signals import ReactionHovered, TextPressed
 from coalition_tui.tui.panes.status import Status
+from coalition_tui.tui.panes.team_bars import RequestBar, TeamLine
 from coalition_tui.tui.panes.transcript import Transcript
 from coalition_tui.tui.view import View
 
 if TYPE_CHECKING:
     from coalition_tui.tui.panes.activity_view import ActivityView
+    from coalition_tui.tui.panes.agents_view import AgentsView
 
 _SHORT = 20
 _TALL = 34
@@ -40,7 +43,10 @@ class MainScreen(Screen[None]):
         self.reactions = Reactions(view)
         self.composer = Composer(view.session, view.keymap.commands)
         self.hints = Hints(view)
+        self.request_bar = RequestBar(view, id="request-bar")
+        self.team_line = TeamLine(view, id="team-line")
         self.activity: ActivityView | None = None
+        self.agents: AgentsView | None = None
         self._sections: dict[str, SectionPane] = {}
         self._body = Container(self.transcript, self.status, self.calls, id="body")
         self._grid_rows = ""
@@ -48,7 +54,15 @@ class MainScreen(Screen[None]):
         """On a narrow screen, the side pane that stands in for the others just now."""
 
     def compose(self) -> ComposeResult:
-        yield from (self.header, self._body, self.reactions, self.composer, self.hints)
+        yield from (
+            self.header,
+            self._body,
+            self.team_line,
+            self.request_bar,
+            self.reactions,
+            self.composer,
+            self.hints,
+        )
 
     def on_mount(self) -> None:
         self.composer.open_draft()
@@ -74,9 +88,20 @@ class MainScreen(Screen[None]):
         return (*getattr(self.focused, "SCOPES", ()), "app")
 
     @property
-    def own_pane(self) -> "SectionPane | ActivityView | None":
+    def own_pane(self) -> "SectionPane | ActivityView | AgentsView | None":
         """The pane of the open tab. The room has none."""
+        if self.tab == "agents":
+            return self.agents
         return self.activity if self.tab == "activity" else self._sections.get(self.tab)
+
+    @property
+    def mate(self) -> Teammate | None:
+        return self.agents.team.subject if self.agents and self.tab == "agents" else None
+
+    def shows_turn_of(self, room: str, agent: str | None) -> bool:
+        if self.mate:
+            return (self.mate.room, self.mate.id) == (room, agent)
+        return self.is_active and self.transcript.display and room == self.view.session.room_id
 
     @property
     def is_beside_the_room(self) -> bool:
@@ -89,6 +114,11 @@ class MainScreen(Screen[None]):
 
             self.activity = ActivityView(self.view)
             await self._body.mount(self.activity, before=0)
+        elif tab == "agents" and self.agents is None:
+            from coalition_tui.tui.panes.agents_view import AgentsView
+
+            self.agents = AgentsView(self.view)
+            await self._body.mount(self.agents, before=0)
         elif tab in self.view.tab_specs and tab not in self._sections:
             self._sections[tab] = SectionPane(self.view, self.view.tab_specs[tab])
             await self._body.mount(self._sections[tab], before=0)
@@ -110,6 +140,8 @@ class MainScreen(Screen[None]):
         """Where the focus can go, in the order that Tab takes it."""
         if self.activity and self.tab == "activity":
             return [self.activity.listed, self.activity.figures]
+        if self.agents and self.tab == "agents":
+            return [self.agents.team, self.agents.work]
         panes = self._panes(self._front)
         return [*panes, self.composer] if self.composer.display else panes
 
@@ -141,8 +173,14 @@ class MainScreen(Screen[None]):
         """Draw every visible pane from the session as it is now."""
         self.header.tab = self.tab
         self.transcript.is_pointed_at = self.reactions.is_mouse_over
+        session = self.view.session
+        self.request_bar.display = bool(session.requests)
+        has_states = session.live is not None and bool(session.live.work)
+        self.team_line.display = has_states and self.transcript.display and not self.status.display
         for pane in (self.header, self.transcript, self.status, self.calls, self.composer, self.hints):
             pane.show()
+        self.request_bar.show()
+        self.team_line.show()
         self.reactions.message = self.transcript.selected
         self.reactions.show()
         if self.own_pane:
@@ -174,5 +212,7 @@ class MainScreen(Screen[None]):
                 yield live.load_parent(seq)
         if self.activity and self.tab == "activity" and self.activity.calls.is_stale:
             yield self.activity.calls.refresh()
+        if self.agents and self.tab == "agents" and self.agents.work_log.is_stale:
+            yield self.agents.work_log.refresh()
         if self.tab in self._sections and self._sections[self.tab].content.is_stale():
             yield self._sections[self.tab].content.refresh()

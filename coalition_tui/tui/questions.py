@@ -1,6 +1,6 @@
 """What an action can ask a person. The app shows each in a window, and plain mode in lines."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -45,6 +45,11 @@ class Reader(Question[str]):
     title: str
     body: str | Callable[[int], list[Strip]]
     keys: dict[str, str] = field(default_factory=dict)
+    _: KW_ONLY
+    after_reading: Collection[str] = ()
+    """These keys answer only once the end has been on screen. Until then they turn the page."""
+    while_true: Callable[[], bool] | None = None
+    """It closes by itself once this is false."""
 
     def lines(self, width: int) -> list[Strip]:
         return self.body(width) if callable(self.body) else wrapped(width, clean(self.body))

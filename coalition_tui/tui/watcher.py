@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Coroutine
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from coalition_tui import __version__
 from coalition_tui.client.endpoints import HomeHost
@@ -12,10 +12,14 @@ from coalition_tui.protocol.errors import CoalitionError, NoConnection
 from coalition_tui.protocol.events import Event
 from coalition_tui.protocol.ids import EVERYONE
 from coalition_tui.protocol.personal import NeedsYou
+from coalition_tui.protocol.views import Message
 from coalition_tui.tui.main_screen import MainScreen
 from coalition_tui.tui.session.drafts import Draft
 from coalition_tui.tui.session.outbox import Pending
 from coalition_tui.tui.terminal import desktop_notification
+
+if TYPE_CHECKING:
+    from coalition_tui.client.live import LiveRoom
 
 _MARK_EVERY = 0.5
 
@@ -74,6 +78,8 @@ class AppWatcher:
             elif not session.open_room.room.last_said and (joined := list(servers.saved(session.home))):
                 say(f"This is your own local host. For the one you joined: coalition --server {joined[-1]}")
         self._on_first_room()
+        if not self._screen.view.in_browser:
+            await session.launcher.look()
 
     def refused(self, message: Pending, error: CoalitionError) -> None:
         self._screen.composer.give_back(message.room, Draft(text=message.text, reply_to=message.reply_to))
@@ -87,7 +93,7 @@ class AppWatcher:
             self._frame.send_to_terminal(
                 desktop_notification(f"{entries[0].room}: {entries[0].text}", in_tmux=in_tmux())
             )
-        elif how == "bell":
+        elif how != "off":
             self._frame.bell()
 
     def trouble(self, error: CoalitionError) -> None:
@@ -97,21 +103,30 @@ class AppWatcher:
 
     def person_is_here(self) -> None:
         self._witnessed = max(self._witnessed, self._seen())
+        for entry in self._session.needs_you:
+            if entry.kind == "private_answer" and self._screen.shows_turn_of(entry.room, entry.agent):
+                self._session.dismiss(entry)
 
     def _seen(self) -> int:
         is_in_view = self._screen.is_active and self._screen.transcript.display
         return self._screen.transcript.last_seen if is_in_view else 0
 
     def mark_read(self) -> None:
-        """What is on screen counts as read. A mention also takes a key press: nobody may be looking."""
+        """What is on screen counts as read. A mention or an answer also takes a key press: nobody may be looking."""
         live = self._session.live
         seen = self._seen()
         if live is None or seen <= live.read or time.monotonic() - self._marked_at < _MARK_EVERY:
             return
         for message in live.messages[live.index_of(max(live.read, self._witnessed) + 1) :]:
-            if message.author.id != live.you and {live.you, EVERYONE} & set(message.mentions):
+            is_mention = message.author.id != live.you and {live.you, EVERYONE} & set(message.mentions)
+            if is_mention or _may_be_an_answer(live, message):
                 seen = min(seen, message.seq - 1)
                 break
         if seen > live.read and self._session.state == "live":
             self._marked_at = time.monotonic()
             self._frame.quietly(live.mark_read(seen))
+
+
+def _may_be_an_answer(live: "LiveRoom", message: Message) -> bool:
+    """Needs you hears of an answer a moment after its message has come."""
+    return message.author.id in live.work and message.reply_to is not None

@@ -55,6 +55,7 @@ def team_of(host: Host, caller: Caller) -> list[Teammate]:
             id=agent,
             room=room,
             work=work,
+            turn=desk.turn,
             setup=desk.setup,
             requests=[Waiting(id=request.id, title=request.title) for request in desk.open_requests],
         )

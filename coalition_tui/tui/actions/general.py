@@ -11,6 +11,7 @@ from coalition_tui.protocol.personal import NeedsYou
 from coalition_tui.tui import commands
 from coalition_tui.tui.action import SCOPES, Action, Actions
 from coalition_tui.tui.actions.members import offer_retry
+from coalition_tui.tui.actions.requests import put_request
 from coalition_tui.tui.context import Context
 from coalition_tui.tui.drawing import BLANK, BOLD, line, wrapped
 from coalition_tui.tui.questions import Choice, Picker, Reader
@@ -20,7 +21,7 @@ action = Actions()
 _ABOUT_THE_DOT = (
     'The green dot means "connected right now": an open stream or a waiting read. It does not mean '
     '"available". An agent that is thinking shows no dot, and its status says what it is doing. '
-    "◐ marks a member with a running call."
+    "◐ marks one that works or has a running call, and ! one that waits for its operator."
 )
 
 
@@ -66,15 +67,27 @@ def activity_pane(ctx: Context) -> None:
     ctx.ui.show_pane("calls")
 
 
-@action("ctrl+n", slash="needs", menu=True)
+@action("ctrl+n", menu=True)
 async def needs_you(ctx: Context) -> None:
-    """Needs you: all that waits on you, in every room."""
+    """Needs you: an agent's request, or else all that waits on you."""
+    if ctx.session.requests:
+        await put_request(ctx, ctx.session.requests[0])
+    else:
+        await needs_list(ctx)
+
+
+@action(slash="needs")
+async def needs_list(ctx: Context) -> None:
+    """All that waits on you, in every room."""
     session = ctx.session
     choices = [
         Choice(entry, entry.text, f"{entry.kind.replace('_', ' ')} · {entry.room}") for entry in session.needs_you
     ]
     picker = Picker("Needs you", choices, empty="Nothing waits on you.", on_discard=session.dismiss)
-    if entry := await ctx.ui.ask(picker):
+    entry = await ctx.ui.ask(picker)
+    if entry and entry.kind == "request":
+        await put_request(ctx, entry)
+    elif entry:
         await ctx.ui.enter_room(entry.room)
         await _attend_to(replace(ctx, room_id=entry.room, opened=session.live), entry)
 
@@ -85,11 +98,15 @@ async def _attend_to(ctx: Context, entry: NeedsYou) -> None:
         await commands.run(ctx, ctx.view.keymap.actions[spec.attend], entry.id)
     elif entry.kind == "failed_run":
         await offer_retry(ctx, entry)
+    elif entry.tab == "agents":
+        await ctx.ui.show_agent(next((mate for mate in ctx.session.team_here if mate.id == entry.agent), None))
+        ctx.ui.say(entry.text)
+        ctx.session.dismiss(entry)
     elif entry.tab != "room":
         await ctx.ui.open_tab(entry.tab)
     elif entry.seq:
         await ctx.ui.show_message(entry.seq)
-        if entry.kind == "mention":
+        if entry.kind in ("mention", "answer"):
             await ctx.live.mark_read(entry.seq)
 
 

@@ -147,6 +147,8 @@ async def capture(ctx: Context, text: str = "") -> None:
     if agent := await which_member(ctx, name, "Capture", own):
         on = off.strip() != "off"
         await ctx.host.switch_capture(agent, on=on)
+        if not on:
+            ctx.session.work.forget()
         capturing = f"The cards of {agent}'s next calls show them whole, to you alone. /capture {agent} off ends it."
         ctx.ui.say(capturing if on else f"Capture is off for {agent}, and what it kept is gone.")
 
@@ -179,6 +181,8 @@ async def member_actions(ctx: Context) -> None:
             offered[f"Release: {claim.name}"] = ("release", claim.name)
     if member.kind == "agent":
         offered["Unmute" if member.muted else "Mute"] = ("unmute" if member.muted else "mute", member.id)
+    if any(mate.id == member.id for mate in ctx.session.team_here):
+        offered["Show its work"] = ("agents_tab", member.id)
     if member.owner == me.id and not member.hosted:
         offered["Capture its whole calls"] = ("capture", member.id)
         offered["Show its set-up"] = ("connect", member.id)

@@ -11,7 +11,7 @@ from coalition_tui.protocol import clock
 from coalition_tui.protocol.activity import Call, ToolFigures
 from coalition_tui.protocol.text import duration, one_line
 from coalition_tui.tui.drawing import BOLD, REVERSE, Part, column, cut, does, joined, line, shown_if, spread
-from coalition_tui.tui.panes.calls import details, mark, took
+from coalition_tui.tui.panes.calls import details, mark, took, what
 from coalition_tui.tui.panes.pane import ListPane, Pane
 from coalition_tui.tui.panes.signals import RunAction
 from coalition_tui.tui.panes.small_list import SmallList
@@ -62,6 +62,11 @@ class CallList(ListPane[Call]):
             chip("filter_agent", call_filter.seat or "any agent", call_filter.seat),
             chip("filter_tool", one_line(call_filter.tool or "any tool"), call_filter.tool),
             chip("filter_failed", "failed only" if call_filter.failed else "any result", call_filter.failed),
+            chip(
+                "filter_routine",
+                "with runners' own" if call_filter.routine else "runners' own hidden",
+                call_filter.routine,
+            ),
             chip("freeze", "frozen" if calls.frozen else "freeze", calls.frozen),
         ]
         return [cut(joined("  ", chips), width)]
@@ -72,15 +77,15 @@ class CallList(ListPane[Call]):
         agent = (column(self.tag(item.seat), self.agent_width if wide else 7), ink.agent)
         time = (f"{took(item, self.calls.now):>7}", ink.accent if item.status == "started" else ink.page.without_color)
         if not wide:
-            return [spread(joined(" ", [mark(item, ink), agent, one_line(item.tool)]), line(time), width)]
+            return [spread(joined(" ", [mark(item, ink), agent, what(item, item.title, ink)]), line(time), width)]
         when = (f"{clock.local(item.at):%H:%M:%S}", ink.muted)
         parts: list[Part] = [
             mark(item, ink),
             when,
             agent,
-            column(one_line(item.tool), 27),
+            cut(what(item, "", ink), 27).adjust_cell_length(27),
             time,
-            line(" ", details(item, ink)),
+            line(" ", one_line(item.title) or details(item, ink)),
         ]
         return [cut(joined(" ", parts), width)]
 

@@ -41,7 +41,7 @@ class Header(Pane):
         ink = self.ink
         mark, style = {"live": ("●", ink.success), "offline": ("✗", ink.error)}.get(state, ("○", ink.warning))
         where = self.session.endpoint.name.rpartition("://")[2]
-        is_named = where != "local" and self.size.width >= 76
+        is_named = where != "local" and self.size.width >= WIDE
         return line((f"{mark} {state}", style), shown_if(is_named, (f" on {one_line(where, 24)}", ink.muted)))
 
     def _elsewhere(self) -> Part:
@@ -51,9 +51,8 @@ class Header(Pane):
         return shown_if(unread, (text, self.ink.muted + does("rooms")))
 
     def _tabs(self, width: int) -> Part:
-        actions = {"room": "room_tab"} | {name: f"{name}_tab" for name in self.view.tab_specs}
-        if self.tab == "activity":
-            actions["activity"] = "activity_view"
+        actions = {"room": "room_tab", "agents": "agents_tab", "activity": "activity_view"}
+        actions |= {name: f"{name}_tab" for name in self.view.tab_specs}
         if width < 76:
             has_space = self.tab != "room" and width >= 50
             actions = {self.tab: "menu"} if has_space else {}
@@ -66,7 +65,7 @@ class Header(Pane):
 
     def _needs_you(self, width: int) -> Part:
         count = len(self.session.needs_you)
-        click = does("needs_you")
+        click = does("needs_list")
         if count:
             return f" {'Needs you' if width >= 50 else '!'} {count} ", self.ink.human + BOLD + REVERSE + click
         return None if width < WIDE else ("Needs you 0", self.ink.muted + click)

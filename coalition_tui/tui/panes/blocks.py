@@ -14,6 +14,7 @@ from coalition_tui.room.receipts import receipts
 from coalition_tui.tui.bugs import BugLog
 from coalition_tui.tui.drawing import BLANK, BOLD, ITALIC, cut, does, line, rule, wrapped
 from coalition_tui.tui.panes import message_lines as look
+from coalition_tui.tui.panes.live_turns import live_turns
 from coalition_tui.tui.session.outbox import Pending
 from coalition_tui.tui.session.session import Session
 from coalition_tui.tui.themes import Ink
@@ -21,6 +22,8 @@ from coalition_tui.tui.themes import Ink
 GUTTER = 3
 # Pending messages have no seq yet. They borrow one above every real one.
 PENDING = limits.SEQ_MAX
+# The live turns come last, as one block.
+_LIVE = 2 * PENDING
 
 
 class Row(NamedTuple):
@@ -38,9 +41,10 @@ class Blocks:
         self.messages: list[Message] = []
         self._session = session
         self._bugs = bugs
+        self._live_turns: list[Strip] = []
         self._cache: LRUCache[int, tuple[object, list[Row]]] = LRUCache(150)
 
-    def begin(self, width: int, ink: Ink, selected: int | None, marked: int | None) -> None:
+    def begin(self, width: int, height: int, ink: Ink, selected: int | None, marked: int | None) -> None:
         """Take the state for one repaint. `marked` is the message that the reactions bar shows."""
         self._marked = marked
         self._width = width
@@ -52,6 +56,9 @@ class Blocks:
         self.messages = [*(live.messages if live else ())]
         if not (live and live.more_after):
             self.messages += map(self._as_message, pending)
+            self._live_turns = live_turns(session, self.text_width, height, ink)
+            if self._live_turns:
+                self.messages.append(Message.model_construct(seq=_LIVE, reply_to=None))
 
     def _as_message(self, pending: Pending) -> Message:
         me = self._session.me
@@ -69,6 +76,9 @@ class Blocks:
     def rows(self, index: int) -> list[Row]:
         message = self.messages[index]
         live = self._session.live
+        if message.seq == _LIVE:
+            rows = [Row(_LIVE, at, line(" " * GUTTER, strip)) for at, strip in enumerate(self._live_turns)]
+            return [Row(_LIVE, -1, BLANK), *rows]
         above = self._above(index)
         rows = [Row(message.seq, at - len(above), strip) for at, strip in enumerate(above)] + self._body(index)
         if live and live.more_after and index == len(self.messages) - 1:

@@ -8,14 +8,16 @@ from coalition_tui.protocol import clock
 from coalition_tui.protocol.activity import Call
 from coalition_tui.protocol.text import duration, one_line
 from coalition_tui.room.lines import arguments
-from coalition_tui.tui.drawing import cut, joined, line, shown_if, spread
+from coalition_tui.tui.drawing import BLANK, cut, joined, line, shown_if, spread
 from coalition_tui.tui.panes.pane import ListPane
 from coalition_tui.tui.themes import Ink
+from coalition_tui.tui.work_lines import status_mark
+
+REPORTED_MARK = "~"
 
 
 def mark(call: Call, ink: Ink) -> Strip:
-    marks = {"started": ("◐", ink.accent), "done": ("✓", ink.success), "failed": ("✗", ink.error)}
-    return line(marks[call.status])
+    return status_mark(call.status, ink)
 
 
 def took(call: Call, now: str) -> str:
@@ -23,6 +25,13 @@ def took(call: Call, now: str) -> str:
         seconds = max(0, int(clock.seconds_between(call.at, now)))
         return f"{seconds} s" if seconds < 120 else f"{seconds // 60} min"
     return "" if call.ms is None else duration(call.ms)
+
+
+def what(call: Call, title: str, ink: Ink) -> Strip:
+    """For its agent's operator the call's title, and for anyone else its tool."""
+    if call.source == "observed":
+        return line(one_line(call.tool))
+    return line((f"{REPORTED_MARK} ", ink.muted), one_line(title or call.tool))
 
 
 def details(call: Call, ink: Ink) -> Strip:
@@ -44,22 +53,27 @@ class Calls(ListPane[Call]):
 
     def items(self) -> Sequence[Call]:
         live = self.session.live
-        return [*sorted(live.room.running, key=lambda call: call.wait), *live.calls] if live else []
+        if live is None:
+            return []
+        running = (call for call in live.room.running if not call.routine)
+        return [*sorted(running, key=lambda call: call.wait), *live.calls]
 
     def identify(self, item: Call) -> str:
         return item.call
 
     def settle(self, width: int, height: int) -> None:
-        self.caption("Activity", f"{self.view.keymap.shown('activity_view')} every call")
+        has_reported = any(call.source == "reported" for call in self.items())
+        legend = f"{REPORTED_MARK} reported · " if has_reported else ""
+        self.caption("Activity", f"{legend}{self.view.keymap.shown('activity_view')} every call")
         super().settle(width, height)
 
     def draw_item(self, item: Call, width: int) -> list[Strip]:
         ink = self.ink
-        top = line(
-            mark(item, ink), " ", (self.session.open_room.room.tag(item.seat), ink.agent), " ", one_line(item.tool)
-        )
+        title = self.session.work.title_of(item.call) or item.title
+        agent = (self.session.open_room.room.tag(item.seat), ink.agent)
+        top = line(mark(item, ink), " ", agent, " ", what(item, title, ink))
         time = line((took(item, clock.now()), ink.accent if item.status == "started" else ink.muted))
-        more = details(item, ink)
+        more = details(item, ink) if item.source == "observed" else BLANK
         if top.cell_length + more.cell_length + time.cell_length + 2 <= width or not more.cell_length:
             return [spread(joined(" ", [top, more]), time, width)]
         return [spread(top, time, width), cut(line("  ", more), width)]

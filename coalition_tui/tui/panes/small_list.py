@@ -24,6 +24,7 @@ class SmallList(OptionList, Generic[T], inherit_bindings=False):
         self._items: Sequence[T] = []
         self._drawn: list[list[Strip]] = []
         self._caption = ("", "")
+        self._asked_for: Hashable | None = None
 
     def items(self) -> Sequence[T]:
         raise NotImplementedError
@@ -54,6 +55,9 @@ class SmallList(OptionList, Generic[T], inherit_bindings=False):
             self._caption = self.labels()
             self.border_title, self.border_subtitle = map(Content, self._caption)
         chosen = None if self.subject is None else self.identify(self.subject)
+        if self._asked_for is not None:
+            chosen = self._asked_for
+            self._asked_for = None
         self._items = self.items()
         cursor = next((at for at, item in enumerate(self._items) if self.identify(item) == chosen), 0)
         drawn = [self._lines_of(item, is_cursor=at == cursor) for at, item in enumerate(self._items)]
@@ -70,6 +74,10 @@ class SmallList(OptionList, Generic[T], inherit_bindings=False):
         first, *rest = self.draw_item(item, self.size.width - 2)
         mark = "›" if is_cursor and self.has_focus else " "
         return [line((mark, self.view.ink.accent), first), *(line(" ", row) for row in rest)]
+
+    def select(self, key: Hashable) -> None:
+        self._asked_for = key
+        self.show()
 
     def move(self, step: int) -> None:
         if self._items:

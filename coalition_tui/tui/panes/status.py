@@ -8,8 +8,10 @@ from coalition_tui.protocol import clock
 from coalition_tui.protocol.text import one_line
 from coalition_tui.protocol.views import Member, Room
 from coalition_tui.room.holds import circling
+from coalition_tui.room.work_words import step_words, token_words, who_wakes
 from coalition_tui.tui.drawing import BOLD, cut, joined, line, spread, wrapped
 from coalition_tui.tui.panes.small_list import SmallList
+from coalition_tui.tui.work_lines import state_mark, state_text
 
 
 def room_notes(room: Room) -> list[str]:
@@ -44,25 +46,35 @@ class Status(SmallList[Member]):
         live = self.view.session.open_room
         ink = self.view.ink
         connected = item.id in live.connected and self.view.session.state == "live"
-        running = [call for call in live.room.running if call.seat == item.id]
+        running = [call for call in live.room.running if call.seat == item.id and not call.routine]
         name = one_line(item.name, 24)
+        work = live.work.get(item.id)
+        dot = line(("●", ink.success) if connected else " ")
+        standing = line((self._standing(item), ink.muted))
         top = joined(
             " ",
             [
-                ("●", ink.success) if connected else " ",
+                (work and state_mark(work, ink)) or dot,
                 (item.id if name.lower() != item.id else name, ink.of(item.kind) + BOLD),
-                (self._standing(item), ink.muted),
+                state_text(work, clock.now(), ink, is_yours=item.owner == live.you) if work else standing,
                 ("muted", ink.warning) if item.muted else None,
             ],
         )
         details = []
+        aside = line(("◐", ink.accent) if running else None)
+        if work:
+            aside = line((token_words(work.tokens), ink.muted))
+            about = [self._standing(item), "" if item.hosted else who_wakes(item, work, live.you)]
+            details.append((", ".join(filter(None, about)), ink.muted))
+            if work.steps and work.state != "stopped":
+                details.append((step_words(work), ink.page.without_color))
         if name.lower() != item.id:
             details.append((name, ink.muted))
-        if item.status.strip():
+        if item.status.strip() and not (work and item.status == "working"):
             details.append((one_line(item.status), ink.page.without_color))
         if held := [one_line(claim.name) for claim in live.room.live_claims(clock.now()) if claim.holder == item.id]:
             details.append((f"holds: {', '.join(held)}", ink.warning))
-        lines = [spread(top, line(("◐", ink.accent) if running else None), width)]
+        lines = [spread(top, aside, width)]
         for detail in details:
             rows = wrapped(width, detail, indent=4)
             lines += rows if len(rows) <= 2 else [rows[0], cut(line(rows[1], " " * width), width)]

@@ -76,7 +76,7 @@ class Transcript(Pane, can_focus=True):
             self._marked = live.messages[-1].seq
         chosen = self.selected
         self._marked = chosen.seq if chosen else None
-        blocks.begin(width, self.ink, self._marked if self.has_focus or self._selected else None, self._marked)
+        blocks.begin(width, height, self.ink, self._marked if self.has_focus or self._selected else None, self._marked)
         was_shown = self._shows(self._marked)
         self._rows = self._lay_out(height) if blocks.messages else []
         if self._anchor is None and self._marked and not self._shows(self._marked):

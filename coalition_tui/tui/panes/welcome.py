@@ -2,6 +2,7 @@
 
 from textual.strip import Strip
 
+from coalition_tui.runner.kinds import KINDS
 from coalition_tui.tui.drawing import BLANK, BOLD, does, wrapped
 from coalition_tui.tui.view import View
 
@@ -26,13 +27,14 @@ def welcome(view: View, width: int, height: int, *, below: bool) -> list[Strip]:
     command = "coalition connect ID" + ("" if live.room.id == "lobby" else f" --room {live.room.id}")
     paragraphs = [
         wrapped(width, ("No agents here yet.", BOLD), indent=3),
+        *_offers(view, width),
         wrapped(
             width, (view.keymap.shown("demo"), key + does("demo")), " starts a demo with example agents.", indent=3
         ),
         wrapped(
             width,
             ("/connect", key + does("connect")),
-            " brings in your own. In a shell: ",
+            " brings in any other MCP agent. In a shell: ",
             (command, ink.success),
             indent=3,
         ),
@@ -41,3 +43,20 @@ def welcome(view: View, width: int, height: int, *, below: bool) -> list[Strip]:
     if len(spacious) <= height:
         return spacious
     return [] if below else [row for paragraph in paragraphs for row in paragraph]
+
+
+def _offers(view: View, width: int) -> list[list[Strip]]:
+    """The coding agents that are installed, or else how to get one."""
+    if view.in_browser:
+        return []
+    key = view.ink.accent + BOLD
+    launcher = view.session.launcher
+    if not launcher.installed:
+        return [wrapped(width, ("/start", key + does("start")), " runs Claude Code, Codex or Gemini CLI.", indent=3)]
+    where = "on the far machine" if launcher.is_far else "in this folder"
+    starts = [
+        wrapped(width, (f"/start {kind}", key + does("start", kind)), f" runs {KINDS[kind].title} {where}.", indent=3)
+        for kind in launcher.installed
+        if kind in KINDS
+    ]
+    return [[row for rows in starts for row in rows]]

@@ -16,11 +16,13 @@ from coalition_tui.protocol.events import Event
 from coalition_tui.protocol.personal import NeedsYou
 from coalition_tui.protocol.text import clean, one_line
 from coalition_tui.protocol.views import Message
+from coalition_tui.protocol.work import Teammate, Work
 from coalition_tui.room.addressing import steering_to, steering_warning
 from coalition_tui.room.lines import call_line, message_line, who
 from coalition_tui.room.receipts import DELIVERED, HEARD, QUEUED, receipt_line, receipts
+from coalition_tui.room.work_words import state_words, step_words, token_words
 from coalition_tui.tasks import until_one_ends
-from coalition_tui.tui import commands
+from coalition_tui.tui import agent_rows, commands
 from coalition_tui.tui.action import Actions
 from coalition_tui.tui.actions import shared_actions
 from coalition_tui.tui.bugs import BugLog
@@ -155,19 +157,35 @@ class PlainApp:
         if enter and choices and (chosen := await self.ask(Picker("Open", choices))):
             await commands.run(replace(ctx, subject=chosen.subject), enter)
 
+    async def show_agent(self, mate: Teammate | None) -> None:
+        if mate is None:
+            lines = [f"{one.id} in {one.room}: {_in_words(one.work)}" for one in self._session.personal.team]
+            say("\n".join([*lines, "/agents ID shows one's work."]) if lines else "You have no agent yet. See /start.")
+            return
+        ink = self._view.ink
+        room = RoomClient(self._session.link, mate.room)
+        turns = agent_rows.turns(await room.work_of(mate.id, limit=_FIRST_LINES), WIDTH, ink)
+        files = agent_rows.files(await room.work_of(mate.id, "edits"), "", WIDTH, ink)
+        rows = [*agent_rows.about(mate, WIDTH, ink), *agent_rows.plan_rows(mate, WIDTH, 100, ink)]
+        rows += [row.strip for row in (*turns, *files)]
+        say("\n".join(" ".join(row.text.replace("─", "").split()) for row in rows))
+
     def shows_tab(self, name: str) -> bool:
         return True  # Commands run one after the other, so nobody has left it.
 
     def show_pane(self, name: Literal["members", "calls"]) -> None:
         live = self._session.open_room
         if name == "calls":
-            lines = [call_line(call.at, call) for call in (*live.room.running, *list(live.calls)[:10])]
+            lines = [
+                call_line(call.at, call) for call in (*live.room.running, *list(live.calls)[:10]) if not call.routine
+            ]
             say("\n".join(lines) or "No calls yet.")
             return
         for member in live.room.members:
             states = {"connected": member.id in live.connected, "muted": member.muted}
             held = [f"holds {claim.name}" for claim in live.room.live_claims(clock.now()) if claim.holder == member.id]
-            notes = [state for state, holds in states.items() if holds] + [member.status, *held]
+            work = _in_words(live.work[member.id]) if member.id in live.work else ""
+            notes = [state for state, holds in states.items() if holds] + [work, member.status, *held]
             say(one_line(", ".join([who(member), *filter(None, notes), *self._view.notes_on(member)])))
 
     async def show_message(self, seq: int) -> None:
@@ -251,10 +269,16 @@ class PlainApp:
     def called(self, entries: list[NeedsYou]) -> None:
         bell = "\a" if self._session.settings.notify != "off" and sys.stdout.isatty() else ""
         for entry in entries:
-            say(f"{bell}Needs you in {entry.room}: {one_line(entry.text)}")
+            how = " Type /allow to see all of it and answer." if entry.kind == "request" else ""
+            say(f"{bell}Needs you in {entry.room}: {one_line(entry.text)}{how}")
 
     def trouble(self, error: CoalitionError) -> None:
         self.say(error.message, error=True)
+
+
+def _in_words(work: Work) -> str:
+    words = [state_words(work, clock.now(), is_yours=False), step_words(work), token_words(work.tokens)]
+    return ", ".join(filter(None, words))
 
 
 async def _until(condition: Callable[[], bool], seconds: float) -> None:

@@ -25,6 +25,13 @@ def _is_for_the_app(line: str | None) -> bool:
     return line is None or re.fullmatch(r"/[a-z-]+( .*)?", line) is not None
 
 
+def _word_for(key: str, label: str) -> str:
+    """What takes Ctrl in the app takes a slash here, so that it is as hard to type by accident."""
+    if key == CONFIRM:
+        return _YES
+    return f"/{label.split()[0].lower()}" if key.startswith("ctrl+") else key
+
+
 class _Abandoned(Exception):
     pass
 
@@ -103,7 +110,7 @@ class Console:
     async def _read_out(self, reader: Reader) -> str | None:
         say(one_line(reader.title))
         say(clean(reader.body) if isinstance(reader.body, str) else "\n".join(row.text for row in reader.lines(WIDTH)))
-        typed = {_YES if key == CONFIRM else key.removeprefix("ctrl+"): key for key in reader.keys}
+        typed = {_word_for(key, label): key for key, label in reader.keys.items()}
         if not typed:
             return None
         say("Type " + ", or ".join(f"{word} to {one_line(reader.keys[key])}" for word, key in typed.items()) + ".")

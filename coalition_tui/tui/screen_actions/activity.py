@@ -13,6 +13,7 @@ from coalition_tui.protocol.ids import HOST_ID
 from coalition_tui.protocol.text import clean, one_line
 from coalition_tui.tui.action import Actions
 from coalition_tui.tui.actions.members import capture
+from coalition_tui.tui.actions.team import show_whole_call
 from coalition_tui.tui.drawing import BLANK, BOLD, Part, line, wrapped
 from coalition_tui.tui.panes.calls import mark, took
 from coalition_tui.tui.questions import CONFIRM, Choice, Picker, Reader
@@ -66,6 +67,13 @@ async def filter_failed(ctx: ScreenContext) -> None:
     await log.filter(log.call_filter.but(failed=not log.call_filter.failed))
 
 
+@action("r", scope="activity")
+async def filter_routine(ctx: ScreenContext) -> None:
+    """Show the runners' own polling and status calls, or hide them again."""
+    log = _log(ctx)
+    await log.filter(log.call_filter.but(routine=not log.call_filter.routine))
+
+
 @action("space", scope="activity")
 def freeze(ctx: ScreenContext) -> None:
     """Freeze the view while calls keep coming, or let it run."""
@@ -97,7 +105,8 @@ async def call_card(ctx: ScreenContext) -> None:
     ink = ctx.view.ink
     member = ctx.live.room.member(call.seat)
     is_yours = bool(member and member.owner == ctx.live.you and not member.hosted)
-    whole = why_not_whole = None
+    whole = None
+    why_not_whole = None
     if is_yours:
         try:
             whole = await ctx.host.captured(call.seat, call.call)
@@ -120,13 +129,18 @@ async def call_card(ctx: ScreenContext) -> None:
     if is_lent and call.status == "failed":
         sections["Result"].append((f"What the server printed is in the host's logs/tools-{server}.log", ink.muted))
     keys = {}
+    if call.source == "reported":
+        sections[""].append(("Reported from beside the agent. The host did not see it.", ink.muted))
+    if whole and call.source == "reported":
+        await show_whole_call(ctx, call.seat, whole, sections[""])
+        return
     if whole:
         sections["Whole arguments, for you alone"] = [clean(whole.arguments[:_SHOWN_CHARACTERS])]
         sections[f"Whole {'error' if whole.failed else 'result'}, for you alone"] = [
             clean(_unwrapped(whole.result)[:_SHOWN_CHARACTERS])
         ]
         keys["y"] = "copy all of it"
-    elif why_not_whole:
+    elif why_not_whole and call.source == "observed":
         sections["Whole call"] = [(why_not_whole, ink.muted)]
         keys[CONFIRM] = "capture its next calls"
 

@@ -12,7 +12,7 @@ _WINDOW = 2000
 
 class CallLog:
     def __init__(self, session: Session) -> None:
-        self.call_filter = CallFilter()
+        self.call_filter = CallFilter(routine=False)
         self.calls: list[Call] = []
         self.figures: list[ToolFigures] = []
         self.more = False
@@ -70,7 +70,7 @@ class CallLog:
     async def _load_figures(self, moment: object) -> None:
         """They cover the whole history, so a large room is asked less often."""
         began = time.monotonic()
-        figures = await self._client().figures(CallFilter(seat=self.call_filter.seat))
+        figures = await self._client().figures(CallFilter(seat=self.call_filter.seat, routine=self.call_filter.routine))
         self.figures = sorted(figures, key=lambda one: (-one.failed / one.count, -(one.p95 or 0)))
         self._figured = moment
         self._figures_due = time.monotonic() + 20 * (time.monotonic() - began)

@@ -8,7 +8,8 @@ import asyncio
 import importlib
 import time
 from collections.abc import Sequence
-from contextlib import aclosing
+from contextlib import aclosing, suppress
+from functools import cached_property
 from typing import TYPE_CHECKING, Literal, Protocol
 
 from coalition_tui.client.endpoints import Endpoint
@@ -20,18 +21,21 @@ from coalition_tui.protocol.events import Event, payload_as
 from coalition_tui.protocol.ids import LOBBY, parse_id
 from coalition_tui.protocol.personal import NeedsYou, Personal
 from coalition_tui.protocol.views import HostInfo, Member
+from coalition_tui.protocol.work import Teammate
 from coalition_tui.room.fold import Fold
 from coalition_tui.room.lines import event_line
 from coalition_tui.tasks import until_one_ends
 from coalition_tui.tui.session.app_files import AppFiles
 from coalition_tui.tui.session.drafts import Drafts
+from coalition_tui.tui.session.notifying import run_notify_command
 from coalition_tui.tui.session.outbox import Outbox, Pending
 
 if TYPE_CHECKING:
     from coalition_tui.client.link import Link
     from coalition_tui.client.live import LiveRoom
+    from coalition_tui.client.live_work import LiveWork
     from coalition_tui.tui.feature import AppFeature
-
+    from coalition_tui.tui.session.launcher import Launcher
 LinkState = Literal["connecting", "live", "reconnecting", "offline"]
 _OFFLINE_AFTER = 10
 
@@ -51,6 +55,9 @@ class Watcher(Protocol):
 
 
 class Session:
+    work: "LiveWork"
+    """Of the open room. It is there whenever `live` is."""
+
     def __init__(
         self,
         home: Home,
@@ -74,11 +81,13 @@ class Session:
         self.problem: CoalitionError | None = None
         self.dismissed = set(self.files.dismissed())
         self._room_was_named = room is not None
+        self._to_notify: asyncio.Queue[list[NeedsYou]] = asyncio.Queue()
         self._link: Link | None = None
         self._is_live = False
         self._lost_at = time.monotonic()
         self._switched = asyncio.Event()
         self._personal_listeners: list[asyncio.Event] = []
+        self._personal_changed = self.watch_personal()
 
     @property
     def link(self) -> "Link":
@@ -109,7 +118,25 @@ class Session:
     def needs_you(self) -> list[NeedsYou]:
         return [entry for entry in self.personal.needs_you if entry.id not in self.dismissed]
 
+    @property
+    def team_here(self) -> list[Teammate]:
+        return [mate for mate in self.personal.team if mate.room == self.room_id]
+
+    @property
+    def requests(self) -> list[NeedsYou]:
+        """Those of this room first. An agent waits on each, so none can be dismissed."""
+        waiting = [entry for entry in self.personal.needs_you if entry.kind == "request"]
+        return sorted(waiting, key=lambda entry: entry.room != self.room_id)
+
+    @cached_property
+    def launcher(self) -> "Launcher":
+        from coalition_tui.tui.session.launcher import Launcher
+
+        return Launcher(self.home, self.settings, self.endpoint)
+
     def dismiss(self, entry: NeedsYou) -> None:
+        if entry.kind == "request":
+            return
         self.dismissed = {*self.files.dismissed(), entry.id}
         self.files.dismiss(entry.id)
 
@@ -169,7 +196,7 @@ class Session:
                 await until_one_ends(self._follow_room(watcher), self._switched.wait())
 
         background = [feature.background(self, watcher.trouble) for feature in self.features if feature.background]
-        await until_one_ends(each_room(), *background, self._follow_personal(watcher))
+        await until_one_ends(each_room(), *background, self._follow_personal(watcher), self._notify(watcher))
 
     async def _wait_for_host(self, watcher: Watcher) -> None:
         from coalition_tui.client.link import pauses
@@ -187,6 +214,7 @@ class Session:
     async def _follow_room(self, watcher: Watcher) -> None:
         from coalition_tui.client.link import pauses
         from coalition_tui.client.live import LiveRoom
+        from coalition_tui.client.live_work import LiveWork
         from coalition_tui.client.room import RoomClient
 
         for pause in pauses():
@@ -196,10 +224,12 @@ class Session:
                 )
                 self._room_was_named = False
                 self.files.set("room", self.room_id)
+                self.work = LiveWork()
                 watcher.opened()
-                await self.live.follow(
+                following = self.live.follow(
                     lambda events: self._heard(watcher, events), lambda error: self._set_state(watcher, error)
                 )
+                await until_one_ends(following, self._follow_work(watcher))
             except CoalitionError as error:
                 if error.code == "room_not_found" and self._room_was_named:
                     raise
@@ -210,10 +240,33 @@ class Session:
                         self.room_id = self.personal.rooms[0].id
                 await asyncio.sleep(pause)
 
+    async def _follow_work(self, watcher: Watcher) -> None:
+        """Its stream is opened only where the person has an agent that reports."""
+        from coalition_tui.client.room import RoomClient
+
+        while not self.team_here:
+            await self._personal_changed.wait()
+            self._personal_changed.clear()
+        while True:
+            with suppress(CoalitionError):  # The room's stream was refused too, and says why.
+                await self.work.follow(RoomClient(self.link, self.room_id), lambda: watcher.changed([]))
+            await asyncio.sleep(4)
+
+    async def _notify(self, watcher: Watcher) -> None:
+        while True:
+            entries = await self._to_notify.get()
+            if isinstance(self.settings.notify, list):
+                try:
+                    await run_notify_command(self.settings.notify, entries)
+                except CoalitionError as error:
+                    watcher.trouble(error)
+
     def _heard(self, watcher: Watcher, events: list[Event]) -> None:
         for event in events:
             if event.author.id == self.open_room.you and (posted := payload_as(event, p.Posted)):
                 self.outbox.stored(posted.key, event.seq)
+            elif event.type == p.Deleted.TYPE:
+                self.work.forget()
         self.outbox.forget_those_shown(self.room_id, self.open_room.room.seq)
         watcher.changed(events)
 
@@ -238,10 +291,16 @@ class Session:
                         self.personal = personal
                         for listener in self._personal_listeners:
                             listener.set()
-                        fresh = [entry for entry in self.needs_you if known is not None and entry.id not in known]
+                        fresh = [entry for entry in self.needs_you if _is_fresh(entry, known)]
                         known = {entry.id for entry in self.personal.needs_you}
                         if fresh:
                             watcher.called(fresh)
+                            self._to_notify.put_nowait(fresh)
                         watcher.changed([])
             except CoalitionError:
                 await asyncio.sleep(4)  # The room's stream was refused too, and has said why.
+
+
+def _is_fresh(entry: NeedsYou, known: set[str] | None) -> bool:
+    """What was there when the app opened does not call, unless an agent is waiting on it."""
+    return entry.kind == "request" if known is None else entry.id not in known

@@ -1,0 +1,40 @@
+"""An agent's state in words."""
+
+from coalition_tui.protocol import clock
+from coalition_tui.protocol.views import Member
+from coalition_tui.protocol.work import Work
+
+
+def elapsed(since: str, now: str) -> str:
+    minutes, seconds = divmod(max(0, int(clock.seconds_between(since, now))), 60)
+    if minutes < 60:
+        return f"{minutes}:{seconds:02}"
+    return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+
+
+def state_words(work: Work, now: str, *, is_yours: bool) -> str:
+    if work.stopping:
+        return "stopping"
+    if work.state == "working":
+        return f"working {elapsed(work.since, now)}"
+    if work.state == "blocked":
+        return f"{'needs you' if is_yours else 'blocked'} {elapsed(work.since, now)}"
+    return work.state
+
+
+def token_words(tokens: int) -> str:
+    if tokens >= 1_000_000:
+        return f"{tokens / 1_000_000:.1f}M tokens"
+    if tokens >= 1000:
+        return f"{tokens // 1000}k tokens"
+    return f"{tokens} tokens" if tokens else ""
+
+
+def step_words(work: Work) -> str:
+    return f"{work.steps_done} of {work.steps} steps" if work.steps else ""
+
+
+def who_wakes(member: Member, work: Work, you: str) -> str:
+    if work.anyone:
+        return "anyone wakes it"
+    return "only you wake it" if member.owner == you else f"only {member.owner} wakes it"

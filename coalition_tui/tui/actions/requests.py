@@ -1,0 +1,133 @@
+"""Answering an agent's request for permission."""
+
+from typing import TYPE_CHECKING
+
+from textual.strip import Strip
+
+from coalition_tui.protocol import limits
+from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.personal import NeedsYou
+from coalition_tui.protocol.reports import Answer
+from coalition_tui.protocol.text import one_line, spelled_out
+from coalition_tui.protocol.work import Option, Request
+from coalition_tui.tui import commands
+from coalition_tui.tui.action import Actions
+from coalition_tui.tui.context import Context
+from coalition_tui.tui.drawing import BLANK, BOLD, wrapped
+from coalition_tui.tui.questions import CONFIRM, Field, Form, Reader, Values
+from coalition_tui.tui.work_lines import verbatim
+
+if TYPE_CHECKING:
+    from coalition_tui.runner.operator import Operator
+
+action = Actions()
+
+_WITH_A_REASON = "ctrl+r"
+_THE_REST = "ctrl+n"
+_USUAL_KEYS = {
+    "allow_once": (CONFIRM, "allow"),
+    "allow_always": ("ctrl+a", "always"),
+    "reject_once": ("ctrl+d", "deny"),
+}
+_SPARE_KEYS = [f"ctrl+{letter}" for letter in "etolbfgkpuw"]
+
+
+def _first_waiting(ctx: Context) -> NeedsYou:
+    if not ctx.session.requests:
+        raise CoalitionError("not_found", "No request waits on you.")
+    return ctx.session.requests[0]
+
+
+async def _request_of(operator: "Operator", entry: NeedsYou) -> Request:
+    if entry.request:
+        return await operator.request(entry.request)
+    for request in await operator.requests():
+        if (request.room, request.agent) == (entry.room, entry.agent):
+            return request
+    raise CoalitionError("not_found", f"Answer {entry.agent} on its own machine, with: coalition requests")
+
+
+@action(slash="allow")
+async def open_request(ctx: Context) -> None:
+    """Open the request that waits on you, to allow or deny it."""
+    await put_request(ctx, _first_waiting(ctx))
+
+
+@action(slash="deny", usage="[REASON]", private=True)
+async def deny(ctx: Context, reason: str = "") -> None:
+    """Deny the request that waits on you, and tell the agent why."""
+    entry = _first_waiting(ctx)
+    operator = ctx.operator()
+    request = await _request_of(operator, entry)
+    refusal = request.option_for(allow=False)
+    if len(ctx.session.requests) > 1 or refusal is None:
+        await put_request(ctx, entry, reason)
+    else:
+        await _answer(ctx, operator, request, refusal, reason)
+
+
+def _keyed(request: Request) -> dict[str, tuple[str, Option]]:
+    """For each key, its word and the agent's own option."""
+    keyed: dict[str, tuple[str, Option]] = {}
+    spare = iter(_SPARE_KEYS)
+    for number, option in enumerate(request.options, 1):
+        key, word = _USUAL_KEYS.get(option.kind, ("", ""))
+        if not key or key in keyed:
+            key, word = next(spare, ""), f"option{number}"
+        if key:
+            keyed[key] = (word, option)
+    return keyed
+
+
+async def put_request(ctx: Context, entry: NeedsYou, reason: str = "") -> None:
+    operator = ctx.operator()
+    request = await _request_of(operator, entry)
+    ink = ctx.view.ink
+    keyed = _keyed(request)
+
+    def draw(width: int) -> list[Strip]:
+        rows = [*verbatim(request.detail, width, ink, as_diff="\n@@ " in request.detail), BLANK]
+        for key, (word, option) in keyed.items():
+            how = word if ctx.view.is_plain else key.replace("ctrl+", "^")
+            rows += wrapped(width, (f"{how}  ", ink.accent + BOLD), one_line(spelled_out(option.name)))
+        return rows if keyed else [*rows, *wrapped(width, "This can be answered only in the agent's own terminal.")]
+
+    refusal = request.option_for(allow=False)
+    keys = {key: word for key, (word, _) in keyed.items()}
+    if refusal:
+        keys[_WITH_A_REASON] = "reason for a no"
+    if not ctx.view.is_plain:
+        keys[_THE_REST] = "the list"
+    key = await ctx.ui.ask(
+        Reader(
+            f"{request.agent} asks for permission, in {request.room}",
+            draw,
+            keys,
+            after_reading=[key for key, (_, option) in keyed.items() if option.kind.startswith("allow")],
+            while_true=lambda: entry in ctx.session.requests,
+        )
+    )
+    if key in keyed:
+        option = keyed[key][1]
+        await _answer(ctx, operator, request, option, reason if option.kind.startswith("reject") else "")
+    elif key == _WITH_A_REASON and refusal:
+        await _ask_for_reason(ctx, operator, request, refusal, reason)
+    elif key == _THE_REST:
+        await commands.run(ctx, ctx.view.keymap.actions["needs_list"])
+    elif entry not in ctx.session.requests:
+        ctx.ui.say("That request was answered elsewhere, or withdrawn.")
+
+
+async def _ask_for_reason(ctx: Context, operator: "Operator", request: Request, refusal: Option, reason: str) -> None:
+    async def submit(values: Values) -> None:
+        await _answer(ctx, operator, request, refusal, values["reason"])
+
+    field = Field("reason", f"Tell {request.agent} why, or what to do instead", reason)
+    await ctx.ui.ask(Form("Deny", [field], submit, note=one_line(request.title), verb="deny"))
+
+
+async def _answer(ctx: Context, operator: "Operator", request: Request, option: Option, reason: str) -> None:
+    if len(reason) > limits.TOPIC:
+        raise CoalitionError("invalid", f"A reason can have {limits.TOPIC:,} characters.")
+    await operator.answer(request, Answer(option=option.id, reason=reason))
+    ctx.ui.say(f'Answered "{one_line(option.name, 60)}" to {request.agent}: {one_line(request.title, 80)}')

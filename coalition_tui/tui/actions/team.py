@@ -1,0 +1,232 @@
+"""Starting, stopping and speaking to the person's own agents."""
+
+import asyncio
+import shlex
+from collections.abc import Sequence
+from itertools import count
+from pathlib import Path
+
+from textual.strip import Strip
+
+from coalition_tui.protocol.activity import Capture
+from coalition_tui.protocol.commands import check_text
+from coalition_tui.protocol.errors import CoalitionError, quoted
+from coalition_tui.protocol.ids import numbered, parse_id
+from coalition_tui.protocol.text import clean
+from coalition_tui.protocol.work import BUSY, Teammate
+from coalition_tui.runner.kinds import KINDS
+from coalition_tui.tui.action import Actions
+from coalition_tui.tui.context import Context
+from coalition_tui.tui.drawing import BLANK, BOLD, Part, line, wrapped
+from coalition_tui.tui.questions import Box, Choice, Field, Form, Picker, Reader, Values
+from coalition_tui.tui.work_lines import verbatim
+
+action = Actions()
+
+
+def may_run_programs(ctx: Context) -> bool:
+    return not ctx.view.in_browser
+
+
+def _has_team_to_bring_back(ctx: Context) -> bool:
+    session = ctx.session
+    running = {mate.id for mate in session.personal.team if mate.work.state != "stopped"}
+    return session.live is not None and bool(set(session.launcher.remembered) - running)
+
+
+@action(slash="start", usage="[ID] [claude|codex|gemini] [--dir DIR] [--worktree] …", when=may_run_programs, menu=True)
+async def start(ctx: Context, text: str = "") -> None:
+    """Start a coding agent in this room. With nothing after it, bring back your team."""
+    try:
+        words = shlex.split(text)
+    except ValueError as error:
+        raise CoalitionError("usage", f"/start: {error}.") from None
+    await ctx.session.launcher.look()
+    if words:
+        await _launch(ctx, ["start", *_start_arguments(ctx, words)], "Starting it…")
+    elif _has_team_to_bring_back(ctx):
+        await start_team(ctx)
+    else:
+        await new_agent(ctx)
+
+
+def _free_id(ctx: Context, base: str) -> str:
+    taken = {mate.id for mate in ctx.session.personal.team} | {member.id for member in ctx.live.room.members}
+    return next(name for name in (numbered(base, number) for number in count(1)) if name not in taken)
+
+
+def _start_arguments(ctx: Context, words: list[str]) -> list[str]:
+    first, *rest = words
+    first = first.removeprefix("@")
+    if first in KINDS and rest and not rest[0].startswith("-") and rest[0] not in KINDS:
+        first, rest = rest[0], [first, *rest[1:]]  # As in `/start claude coder`.
+    if rest and rest[0] in KINDS:
+        rest = ["--kind", *rest]
+    rooms = {mate.room for mate in ctx.session.personal.team if mate.id == first}
+    belongs_elsewhere = first in KINDS and rooms and ctx.room_id not in rooms
+    if belongs_elsewhere:
+        earlier = [mate.id for mate in ctx.session.team_here if mate.id.startswith(f"{first}-")]
+        first, rest = (earlier[0], rest) if earlier else (_free_id(ctx, first), ["--kind", first, *rest])
+    return ["--room", ctx.room_id, first, *rest]
+
+
+async def _launch(ctx: Context, arguments: list[str], meanwhile: str) -> None:
+    ctx.ui.say(meanwhile)
+    try:
+        ctx.ui.say(await ctx.session.launcher.run(arguments))
+    finally:
+        await ctx.session.launcher.look()
+
+
+@action("ctrl+r", hint="start team", when=may_run_programs, offered_when=_has_team_to_bring_back, menu=True)
+async def start_team(ctx: Context) -> None:
+    """Bring back all the agents that you started before."""
+    await _launch(ctx, ["start"], "Bringing back your team…")
+
+
+@action("n", scope="agents", hint="new", when=may_run_programs)
+async def new_agent(ctx: Context) -> None:
+    """Start a further agent."""
+    launcher = ctx.session.launcher
+    choices = [
+        Choice(kind.name, kind.title, "" if kind.name in launcher.installed else "not installed")
+        for kind in KINDS.values()
+    ]
+    kind = await ctx.ui.ask(Picker("Start an agent", sorted(choices, key=lambda choice: choice.aside)))
+    if kind is None:
+        return
+
+    async def submit(values: Values) -> None:
+        chosen = [parse_id(values["id"]), "--kind", kind, "--room", ctx.room_id, f"--dir={values['folder'] or '.'}"]
+        await _launch(ctx, ["start", *chosen, *values["options"]], "Starting it…")
+
+    fields = [
+        Field("id", "Its id", _free_id(ctx, kind)),
+        Field("folder", "The folder that it works in", "~" if launcher.is_far else str(Path.cwd())),
+        Field("options", "Options", boxes=[Box("--worktree", "In a git worktree and branch of its own", False)]),
+    ]
+    await ctx.ui.ask(Form(f"Start {KINDS[kind].title}", fields, submit, verb="start"))
+
+
+async def _which_mate(ctx: Context, typed: str, title: str) -> Teammate | None:
+    team = [mate for mate in ctx.session.personal.team if mate.work.state != "stopped"]
+    if not typed:
+        picker = Picker(title, [Choice(one, one.id, one.room) for one in team], empty="None of your agents is running.")
+        return ctx.mate or await ctx.ui.ask(picker)
+    found = await ctx.operator().find(parse_id(typed.removeprefix("@").rstrip(":,")))
+    return next((mate for mate in found if mate.room == ctx.room_id), found[0])
+
+
+@action("e", scope="agents", slash="end", usage="[ID]", hint="end", when=may_run_programs)
+async def end_agent(ctx: Context, text: str = "") -> None:
+    """End an agent's process. Its conversation and its files stay."""
+    if text:
+        await _launch(ctx, ["end", *text.split()], "Ending it…")
+    elif mate := await _which_mate(ctx, "", "End"):
+        consequence = "A turn that is running is cut off. Its conversation, files and branch stay."
+        if await ctx.confirm(f"End {mate.id}?", consequence, "end it"):
+            await _launch(ctx, ["end", mate.id], "Ending it…")
+
+
+@action("s", scope="agents", hint="start", when=may_run_programs, listed=False)
+async def start_again(ctx: Context) -> None:
+    """Start this agent again, in its earlier conversation."""
+    if ctx.mate is None:
+        await new_agent(ctx)
+    elif await ctx.confirm(f"Start {ctx.mate.id}?", "It goes on with its earlier conversation.", "start it"):
+        await _launch(ctx, ["start", ctx.mate.id], "Starting it…")
+
+
+def _has_agent_at_work(ctx: Context) -> bool:
+    return any(mate.work.state in BUSY for mate in ([ctx.mate] if ctx.mate else ctx.session.team_here))
+
+
+@action("ctrl+x", slash="interrupt", usage="[ID]", hint="interrupt", offered_when=_has_agent_at_work, menu=True)
+async def interrupt(ctx: Context, text: str = "") -> None:
+    """End your agent's turn and drop its order; what is queued for it goes next. With no id, all yours here."""
+    operator = ctx.operator()
+    running = [mate for mate in await operator.team() if mate.work.state != "stopped"]
+    if text or ctx.mate:
+        chosen = await _which_mate(ctx, text, "Interrupt")
+        mates = [mate for mate in running if chosen and (mate.id, mate.room) == (chosen.id, chosen.room)]
+    else:
+        mates = [mate for mate in running if mate.room == ctx.room_id]
+    await asyncio.gather(*map(operator.interrupt, mates))
+    busy = [mate for mate in mates if mate.work.state in BUSY]
+    if not busy:
+        ctx.ui.say(f"{mates[0].id} is not working." if len(mates) == 1 else "None of your agents here is working.")
+        return
+    names = ", ".join(mate.id for mate in busy)
+    slow = [f"{mate.id}: {mate.setup.interrupt_means}" for mate in busy if mate.setup and mate.setup.interrupt_means]
+    ctx.ui.say(" ".join([f"Stopping {names}…", *slow]))
+    if not slow and await operator.has_stopped(busy, 10):
+        ctx.ui.say(f"Interrupted {names}.")
+
+
+@action(slash="stop", usage="[ID]", listed=False)
+async def stop(ctx: Context, text: str = "") -> None:
+    """The same as /interrupt."""
+    await interrupt(ctx, text)
+
+
+@action("t", scope="agents", slash="tell", usage="ID WORDS", hint="tell", private=True)
+async def tell(ctx: Context, text: str = "") -> None:
+    """Speak to your agent in private. Its answer is for you alone."""
+    name, words = [*text.split(maxsplit=1), "", ""][:2]
+    mate = await _which_mate(ctx, name, "Speak in private to")
+    if mate is None:
+        return
+    if words:
+        await _tell(ctx, mate, words)
+        return
+
+    async def submit(values: Values) -> None:
+        await _tell(ctx, mate, values["words"])
+
+    await ctx.ui.ask(Form(f"In private to {mate.id}", [Field("words", "Your words")], submit, verb="tell it"))
+
+
+async def _tell(ctx: Context, mate: Teammate, words: str) -> None:
+    operator = ctx.operator()
+    (mate,) = await operator.find(mate.id, mate.room)
+    check_text(words)
+    if mate.work.state in BUSY:
+        key = ctx.view.keymap.shown("interrupt") if not ctx.view.is_plain else "/interrupt"
+        ctx.ui.say(f"For {mate.id} alone: queued until its turn ends. {key} interrupts it and delivers this now.")
+
+    async def show_answer() -> None:
+        if answer := await operator.tell(mate, words, wait=True):
+            ctx.ui.say(f"{mate.id}, in private: {answer}")
+
+    if ctx.view.is_plain or operator.is_direct(mate):  # There the answer does not stream in.
+        ctx.ui.spawn(show_answer())
+    else:
+        await operator.tell(mate, words, wait=False)
+
+
+@action("f6", slash="agents", usage="[ID]", menu=True)
+async def agents_tab(ctx: Context, text: str = "") -> None:
+    """Agents tab: your team in all rooms, with each one's turn, plan, files and log."""
+    team = [*ctx.session.team_here, *ctx.session.personal.team]
+    mate = next((mate for mate in team if mate.id == text.removeprefix("@").lower()), None)
+    if text and mate is None:
+        raise CoalitionError("member_not_found", f"You have no agent {quoted(text)} that reports its work.")
+    await ctx.ui.show_agent(mate)
+
+
+async def show_whole_call(ctx: Context, agent: str, whole: Capture, lead: Sequence[Part] = ()) -> None:
+    ink = ctx.view.ink
+    sections = {"Arguments": whole.arguments, "Diff": whole.diff, "Error" if whole.failed else "Output": whole.result}
+
+    def draw(width: int) -> list[Strip]:
+        rows = [row for part in lead for row in wrapped(width, part)]
+        for title, text in sections.items():
+            if text:
+                rows += [BLANK] if rows else []
+                rows += [line((title, ink.accent + BOLD)), *verbatim(clean(text), width, ink, as_diff=title == "Diff")]
+        return rows
+
+    if await ctx.ui.ask(
+        Reader(f"{agent} · {whole.title or whole.tool} · for you alone", draw, {"y": "copy all of it"})
+    ):
+        await ctx.ui.copy("\n".join(filter(None, sections.values())))
