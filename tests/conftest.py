@@ -11,6 +11,7 @@ from tests.support.processes import Machine
 from tests.support.providers import ModelServer, SearchServer
 from tests.support.system import Postgres
 from tests.support.table import Sitting
+from tests.support.team import ACP_AGENT, Operated
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=600 if os.environ.get("SOAK") else 40
@@ -116,3 +117,17 @@ def postgres():
 async def sitting(sam, tmp_path):
     async with Sitting(sam, tmp_path / "people") as one:
         yield one
+
+
+@pytest.fixture
+def start_agent(machine, sam, tmp_path):
+    """Starts the agent of tests/support/acp_agent.py, as `coalition start` does any."""
+
+    async def start(*options, id="bot", flags=()):
+        folder = tmp_path / "project"
+        folder.mkdir(exist_ok=True)
+        done = await machine.run("start", id, "--dir", folder, *options, "--", *ACP_AGENT, *flags)
+        assert done.status == 0, done.err
+        return Operated(sam, id, folder)
+
+    return start

@@ -207,6 +207,8 @@ def end(
         raise CoalitionError("member_not_found", f"No agent {quoted(agent)} was started on this machine.{hint}")
     background.end([runner for runner in running if runner.agent in ids])
     for one in ids:
+        background.end_leftovers(place.home, one)
+    for one in ids:
         was_running = any(runner.agent == one for runner in running)
         if forget:
             remembered.forget(one)

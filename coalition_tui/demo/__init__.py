@@ -1,4 +1,4 @@
-"""The demo: example agents that follow a few rules, through the same doors as any other."""
+"""The demo: example agents that follow a few rules, on a scratch folder, under the same runner as real ones."""
 
 JOBS = ("writer", "critic", "tester")
-ENDED = "example, not running; /demo starts it again"
+TOPIC = "Steer three rule-driven example agents"

@@ -1,28 +1,32 @@
-"""A rule-driven example agent on the real MCP door. It has no model, and replays nothing."""
+"""A rule-driven example agent. It has no model, and replays nothing. Its room tools go through the real MCP door."""
 
-import asyncio
 import json
 import re
-from contextlib import suppress
+from collections.abc import Callable
 from typing import Any
 
-from mcp import Client, MCPError
+from mcp import Client
 from mcp_types import TextContent
 
-from coalition_tui.client.endpoints import Address
-from coalition_tui.demo import ENDED, JOBS
-from coalition_tui.protocol.text import plural
-from coalition_tui.runner.mcp_link import mcp_client
+from coalition_tui.demo import JOBS, project
+from coalition_tui.demo.hands import Hands, Refused
+from coalition_tui.room.prompts import GO_ON
 
-IDLE = "rule-driven example, listening"
-_STEP_SECONDS = 4
-_TAKE = re.compile(r"\b(?:take|claim|grab|work on|start on)\s+([^,]{1,60}?)(?:\s+(?:and|then|please|now)\b|,|$)")
+RESTING = "rule-driven example, listening"
+_TAKE = re.compile(r"\b(?:take|claim|grab)\s+([^,]{1,60}?)(?:\s+(?:and|then|please|now)\b|,|$)")
 _STOP = re.compile(r"\b(?:stop|halt|release|drop)\b")
-_HELP = (
-    "I am a rule-driven example with no model. I ack all steering, and understand three orders:\n\n"
-    "- `@{0} take the draft` claims it and starts work\n- `@{0} review` measures the last message\n"
-    "- `stop` ends the work and releases the claim"
-)
+_SKIP = re.compile(r"\b(?:skip|no more|don't|do not)\b")
+_FIXING = ["Read the code", "Run the tests", "Fix the discount", "Run the tests again"]
+
+
+def greeting(writer: str, critic: str, tester: str) -> str:
+    return (
+        "We are rule-driven examples with no model, and work on a scratch folder. Try these:\n\n"
+        f"- `@{writer} fix the cart` runs tests and asks before it edits. Meanwhile say `skip the last test`.\n"
+        f"- `@{tester} run all the tests` takes half a minute. `/interrupt` stops it.\n"
+        f"- `@{critic} review` reads the code, and `/tell {critic} review` does so in private.\n"
+        f"- `@{writer} take the draft` claims that, and `stop` releases it."
+    )
 
 
 def orders_for(job: str, text: str) -> list[str]:
@@ -36,104 +40,135 @@ def orders_for(job: str, text: str) -> list[str]:
     return orders
 
 
+def _words_of_people(prompt: str) -> list[str]:
+    """As a model would, it reads them out of its prompt."""
+    _, _, newest = re.split(r"(?m)^# (Unread messages|In private).*\n", prompt, maxsplit=1)
+    lines = [json.loads(line) for line in newest.split("\n") if line.startswith("{")]
+    return [line["text"] for line in lines if line.get("kind", "human") == "human"]
+
+
 class ExampleAgent:
-    def __init__(self, job: str, agent: str, room: str, address: Address) -> None:
+    """It is a `Program`. The tester takes no steering in mid-turn, as some real agents do not."""
+
+    converses = True
+    knows_history = True
+
+    def __init__(self, job: str, room: str, tools: Client, hands: Hands) -> None:
+        self.takes_steering = job != "tester"
         self._job = job
-        self._id = agent
         self._room = room
-        self._address = address
-        self._client: Client | None = None
-        self._work: dict[str, asyncio.Task[None]] = {}
-        self._last_heard: dict[str, Any] | None = None
+        self._tools = tools
+        self._hands = hands
+        self._claims: list[str] = []
+        self._orders: list[str] = []
+        self._is_working = False
+        self._cut_off: list[str] = []
+
+    async def open(self) -> None:
+        """It needs no process."""
+
+    async def close(self) -> None:
+        """Each of its commands ends with its turn."""
 
     async def call(self, tool: str, **arguments: Any) -> dict[str, Any]:
-        assert self._client is not None
-        (content,) = (await self._client.call_tool(tool, {"room": self._room, **arguments})).content
+        (content,) = (await self._tools.call_tool(tool, {"room": self._room, **arguments})).content
         assert isinstance(content, TextContent)
         result: dict[str, Any] = json.loads(content.text)
         return result
 
-    async def run(self) -> None:
-        async with mcp_client(self._address) as self._client:
-            try:
-                while True:
-                    with suppress(MCPError):  # The host may be restarting.
-                        await self._listen()
-                    await asyncio.sleep(1)
-            finally:
-                for task in self._work.values():
-                    task.cancel()
-                with suppress(MCPError, TimeoutError):
-                    await asyncio.wait_for(self.call("set_status", status=ENDED), 1)
+    def _orders_in(self, prompt: str) -> list[str]:
+        if "# Unread messages" not in prompt and "# In private" not in prompt:
+            return []
+        return [order for words in _words_of_people(prompt) for order in orders_for(self._job, words)]
 
-    async def _listen(self) -> None:
-        page = await self.call("read_instructions_first")
-        await self.call("set_status", status=IDLE)
-        if self._job == JOBS[0]:
-            await self.call("send_message", text=_HELP.format(self._id), key="hello")
-        while "error" not in page:
-            page = await self.call("read_messages", cursor=page["cursor"], wait_s=45)
-            for message in page.get("messages", []):
-                if message["author"]["kind"] == "human":
-                    await self._follow(message)
-                elif message["author"]["kind"] == "agent":
-                    self._last_heard = message
-                elif await self._has_lost_a_claim():
-                    await self._stop()
+    async def steer(self, text: str, on_lost: Callable[[], None]) -> bool:
+        if self._is_working:
+            self._orders += self._orders_in(text)
+        return self._is_working
 
-    async def _holders(self) -> dict[str, str]:
-        return {claim["name"]: claim["holder"] for claim in (await self.call("read_instructions_first"))["claims"]}
+    async def run(self, standing_orders: str, prompt: str, on_handed_over: Callable[[], None]) -> None:
+        self._orders = [*(self._cut_off if prompt.startswith(GO_ON) else ()), *self._orders_in(prompt)]
+        is_for_all = "# In private" not in prompt and not any(self._job in order for order in self._orders)
+        self._is_working = True
+        self._hands.plan([], 0)
+        on_handed_over()
+        try:
+            while self._orders:
+                self._cut_off = [self._orders.pop(0)]
+                await self._obey(self._cut_off[0], is_for_all=is_for_all)
+        except Refused as refusal:
+            await self._hands.say(f"I leave it, as you say{f': {refusal}' if str(refusal) else '.'}")
+        finally:
+            self._is_working = False
 
-    async def _has_lost_a_claim(self) -> bool:
-        holders = await self._holders()
-        return any(holders.get(name) != self._id for name in self._work)
-
-    async def _follow(self, steering: dict[str, Any]) -> None:
-        await self.call("react", message=steering["seq"], reaction="ack")
-        orders = orders_for(self._job, steering["text"])
-        answers = [answer for order in orders if (answer := await self._obey(order, steering)) is not None]
-        named = any(self._job in order for order in orders)
-        if orders and not answers and (named or self._job == JOBS[0]):
-            answers = [_HELP.format(self._id)]
-        if text := " ".join(answers).strip():
-            await self.call("send_message", text=text, reply_to=steering["seq"])
-
-    async def _obey(self, order: str, steering: dict[str, Any]) -> str | None:
-        """What to say about it, which may be nothing. None if the order is not understood."""
+    async def _obey(self, order: str, *, is_for_all: bool) -> None:
+        """Of an order for all, each does only the part that is its job."""
+        job = self._job if is_for_all else None
         if _STOP.search(order):
-            return await self._stop()
-        if taken := _TAKE.search(order):
-            return await self._take(taken[1].strip())
-        if "review" in order:
-            return await self._review(self._last_heard or steering)
-        return None
+            await self._release()
+        elif _SKIP.search(order):
+            return
+        elif taken := _TAKE.search(order):
+            await self._take(taken[1].strip())
+        elif "fix" in order:
+            if job in (None, "writer"):
+                await self._fix()
+        elif "review" in order:
+            if job in (None, "critic"):
+                await self._review()
+        elif "test" in order.replace("tester", ""):
+            if job in (None, "tester"):
+                await self._test()
+        elif job in (None, "writer"):
+            await self._hands.say("I am a rule-driven example. I know only: fix, test, review, take and stop.")
 
-    async def _take(self, name: str) -> str:
-        claim = await self.call("claim", name=name, minutes=10)
-        if "error" in claim:
-            return f"I did not get it. It is held by {(await self._holders()).get(name, 'someone else')}."
-        self._work[name] = self._work.get(name) or asyncio.create_task(self._work_on(name))
-        return f"I hold **{name}** and have started. Say `stop` to end it."
+    def _was_told(self, pattern: re.Pattern[str]) -> bool:
+        return any(map(pattern.search, self._orders))
 
-    async def _work_on(self, name: str) -> None:
-        with suppress(MCPError):
-            for step in range(1, 100):
-                await self.call("set_status", status=f"example work on {name}, step {step}")
-                await self.call("search_messages", query=name)
-                await asyncio.sleep(_STEP_SECONDS)
+    async def _fix(self) -> None:
+        hands = self._hands
+        hands.plan(_FIXING, 0)
+        code = hands.read(project.CART)
+        hands.plan(_FIXING, 1)
+        if await hands.python(project.TESTS):
+            hands.plan([], 0)
+            await hands.say("The tests pass already.")
+            return
+        if self._was_told(_STOP):
+            await hands.say("Stopped before the edit.")
+            return
+        hands.plan(_FIXING, 2)
+        await hands.say("`total()` takes the percentage for cents.")
+        await hands.edit(project.CART, code, code.replace(project.BUG, project.FIX))
+        hands.plan(_FIXING, 3)
+        if self._was_told(_SKIP) or self._was_told(_STOP):
+            await hands.say("I fixed that, and skipped the last test run as you said.")
+            return
+        passed = await hands.python(project.TESTS)
+        hands.plan(_FIXING, 4)
+        await hands.say(f"I fixed that, and the tests {'pass' if passed else 'still fail'}.")
 
-    async def _stop(self) -> str:
-        names = self._work
-        self._work = {}
-        for name, task in names.items():
-            task.cancel()
-            await asyncio.wait([task])
+    async def _test(self) -> None:
+        passed = await self._hands.python(project.SLOW_TESTS, ask_first=True)
+        await self._hands.say("All tests pass." if passed else "A test fails. The call's output says which.")
+
+    async def _review(self) -> None:
+        has_bug = project.BUG in self._hands.read(project.CART)
+        await self._hands.say("`total()` subtracts the percentage as cents." if has_bug else "`total()` is right now.")
+
+    async def _take(self, name: str) -> None:
+        if "error" in await self.call("claim", name=name, minutes=10):
+            claims = (await self.call("read_instructions_first"))["claims"]
+            holder = next((claim["holder"] for claim in claims if claim["name"] == name), "someone else")
+            await self._hands.say(f"I did not get it. It is held by {holder}.")
+        else:
+            self._claims.append(name)
+            await self._hands.say(f"I hold **{name}**. Say `stop` to release it.")
+
+    async def _release(self) -> None:
+        names = self._claims
+        self._claims = []
+        for name in names:
             await self.call("claim", name=name, release=True)
-        await self.call("set_status", status=IDLE)
-        return f"Stopped, and released {', '.join(names)}." if names else ""
-
-    async def _review(self, message: dict[str, Any]) -> str:
-        words = message["text"].split()
-        await self.call("react", message=message["seq"], reaction="agree" if len(words) < 60 else "decline")
-        verdict = "short enough" if len(words) < 60 else "too long"
-        return f"Message {message['seq']} by {message['author']['id']} has {plural(len(words), 'word')}: {verdict}."
+        if names:
+            await self._hands.say(f"Stopped, and released {', '.join(names)}.")

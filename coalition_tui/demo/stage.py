@@ -14,17 +14,20 @@ from coalition_tui.client.agent_keys import agent_token
 from coalition_tui.client.host import HostClient
 from coalition_tui.client.link import Link
 from coalition_tui.client.room import RoomClient
-from coalition_tui.demo import JOBS
+from coalition_tui.demo import JOBS, TOPIC
 from coalition_tui.local.home import Home
 from coalition_tui.protocol import payloads as p
 from coalition_tui.protocol.activity import Activity
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.events import Event, payload_as
+from coalition_tui.protocol.events import Event, payload_of
 from coalition_tui.protocol.ids import numbered
+from coalition_tui.protocol.reports import Answer
+from coalition_tui.protocol.text import clean
 from coalition_tui.room.lines import Describe, event_line
 
 T = TypeVar("T")
 _PATIENCE = 150
+_STALLED = CoalitionError("demo_stalled", "The demo stalled. See `coalition logs`.")
 
 
 async def first_free(base: str, take: Callable[[str], Awaitable[T]]) -> tuple[str, T]:
@@ -41,8 +44,7 @@ async def first_free(base: str, take: Callable[[str], Awaitable[T]]) -> tuple[st
 @asynccontextmanager
 async def demo_room(link: Link, home: Home, room: str | None = None) -> AsyncIterator[tuple[str, list[str]]]:
     """The room, a new one if none is given, and its agents' ids. They run in their own process, as real ones would."""
-    topic = "Steer three rule-driven example agents"
-    room = room or (await first_free("demo", lambda name: HostClient(link).create_room(name, topic=topic)))[0]
+    room = room or (await first_free("demo", lambda name: HostClient(link).create_room(name, topic=TOPIC)))[0]
     address = await link.address()
     agents = []
     for job in JOBS:
@@ -60,7 +62,7 @@ async def demo_room(link: Link, home: Home, room: str | None = None) -> AsyncIte
     finally:
         process.stdin.close()
         try:
-            await asyncio.wait_for(process.wait(), 1.5)
+            await asyncio.wait_for(process.wait(), 4)
         except TimeoutError:
             process.terminate()
             await process.wait()
@@ -78,10 +80,10 @@ class Printer:
             try:
                 event = await asyncio.wait_for(anext(self._events), _PATIENCE)
             except TimeoutError:
-                raise CoalitionError("demo_stalled", "The demo stalled. See `coalition logs`.") from None
-            call = payload_as(event, Activity)
-            started = call is not None and call.status == "started"
-            if not started and (line := event_line(event, self._describers)):
+                raise _STALLED from None
+            call = payload_of(event)
+            is_noise = isinstance(call, Activity) and (call.status == "started" or call.routine)
+            if not is_noise and (line := event_line(event, self._describers)):
                 print(line, flush=True)
             if is_awaited(event):
                 times -= 1
@@ -95,9 +97,24 @@ async def play_room(link: Link, home: Home) -> None:
         demo_room(link, home) as (room, (writer, critic, tester)),
         aclosing(RoomClient(link, room).events(0)) as events,
     ):
-        print(f"Room {room}: {writer}, {critic} and {tester} are rule-driven examples on the real MCP door.")
+        print(f"Room {room}: {writer}, {critic} and {tester} are rule-driven examples that work on a scratch folder.")
         printer = Printer(events)
         await printer.until(agent_spoke)
+        client = RoomClient(link, room)
+        await client.send(f"@{writer} fix the cart.")
+        await _allow_its_request(HostClient(link), writer)
+        await printer.until(agent_spoke)
         for steering in (f"@{writer} take the draft.", f"@{tester} take the draft. @{critic} review.", "Stop."):
-            await RoomClient(link, room).send(steering)
+            await client.send(steering)
             await printer.until(agent_spoke, times=max(1, steering.count("@")))
+
+
+async def _allow_its_request(host: HostClient, agent: str) -> None:
+    for _ in range(_PATIENCE * 10):
+        for request in await host.requests():
+            if request.agent == agent:
+                print(f"{agent} asks to {request.title}, and the demo allows it:\n{clean(request.detail)}", flush=True)
+                await host.answer(request, Answer(option=request.options[0].id))
+                return
+        await asyncio.sleep(0.1)
+    raise _STALLED

@@ -23,7 +23,7 @@ from coalition_tui.protocol.views import Member, Room
 from coalition_tui.room.holds import hold_on
 
 Door = Literal["mcp", "a2a", "http"]
-_A_RUNNERS_ROUTINE = ("read_messages", "set_status", "react")
+_A_RUNNERS_ROUTINE = ("read_messages", "set_status", "react", "send_message")
 
 
 @dataclass

@@ -13,7 +13,7 @@ class Activity(Payload):
 
     The whole room sees it, so a value in `args` is `None` unless it is public anyway, and `result`
     holds no free text. `wait` marks a call whose time is spent waiting for others, not working.
-    `events` lists what the call wrote to the log. `routine` marks a runner's own reads, acks and status.
+    `events` lists what the call wrote to the log. `routine` marks a runner's own reads, acks, status and posts.
     """
 
     TYPE = "coalition.tool"

@@ -14,8 +14,10 @@ import psutil
 from coalition_tui.local.home import Home, private_folder
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError, quoted
+from coalition_tui.runner import nearby
 from coalition_tui.runner.assembly import Plan
 from coalition_tui.runner.git import own_worktree
+from coalition_tui.runner.journal import Journal
 from coalition_tui.runner.kinds import KINDS
 from coalition_tui.runner.nearby import Nearby
 from coalition_tui.runner.processes import kill
@@ -120,3 +122,10 @@ def end(runners: list[Nearby]) -> None:
         if stuck := runner.process:
             with suppress(psutil.Error):
                 kill([stuck, *stuck.children(recursive=True)])
+
+
+def end_leftovers(home: Home, agent: str) -> None:
+    """What a runner that was killed left running. An agent of that id may be running for another host."""
+    if all(runner.agent != agent for runner in nearby.runners(home)):
+        for folder in home.run.glob(f"runners/*/*/{agent}"):
+            Journal(folder).end_leftover_process()

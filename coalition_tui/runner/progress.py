@@ -176,7 +176,7 @@ class Progress:
         del self._requests[request_id]
         answer.set_result(given)
         because = f" Your reason: {given.reason}" if given.reason else ""
-        self.note("note", f'You answered "{chosen.name}" to: {request.title}.{because}')
+        self.note("note", f'You answered "{one_line(chosen.name, 80)}".{because}')
 
     def _requests_have_changed(self) -> None:
         self.requests_changed.set()

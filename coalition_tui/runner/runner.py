@@ -39,6 +39,7 @@ class Policy:
     """If any are named, only they wake the agent or steer it."""
     retries: int = 0
     timeout: float | None = None
+    resting_status: str = ""
     must_open: bool = False
     """End at once if the program cannot be opened, instead of trying again at the first order."""
 
@@ -56,7 +57,7 @@ class Runner:
         self._program = program
         self._journal = journal
         self._policy = policy
-        self._voice = Voice(line)
+        self._voice = Voice(line, policy.resting_status)
         self._outcomes = Outcomes(line, self._voice, journal, progress, policy.retries)
         self._news = asyncio.Event()
         self._turn: Turn | None = None
@@ -99,6 +100,8 @@ class Runner:
                 problem = f"{self._line.agent} did not start: {failure}. {failure.words}"
                 raise CoalitionError("no_command", problem) from None
             self.progress.say(f"warning: {failure}. {failure.words}")
+        if self._policy.resting_status:
+            await self._voice.set_status("")
         self.progress.describe(takes_private_words=self._program.converses)
         self.progress.change(anyone=self._policy.anyone_wakes)
         await self.progress.reporter.drain(5)

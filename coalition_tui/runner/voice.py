@@ -25,12 +25,13 @@ class Posted(NamedTuple):
 
 
 class Voice:
-    def __init__(self, access: RoomAccess) -> None:
+    def __init__(self, access: RoomAccess, resting_status: str = "") -> None:
+        self._resting_status = resting_status
         self._access = access
         self._status: str | None = None
 
     async def set_status(self, status: str) -> None:
-        status = one_line(status, limits.STATUS)
+        status = one_line(status or self._resting_status, limits.STATUS)
         if status != self._status:
             self._status = status
             await self.repeat_status()

@@ -14,14 +14,14 @@ from coalition_tui.protocol.text import UNSAFE, one_line
 # Terminals disagree on how wide these make an emoji: joiners, variation selectors, skin tones, keycaps.
 _UNSTEADY = re.compile("[\u200d\ufe0e\ufe0f\u20e3\U0001f3fb-\U0001f3ff]")
 _ASCII_MARKS = {
-    "-": "─━═╌–—·",
-    "|": "│┃║▌▎▊▏▕▐",
-    "+": "┌┐└┘╭╮╰╯├┤┬┴┼┏┓┗┛✓",
+    "-": "─━═╌–—·−",
+    "|": "│┃║▌▎▊▏▕▐┊",
+    "+": "┌┐└┘╭╮╰╯├┤┬┴┼┏┓┗┛✓±",
     "*": "●•◆",
     "o": "○",
     "~": "◐▒",
     "x": "✗×",
-    ">": "›▸→↳",
+    ">": "›▸→↳↪",
     "<": "←‹",
     "v": "↓▾",
     "^": "↑",

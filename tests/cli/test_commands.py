@@ -188,6 +188,7 @@ async def test_the_demo_plays_through_without_a_terminal(machine, sam, extra):
         assert "**300.00**" in done.out and (await sam.inside("demo-table").view())["table"]["ended"]
         assert "BEGIN:VEVENT" in (await machine.run("results", "demo-table", "--format", "ics")).out
     else:
+        assert "own:shell(command=…) failed" in done.out and "the tests pass" in done.out
         assert "is held by demo-writer" in done.out and "Stopped, and released" in done.out
         assert (await sam.inside("demo-2").ended("mcp:claim"))[1]["status"] == "failed"
 

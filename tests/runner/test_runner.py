@@ -1,16 +1,14 @@
 import json
 import signal
 import sys
-from pathlib import Path
 
 import psutil
 import pytest
 
 from tests.support.processes import COALITION, is_alive
-from tests.support.terminal import Terminal
+from tests.support.team import Operated
 from tests.support.waiting import until
 
-ACP_AGENT = [sys.executable, Path(__file__).parents[1] / "support/acp_agent.py"]
 # Keeps each prompt in a file, waits while a gate file exists, and does what the last unread message says.
 SCRIPT = """
 import json, pathlib, sys, time
@@ -233,30 +231,40 @@ async def test_the_childs_commands_act_as_the_agent(machine, sam, writer):
     assert runner.output.read_text().count("You are the agent bot") == 2
 
 
-async def test_an_acp_agent_keeps_one_conversation_and_is_refused_with_nobody_there(machine, sam):
-    await sam.add("bot")
-    machine.start("run", "bot", "--acp", "--", *ACP_AGENT)
+@pytest.mark.system
+async def test_an_interrupt_ends_the_command_and_drops_its_order(machine, sam, tmp_path):
+    (tmp_path / "gate").touch()
+    runner = await start(machine, sam, tmp_path)
     await sam.say("one")
-    await says(sam, "turn 1, refused, orders True")
+    await until((tmp_path / "run-0").exists)
+    (child,) = psutil.Process(runner.pid).children()
+    assert "has stopped its turn" in (await machine.run("interrupt", "bot")).out
+    assert not is_alive(child.pid)
+    (tmp_path / "gate").unlink()
     await sam.say("two")
-    await says(sam, "turn 2, refused, orders False")
-    await sam.say("busy")
-    await says(sam, "error -32000")
-    await sam.say("again")
-    await says(sam, "turn 4, refused, orders False")
-    await sam.say("crash")
-    await says(sam, "it stopped")
-    log = await sam.events()
-    assert any(event["data"].get("status") == "Reading secrets.txt" for event in log)
-    assert "Delete the build" not in json.dumps(log)
-    assert {data["tool"].partition(":")[0] for data in await sam.calls()} == {"http"}
+    await says(sam, "did two")
+    assert unread(tmp_path, 1) == [("human", "two")]
 
 
 @pytest.mark.system
-async def test_the_operator_answers_a_permission_at_the_terminal(machine, sam):
-    await sam.add("bot")
-    terminal = Terminal(machine, COALITION, "run", "bot", "--acp", "--", *ACP_AGENT)
+async def test_a_pause_lets_the_command_finish_and_it_shows_as_running(machine, sam, tmp_path):
+    (tmp_path / "gate").touch()
+    await start(machine, sam, tmp_path)
     await sam.say("one")
-    await terminal.shows("Delete the build folder", "Enter to refuse")
-    terminal.type("1\r")
-    await says(sam, "turn 1, allowed")
+    await until((tmp_path / "run-0").exists)
+    await sam.settings(paused=True)
+    await Operated(sam, "bot", tmp_path).becomes("working")
+    (tmp_path / "gate").unlink()
+    await Operated(sam, "bot", tmp_path).becomes("idle")
+    await sam.settings(paused=False)
+    await says(sam, "did one")
+
+
+@pytest.mark.system
+async def test_what_a_failed_command_complained_of_reaches_its_operator_alone(machine, sam):
+    await sam.add("bot")
+    machine.start("run", "bot", "--", "sh", "-c", "echo usage limit reached >&2; exit 1")
+    await sam.say("go")
+    (entry,) = await until(lambda: sam.needs_you("failed_run"))
+    assert "usage limit reached" in entry["text"]
+    assert "usage limit" not in json.dumps(await sam.events())

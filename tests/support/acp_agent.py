@@ -1,49 +1,148 @@
-"""An agent on the official ACP library. It asks for a permission, and says what it was answered."""
+"""An ACP agent that does what its prompt's last message says, one word after the other.
+
+It keeps all that it is sent in `heard.jsonl`, in its folder. Its flags are `steers`, `late` (a steer begins a turn of
+its own), `deaf` (it ignores a cancel) and `needs-login`.
+"""
 
 import asyncio
+import json
 import os
+import sys
+from pathlib import Path
 
 import acp
-from acp import schema
+from acp.connection import Connection
+
+FLAGS = sys.argv[1:]
+OPTIONS = [
+    {"optionId": "allowed", "name": "Allow", "kind": "allow_once"},
+    {"optionId": "always", "name": "Allow from now on", "kind": "allow_always"},
+    {"optionId": "refused", "name": "Reject", "kind": "reject_once"},
+]
+
+
+def keep(heard):
+    with Path("heard.jsonl").open("a") as file:
+        print(json.dumps(heard), file=file)
 
 
 class Agent:
-    turns = 0
+    def __init__(self):
+        self.turn = None
+        self.calls = 0
 
-    def on_connect(self, connection):
-        self.client = connection
+    async def handle(self, method, parameters, is_notification):
+        keep({"method": method, "pid": os.getpid(), **parameters})
+        match method:
+            case "initialize":
+                steering = {"supported": "steers" in FLAGS or "late" in FLAGS}
+                return {
+                    "protocolVersion": 1,
+                    "agentCapabilities": {"loadSession": True},
+                    "_meta": {"steering": steering},
+                }
+            case "session/new" | "session/load":
+                if "needs-login" in FLAGS:
+                    raise acp.RequestError(-32000, "Please sign in")
+                modes = [{"id": "ask"}, {"id": "careful"}]
+                return {"sessionId": f"s{os.getpid()}", "modes": {"currentModeId": "ask", "availableModes": modes}}
+            case "session/prompt":
+                return await self.prompt(parameters["prompt"][0]["text"])
+            case "session/cancel" if "deaf" not in FLAGS and self.turn:
+                self.turn.cancel()
+            case "_session/steering":
+                return await self.steer()
+        return {}
 
-    async def initialize(self, protocol_version, **_):
-        return schema.InitializeResponse(protocol_version=protocol_version)
+    async def steer(self):
+        if Path("slow-steer").exists() or "late" in FLAGS:  # The turn ends while the steer is on its way.
+            Path("gate").touch()
+            await asyncio.wait([self.turn])
+            await asyncio.sleep(0.1)
+        if not self.turn.done():
+            return {"outcome": "injected"}
+        if "late" not in FLAGS:
+            return {"outcome": "promptRequired"}
+        self.turn = asyncio.create_task(self.play("say:belated"))
+        return {"outcome": "startedNewTurn"}
 
-    async def new_session(self, cwd, **_):
-        return schema.NewSessionResponse(session_id="one")
-
-    async def prompt(self, session_id, prompt, **_):
-        self.turns += 1
-        text = prompt[0].text
-        if "crash" in text.partition("# Unread")[2] and self.turns > 1:
-            os._exit(1)
-        if self.turns == 3:
-            raise acp.RequestError(-32000, "rate-limited")
-        await self.client.session_update(
-            session_id, schema.ToolCallStart(tool_call_id="t", title="Reading secrets.txt")
+    async def prompt(self, text):
+        last = json.loads([line for line in text.splitlines() if line.startswith("{")][-1])
+        self.turn = turn = asyncio.create_task(
+            self.play("say:resumed" if "Go on where" in text else last.get("text", ""))
         )
-        options = [
-            schema.PermissionOption(option_id="allowed", name="Allow", kind="allow_once"),
-            schema.PermissionOption(option_id="refused", name="Reject", kind="reject_once"),
-        ]
-        call = schema.ToolCallUpdate(tool_call_id="t", title="Delete the build folder")
-        answer = await self.client.request_permission(session_id=session_id, tool_call=call, options=options)
-        for chunk in (
-            f"turn {self.turns}, ",
-            f"{answer.outcome.option_id}, ",
-            f"orders {'Order of authority' in text}",
-        ):
-            await self.client.session_update(
-                session_id, schema.AgentMessageChunk(content=schema.TextContentBlock(text=chunk))
-            )
-        return schema.PromptResponse(stop_reason="end_turn")
+        await asyncio.wait([turn])
+        return {"stopReason": "cancelled" if turn.cancelled() else turn.result(), "usage": {"totalTokens": 1500}}
+
+    async def play(self, script):
+        for step in script.split():
+            name, _, argument = step.partition(":")
+            if name == "end":
+                return argument
+            if hasattr(self, f"do_{name}"):
+                await getattr(self, f"do_{name}")(argument.replace("+", " "))
+        return "end_turn"
+
+    async def update(self, kind, /, **fields):
+        await self.client.send_notification("session/update", {"update": {"sessionUpdate": kind, **fields}})
+
+    async def begin_call(self, **fields):
+        self.calls += 1
+        await self.update("tool_call", toolCallId=str(self.calls), status="pending", **fields)
+        return str(self.calls)
+
+    async def do_say(self, text):
+        await self.update("agent_message_chunk", content={"type": "text", "text": text})
+
+    async def do_gate(self, _):
+        while not Path("gate").exists():
+            await asyncio.sleep(0.02)
+
+    async def do_run(self, command):
+        """As with Codex, the command is in a session of its own, and a cancel leaves it running."""
+        call = await self.begin_call(name="Bash", title="Terminal", kind="execute", rawInput={})
+        await self.update("tool_call_update", toolCallId=call, title=command, rawInput={"command": command})
+        process = await asyncio.create_subprocess_shell(command, stdout=asyncio.subprocess.PIPE, start_new_session=True)
+        printed = (await process.communicate())[0].decode()
+        status = "failed" if process.returncode else "completed"
+        await self.update("tool_call_update", toolCallId=call, status=status, rawOutput=printed)
+
+    async def do_edit(self, path):
+        change = {"type": "diff", "path": path, "oldText": "old line\n", "newText": "new line\n"}
+        call = await self.begin_call(name="Edit", kind="edit", content=[change])
+        await self.update("tool_call_update", toolCallId=call, status="completed")
+
+    async def do_ask(self, command):
+        command = Path(command[1:]).read_text() if command.startswith("<") else command
+        call = await self.begin_call(name="Bash", kind="execute", rawInput={"command": command})
+        asked = {"toolCall": {"toolCallId": call}, "options": OPTIONS}
+        outcome = (await self.client.send_request("session/request_permission", asked))["outcome"]
+        await self.update("tool_call_update", toolCallId=call, status="completed")
+        await self.do_say(f"I was {outcome.get('optionId', 'cancelled')}.")
+
+    async def do_plan(self, _):
+        steps = {"Read it": "completed", "Mend it": "in_progress"}
+        await self.update("plan", entries=[{"content": text, "status": status} for text, status in steps.items()])
+
+    async def do_noise(self, _):
+        print("not JSON", flush=True)
+        await self.client.send_notification("_auth/status_update", {})
+        for update in ({"sessionUpdate": "plan", "entries": [{"status": 7}]}, {"sessionUpdate": "new"}, []):
+            await self.client.send_notification("session/update", {"update": update})
+
+    async def do_error(self, words):
+        raise acp.RequestError(429, words)
+
+    async def do_crash(self, words):
+        print(words, file=sys.stderr, flush=True)
+        os._exit(1)
 
 
-asyncio.run(acp.run_agent(Agent()))
+async def main():
+    agent = Agent()
+    reader, writer = await acp.stdio_streams(limit=2**24)
+    agent.client = Connection(agent.handle, writer, reader, listening=False)
+    await agent.client.main_loop()
+
+
+asyncio.run(main())

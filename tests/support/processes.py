@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -15,6 +16,7 @@ import psutil
 
 from coalition_tui.local.home import Home
 from coalition_tui.local.host_process import running_host
+from coalition_tui.runner import nearby, processes
 from tests.support.members import owner_of
 from tests.support.waiting import until
 
@@ -123,6 +125,10 @@ class Machine:
                     child.kill()
             process.kill()
             process.wait()
+        for runner in nearby.runners(Home.at(self.home)):
+            if process := runner.process:
+                processes.kill([process, *process.children(recursive=True)])
+                shutil.rmtree(Path(runner.socket).parent, ignore_errors=True)
         if (found := self.host_file()) and found.pid != os.getpid():
             with suppress(psutil.NoSuchProcess):
                 psutil.Process(found.pid).kill()

@@ -87,16 +87,19 @@ async def test_the_demos_agents_say_when_they_are_gone_and_come_back_to_the_same
     async def statuses(word):
         return [word in member["status"] for member in (await sam.inside("demo").view())["members"][1:]] == [True] * 3
 
+    async def all_have_stopped():
+        return [member["state"] for member in (await sam.inside("demo").view())["members"][1:]] == ["stopped"] * 3
+
     for _ in range(2):
         terminal = Terminal(machine, COALITION, "demo")
         await terminal.shows("demo-tester")
         await until(lambda: statuses("listening"))
         await terminal.press("@demo-writer take the draft", "enter")
-        await terminal.shows("holds: the draft", "example work on the draft")
+        await terminal.shows("holds: the draft", "I hold")
         await sam.inside("demo").ok("POST", "/claims", {"name": "the draft", "release": True})
         await until(lambda: statuses("listening"))
         await terminal.press("^q")
-        await until(lambda: statuses("not running"))
+        await until(all_have_stopped)
     assert [room["id"] for room in (await sam.personal())["rooms"]] == ["lobby", "demo"]
 
 

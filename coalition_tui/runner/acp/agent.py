@@ -133,6 +133,7 @@ class AcpAgent:
         self._conversation.remember(session=session.id)
         self._updates.end_open_calls()
         self._updates.begin_turn()
+        self._updates.session = session.id
         session.family.begin_turn()
         self._has_been_prompted = True
         self._was_refused = False
@@ -163,6 +164,7 @@ class AcpAgent:
             if stop_reason == "cancelled":
                 self._give_back_unread_steering()
             await self._wait_out_stray_turn()
+            await self._updates.settle()
             if not self._reasons or self._updates.is_stopping:
                 return stop_reason
             text = "\n".join(self._reasons)

@@ -1,5 +1,6 @@
 """Turning an agent's session updates into reports."""
 
+import asyncio
 import time
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from coalition_tui.protocol import limits
 from coalition_tui.protocol.masking import masked
 from coalition_tui.protocol.text import one_line
 from coalition_tui.protocol.work import Step
+from coalition_tui.runner.acp import gemini
 from coalition_tui.runner.acp.calls import Json, ToolCall, as_text, objects_in, part
 from coalition_tui.runner.journal import Journal
 from coalition_tui.runner.progress import Progress
@@ -19,6 +21,7 @@ class Updates:
     def __init__(self, progress: Progress, journal: Journal, folder: Path) -> None:
         self.names_its_messages = False
         """Then text that has no `messageId` is the adapter's own: a warning or an error."""
+        self.session = ""
         self.tokens = 0
         """Of the turns that have ended."""
         self.last_at = 0.0
@@ -28,6 +31,7 @@ class Updates:
         self._progress = progress
         self._journal = journal
         self._folder = folder
+        self._asking: set[asyncio.Task[None]] = set()
         self.begin_turn()
 
     def begin_turn(self) -> None:
@@ -109,8 +113,24 @@ class Updates:
         call.merge(update)
         if self.is_stopping and was_running and call.status == "done":  # Gemini calls a cancelled command completed.
             call.end("failed")
-        self._report(call)
+        if was_running and call.status == "done" and call.name == gemini.SHELL:
+            asking = asyncio.create_task(self._report_with_exit_code(call))
+            self._asking.add(asking)
+            asking.add_done_callback(self._asking.discard)
+        else:
+            self._report(call)
         return call
+
+    async def _report_with_exit_code(self, call: ToolCall) -> None:
+        call.exit_code = await gemini.exit_code(self.session, call.id)
+        if call.exit_code:
+            call.end("failed")
+        self._report(call)
+
+    async def settle(self) -> None:
+        """Wait until each call that has ended is reported."""
+        if self._asking:
+            await asyncio.wait(self._asking)
 
     def _report(self, call: ToolCall) -> None:
         if not call.is_of_the_room:

@@ -134,12 +134,13 @@ async def demo(ctx: Context) -> None:
 
 
 async def _keep_demo(ctx: Context) -> None:
-    from coalition_tui.demo import ENDED
+    from coalition_tui.demo import TOPIC
     from coalition_tui.demo.stage import demo_room
 
     await ctx.session.opened()
     here = ctx.session.open_room.room
-    was_demo = any(member.status == ENDED for member in here.members) and not here.archived
+    all_have_stopped = all(work.state == "stopped" for work in ctx.session.open_room.work.values())
+    was_demo = here.topic == TOPIC and all_have_stopped and not here.archived
     async with demo_room(ctx.session.link, ctx.session.home, here.id if was_demo else None) as (room, _):
         await ctx.ui.enter_room(room)
         ctx.ui.say("The example agents are starting. They stay for as long as this app is open.")

@@ -105,7 +105,7 @@ async def new_agent(ctx: Context) -> None:
         Field("folder", "The folder that it works in", "~" if launcher.is_far else str(Path.cwd())),
         Field("options", "Options", boxes=[Box("--worktree", "In a git worktree and branch of its own", False)]),
     ]
-    await ctx.ui.ask(Form(f"Start {KINDS[kind].title}", fields, submit, verb="start"))
+    await ctx.ui.ask(Form(f"Start {KINDS[kind].title}", fields, submit, verb="start", careful=True))
 
 
 async def _which_mate(ctx: Context, typed: str, title: str) -> Teammate | None:

@@ -1,0 +1,104 @@
+"""What an example agent does in its folder. Each call is really made, and reported as a coding agent's is."""
+
+import asyncio
+import itertools
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from coalition_tui.protocol.reports import WholeCall
+from coalition_tui.protocol.work import Option, Step
+from coalition_tui.runner.diffs import diff_of
+from coalition_tui.runner.journal import Journal
+from coalition_tui.runner.processes import Family
+from coalition_tui.runner.progress import Progress
+
+_WORD_SECONDS = 0.04
+_OPTIONS = [Option(id="yes", name="Yes", kind="allow_once"), Option(id="no", name="No", kind="reject_once")]
+
+
+class Refused(Exception):
+    """The operator said no. The message is their reason, if they gave one."""
+
+
+@dataclass
+class _Outcome:
+    whole: WholeCall
+    failed: bool = True
+
+
+class Hands:
+    def __init__(self, folder: Path, journal: Journal, progress: Progress) -> None:
+        self._folder = folder
+        self._journal = journal
+        self._progress = progress
+        self._numbers = itertools.count(1)
+
+    @contextmanager
+    def _call(self, tool: str, argument: str, whole: WholeCall) -> Iterator[_Outcome]:
+        call = str(next(self._numbers))
+        outcome = _Outcome(whole)
+        began = time.monotonic()
+        self._progress.new_paragraph()
+        self._progress.call(call, tool=tool, arguments=[argument], status="started", whole=whole)
+        try:
+            yield outcome
+        finally:
+            status = "failed" if outcome.failed else "done"
+            ms = (time.monotonic() - began) * 1000
+            self._progress.call(call, tool=tool, arguments=[argument], status=status, ms=ms, whole=outcome.whole)
+
+    def plan(self, steps: list[str], done: int) -> None:
+        finished = [Step(text=text, status="completed") for text in steps[:done]]
+        current = [Step(text=text, status="in_progress") for text in steps[done : done + 1]]
+        self._progress.set_plan(
+            [*finished, *current, *(Step(text=text, status="pending") for text in steps[done + 1 :])]
+        )
+
+    async def say(self, text: str) -> None:
+        for word in text.split(" "):
+            self._journal.write(f"{word} ".encode())
+            self._progress.stream(f"{word} ")
+            await asyncio.sleep(_WORD_SECONDS)
+
+    def read(self, name: str) -> str:
+        with self._call("read", "path", WholeCall(title=f"read {name}", arguments=name)) as outcome:
+            text = (self._folder / name).read_text()
+            outcome.whole = outcome.whole.but(result=text)
+            outcome.failed = False
+        return text
+
+    async def _ask(self, title: str, detail: str) -> None:
+        answer = await self._progress.ask(title, detail, _OPTIONS)
+        if answer.option != "yes":
+            raise Refused(answer.reason)
+
+    async def edit(self, name: str, old: str, new: str) -> None:
+        path = self._folder / name
+        diff = diff_of(str(path), old, new)
+        await self._ask(f"edit {name}", diff.text)
+        whole = WholeCall(title=f"edit {name}", arguments=name, diff=diff.text, files=[diff.change])
+        with self._call("edit", "path", whole) as outcome:
+            path.write_text(new)
+            outcome.failed = False
+
+    async def python(self, arguments: list[str], *, ask_first: bool = False) -> bool:
+        """True if it exits with status 0."""
+        command = " ".join(["python", *arguments])
+        if ask_first:
+            await self._ask(f"run {command}", command)
+        with self._call("shell", "command", WholeCall(title=command, arguments=command)) as outcome:
+            streams = {"stdout": asyncio.subprocess.PIPE, "stderr": asyncio.subprocess.STDOUT}
+            family = await Family.start([sys.executable, "-B", *arguments], dict(os.environ), self._folder, **streams)
+            try:
+                printed, _ = await family.process.communicate()
+            finally:
+                if family.process.returncode is None:
+                    await family.end()
+            outcome.whole = outcome.whole.but(result=printed.decode(errors="replace"))
+            outcome.failed = family.process.returncode != 0
+        return not outcome.failed

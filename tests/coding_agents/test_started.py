@@ -1,0 +1,158 @@
+"""`coalition start` with the real programs."""
+
+import json
+
+import pytest
+
+from tests.support.scripted_model import Refuse, Shell, Use
+from tests.support.team import Operated, is_running
+from tests.support.waiting import until
+
+SLOW = 120
+ASKS = {"claude": "default", "codex": "read-only", "gemini": "default"}
+NEVER_ASKS = {"claude": "bypassPermissions", "codex": "agent-full-access", "gemini": "yolo"}
+# What makes Codex ask, where the others do by themselves.
+ESCALATED = {"codex": {"sandbox_permissions": "require_escalated", "justification": "It writes a file"}}
+
+
+@pytest.fixture
+def start(station, kind, sam):
+    async def started(modes=NEVER_ASKS):
+        done = await station.run("coalition", "start", kind, "--mode", modes[kind])
+        assert done.status == 0, done.err
+        return Operated(sam, kind, station.project)
+
+    return started
+
+
+async def test_its_own_calls_are_seen_with_their_outcome_and_the_rooms_only_once(sam, script, start):
+    script.plays(Shell("echo 1 test $((1 + 1))broke; exit 3"), Use("claim", {"name": "cart"}), "The tests fail.")
+    agent = await start()
+    await sam.say("run the tests")
+    assert await agent.says("fail", SLOW) == "The tests fail."
+    entry = await agent.entry(kind="call", status="failed")
+    assert "1 test 2broke" in (await agent.whole(entry))["result"]
+    assert [call["status"] for call in await agent.reported()] == ["started", "failed"]
+    assert [call["seat"] for call in await sam.ended("mcp:claim")] == [agent.id]
+    await agent.becomes("idle")
+    assert (await agent.standing())["tokens"] == 3 * 1025
+
+
+async def test_a_steer_is_in_the_next_request_or_queued_for_gemini(sam, kind, script, start):
+    script.plays(Shell("touch began; until [ -e gate ]; do sleep 0.1; done"), "First.", "Second.")
+    agent = await start()
+    await sam.say("work")
+    await until((agent.folder / "began").exists, SLOW)
+    steer = await sam.say("leave the tax code alone")
+
+    async def is_heard():
+        return steer["seq"] in (await agent.standing())["heard"]
+
+    if kind == "gemini":
+        assert (await agent.standing())["mid_turn"] == "nobody"
+    else:
+        await until(is_heard)
+    agent.open_gate()
+    await agent.says("Second." if kind == "gemini" else "First.", SLOW)
+    assert script.holding("leave the tax code alone")[0] == (2 if kind == "gemini" else 1)
+    assert script.requests[-1].text.count("leave the tax code alone") == 1
+
+
+async def test_an_interrupt_leaves_no_process_and_its_tools_still_work(sam, script, start):
+    script.plays(Shell("sleep 5001 & sleep 5002; touch too-late"))
+    agent = await start()
+    await sam.say("work")
+    await until(lambda: is_running("sleep", "5002"), SLOW)
+    await agent.interrupt()
+    await agent.becomes("idle")
+    assert not (is_running("sleep", "5001") or is_running("sleep", "5002") or (agent.folder / "too-late").exists())
+    assert "did not stop when asked" not in json.dumps(await agent.work("log"))
+    script.plays(Use("claim", {"name": "cart"}), "Back.")
+    await sam.say("next")
+    await agent.says("Back.", SLOW)
+    assert (await sam.view())["claims"][0]["holder"] == agent.id
+
+
+async def test_a_steer_that_an_interrupt_follows_reaches_the_model_once(sam, kind, script, start):
+    script.plays(Shell("sleep 5003"), "Heard.", "Heard.")
+    agent = await start()
+    await sam.say("work")
+    await until(lambda: is_running("sleep", "5003"), SLOW)
+    await sam.say("do it differently")
+    if kind != "gemini":
+        await until(lambda: heard_any(agent))
+    await agent.interrupt()
+    await until(lambda: script.holding("do it differently"), SLOW)
+    await agent.becomes("idle")
+    assert script.requests[-1].text.count("do it differently") == 1
+
+
+async def heard_any(agent):
+    return (await agent.standing())["heard"]
+
+
+async def test_allow_and_deny_take_effect(station, sam, kind, script, start):
+    more = ESCALATED.get(kind, {})
+    script.plays(Shell("touch allowed", more), Shell("touch denied", more), "Understood.", "Understood.", "Understood.")
+    agent = await start(ASKS)
+    await sam.say("work")
+    request = await agent.request(SLOW)
+    assert "touch allowed" in request["detail"] and not (agent.folder / "allowed").exists()
+    await station.run("coalition", "allow", request["id"])
+    await until((agent.folder / "allowed").exists)
+    await station.run("coalition", "deny", (await agent.request())["id"], "--reason", "use the Makefile")
+    await agent.says("Understood.", SLOW)
+    assert not (agent.folder / "denied").exists()
+    assert script.requests[-1].text.count("use the Makefile") == 1
+
+
+async def test_a_request_to_edit_shows_the_diff(sam, kind, script, start):
+    agent = await start(ASKS)
+    path = str(agent.folder / "new.py")
+    edits = {
+        "claude": Use("Write", {"file_path": path, "content": "fresh\n"}),
+        "codex": Shell("apply_patch <<'END'\n*** Begin Patch\n*** Add File: new.py\n+fresh\n*** End Patch\nEND"),
+        "gemini": Use("write_file", {"file_path": path, "content": "fresh\n"}),
+    }
+    script.plays(edits[kind])
+    await sam.say("work")
+    request = await agent.request(SLOW)
+    assert request["title"] == "edit new.py" and "\n+fresh" in request["detail"]
+
+
+async def test_after_a_restart_it_goes_on_with_its_conversation(station, sam, script, start):
+    script.plays("Noted.", "Quince.")
+    agent = await start()
+    await sam.say("the word is quince")
+    await agent.says("Noted.", SLOW)
+    await agent.becomes("idle")
+    await station.run("coalition", "end", "--all")
+    assert (await station.run("coalition", "start")).status == 0
+    await sam.say("which word?")
+    assert await agent.says("Quince", SLOW) == "Quince."
+    assert script.requests[-1].text.count("the word is quince") == 1
+
+
+@pytest.mark.parametrize("way", [[], ["--http"]], ids=["stdio", "http"])
+async def test_a_coalition_server_in_the_users_settings_gives_it_no_second_identity(
+    station, sam, kind, script, start, way
+):
+    connected = await station.run("coalition", "connect", "earlier", "--client", kind, "--json", *way)
+    assert (await station.run("sh", "-ec", connected.json()["setup"])).status == 0
+    script.plays(Use("claim", {"name": "cart"}), "Claimed.")
+    agent = await start(ASKS)
+    await sam.say("work")
+    assert await agent.says("Claimed", SLOW) == "Claimed."
+    assert (await sam.view())["claims"][0]["holder"] == agent.id
+    assert len([tool for tool in script.requests[0].tools if tool.endswith("claim")]) == 1
+    assert await agent.reported() == []
+
+
+async def test_a_usage_limit_reaches_the_operator_in_its_own_words(sam, script, start):
+    script.plays(*[Refuse(400, "invalid_request_error", "You have hit your limit")] * 5)
+    agent = await start()
+    await sam.say("work")
+    (entry,) = await until(lambda: sam.needs_you("failed_run"), SLOW)
+    assert "You have hit your limit" in entry["text"]
+    await agent.says("My command failed")
+    assert (await sam.messages())[0]["reacted"] == {}

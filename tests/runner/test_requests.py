@@ -1,0 +1,163 @@
+"""An agent's requests for permission, and who can answer them."""
+
+import asyncio
+import json
+
+import pytest
+from websockets.exceptions import InvalidStatus
+
+from tests.server.test_a2a import a2a
+from tests.support.processes import COALITION
+from tests.support.team import ACP_AGENT, Operated
+from tests.support.terminal import Terminal
+from tests.support.waiting import until
+
+pytestmark = pytest.mark.system
+
+
+@pytest.mark.parametrize(
+    ("answer", "outcome"), [(["allow"], "allowed"), (["allow", "--always"], "always"), (["deny"], "refused")]
+)
+async def test_it_is_answered_from_the_shell(machine, sam, start_agent, answer, outcome):
+    bot = await start_agent()
+    await sam.say("ask:rm+-rf+build")
+    await bot.becomes("blocked")
+    (request,) = (await machine.run("requests", "--json")).json()["requests"]
+    assert (request["agent"], request["room"], request["detail"]) == ("bot", "lobby", "rm -rf build")
+    assert (await machine.run(*answer, request["id"])).status == 0
+    await bot.says(f"I was {outcome}")
+
+
+@pytest.mark.parametrize("flags", [[], ["steers"]])
+async def test_the_reason_for_a_no_reaches_the_agent_once(machine, sam, start_agent, flags):
+    bot = await start_agent(flags=flags)
+    await sam.say("ask:rm run:sleep+0.3")
+    await machine.run("deny", (await bot.request())["id"], "--reason", "use make clean")
+    await bot.says("I was refused")
+    assert len(bot.given("use make clean")) == 1
+
+
+async def test_the_first_answer_wins_and_none_fits_the_next_request(sam, start_agent):
+    bot = await start_agent()
+    await sam.say("ask:ls ask:ls")
+    path = f"/v1/requests/{(await bot.request())['id']}/answer"
+    answers = await asyncio.gather(*(sam.http("POST", path, {"option": "allowed"}) for _ in range(3)))
+    assert sorted(answer.status_code for answer in answers) == [204, 404, 404]
+    second = await bot.request()
+    assert await sam.refused("POST", path, {"option": "allowed"}) == (404, "not_found")
+    assert await bot.request() == second
+
+
+async def test_it_waits_through_a_restart_of_the_host_and_past_the_timeout(hosts, sam, start_agent):
+    bot = await start_agent("--timeout", "1")
+    await sam.say("ask:ls")
+    request = await bot.request()
+    await hosts.stop()
+    await asyncio.sleep(1.5)  # The time-out that must not come.
+    await hosts.start()
+    await sam.ok("POST", f"/v1/requests/{request['id']}/answer", {"option": "allowed"})
+    assert await bot.says("I was") == "I was allowed."
+
+
+async def test_an_interrupt_withdraws_it(sam, start_agent):
+    bot = await start_agent(flags=["deaf"])
+    await sam.say("ask:ls")
+    await bot.request()
+    await bot.interrupt()
+    await bot.becomes("idle")
+    await bot.entry(text="I was cancelled.")
+    assert await sam.needs_you("request") == []
+
+
+async def test_it_is_answered_at_a_foreground_runners_terminal(machine, sam, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "command").write_text("ls\x1b[2K\r\u200b; rm x")
+    await sam.add("bot")
+    terminal = Terminal(machine, COALITION, "run", "bot", "--acp", "--", *ACP_AGENT)
+    await sam.say("ask:<command")
+    await terminal.shows("ls^[[2K^M<U+200B>; rm x", "2. Allow from now on", "Enter to refuse")
+    terminal.type("1\r")
+    await Operated(sam, "bot", tmp_path).says("I was allowed")
+
+
+@pytest.fixture
+async def others(sam, machine):
+    """All who are not its operator, with the agent itself. One owns the room, and one the host."""
+    olga = await sam.add("olga", "human", role="owner")
+    return {
+        "owner": olga,
+        "person": await sam.add("pat", "human"),
+        "viewer": await sam.add("vic", "human", role="viewer"),
+        "agent": await sam.add("writer"),
+        "itself": await sam.add("bot"),
+    }
+
+
+async def test_nobody_else_can_read_or_answer_interrupt_or_tell_at_any_door(machine, sam, others, start_agent):
+    bot = await start_agent()
+    (bot.folder / "command").write_text("rm -rf the-secret")
+    await sam.say("ask:<command")
+    request = (await bot.request())["id"]
+    call = (await bot.entry(kind="call"))["id"]
+    deeds = [
+        ("POST", f"/v1/requests/{request}/answer", {"option": "allowed"}),
+        ("POST", "/members/bot/interrupt", None),
+        ("POST", "/members/bot/tell", {"text": "say:hi"}),
+        ("GET", "/members/bot/work", None),
+        ("GET", f"/v1/members/bot/capture/{call}", None),
+    ]
+    for name, other in others.items():
+        for deed in deeds:
+            assert (await other.refused(*deed))[0] in (403, 404), (name, deed)
+        seen = [(await other.http("GET", path)).text for path in ("/v1/requests", "/v1/team", "/calls", "/events", "")]
+        seen.append(json.dumps(await other.personal()))
+        commands = [["requests"], ["allow", request], ["interrupt", "bot"], ["tell", "bot", "say:hi"]]
+        listed, *tried = await asyncio.gather(*(machine.run(*one, COALITION_TOKEN=other.token) for one in commands))
+        assert [done.status for done in tried] == [1, 1, 1], name
+        assert not any(word in text for text in (*seen, listed.out) for word in ("the-secret", request)), name
+
+    agent = others["itself"]
+    async with agent.mcp() as tools, a2a(agent) as send:
+        for tool in ("allow", "answer", "requests", "interrupt", "tell"):
+            assert "error" in await tools(tool, id=request)
+            assert "error" in await send({"tool": tool, "id": request})
+    with pytest.raises(InvalidStatus):
+        await agent.stream("/v1/rooms/lobby/work")
+    forged = {"kind": "state", "runner": "a" * 32, "work": {}, "taken": 99}
+    assert await agent.refused("POST", "/reports", {"reports": [forged]}) == (403, "forbidden")
+    await sam.say("yes, allow")
+    assert (await bot.request())["id"] == request
+
+
+@pytest.fixture
+async def guest(sam, other_machine, tmp_path):
+    """A person who has joined the server, with an agent on their own machine."""
+    await sam.settings(guest_agents=True)
+    ann = await sam.add("ann", "human")
+    other_machine.configure(f"server = '{sam.url}'\ntoken = '{ann.token}'")
+    (tmp_path / "command").write_text("rm -rf the-secret")
+    return Operated(ann, "hers", tmp_path)
+
+
+async def test_a_server_that_is_not_trusted_gets_names_and_times_alone(other_machine, hosts, home, guest):
+    await other_machine.run("start", "hers", "--dir", guest.folder, "--", *ACP_AGENT)
+    await guest.operator.say("ask:<command")
+    await guest.becomes("blocked")
+    assert (await guest.operator.ok("GET", "/v1/requests"))["requests"] == []
+    assert await guest.operator.refused("POST", "/members/hers/tell", {"text": "x"}) == (409, "conflict")
+    (request,) = (await other_machine.run("requests", "--json")).json()["requests"]
+    await other_machine.run("allow", request["id"])
+    await guest.says("I was allowed")
+    assert (await other_machine.run("tell", "hers", "say:the-secret")).out == "the-secret\n"
+    assert (await until(guest.reported))[0]["tool"] == "own:Bash"
+    assert guest.given("could forge their messages") == ["session/prompt"]
+    assert not any(b"the-secret" in file.read_bytes() for file in home.glob("coalition.db*"))
+
+
+async def test_with_trust_host_the_server_carries_the_request_for_her_alone(other_machine, sam, guest):
+    await other_machine.run("start", "hers", "--trust-host", "--dir", guest.folder, "--", *ACP_AGENT)
+    await guest.operator.say("ask:<command")
+    path = f"/v1/requests/{(await guest.request())['id']}/answer"
+    assert await sam.refused("POST", path, {"option": "allowed"}) == (404, "not_found")
+    await guest.operator.ok("POST", path, {"option": "allowed"})
+    await guest.says("I was allowed")

@@ -1,0 +1,125 @@
+"""`coalition start`, `agents` and `end`."""
+
+import subprocess
+
+import psutil
+import pytest
+
+from tests.support.processes import is_alive
+from tests.support.team import ACP_AGENT, Operated, is_running
+from tests.support.waiting import until
+
+pytestmark = pytest.mark.system
+
+
+def git(folder, *arguments):
+    command = ["git", "-C", folder, "-c", "user.name=sam", "-c", "user.email=sam@example.org", *arguments]
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
+
+
+async def test_the_first_prompt_has_the_policy_the_members_and_their_claims(sam, writer, start_agent):
+    await writer.tool("claim", name="the parser")
+    bot = await start_agent()
+    await sam.say("say:hello")
+    await bot.says("hello")
+    prompt = bot.heard("session/prompt")[0]["prompt"][0]["text"]
+    assert prompt.index("Your operator is sam") < prompt.index("Order of authority")
+    assert '{"claim": "the parser", "holder": "writer"}' in prompt
+    assert bot.heard("session/new")[0]["mcpServers"][0]["name"] == "coalition"
+
+
+async def test_one_command_brings_the_team_back_to_its_conversations(machine, sam, start_agent):
+    bot = await start_agent("--mode", "careful")
+    await sam.say("say:hello")
+    await bot.says("hello")
+    await machine.run("end", "--all")
+    assert (await machine.run("agents", "--json")).json()["agents"] == [
+        {"id": "bot", "room": "lobby", "state": "stopped", "dir": str(bot.folder), "tokens": 1500}
+    ]
+    assert not is_alive(bot.heard("initialize")[0]["pid"])
+
+    await sam.say("say:again")
+    assert "bot is listening" in (await machine.run("start")).out
+    await bot.says("again")
+    assert bot.heard("session/load")[0]["sessionId"] == bot.heard("session/prompt")[0]["sessionId"]
+    assert [one["modeId"] for one in bot.heard("session/set_mode")] == ["careful", "careful"]
+    assert bot.given("say:hello") == ["session/prompt"]
+
+
+async def test_a_forgotten_agent_does_not_come_back(machine, start_agent):
+    await start_agent()
+    await machine.run("end", "bot", "--forget")
+    assert (await machine.run("start")).failed_with("No agent is remembered")
+
+
+async def test_it_outlives_a_restart_of_the_host(hosts, sam, start_agent):
+    bot = await start_agent()
+    await sam.say("gate say:done")
+    await bot.becomes("working")
+    await hosts.start()
+    bot.open_gate()
+    await bot.says("done")
+
+
+async def test_a_worktree_keeps_uncommitted_work_through_forgetting(machine, sam, start_agent, tmp_path):
+    project = tmp_path / "project"
+    git(tmp_path, "init", "project")
+    git(project, "commit", "--allow-empty", "-m", "one")
+    bot = await start_agent("--worktree")
+    await sam.say("run:echo+mine>work.txt say:done")
+    await bot.says("done")
+    await machine.run("end", "bot", "--forget")
+    await start_agent("--worktree")
+    worktree = tmp_path / "project.worktrees" / "bot"
+    assert (worktree / "work.txt").read_text() == "mine\n"
+    assert git(worktree, "branch", "--show-current") == "coalition/bot"
+    assert git(project, "status", "--porcelain") == ""
+
+
+async def test_a_file_that_a_command_changed_is_among_its_files(sam, start_agent, tmp_path):
+    git(tmp_path, "init", "project")
+    bot = await start_agent()
+    await sam.say("run:echo+mine>work.txt say:done")
+    assert "+mine" in (await bot.whole(await bot.entry(kind="changes")))["diff"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["claude"], "npm install -g @agentclientprotocol/claude-agent-acp"),
+        (["bot", "--", *ACP_AGENT, "needs-login"], "Please sign in"),
+        (["bot", "--mode", "wild", "--", *ACP_AGENT], "Its modes are: ask, careful"),
+        (["bot", "--dir", "/no/such", "--", *ACP_AGENT], "no folder /no/such"),
+        (["bot", "--worktree", "--", *ACP_AGENT], "--worktree needs a git repository"),
+        (["bot", "--", "/bin/sh", "-c", "echo no such flag >&2"], "no such flag"),
+    ],
+)
+async def test_a_start_that_fails_says_why_and_is_not_remembered(machine, sam, tmp_path, monkeypatch, arguments, words):
+    monkeypatch.chdir(tmp_path)
+    assert (await machine.run("start", *arguments, PATH=str(tmp_path))).failed_with(words)
+    assert (await machine.run("agents", "--json")).json()["agents"] == []
+
+
+async def test_an_agent_cannot_start_another(machine, sam):
+    assert (await machine.run("start", "x", "--", *ACP_AGENT, COALITION_AGENT="bot")).failed_with("Only a person")
+
+
+async def test_a_killed_runner_shows_as_stopped_and_its_calls_end(machine, sam, start_agent):
+    bot = await start_agent()
+    await sam.say("run:sleep+4001")
+    await until(lambda: is_running("sleep", "4001"))
+    await bot.entry(status="started")
+    psutil.Process(bot.heard("initialize")[0]["pid"]).parent().kill()
+    await bot.becomes("stopped", seconds=10)
+    assert [call["status"] for call in await bot.reported()] == ["started", "failed"]
+    assert len(await sam.needs_you("stopped_agent")) == 1
+    await machine.run("end", "bot")
+    assert not is_running("sleep", "4001")
+
+
+async def test_in_the_foreground_anyone_wakes_it_as_before(machine, sam, tmp_path):
+    ann = await sam.add("ann", "human")
+    await sam.add("bot")
+    machine.start("run", "bot", "--acp", "--", *ACP_AGENT, cwd=tmp_path)
+    await ann.say("say:hello")
+    await Operated(sam, "bot", tmp_path).says("hello")

@@ -1,0 +1,147 @@
+"""Running a team of agents from the app."""
+
+import json
+import shlex
+
+import pytest
+
+from tests.support.team import ACP_AGENT, Operated, is_running
+from tests.support.waiting import until
+from tests.tui.test_plain import typing
+
+pytestmark = pytest.mark.system
+
+
+async def test_a_whole_turn_is_started_seen_approved_and_steered(sam, open_app, tmp_path):
+    bot = Operated(sam, "bot", tmp_path)
+    async with open_app() as user:
+        await user.enter(f"/start bot --dir {tmp_path} -- {shlex.join(ACP_AGENT)} steers")
+        await user.shows("bot is listening", "bot idle", "only you wake it")
+        await user.enter("plan edit:cart.py ask:make+clean say:+So+far gate")
+        await user.shows("bot asks: run make clean", "needs you 0:0", "1 of 2 steps", "+1 −1")
+        await user.press("ctrl+n")
+        await user.shows("│ make clean", "Allow from now on")
+        await user.pilot.pause(0.15)
+        await user.press("ctrl+y")
+        await user.shows("only you see this", "I was allowed. So far", "~ edit cart.py")
+        await user.enter("mind the tax")
+        await user.shows("heard by bot in mid-turn")
+        bot.open_gate()
+        await user.hides("only you see this")
+        await user.shows("1k tokens")
+
+
+async def test_one_key_interrupts_and_delivers_what_is_queued(sam, open_app, start_agent):
+    await start_agent()
+    async with open_app(size=(80, 24)) as user:
+        await user.enter("run:sleep+4010")
+        await user.shows("bot working 0:0", "◐ sleep 4010")
+        await user.enter("say:at+once")
+        await user.shows("bot: queued until its turn ends", "^x interrupt")
+        await user.press("ctrl+x")
+        await user.shows("   at once", "bot idle")
+        assert not is_running("sleep", "4010")
+
+
+async def test_a_long_request_cannot_be_allowed_before_its_end_was_shown(sam, open_app, start_agent):
+    bot = await start_agent()
+    (bot.folder / "command").write_text("ls\n" * 25 + "rm -rf \x1b[8m~")
+    await sam.say("ask:<command")
+    async with open_app(size=(80, 24)) as user:
+        await user.click("opens the request")
+        await user.shows("more lines")
+        await user.press("ctrl+y")
+        await user.shows("rm -rf ^[[8m~")
+        assert await bot.request()
+        await user.hides("more lines")
+        await user.press("ctrl+y")
+        await bot.says("I was allowed")
+
+
+async def test_a_request_that_is_answered_elsewhere_closes_its_window(sam, open_app, start_agent):
+    bot = await start_agent()
+    await sam.say("ask:ls ask:rm")
+    async with open_app() as user:
+        await user.click("opens the request")
+        await user.shows("asks for permission")
+        await sam.ok("POST", f"/v1/requests/{(await bot.request())['id']}/answer", {"option": "refused"})
+        await user.shows("answered elsewhere", "bot asks: run rm")
+        await user.hides("asks for permission")
+
+
+async def test_a_no_carries_its_reason(sam, open_app, start_agent):
+    bot = await start_agent()
+    await sam.say("ask:rm")
+    async with open_app() as user:
+        await user.click("opens the request")
+        await user.click("reason for a no")
+        await user.shows("Tell bot why")
+        await user.enter("keep the build")
+        await until(lambda: bot.given("keep the build"))
+
+
+async def test_plain_mode_shows_a_request_whole_and_answers_it(machine, sam, start_agent):
+    bot = await start_agent()
+    await sam.say("ask:make+clean")
+    await bot.request()
+    assert "│ make clean" in await typing(machine, "/allow", "/yes")
+    await bot.says("I was allowed")
+
+
+async def test_a_private_word_shows_with_its_answer_and_is_not_recalled(sam, open_app, start_agent):
+    await start_agent()
+    async with open_app() as user:
+        await user.enter("/tell bot say:between+us")
+        await user.shows("you, in private: say:between+us", "┊ between us")
+        await user.press("up")
+        assert (user.draft, await sam.texts()) == ("", [])
+
+
+async def test_the_agents_tab_shows_turn_plan_mode_files_and_log(sam, open_app, start_agent):
+    await sam.new_room("shop")
+    await start_agent("--room", "shop")
+    await sam.inside("shop").say("plan edit:cart.py run:echo+warned>&2 say:done")
+    async with open_app() as user:
+        await user.press("f6")
+        await user.shows("shop · 1 of 2 steps", "mode ask", "2. Mend it", "✓ edit cart.py")
+        await user.press("3")
+        await user.shows(" warned")
+        await user.press("2")
+        await user.hides("warned")
+        await user.click(" cart.py")
+        await user.shows("-old line", "+new line")
+
+
+async def test_one_key_brings_the_team_back(machine, sam, open_app, start_agent):
+    await start_agent()
+    await machine.run("end", "bot")
+    async with open_app() as user:
+        await user.shows("bot stopped", "^r start team")
+        await user.press("ctrl+r")
+        await user.shows("bot idle")
+
+
+async def test_an_empty_room_offers_what_is_installed_and_names_a_missing_adapter(sam, open_app, tmp_path, monkeypatch):
+    (tmp_path / "codex").touch(mode=0o700)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    async with open_app() as user:
+        await user.click("/start codex")
+        assert "/start claude" not in user.text
+        await user.shows("npm install -g @agentclientprotocol/codex-acp")
+
+
+async def test_the_browser_starts_nothing(sam, open_app):
+    async with open_app() as user:
+        user.app.view.in_browser = True
+        await user.enter("/start claude")
+        await user.shows("/start is not available here")
+
+
+async def test_notify_runs_a_command_with_the_entry(machine, sam, writer, open_app, tmp_path):
+    rung = tmp_path / "rung"
+    machine.configure(f"notify = ['sh', '-c', 'cat > {rung}']")
+    async with open_app() as user:
+        await until(lambda: user.app.session.personal.rooms)
+        await writer.say("@sam $(look)")
+        await until(lambda: rung.exists() and rung.read_text())
+    assert json.loads(rung.read_text()).items() >= {"kind": "mention", "text": "writer: @sam $(look)"}.items()
