@@ -6,12 +6,13 @@ import sys
 
 import uvloop
 
-from benchmarks import fan_out, host, size, terminal
+from benchmarks import fan_out, host, size, team, terminal
 
 GROUPS = [
     terminal.start,
     terminal.echo,
     terminal.memory,
+    team.team,
     host.tools,
     host.throughput,
     fan_out.streams,

@@ -1,7 +1,9 @@
-"""`make screenshots`: drive the installed app on a pseudo-terminal, with real MCP agents in the room."""
+"""`make screenshots`: drive the installed app on a pseudo-terminal, with agents in the room.
+
+The coding agents are scripted ones that speak ACP. The runners, the host and the app are the real ones.
+"""
 
 import asyncio
-import json
 import os
 import sys
 import tempfile
@@ -13,27 +15,7 @@ from tests.support.processes import COALITION, Machine
 from tests.support.terminal import Terminal
 
 HERE = Path(__file__).parent
-# A lent tool that takes as long as it is told to, so that there is a running call and a failed one to see.
-CHECKS = """
-import asyncio
-from mcp.server.mcpserver import MCPServer
-server = MCPServer("ci")
-@server.tool()
-async def test(path: str, seconds: float, fail: bool = False) -> str:
-    await asyncio.sleep(seconds)
-    assert not fail
-    return "passed"
-server.run()
-"""
-DRAFT = """\
-I would open with the API change, since it is the one that breaks code:
-
-```python
-with connect("https://example.org", timeout=5) as client:
-    client.send(text, retry=True)  # was positional
-```
-
-Then **faster start-up**, then the small fixes."""
+SCRIPTED = [sys.executable, str(HERE / "scripted_agent.py")]
 
 
 async def shoot(app, name):
@@ -41,38 +23,25 @@ async def shoot(app, name):
     save_picture(app.screen, HERE / f"{name}.png")
 
 
-async def room(machine, stack):
-    sam = await (await machine.owner()).new_room("release-notes", topic="Draft the 2.0 notes")
-    members = [await sam.add(agent) for agent in ("writer", "critic", "tester")]
-    writer, critic, tester = [await stack.enter_async_context(member.mcp()) for member in members]
-    checks = (await stack.enter_async_context(members[2].mcp(path="/mcp/ci?room=release-notes"))).client
-    await checks.call_tool("test", {"path": "tests/api", "seconds": 0.6})
-    await writer("claim", name="the draft")
-    draft = (await writer("send_message", text=DRAFT))["seq"]
-    await checks.call_tool("test", {"path": "tests/upgrade", "seconds": 1.4, "fail": True})
-    await critic("react", message=draft, reaction="agree")
-    await critic("claim", name="the draft")
-    await sam.ok("PATCH", "/me", {"read": draft})
-    await tester("send_message", text="The upgrade test fails on old configs. Looking into it.")
-    app = Terminal(machine, COALITION, "open", "release-notes", size=(120, 36))
-    await app.shows("● live")
-    await app.press("@writer keep it to one page. @critic review it once, then stop.", "enter")
-    await app.shows("waiting for")
-    for agent in (writer, critic):
-        page = await agent("read_messages")
-        await agent("react", message=page["messages"][-1]["seq"], reaction="ack")
-    await writer(
-        "send_message", text="Will do. Cutting the list of fixes to five.", reply_to=page["messages"][-1]["seq"]
-    )
-    await writer("set_status", status="shortening the draft")
-    await tester("set_status", status="running the upgrade tests")
-    for waiting in (
-        critic("read_messages", wait_s=50, cursor=(await critic("read_messages"))["cursor"]),
-        checks.call_tool("test", {"path": "tests/upgrade", "seconds": 50}),
-    ):
-        stack.callback(asyncio.create_task(waiting).cancel)
-    await asyncio.sleep(1.5)
+async def room(machine):
+    sam = await (await machine.owner()).new_room("shop", topic="Fix the cart")
+    folder = machine.home.with_name("shop")
+    folder.mkdir()
+    for agent in ("coder", "tester", "reviewer"):
+        await machine.run("start", agent, "--room", "shop", "--dir", folder, "--", *SCRIPTED, agent)
+    app = Terminal(machine, COALITION, "open", "shop", size=(120, 36))
+    await app.shows("reviewer idle")
+    await app.press("@reviewer why is the total wrong?", "enter")
+    await app.shows("41k tokens")
+    await app.press("@coder fix the discount. @tester run the whole suite from a clean build.", "enter")
+    await app.shows("pytest -q tests/cart", "tester asks")
+    await app.press("@coder leave the tax code alone.", "enter")
+    await app.shows("heard by coder")
+    await sam.ok("PATCH", "/me", {"read": (await sam.view())["seq"]})
+    await asyncio.sleep(5)
     await shoot(app, "wide")
+    await app.press("f6")
+    await shoot(app, "agents")
     await app.press("f5")
     await shoot(app, "activity")
     await app.press("f2")
@@ -122,10 +91,8 @@ async def main():
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="coalition-"))
             machine = stack.enter_context(closing(Machine(f"{folder}/coalition")))
             os.environ["HOME"] = folder
-            command = json.dumps([sys.executable, "-c", CHECKS])
-            machine.configure(f"[tools.ci]\ncommand = {command}\nagents = 'tester'\npublic_args = 'path'")
             await machine.run("rooms")
-            await (scene(machine, stack) if scene is room else scene(machine))
+            await scene(machine)
 
 
 asyncio.run(main())

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import settings
 
 from coalition_tui.embed import running_host
+from tests.support import seal
 from tests.support.members import owner_of
 from tests.support.processes import Machine
 from tests.support.providers import ModelServer, SearchServer
@@ -23,6 +24,17 @@ def pytest_collection_finish():
     """Looking through every imported library for garbage, again and again, would take a fifth of the run."""
     gc.freeze()
     gc.set_threshold(50_000)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def no_real_coding_agents(tmp_path_factory):
+    """Outside the sandbox, a test that presses the wrong keys must not start a program of whoever runs it."""
+    if not seal.is_sealed():
+        folder = tmp_path_factory.mktemp("programs")
+        for program in seal.PROGRAMS:
+            (folder / program).write_text("#!/bin/sh\necho 'not in a test' >&2; exit 1\n")
+            (folder / program).chmod(0o700)
+        os.environ["PATH"] = f"{folder}{os.pathsep}{os.environ['PATH']}"
 
 
 @pytest.fixture(autouse=True)

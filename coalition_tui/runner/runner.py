@@ -71,7 +71,7 @@ class Runner:
     async def listen(self, on_listening: Callable[[], None]) -> None:
         reporter = self.progress.reporter
         holding = asyncio.create_task(self._line.hold(self._follow_directions, self._reconnected))
-        reporting = asyncio.create_task(reporter.run())
+        reporting = asyncio.create_task(self._report())
         try:
             await until_one_ends(self._work(on_listening), asyncio.wait([holding]))
             holding.result()
@@ -84,6 +84,10 @@ class Runner:
             holding.cancel()  # Only after the last words: once the line closes, another runner may begin.
             reporting.cancel()
             await asyncio.wait([holding, reporting])
+
+    async def _report(self) -> None:
+        await self._line.is_open.wait()
+        await self.progress.reporter.run()
 
     async def _reconnected(self) -> None:
         self.progress.tell_state()

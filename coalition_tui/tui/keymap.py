@@ -14,6 +14,7 @@ _MODIFIERS = re.compile(r"^(?:(?:ctrl|alt|shift|super)\+)*")
 _NAMED_KEYS = {*(key.value for key in Keys), *KEY_ALIASES, "space"}
 _SHORT = {"escape": "esc", "pageup": "pgup", "pagedown": "pgdn"}
 _LONG = {short: long for long, short in _SHORT.items()}
+_PLACE_AMONG_HINTS = {"interrupt": -1, "start_team": -1, "menu": 1, "help": 1, "quit": 1}
 
 
 def _textual_name(key: str) -> str | None:
@@ -66,14 +67,14 @@ class Keymap:
         return [action for action in self.actions.values() if action.is_offered(context)]
 
     def hinted(self, scopes: Iterable[str], context: object) -> list[Action]:
-        """For the bottom line. The menu, help and quit come last."""
+        """For the bottom line. What stops or starts agents comes first, and the menu, help and quit last."""
         hinted = [
             action
             for scope in scopes
             for action in self.actions.values()
             if action.hint and action.scope == scope and self.keys[action.id] and action.is_offered(context)
         ]
-        return sorted(hinted, key=lambda action: action.id in ("menu", "help", "quit"))
+        return sorted(hinted, key=lambda action: _PLACE_AMONG_HINTS.get(action.id, 0))
 
     def action_for(self, key: str, scopes: Iterable[str], context: object) -> Action | None:
         for scope in scopes:

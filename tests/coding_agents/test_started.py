@@ -1,6 +1,7 @@
 """`coalition start` with the real programs."""
 
 import json
+import os
 
 import pytest
 
@@ -13,6 +14,12 @@ ASKS = {"claude": "default", "codex": "read-only", "gemini": "default"}
 NEVER_ASKS = {"claude": "bypassPermissions", "codex": "agent-full-access", "gemini": "yolo"}
 # What makes Codex ask, where the others do by themselves.
 ESCALATED = {"codex": {"sandbox_permissions": "require_escalated", "justification": "It writes a file"}}
+
+
+@pytest.fixture
+def long():
+    """Seconds to sleep, by which a test knows its own command from those of the tests beside it."""
+    return str(100_000 + os.getpid())
 
 
 @pytest.fixture
@@ -58,14 +65,14 @@ async def test_a_steer_is_in_the_next_request_or_queued_for_gemini(sam, kind, sc
     assert script.requests[-1].text.count("leave the tax code alone") == 1
 
 
-async def test_an_interrupt_leaves_no_process_and_its_tools_still_work(sam, script, start):
-    script.plays(Shell("sleep 5001 & sleep 5002; touch too-late"))
+async def test_an_interrupt_leaves_no_process_and_its_tools_still_work(sam, script, start, long):
+    script.plays(Shell(f"touch began; sleep {long}.5 & sleep {long}; touch too-late"))
     agent = await start()
     await sam.say("work")
-    await until(lambda: is_running("sleep", "5002"), SLOW)
+    await until(lambda: is_running("sleep", long), SLOW)
     await agent.interrupt()
     await agent.becomes("idle")
-    assert not (is_running("sleep", "5001") or is_running("sleep", "5002") or (agent.folder / "too-late").exists())
+    assert not (is_running("sleep", f"{long}.5") or is_running("sleep", long) or (agent.folder / "too-late").exists())
     assert "did not stop when asked" not in json.dumps(await agent.work("log"))
     script.plays(Use("claim", {"name": "cart"}), "Back.")
     await sam.say("next")
@@ -73,11 +80,11 @@ async def test_an_interrupt_leaves_no_process_and_its_tools_still_work(sam, scri
     assert (await sam.view())["claims"][0]["holder"] == agent.id
 
 
-async def test_a_steer_that_an_interrupt_follows_reaches_the_model_once(sam, kind, script, start):
-    script.plays(Shell("sleep 5003"), "Heard.", "Heard.")
+async def test_a_steer_that_an_interrupt_follows_reaches_the_model_once(sam, kind, script, start, long):
+    script.plays(Shell(f"touch began; sleep {long}"), "Heard.", "Heard.")
     agent = await start()
     await sam.say("work")
-    await until(lambda: is_running("sleep", "5003"), SLOW)
+    await until(lambda: is_running("sleep", long), SLOW)
     await sam.say("do it differently")
     if kind != "gemini":
         await until(lambda: heard_any(agent))
@@ -149,10 +156,10 @@ async def test_a_coalition_server_in_the_users_settings_gives_it_no_second_ident
 
 
 async def test_a_usage_limit_reaches_the_operator_in_its_own_words(sam, script, start):
-    script.plays(*[Refuse(400, "invalid_request_error", "You have hit your limit")] * 5)
+    script.plays(*[Refuse(400, "invalid_request_error", "You have hit your limit")] * 50)
     agent = await start()
     await sam.say("work")
-    (entry,) = await until(lambda: sam.needs_you("failed_run"), SLOW)
+    (entry,) = await until(lambda: sam.needs_you("failed_run"), 40)
     assert "You have hit your limit" in entry["text"]
     await agent.says("My command failed")
     assert (await sam.messages())[0]["reacted"] == {}

@@ -120,7 +120,7 @@ async def test_nobody_else_can_read_or_answer_interrupt_or_tell_at_any_door(mach
     async with agent.mcp() as tools, a2a(agent) as send:
         for tool in ("allow", "answer", "requests", "interrupt", "tell"):
             assert "error" in await tools(tool, id=request)
-            assert "error" in await send({"tool": tool, "id": request})
+            assert "error" in (await send({"type": tool, "id": request}))[0]
     with pytest.raises(InvalidStatus):
         await agent.stream("/v1/rooms/lobby/work")
     forged = {"kind": "state", "runner": "a" * 32, "work": {}, "taken": 99}

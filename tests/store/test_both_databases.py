@@ -3,11 +3,13 @@
 import asyncio
 import json
 import random
+from contextlib import closing
 
 import pytest
 
 from coalition_tui.embed import Activity
 from coalition_tui.store import open_database
+from tests.support.team import Operated
 
 
 @pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.system)])
@@ -133,3 +135,30 @@ async def test_marks_and_tokens_outlast_a_restart(hosts, sam, writer):
     view = await sam.view()
     assert (view["read"], view["delivered"]["writer"]) == (seq, seq)
     assert await gone.refused("GET", "") == (401, "unauthorized")
+
+
+async def test_an_agents_work_is_kept_streamed_and_erased(sam, writer):
+    call = {"kind": "call", "id": "1", "tool": "Bash", "status": "done", "whole": {"title": "ls", "result": "a\x00b"}}
+    await writer.ok("POST", "/reports", {"reports": [call, {"kind": "text", "id": "2", "text": "said"}]})
+    seen = Operated(sam, "writer", None)
+    assert (await seen.whole(await seen.entry(kind="call")))["result"] == "a\x00b"
+    async with sam.stream("/v1/rooms/lobby/work") as stream:
+        assert [entry["text"] for entry in json.loads(await stream.recv())["entries"]] == ["ls", "said"]
+    await sam.ok("DELETE", f"/messages/{(await writer.say('said'))['seq']}")
+    assert [entry["text"] for entry in await seen.work()] == ["ls"]
+
+
+async def test_format_1_is_migrated_with_its_captured_calls(hosts, database, sam, writer):
+    await writer.tool("claim", name="x")
+    await hosts.stop()
+    captured = {"room": "lobby", "call": "ab-1", "tool": "claim", "arguments": "{}", "result": "held", "failed": False}
+    with closing(open_database(database)) as old, old.transaction():
+        old.run("DROP TABLE work")
+        old.run("DROP INDEX call_times")
+        old.run("ALTER TABLE calls DROP COLUMN routine")
+        old.run("CREATE INDEX call_times ON calls (room, tool, ms, failed, seat)")
+        old.put("records", [("capture", "writer/1", json.dumps(captured | {"number": 1}), 1)])
+        old.run("UPDATE coalition_format SET version = 1" if old.shared else "PRAGMA user_version = 1")
+    await hosts.start()
+    assert (await sam.ok("GET", "/v1/members/writer/capture/ab-1")).items() >= captured.items()
+    assert len((await sam.ok("GET", "/calls", routine=False))["calls"]) == 1

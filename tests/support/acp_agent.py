@@ -113,7 +113,7 @@ class Agent:
         await self.update("tool_call_update", toolCallId=call, status="completed")
 
     async def do_ask(self, command):
-        command = Path(command[1:]).read_text() if command.startswith("<") else command
+        command = Path(command[1:]).read_bytes().decode() if command.startswith("<") else command
         call = await self.begin_call(name="Bash", kind="execute", rawInput={"command": command})
         asked = {"toolCall": {"toolCallId": call}, "options": OPTIONS}
         outcome = (await self.client.send_request("session/request_permission", asked))["outcome"]

@@ -10,6 +10,7 @@ import pytest
 
 from tests.support.processes import COALITION, free_port
 from tests.support.system import program
+from tests.support.team import ACP_AGENT, Operated
 from tests.support.terminal import Terminal
 from tests.support.traffic import Proxy
 from tests.support.waiting import until
@@ -128,3 +129,24 @@ async def test_the_app_there_leaves_its_host_and_draft_when_the_link_drops(machi
     await there.is_connected(there.id, False)
     await Terminal(machine, "ssh", "-t", "box", ssh.remote, PATH=ssh.path).shows("● live", "half a thought")
     assert other_machine.host_file() == host
+
+
+async def test_start_runs_the_agent_on_the_far_machine_where_it_outlives_the_link(
+    machine, other_machine, ssh, tmp_path
+):
+    folder = tmp_path / "it's $HOME; a folder"
+    folder.mkdir()
+    app = Terminal(machine, COALITION, "--ssh", "box", "--remote-command", ssh.remote, PATH=ssh.path)
+    await app.shows("● live")
+    await app.press(f"/start bot --dir {shlex.quote(str(folder))} -- {shlex.join(ACP_AGENT)}", "enter")
+    await app.shows("bot idle")
+    await app.press("^q")
+    await app.exits()
+    bot = Operated(await other_machine.owner(), "bot", folder)
+    await bot.operator.say("say:still+here")
+    await bot.says("still here")
+    assert not (machine.home / "team").exists()
+    assert (
+        "bot has ended"
+        in (await machine.run("--ssh", "box", "--remote-command", ssh.remote, "end", "bot", PATH=ssh.path)).out
+    )

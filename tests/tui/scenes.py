@@ -49,6 +49,10 @@ SCENES = {
     "topic": _scene("Topic", "/topic"),
     "connect": _scene("first prompt", "/connect writer codex"),
     "stray": _scene("Send it like this?", "@nobody hi"),
+    "live turn": _scene("opens the request", stage="team"),
+    "request": _scene("reason for a no", ("opens the request",), "ctrl+n", stage="team"),
+    "agents": _scene("Mend it", "f6", stage="team"),
+    "work": _scene("enter open", "f6", ("Mend it",), "enter", stage="team"),
     "party": _scene("Disputes", "f4", stage="party"),
     "dispute": _scene("is true", "f4", ("Disputes",), "enter", stage="party"),
     "stranger": _scene("a stranger", "f4", ("Disputes",), "j", "enter", stage="party"),
@@ -75,10 +79,32 @@ async def set_stage(stage, sam, writer, sitting):
         await writer.tool("introduce", title="Writer", lane=AWKWARD[2])
         await sam.ok("POST", "/party/members", {"id": "scout", "authority": ["housing"]})
         await writer.tool("remember", note="Flat 東京", field="rent", value="950")
+    elif stage == "team":
+        await _report_work(writer)
     elif stage == "charter":
         await sam.ok("POST", "/table/charter", {"goal": "a dinner 晩餐"})
     elif stage != "room":
         await _play_table_to(stage, sitting)
+
+
+async def _report_work(agent):
+    """As a runner would that never acts on an answer."""
+    runner = "r" * 32
+    call = {"kind": "call", "turn": "t", "tool": "Edit", "status": "done"}
+    whole = {"diff": AWKWARD[4], "files": [{"path": AWKWARD[1], "added": 1}]}
+    reports = [call | {"id": text[:9], "whole": whole | {"title": text}} for text in AWKWARD]
+    reports += [{"kind": kind, "id": kind, "turn": "t", "text": "\n".join(AWKWARD)} for kind in ("text", "log")]
+    options = [{"id": kind, "name": AWKWARD[2], "kind": kind} for kind in ("allow_once", "allow_always", "reject_once")]
+    state = {
+        "kind": "state",
+        "runner": runner,
+        "turn": "t",
+        "work": {"state": "blocked", "steps": 1, "tokens": 1234},
+        "setup": {"folder": AWKWARD[0], "plan": [{"text": "Mend it", "status": "in_progress"}]},
+        "requests": [{"nonce": "n", "title": AWKWARD[1], "detail": "\n".join(AWKWARD[:3]), "options": options}],
+    }
+    agent.line = await agent.stream(f"/v1/rooms/lobby/runner?runner={runner}")
+    await agent.ok("POST", "/reports", {"reports": [*reports, state]})
 
 
 async def _play_table_to(phase, sitting):

@@ -28,7 +28,7 @@ KEYS = [
 ]
 SIZES = [(120, 40), (80, 24), (40, 15), (100, 30), (200, 60), (21, 6), (3, 2)]
 # These would end the app, or start or restart a process.
-HARMLESS = "[keys]\nquit = []\ndemo = []\neditor = []\n"
+HARMLESS = "[keys]\nquit = []\ndemo = []\neditor = []\nstart_team = []\n"
 SENTENCES = ["do you have a yes for me? ", "Yes, 1 or 2: y ", "a b c d e f l m n o r s t w x E ", "make owner ", "ok"]
 
 
@@ -113,4 +113,6 @@ async def test_no_run_of_ordinary_typing_destroys_or_grants(sam, writer, sitting
             await user.sends(*chance.choice(SENTENCES), *chance.choice(["\r", "\r\r", "\t", "\x7f"]))
     assert harm_in((await sam.events())[seen:]) == []
     assert vault() == files
+    assert len(await sam.needs_you("request")) == (SCENES[name].stage == "team")
+    assert not (home / "team").exists()
     assert "Capture is off" in (await sam.http("GET", "/v1/members/writer/capture/any")).text

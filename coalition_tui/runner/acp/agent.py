@@ -36,7 +36,9 @@ _STOP_REASONS = {
 
 
 class _Steer(NamedTuple):
-    after_step: int
+    step: int
+    round: int
+    during_a_call: bool
     on_lost: Callable[[], None]
 
 
@@ -59,7 +61,6 @@ class AcpAgent:
         self._steers: list[_Steer] = []
         self._has_a_stray_turn = False
         self._questions: set[asyncio.Task[Answer]] = set()
-        self._was_refused = False
         self._reasons: list[str] = []
         """For refusals of this turn, where the agent has not been given them yet."""
         self._giving_reasons: set[asyncio.Task[None]] = set()
@@ -136,7 +137,6 @@ class AcpAgent:
         self._updates.session = session.id
         session.family.begin_turn()
         self._has_been_prompted = True
-        self._was_refused = False
         self._reasons = []
         self._is_in_turn = True
 
@@ -161,7 +161,7 @@ class AcpAgent:
             if self._giving_reasons:
                 await asyncio.wait(self._giving_reasons)
             stop_reason = as_text(answer.get("stopReason"))
-            if stop_reason == "cancelled":
+            if stop_reason == "cancelled" or self._updates.is_stopping:
                 self._give_back_unread_steering()
             await self._wait_out_stray_turn()
             await self._updates.settle()
@@ -186,16 +186,17 @@ class AcpAgent:
         own_words = updates.adapters_words[-1] if updates.adapters_words else ""
         if updates.had_an_error:
             raise RunFailed("it reported an error", own_words)
-        is_its_way_to_take_a_no = stop_reason == "cancelled" and self._was_refused
+        was_refused = any(call.was_refused for call in updates.calls.values())
+        is_its_way_to_take_a_no = stop_reason == "cancelled" and was_refused
         if stop_reason in _STOP_REASONS and not is_its_way_to_take_a_no:
             raise RunFailed(f"{_STOP_REASONS[stop_reason]} ({stop_reason})")
         has_posted = any(call.is_of_the_room and "send_message" in call.name for call in updates.calls.values())
-        if not (self._journal.text.strip() or has_posted or self._was_refused):
+        if not (self._journal.text.strip() or has_posted or was_refused):
             raise SaidNothing("its turn ended with no text", own_words)
 
     async def _stop(self, session: Session, talking: asyncio.Task[str]) -> None:
         """Codex leaves its commands running after a cancel, and another agent may ignore the cancel altogether."""
-        self._updates.is_stopping = True
+        self._updates.begin_stopping()
         run_apart = self._launch.kind is not None
         commands = session.family.commands_of_the_turn(run_apart=run_apart)
         has_stray_turn = self._has_a_stray_turn
@@ -222,7 +223,8 @@ class AcpAgent:
             session = self._session
             if session is None or not (self._is_in_turn and session.takes_steering):
                 return False
-            step = self._updates.steps
+            updates = self._updates
+            steer = _Steer(updates.steps, updates.rounds, updates.has_open_calls, on_lost)
             asking = session.request(
                 "_session/steering",
                 sessionId=session.id,
@@ -234,16 +236,25 @@ class AcpAgent:
             except (RunFailed, TimeoutError):
                 return False
             if outcome == "injected":
-                self._steers.append(_Steer(step, on_lost))
+                self._steers.append(steer)
             elif outcome == "startedNewTurn":
                 self._has_a_stray_turn = True
                 self._updates.last_at = time.monotonic()
             return outcome in ("injected", "startedNewTurn")
 
     def _give_back_unread_steering(self) -> None:
-        """Codex holds a steer for its next model request, and drops it if the turn is cancelled before that."""
+        """Both adapters hold a steer until the running calls end, and drop it if the turn is cancelled before that.
+
+        Neither says when its model has it, so that is inferred from what the model did afterwards.
+        """
+        updates = self._updates
         for steer in self._steers:
-            if self._launch.kind_name == "codex" and steer.after_step == self._updates.steps:
+            has_said_nothing = steer.step == updates.steps
+            if self._launch.kind_name == "codex":
+                is_unread = has_said_nothing or updates.had_calls_cut_off or updates.has_open_calls
+            else:  # Claude Code breaks off a model request for a steer.
+                is_unread = has_said_nothing and steer.during_a_call
+            if is_unread and steer.round == updates.rounds and self._launch.kind:
                 steer.on_lost()
         self._steers = []
 
@@ -283,7 +294,7 @@ class AcpAgent:
         call.began = time.monotonic()  # The wait for an answer is no part of its time.
         answer = question.result()
         is_refusal = any(option.id == answer.option and option.kind.startswith("reject") for option in options)
-        self._was_refused = self._was_refused or is_refusal
+        call.was_refused = is_refusal
         if is_refusal and answer.reason:
             giving = asyncio.create_task(self._give_reason(call, answer.reason))
             self._giving_reasons.add(giving)

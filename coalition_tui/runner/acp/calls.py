@@ -50,11 +50,14 @@ class ToolCall:
     ms: float | None = None
     terminal_output: str = ""
     exit_code: object = None
+    was_refused: bool = False
     diffs: list[Diff] = field(default_factory=list)
     began: float = field(default_factory=time.monotonic)
 
     def merge(self, update: Json) -> None:
+        earlier_meta = self.fields.get("_meta", {})
         self.fields |= {name: value for name, value in update.items() if value not in (None, {}, [], "")}
+        self.fields["_meta"] = earlier_meta | next(iter(objects_in([update.get("_meta")])), {})
         changes = [item for item in objects_in(update.get("content")) if item.get("type") == "diff"]
         if changes:
             self.diffs = [self._diff(change) for change in changes]
@@ -79,8 +82,8 @@ class ToolCall:
         in_id = _NAME_IN_ID.fullmatch(self.id)
         given = self.fields.get("name") or (in_id and in_id[1])
         server, tool = (part(self.fields, "rawInput", name) for name in ("server", "tool"))
-        if server and tool and self.fields.get("title") == f"mcp.{server}.{tool}":  # As Codex says it.
-            given = self.fields["title"]
+        if server and tool and part(self.fields, "_meta", "is_mcp_tool_call"):  # As Codex says it.
+            given = f"mcp.{server}.{tool}"
         return as_text(given or self.fields.get("kind") or "tool")
 
     @property
@@ -143,6 +146,6 @@ class ToolCall:
             if self.diffs:
                 shown |= {"file_path", "old_string", "new_string", "content"}
             given = "\n".join(f"{name}: {as_text(value)}" for name, value in given.items() if name not in shown)
-        is_title_news = self.title != command and not self.diffs
+        is_title_news = self.title not in (command, command and self.name) and not self.diffs
         parts = [command, self.title if is_title_news else "", *(diff.text for diff in self.diffs)]
         return "\n\n".join(filter(None, [*parts, as_text(given), self._content()]))

@@ -27,7 +27,8 @@ class Updates:
         self.last_at = 0.0
         self.steps = 0
         """Counts the calls and messages that the model has begun."""
-        self.is_stopping = False
+        self.rounds = 0
+        """Counts the times that all running calls have ended, after which the model is asked again."""
         self._progress = progress
         self._journal = journal
         self._folder = folder
@@ -39,9 +40,14 @@ class Updates:
         self.adapters_words: list[str] = []
         self.had_an_error = False
         self.is_stopping = False
+        self.had_calls_cut_off = False
         self.is_thread_active = False
         self._message: object = None
         self._message_start = 0
+
+    def begin_stopping(self) -> None:
+        self.is_stopping = True
+        self.had_calls_cut_off = self.has_open_calls
 
     @property
     def has_open_calls(self) -> bool:
@@ -113,6 +119,8 @@ class Updates:
         call.merge(update)
         if self.is_stopping and was_running and call.status == "done":  # Gemini calls a cancelled command completed.
             call.end("failed")
+        if was_running and not (self.has_open_calls or self.is_stopping or call.was_refused):
+            self.rounds += 1
         if was_running and call.status == "done" and call.name == gemini.SHELL:
             asking = asyncio.create_task(self._report_with_exit_code(call))
             self._asking.add(asking)

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tests.support.team import Operated
 from tests.support.waiting import until
 
 
@@ -195,3 +196,17 @@ async def test_it_does_not_keep_an_unused_local_host_alive(machine, model):
     await machine.run("rooms")
     await (await machine.owner()).add("poet", purpose="You write haiku")
     await until(lambda: machine.host_file() is None)
+
+
+async def test_an_interrupt_ends_its_model_call_and_drops_the_order(sam, model):
+    poet = Operated(sam, "poet", None)
+    model.hold()
+    await sam.say("write an epic")
+    await until(lambda: model.requests)
+    await poet.interrupt()
+    await poet.becomes("idle")
+    model.gate.set()
+    await sam.say("write a haiku")
+    await poet.says("Hello.")
+    assert [call["status"] for call in await sam.ended("model:reply")] == ["failed", "done"]
+    assert "epic" not in model.prompts[-1].partition("# Unread")[2]
