@@ -10,7 +10,11 @@ from acp.connection import Connection
 CALLS = map(str, itertools.count(1))
 STEPS = ["Reproduce the wrong total", "Fix the discount", "Run the cart's tests", "Update the changelog"]
 OLD = "def total(prices, percent):\n    return sum(prices) - percent\n"
-NEW = "def total(prices, percent):\n    whole = sum(prices)\n    discount = whole * percent // 100\n    return whole - discount\n"
+NEW = """def total(prices, percent):
+    whole = sum(prices)
+    discount = whole * percent // 100
+    return whole - discount
+"""
 
 
 async def update(kind, /, **fields):

@@ -284,11 +284,15 @@ class AcpAgent:
 
         question = asyncio.create_task(self._progress.ask(call.request_title(), call.request_detail(), options))
         self._questions.add(question)
+        call.is_asking = True
+        self._updates.report(call)
         try:
             await asyncio.wait([question])
         finally:
             question.cancel()
             self._questions.discard(question)
+            call.is_asking = False
+            self._updates.report(call)
         if question.cancelled():
             return _CANCELLED
         call.began = time.monotonic()  # The wait for an answer is no part of its time.

@@ -50,6 +50,7 @@ class ToolCall:
     ms: float | None = None
     terminal_output: str = ""
     exit_code: object = None
+    is_asking: bool = False
     was_refused: bool = False
     diffs: list[Diff] = field(default_factory=list)
     began: float = field(default_factory=time.monotonic)
@@ -115,7 +116,7 @@ class ToolCall:
         if self.exit_code:
             result = f"{result.rstrip()}\nExit code {self.exit_code}".lstrip()
         return WholeCall(
-            title=self._short_title(),
+            title=f"asks first: {self._short_title()}" if self.is_asking else self._short_title(),
             arguments=as_text(self.fields.get("rawInput")) or self.title,
             result=result,
             diff="\n".join(diff.text for diff in self.diffs),

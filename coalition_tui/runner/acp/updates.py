@@ -126,21 +126,21 @@ class Updates:
             self._asking.add(asking)
             asking.add_done_callback(self._asking.discard)
         else:
-            self._report(call)
+            self.report(call)
         return call
 
     async def _report_with_exit_code(self, call: ToolCall) -> None:
         call.exit_code = await gemini.exit_code(self.session, call.id)
         if call.exit_code:
             call.end("failed")
-        self._report(call)
+        self.report(call)
 
     async def settle(self) -> None:
         """Wait until each call that has ended is reported."""
         if self._asking:
             await asyncio.wait(self._asking)
 
-    def _report(self, call: ToolCall) -> None:
+    def report(self, call: ToolCall) -> None:
         if not call.is_of_the_room:
             self._progress.call(
                 str(call.step),
@@ -156,7 +156,7 @@ class Updates:
             if call.status == "started":
                 call.end("failed")
                 call.terminal_output += "\n(The turn ended before this call did.)"
-                self._report(call)
+                self.report(call)
 
     def _plan(self, update: Json) -> None:
         try:
