@@ -120,12 +120,15 @@ def _start_all(place: Place, remembered: "Remembered", starts: list["Start"], *,
                 f"{start.id} is running already, in {running[start.id].room}. End it first, or start a second under "
                 f"another id, as in: start {start.id}-2 --kind {start.kind or 'KIND'}",
             )
-        else:
+        elif is_by_name:
             print(f"{start.id} is running already, in {running[start.id].room}.")
+    if not (starting or is_by_name):
+        print("All of your agents are running already.")
     failures = []
     for one in starting:
         try:
-            print(_started(one.start, **one.until_listening()))
+            where = one.until_listening()
+            print(_started(one.start, **where) if is_by_name else f"{one.start.id} is listening in {one.start.room}.")
         except CoalitionError as error:
             failures.append(error.message if len(starts) == 1 else f"{one.start.id}: {error.message}")
     if failures:

@@ -1,5 +1,6 @@
 """A rule-driven example agent. It has no model, and replays nothing. Its room tools go through the real MCP door."""
 
+import asyncio
 import json
 import re
 from collections.abc import Callable
@@ -55,6 +56,7 @@ class ExampleAgent:
 
     def __init__(self, job: str, room: str, tools: Client, hands: Hands) -> None:
         self.takes_steering = job != "tester"
+        self.stirred = asyncio.Event()
         self._job = job
         self._room = room
         self._tools = tools

@@ -41,7 +41,7 @@ class CallReport(_OfATurn):
     tool: str
     arguments: list[str] = []
     status: Literal["started", "done", "failed"]
-    ms: Annotated[float | None, Field(ge=0, le=1e12)] = None
+    ms: Annotated[float | None, Field(ge=0, le=1e11, description="Until it ends, how long it has run so far")] = None
     whole: WholeCall | None = None
 
 

@@ -23,6 +23,7 @@ class OneShot:
     takes_steering = False
 
     def __init__(self, command: list[str], environment: dict[str, str], journal: Journal, progress: Progress) -> None:
+        self.stirred = asyncio.Event()
         self._command = command
         self._environment = environment
         self._journal = journal

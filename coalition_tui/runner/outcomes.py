@@ -24,7 +24,10 @@ _NOTES = {"interrupted": "Interrupted. Its order is dropped.", "paused": "Interr
 
 
 class Outcomes:
-    def __init__(self, line: Line, voice: Voice, journal: Journal, progress: Progress, retries: int) -> None:
+    def __init__(
+        self, line: Line, voice: Voice, journal: Journal, progress: Progress, retries: int, *, converses: bool
+    ) -> None:
+        self._what = "turn" if converses else "command"
         self.attempt = 1
         self._line = line
         self._voice = voice
@@ -87,7 +90,7 @@ class Outcomes:
         if started:
             await self._voice.ack(orders, take_back=True)
         if not isinstance(failure, SaidNothing):
-            await self._tell_room(run, f"My command failed: {failure}. {_outlook(again=again, started=started)}")
+            await self._tell_room(run, f"My {self._what} failed: {failure}. {_outlook(again=again, started=started)}")
         self._journal.clear()
         return again
 
@@ -110,5 +113,5 @@ def _outlook(*, again: bool, started: bool) -> str:
     if again:
         return "Trying again."
     if started:
-        return "It may have done part of the work, so it is not run again unless my owner asks."
+        return "It may have done part of the work, so it is not run again unless my operator asks."
     return "Nothing ran. I will try again on new steering."

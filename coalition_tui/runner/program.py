@@ -1,5 +1,6 @@
 """What a runner runs, and the ways in which a run can fail."""
 
+import asyncio
 from collections.abc import Callable
 from typing import Protocol
 
@@ -24,6 +25,9 @@ class SaidNothing(RunFailed):
 class Program(Protocol):
     converses: bool
     """It keeps one conversation, so a turn can be paused, and a private word has somewhere to go."""
+
+    stirred: asyncio.Event
+    """Set when it has begun to work with no prompt. A `run` with an empty prompt then follows that turn."""
 
     @property
     def knows_history(self) -> bool:

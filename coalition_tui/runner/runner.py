@@ -53,18 +53,20 @@ class _PrivateWord:
 class Runner:
     def __init__(self, line: Line, program: Program, journal: Journal, progress: Progress, policy: Policy) -> None:
         self.progress = progress
+        progress.change(anyone=policy.anyone_wakes)
         self._line = line
         self._program = program
         self._journal = journal
         self._policy = policy
         self._voice = Voice(line, policy.resting_status)
-        self._outcomes = Outcomes(line, self._voice, journal, progress, policy.retries)
+        self._outcomes = Outcomes(line, self._voice, journal, progress, policy.retries, converses=program.converses)
         self._news = asyncio.Event()
         self._turn: Turn | None = None
         self._hold: str | None = None
         self._is_paused = False
         self._retry_taken: set[int] = set()
         self._private_words: list[_PrivateWord] = []
+        self._last_orders: list[Message] = []
         self._paused_orders: list[Message] = []
         """Those of a turn that a pause cut off. It goes on with them when the pause is lifted."""
 
@@ -107,7 +109,6 @@ class Runner:
         if self._policy.resting_status:
             await self._voice.set_status("")
         self.progress.describe(takes_private_words=self._program.converses)
-        self.progress.change(anyone=self._policy.anyone_wakes)
         await self.progress.reporter.drain(5)
         on_listening()
         await until_one_ends(self._read(), self._take_turns())
@@ -200,11 +201,13 @@ class Runner:
         while True:
             self._news.clear()
             await self._take_retries()
-            if self._private_words:
+            if self._program.stirred.is_set():
+                await self._follow_its_own_turn()
+            elif self._private_words:
                 await self._talk_in_private()
             elif not (self._inbox.is_due or self._paused_orders):
                 await self._note_hold(None)
-                await self._news.wait()
+                await until_one_ends(self._news.wait(), self._program.stirred.wait())
             elif room := await self._room_if_free():
                 await self._run(room)
             else:
@@ -263,16 +266,29 @@ class Runner:
         turn = self._begin_turn(private=True)
         for word in words:
             self.progress.note("told", word.text)
-        try:
-            ending = await turn.run(self._standing_orders(), prompts.in_private([w.text for w in words]), lambda: None)
-            answer = self._outcomes.ended_in_private(ending)
-        except RunFailed as failure:
-            answer = self._outcomes.failed_in_private(failure)
-        finally:
-            self._turn = None
+        answer = await self._in_private(turn, prompts.in_private([word.text for word in words]))
         for word in words:
             if not word.answer.done():
                 word.answer.set_result(answer)
+
+    async def _in_private(self, turn: Turn, prompt: str) -> str:
+        try:
+            return self._outcomes.ended_in_private(await turn.run(self._standing_orders(), prompt, lambda: None))
+        except RunFailed as failure:
+            return self._outcomes.failed_in_private(failure)
+        finally:
+            self._turn = None
+
+    async def _follow_its_own_turn(self) -> None:
+        """An agent can wake by itself, as when a background command ends. That belongs to its last turn."""
+        is_private = self.progress.is_private or not self._last_orders
+        turn = self._begin_turn(private=is_private)
+        if self._is_paused and not is_private:
+            asyncio.get_running_loop().call_later(0.05, turn.stop, "paused")
+        if is_private:
+            await self._in_private(turn, "")
+        else:
+            await self._in_public(turn, Briefing([], [], ""), self._last_orders)
 
     async def _run(self, room: RoomView) -> None:
         with suppress(NotStarted):  # The run tries again, and reports it.
@@ -285,10 +301,13 @@ class Runner:
         if self._program.converses:
             lead += prompts.members_and_claims(room, clock.now())
         self._paused_orders = []
-        turn = self._begin_turn(private=False)
+        await self._in_public(self._begin_turn(private=False), briefing._replace(prompt=lead + briefing.prompt), orders)
+
+    async def _in_public(self, turn: Turn, briefing: Briefing, orders: list[Message]) -> None:
+        self._last_orders = orders
         try:
             await self._line.begin_run(self._run_of(orders))
-            ending = await self._attend(turn, briefing._replace(prompt=lead + briefing.prompt), orders)
+            ending = await self._attend(turn, briefing, orders)
         except RunFailed as failure:
             await self._failed(orders, failure)
         except asyncio.CancelledError:

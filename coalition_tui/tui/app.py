@@ -203,7 +203,7 @@ class CoalitionApp(AppWithInternals[CoalitionError], inherit_bindings=False):
     def _run_key(self, key: str) -> bool:
         on_main = self.screen is self.main
         action = self.view.keymap.action_for(key, self.main.scopes if on_main else ("app",), self.context())
-        if action is None or not (on_main or action.id == "quit"):
+        if action is None or not (on_main or action.id in ("quit", "interrupt")):
             return False
         return self.do(action.id)
 

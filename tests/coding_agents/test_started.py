@@ -5,6 +5,7 @@ import os
 
 import pytest
 
+from tests.support import seal
 from tests.support.scripted_model import Refuse, Shell, Use
 from tests.support.team import Operated, is_running
 from tests.support.waiting import until
@@ -73,7 +74,7 @@ async def test_an_interrupt_leaves_no_process_and_its_tools_still_work(sam, scri
     await agent.interrupt()
     await agent.becomes("idle")
     assert not (is_running("sleep", f"{long}.5") or is_running("sleep", long) or (agent.folder / "too-late").exists())
-    assert "did not stop when asked" not in json.dumps(await agent.work("log"))
+    assert "process was ended" not in json.dumps(await agent.work("log"))
     script.plays(Use("claim", {"name": "cart"}), "Back.")
     await sam.say("next")
     await agent.says("Back.", SLOW)
@@ -161,5 +162,46 @@ async def test_a_usage_limit_reaches_the_operator_in_its_own_words(sam, script, 
     await sam.say("work")
     (entry,) = await until(lambda: sam.needs_you("failed_run"), 40)
     assert "You have hit your limit" in entry["text"]
-    await agent.says("My command failed")
+    await agent.says("My turn failed")
     assert (await sam.messages())[0]["reacted"] == {}
+
+
+@pytest.fixture
+async def steered_into_the_background(station, sam, long):
+    """Claude Code, whose command a steer has moved to the background. It waits for the file `gate`, and then fails."""
+    seal.require("claude")
+    script = station.models["claude"]
+    script.plays(Shell(f"touch began; until [ -e gate ]; do sleep 0.1; done; exit 3 # {long}"))
+    await station.run("coalition", "start", "claude", "--mode", NEVER_ASKS["claude"])
+    agent = Operated(sam, "claude", station.project)
+    await sam.say("work")
+    await until((agent.folder / "began").exists, SLOW)
+    return agent, script
+
+
+async def test_a_command_in_the_background_runs_on_and_the_turn_that_its_end_wakes_is_posted(
+    sam, steered_into_the_background
+):
+    agent, script = steered_into_the_background
+    script.plays("It still runs.", "It has failed.")
+    await sam.say("how is it going?")
+    await agent.says("It still runs.", SLOW)
+    assert [call["status"] for call in await agent.reported()] == ["started"]
+    agent.open_gate()
+    await agent.says("It has failed.", SLOW)
+    assert [call["status"] for call in await agent.reported()] == ["started", "failed"]
+
+
+async def test_the_death_of_a_background_command_does_not_wake_an_interrupted_agent(
+    sam, steered_into_the_background, long
+):
+    agent, script = steered_into_the_background
+    script.plays(Shell(f"touch next; sleep {long}"))
+    await sam.say("and this")
+    await until(lambda: is_running("sleep", long), SLOW)
+    await agent.interrupt()
+    await agent.becomes("idle")
+    script.plays("Back.")
+    await sam.say("are you there?")
+    await agent.says("Back.", SLOW)
+    assert script.holding("are you there?") == [2]

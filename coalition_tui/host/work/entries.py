@@ -28,11 +28,13 @@ class EntryWriter:
     def known(self, entry_id: str) -> WorkEntry | None:
         return self._known.get(entry_id)
 
-    def put(self, entry_id: str, kind: EntryKind, whole: Whole | None = None, **fields: Any) -> None:
+    def put(
+        self, entry_id: str, kind: EntryKind, whole: Whole | None = None, at: str | None = None, **fields: Any
+    ) -> None:
         self._last += 1
         earlier = self._known.get(entry_id)
         number = earlier.number if earlier else self._last
-        at = earlier.at if earlier else self._batch.now
+        at = at or (earlier.at if earlier else self._batch.now)
         entry = WorkEntry(id=entry_id, agent=self._agent, number=number, changed=self._last, at=at, kind=kind, **fields)
         self._known[entry_id] = entry
         self._unwritten[entry_id] = (entry, whole)

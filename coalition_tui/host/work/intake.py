@@ -12,7 +12,7 @@ from coalition_tui.host.records import Identity
 from coalition_tui.host.work import states
 from coalition_tui.host.work.entries import EntryWriter
 from coalition_tui.host.work.records import Edits, desk_of
-from coalition_tui.protocol import limits
+from coalition_tui.protocol import clock, limits
 from coalition_tui.protocol.activity import Reported
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.events import SYSTEM, Draft
@@ -88,8 +88,9 @@ class _Intake:
             private=report.private,
             tool=f"own:{public_name(report.tool)}",
             status=report.status,
-            ms=report.ms,
+            ms=None if report.status == "started" else report.ms,
             text=whole.title if whole else "",
+            at=clock.later(self._batch.now, -report.ms / 1000) if report.status == "started" and report.ms else None,
             files=whole.files if whole and report.status != "failed" else [],
         )
         if report.whole and report.whole.files and report.status == "done":

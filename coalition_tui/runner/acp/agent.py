@@ -14,7 +14,7 @@ from coalition_tui.protocol.work import Option
 from coalition_tui.room.prompts import refusal_reason
 from coalition_tui.runner.acp.calls import Json, ToolCall, as_text, objects_in, part
 from coalition_tui.runner.acp.session import Launch, Session
-from coalition_tui.runner.acp.updates import Updates
+from coalition_tui.runner.acp.updates import Updates, is_work
 from coalition_tui.runner.folder_changes import FolderChanges
 from coalition_tui.runner.journal import Journal
 from coalition_tui.runner.kinds import SERVER
@@ -25,7 +25,9 @@ from coalition_tui.runner.remembered import Conversation
 _OPEN_SECONDS = 120
 _CANCEL_SECONDS = 0.6
 _STEER_SECONDS = 10
-_QUIET_SECONDS = 2
+_QUIET_SECONDS = 1.5
+_THINKING_SECONDS = 300
+_EARLY_UPDATES = 2000
 _CANCELLED = {"outcome": {"outcome": "cancelled"}}
 _STOP_REASONS = {
     "max_tokens": "it reached its limit of tokens",
@@ -46,6 +48,7 @@ class AcpAgent:
     converses = True
 
     def __init__(self, launch: Launch, conversation: Conversation, journal: Journal, progress: Progress) -> None:
+        self.stirred = asyncio.Event()
         self._launch = launch
         self._conversation = conversation
         self._journal = journal
@@ -56,6 +59,9 @@ class AcpAgent:
         self._session: Session | None = None
         self._has_standing_orders = False
         self._has_been_prompted = False
+        self._is_running = False
+        self._early: list[Json] = []
+        """The updates of a turn that it has begun by itself, until the runner follows that."""
         self._is_in_turn = False
         self._one_steer = asyncio.Lock()
         self._steers: list[_Steer] = []
@@ -105,6 +111,9 @@ class AcpAgent:
         self._has_standing_orders = False
         self._has_been_prompted = False
         self._withdraw_questions()
+        self._updates.end_background_calls()
+        self._early = []
+        self.stirred.clear()
         if session:
             await session.close()
             self._journal.forget_process()
@@ -116,7 +125,7 @@ class AcpAgent:
         session = self._session
         assert session is not None
         changes = await FolderChanges.before_a_turn(self._launch.folder)
-        text = prompt if self._has_standing_orders else f"{standing_orders}\n\n{prompt}"
+        text = prompt if self._has_standing_orders or not prompt else f"{standing_orders}\n\n{prompt}"
         self._begin(session)
         talking = asyncio.create_task(self._talk(session, text))
         on_handed_over()
@@ -127,6 +136,8 @@ class AcpAgent:
             raise
         finally:
             self._end(changes)
+        if not prompt:
+            return
         self._has_standing_orders = self._has_standing_orders or stop_reason != "refusal"  # A refusal drops the prompt.
         self._judge(stop_reason)
 
@@ -135,13 +146,21 @@ class AcpAgent:
         self._updates.end_open_calls()
         self._updates.begin_turn()
         self._updates.session = session.id
-        session.family.begin_turn()
+        if not self._early:  # Or the commands that it has started already would count as older than the turn.
+            session.family.begin_turn()
         self._has_been_prompted = True
         self._reasons = []
         self._is_in_turn = True
+        self._is_running = True
+        self.stirred.clear()
+        while self._early:
+            self._updates.take(self._early.pop(0))
 
     def _end(self, changes: FolderChanges) -> None:
         self._is_in_turn = False
+        self._is_running = False
+        if self._session:
+            self._session.family.begin_turn()  # For one that it may begin by itself.
         self._withdraw_questions()
         self._updates.end_open_calls()
         self._conversation.remember(tokens=self._updates.tokens)
@@ -154,7 +173,7 @@ class AcpAgent:
         while True:
             self._is_in_turn = True
             self._steers = []
-            answer = await session.request("session/prompt", sessionId=session.id, prompt=_blocks(text))
+            answer = await self._prompt(session, text)
             self._updates.count_usage(answer.get("usage"))
             async with self._one_steer:  # One that is on its way may yet begin a turn of its own.
                 self._is_in_turn = False
@@ -170,15 +189,25 @@ class AcpAgent:
             text = "\n".join(self._reasons)
             self._reasons = []
 
+    async def _prompt(self, session: Session, text: str) -> Json:
+        if text:
+            return await session.request("session/prompt", sessionId=session.id, prompt=_blocks(text))
+        self._has_a_stray_turn = True
+        await self._wait_out_stray_turn()
+        return {}
+
     async def _wait_out_stray_turn(self) -> None:
-        """A turn that a late steer began has no request whose answer would say that it is over."""
-        updates = self._updates
-        while self._has_a_stray_turn and self._session and self._session.is_alive:
-            is_busy = updates.has_open_calls or updates.is_thread_active or self._questions
-            if not is_busy and time.monotonic() - updates.last_at > _QUIET_SECONDS:
-                break
+        """A turn that no prompt began has no answer that would say that it is over."""
+        while self._has_a_stray_turn and self._session and self._session.is_alive and not self._has_gone_quiet():
             await asyncio.sleep(0.05)
         self._has_a_stray_turn = False
+
+    def _has_gone_quiet(self) -> bool:
+        updates = self._updates
+        if updates.has_open_calls or updates.is_thread_active or self._questions:
+            return False
+        is_thinking = self._launch.kind_name == "claude" and not updates.has_concluded
+        return time.monotonic() - updates.last_at > (_THINKING_SECONDS if is_thinking else _QUIET_SECONDS)
 
     def _judge(self, stop_reason: str) -> None:
         """Codex ends most of its errors as it does an answer."""
@@ -199,21 +228,23 @@ class AcpAgent:
         self._updates.begin_stopping()
         run_apart = self._launch.kind is not None
         commands = session.family.commands_of_the_turn(run_apart=run_apart)
-        has_stray_turn = self._has_a_stray_turn
+        # The end of a stray turn cannot be known, and the death of a background command would wake it again.
+        must_be_ended = self._has_a_stray_turn or self._updates.has_background_calls
         self._has_a_stray_turn = False
         with suppress(TimeoutError):
             await asyncio.wait_for(session.cancel(), _CANCEL_SECONDS / 3)
         self._withdraw_questions()
         await asyncio.wait([talking], timeout=_CANCEL_SECONDS / 6)  # Or it would take its command's death for a result.
-        await session.family.end_commands(commands, run_apart=run_apart)
-        await asyncio.wait([talking], timeout=_CANCEL_SECONDS)
-        if talking.done() and not has_stray_turn:
+        if not must_be_ended:
+            await session.family.end_commands(commands, run_apart=run_apart)
+            await asyncio.wait([talking], timeout=_CANCEL_SECONDS)
+        if talking.done() and not (must_be_ended or self._updates.has_background_calls):
             self._has_standing_orders = self._has_standing_orders or talking.exception() is None
             await session.family.end_commands([], run_apart=run_apart)
             return
         talking.cancel()
         self._give_back_unread_steering()
-        self._log("It did not stop when asked, so its process was ended. Its conversation goes on at its next turn.")
+        self._log("Its process was ended to stop it. Its conversation goes on at its next turn.")
         await self.close()
 
     # Steering
@@ -267,11 +298,18 @@ class AcpAgent:
             raise acp.RequestError.method_not_found(method)
         update = part(parameters, "update")
         # Until it is prompted, it only replays the conversation that it has loaded.
-        if method == "session/update" and isinstance(update, dict) and self._has_been_prompted:
+        if method != "session/update" or not isinstance(update, dict) or not self._has_been_prompted:
+            return None
+        if self._early or (is_work(update) and not self._is_running):
+            self._early = [*self._early[-_EARLY_UPDATES:], update]
+            self.stirred.set()
+        else:
             self._updates.take(update)
         return None
 
     async def _ask_permission(self, parameters: Json) -> Json:
+        while self._early:
+            await asyncio.sleep(0.02)
         about = parameters["toolCall"] if isinstance(parameters.get("toolCall"), dict) else {}
         options = _options_in(parameters)
         call = self._updates.call({name: value for name, value in about.items() if name != "status"})
@@ -292,14 +330,13 @@ class AcpAgent:
             question.cancel()
             self._questions.discard(question)
             call.is_asking = False
+            call.began = time.monotonic()  # The wait for an answer is no part of its time.
+            call.was_refused = question.cancelled() or not question.done() or not _allows(question.result(), options)
             self._updates.report(call)
         if question.cancelled():
             return _CANCELLED
-        call.began = time.monotonic()  # The wait for an answer is no part of its time.
         answer = question.result()
-        is_refusal = any(option.id == answer.option and option.kind.startswith("reject") for option in options)
-        call.was_refused = is_refusal
-        if is_refusal and answer.reason:
+        if call.was_refused and answer.reason:
             giving = asyncio.create_task(self._give_reason(call, answer.reason))
             self._giving_reasons.add(giving)
             giving.add_done_callback(self._giving_reasons.discard)
@@ -318,6 +355,10 @@ class AcpAgent:
     def _withdraw_questions(self) -> None:
         for question in self._questions:
             question.cancel()
+
+
+def _allows(answer: Answer, options: list[Option]) -> bool:
+    return any(option.id == answer.option and option.kind.startswith("allow") for option in options)
 
 
 def _blocks(text: str) -> list[Json]:

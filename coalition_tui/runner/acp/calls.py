@@ -50,6 +50,7 @@ class ToolCall:
     ms: float | None = None
     terminal_output: str = ""
     exit_code: object = None
+    is_in_background: bool = False
     is_asking: bool = False
     was_refused: bool = False
     diffs: list[Diff] = field(default_factory=list)
@@ -74,9 +75,9 @@ class ToolCall:
         return diff_of(str(self.folder / as_text(change.get("path"))), old, new)
 
     def end(self, status: Literal["done", "failed"]) -> None:
-        if self.status == "started":
+        if self.status == "started" and not (self.is_asking or self.was_refused):
             self.ms = (time.monotonic() - self.began) * 1000
-        self.status = status
+        self.status = "failed" if self.was_refused else status
 
     @property
     def name(self) -> str:
@@ -116,12 +117,19 @@ class ToolCall:
         if self.exit_code:
             result = f"{result.rstrip()}\nExit code {self.exit_code}".lstrip()
         return WholeCall(
-            title=f"asks first: {self._short_title()}" if self.is_asking else self._short_title(),
+            title=self._lead() + self._short_title(),
             arguments=as_text(self.fields.get("rawInput")) or self.title,
             result=result,
             diff="\n".join(diff.text for diff in self.diffs),
             files=[diff.change for diff in self.diffs[:100]],
         )
+
+    def _lead(self) -> str:
+        if self.is_asking:
+            return "asks first: "
+        if self.was_refused:
+            return "not allowed: "
+        return "in the background: " if self.is_in_background else ""
 
     def _short_title(self) -> str:
         if not self.diffs:

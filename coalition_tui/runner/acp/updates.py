@@ -11,10 +11,14 @@ from coalition_tui.protocol import limits
 from coalition_tui.protocol.masking import masked
 from coalition_tui.protocol.text import one_line
 from coalition_tui.protocol.work import Step
-from coalition_tui.runner.acp import gemini
+from coalition_tui.runner.acp import claude, gemini
 from coalition_tui.runner.acp.calls import Json, ToolCall, as_text, objects_in, part
 from coalition_tui.runner.journal import Journal
 from coalition_tui.runner.progress import Progress
+
+
+def is_work(update: Json) -> bool:
+    return update.get("sessionUpdate") in ("agent_message_chunk", "agent_thought_chunk", "tool_call")
 
 
 class Updates:
@@ -32,6 +36,7 @@ class Updates:
         self._progress = progress
         self._journal = journal
         self._folder = folder
+        self._in_background: set[asyncio.Task[None]] = set()
         self._asking: set[asyncio.Task[None]] = set()
         self.begin_turn()
 
@@ -42,6 +47,8 @@ class Updates:
         self.is_stopping = False
         self.had_calls_cut_off = False
         self.is_thread_active = False
+        self.has_concluded = False
+        """Claude Code tells the cost when it has ended an answer."""
         self._message: object = None
         self._message_start = 0
 
@@ -51,10 +58,14 @@ class Updates:
 
     @property
     def has_open_calls(self) -> bool:
-        return any(call.status == "started" for call in self.calls.values())
+        return any(call.status == "started" and not call.is_in_background for call in self.calls.values())
 
     def take(self, update: Json) -> None:
         self.last_at = time.monotonic()
+        if is_work(update):
+            self.has_concluded = False
+        elif update.get("sessionUpdate") == "usage_update" and "cost" in update:
+            self.has_concluded = True
         match update.get("sessionUpdate"):
             case "agent_message_chunk":
                 self._text(update)
@@ -116,7 +127,12 @@ class Updates:
             self._new_step()
             call = self.calls[call_id] = ToolCall(call_id, self._folder, step=self.steps)
         was_running = call.status == "started"
+        if call.is_in_background:
+            return call
         call.merge(update)
+        output_file = claude.output_file_in(update.get("rawOutput"))
+        if output_file and call.name == "Bash" and was_running:
+            self._follow_into_the_background(call, output_file)
         if self.is_stopping and was_running and call.status == "done":  # Gemini calls a cancelled command completed.
             call.end("failed")
         if was_running and not (self.has_open_calls or self.is_stopping or call.was_refused):
@@ -128,6 +144,31 @@ class Updates:
         else:
             self.report(call)
         return call
+
+    def _follow_into_the_background(self, call: ToolCall, output_file: Path) -> None:
+        async def follow() -> None:
+            failed = True
+            try:
+                failed, call.terminal_output = await claude.outcome(output_file)
+            finally:
+                call.end("failed" if failed else "done")
+                self.report(call)
+
+        call.is_in_background = True
+        call.status = "started"
+        call.ms = None
+        following = asyncio.create_task(follow())
+        self._in_background.add(following)
+        following.add_done_callback(self._in_background.discard)
+
+    @property
+    def has_background_calls(self) -> bool:
+        """Of this turn."""
+        return any(call.is_in_background and call.status == "started" for call in self.calls.values())
+
+    def end_background_calls(self) -> None:
+        for following in self._in_background:
+            following.cancel()
 
     async def _report_with_exit_code(self, call: ToolCall) -> None:
         call.exit_code = await gemini.exit_code(self.session, call.id)
@@ -147,13 +188,13 @@ class Updates:
                 tool=call.name,
                 arguments=call.argument_names,
                 status=call.status,
-                ms=call.ms,
+                ms=(time.monotonic() - call.began) * 1000 if call.status == "started" else call.ms,
                 whole=call.whole(),
             )
 
     def end_open_calls(self) -> None:
         for call in self.calls.values():
-            if call.status == "started":
+            if call.status == "started" and not call.is_in_background:
                 call.end("failed")
                 call.terminal_output += "\n(The turn ended before this call did.)"
                 self.report(call)

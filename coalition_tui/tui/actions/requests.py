@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from rich.style import Style
 from textual.strip import Strip
 
 from coalition_tui.protocol import limits
@@ -14,7 +15,7 @@ from coalition_tui.tui import commands
 from coalition_tui.tui.action import Actions
 from coalition_tui.tui.context import Context
 from coalition_tui.tui.drawing import BLANK, BOLD, wrapped
-from coalition_tui.tui.questions import CONFIRM, Field, Form, Reader, Values
+from coalition_tui.tui.questions import CONFIRM, Choice, Field, Form, Picker, Reader, Values
 from coalition_tui.tui.work_lines import verbatim
 
 if TYPE_CHECKING:
@@ -56,14 +57,19 @@ async def open_request(ctx: Context) -> None:
 @action(slash="deny", usage="[REASON]", private=True)
 async def deny(ctx: Context, reason: str = "") -> None:
     """Deny the request that waits on you, and tell the agent why."""
-    entry = _first_waiting(ctx)
+    entry: NeedsYou | None = _first_waiting(ctx)
+    if len(ctx.session.requests) > 1:
+        entry = await ctx.ui.ask(
+            Picker("Deny which?", [Choice(one, one.text, one.room) for one in ctx.session.requests])
+        )
+    if entry is None:
+        return
     operator = ctx.operator()
     request = await _request_of(operator, entry)
     refusal = request.option_for(allow=False)
-    if len(ctx.session.requests) > 1 or refusal is None:
-        await put_request(ctx, entry, reason)
-    else:
-        await _answer(ctx, operator, request, refusal, reason)
+    if refusal is None:
+        raise CoalitionError("conflict", f"{request.agent} offers no plain no here. /allow shows its options.")
+    await _answer(ctx, operator, request, refusal, reason)
 
 
 def _keyed(request: Request) -> dict[str, tuple[str, Option]]:
@@ -79,7 +85,7 @@ def _keyed(request: Request) -> dict[str, tuple[str, Option]]:
     return keyed
 
 
-async def put_request(ctx: Context, entry: NeedsYou, reason: str = "") -> None:
+async def put_request(ctx: Context, entry: NeedsYou) -> None:
     operator = ctx.operator()
     request = await _request_of(operator, entry)
     ink = ctx.view.ink
@@ -89,7 +95,8 @@ async def put_request(ctx: Context, entry: NeedsYou, reason: str = "") -> None:
         rows = [*verbatim(request.detail, width, ink, as_diff="\n@@ " in request.detail), BLANK]
         for key, (word, option) in keyed.items():
             how = word if ctx.view.is_plain else key.replace("ctrl+", "^")
-            rows += wrapped(width, (f"{how}  ", ink.accent + BOLD), one_line(spelled_out(option.name)))
+            click = Style.from_meta({"@click": f"screen.choose('{key}')"})
+            rows += wrapped(width, (f"{how}  ", ink.accent + BOLD + click), (one_line(spelled_out(option.name)), click))
         return rows if keyed else [*rows, *wrapped(width, "This can be answered only in the agent's own terminal.")]
 
     refusal = request.option_for(allow=False)
@@ -108,21 +115,20 @@ async def put_request(ctx: Context, entry: NeedsYou, reason: str = "") -> None:
         )
     )
     if key in keyed:
-        option = keyed[key][1]
-        await _answer(ctx, operator, request, option, reason if option.kind.startswith("reject") else "")
+        await _answer(ctx, operator, request, keyed[key][1], "")
     elif key == _WITH_A_REASON and refusal:
-        await _ask_for_reason(ctx, operator, request, refusal, reason)
+        await _ask_for_reason(ctx, operator, request, refusal)
     elif key == _THE_REST:
         await commands.run(ctx, ctx.view.keymap.actions["needs_list"])
     elif entry not in ctx.session.requests:
         ctx.ui.say("That request was answered elsewhere, or withdrawn.")
 
 
-async def _ask_for_reason(ctx: Context, operator: "Operator", request: Request, refusal: Option, reason: str) -> None:
+async def _ask_for_reason(ctx: Context, operator: "Operator", request: Request, refusal: Option) -> None:
     async def submit(values: Values) -> None:
         await _answer(ctx, operator, request, refusal, values["reason"])
 
-    field = Field("reason", f"Tell {request.agent} why, or what to do instead", reason)
+    field = Field("reason", f"Tell {request.agent} why, or what to do instead")
     await ctx.ui.ask(Form("Deny", [field], submit, note=one_line(request.title), verb="deny"))
 
 

@@ -70,10 +70,15 @@ def _start_arguments(ctx: Context, words: list[str]) -> list[str]:
     return ["--room", ctx.room_id, first, *rest]
 
 
-async def _launch(ctx: Context, arguments: list[str], meanwhile: str) -> None:
+async def _launch(ctx: Context, arguments: list[str], meanwhile: str, *, in_a_form: bool = False) -> None:
+    """It takes seconds, and by then the person may be typing. So a refusal does not come back to the composer."""
     ctx.ui.say(meanwhile)
     try:
         ctx.ui.say(await ctx.session.launcher.run(arguments))
+    except CoalitionError as error:
+        if in_a_form:
+            raise
+        ctx.ui.say(error.message, error=True)
     finally:
         await ctx.session.launcher.look()
 
@@ -98,7 +103,7 @@ async def new_agent(ctx: Context) -> None:
 
     async def submit(values: Values) -> None:
         chosen = [parse_id(values["id"]), "--kind", kind, "--room", ctx.room_id, f"--dir={values['folder'] or '.'}"]
-        await _launch(ctx, ["start", *chosen, *values["options"]], "Starting it…")
+        await _launch(ctx, ["start", *chosen, *values["options"]], "Starting it…", in_a_form=True)
 
     fields = [
         Field("id", "Its id", _free_id(ctx, kind)),

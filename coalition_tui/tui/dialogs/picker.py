@@ -67,6 +67,8 @@ class PickerDialog(Dialog[T]):
             return
         if not callable(self._source):
             self._shown = _matching(self._source, query)
+            if self._source:
+                note = "Nothing matches."
         else:
             await asyncio.sleep(0.08 if debounce else 0)
             try:

@@ -25,6 +25,7 @@ class ReaderDialog(Dialog[str]):
         self._has_been_read = False
         self._notice = ""
         self._text = Static()
+        self._text.auto_links = False
         self._scroll = VerticalScroll(self._text, id="scroll")
         for key in reader.keys:
             bindings_of(self).bind(key, f"choose('{key}')", priority=True)

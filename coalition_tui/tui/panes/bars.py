@@ -151,6 +151,10 @@ class Hints(Pane):
         self._notice: _Notice | None = None
 
     def say(self, text: str, *, error: bool = False) -> None:
+        """Good news does not push away an error that has hardly been seen."""
+        last = self._notice
+        if last and last.is_error and not error and time.monotonic() - last.since < _NOTICE_SECONDS / 2:
+            return
         self._notice = _Notice(one_line(text, 600), error, time.monotonic())
         self.show()
 

@@ -34,7 +34,7 @@ def welcome(view: View, width: int, height: int, *, below: bool) -> list[Strip]:
         wrapped(
             width,
             ("/connect", key + does("connect")),
-            " brings in any other MCP agent. In a shell: ",
+            " brings in any other. In a shell: ",
             (command, ink.success),
             indent=3,
         ),
