@@ -22,6 +22,11 @@ def blocks(language, pages=(README, *PAGES)):
     return [block for page in pages for block in re.findall(rf"(?ms)^```{language}\n(.*?)^```", page.read_text())]
 
 
+def anchors_in(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text().lower())
+    return [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+
+
 def test_the_generated_parts_are_current():
     assert [page.name for page in PAGES if filled(page.read_text()) != page.read_text()] == [], "run: make docs"
 
@@ -31,7 +36,7 @@ def test_every_link_leads_somewhere():
         for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / path if path else page
             assert target.exists(), (page.name, path)
-            assert not anchor or anchor.replace("-", " ") in re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
+            assert not anchor or anchor in anchors_in(target), (page.name, anchor)
 
 
 def test_every_toml_block_is_a_valid_config_or_theme(machine):

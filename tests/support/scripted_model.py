@@ -173,7 +173,8 @@ class ScriptedModel:
         return f"scripted_{next(self._ids)}"
 
     def step_for(self, request):
-        if not request.tools:  # A title or a routing question, which is no part of the turn.
+        # A title, a routing question or a suggestion for the next prompt is no part of the turn.
+        if not request.tools or "[SUGGESTION MODE:" in request.text:
             return "{}"
         self.requests.append(request)
         step = self.script.pop(0) if self.script else "The script is over."

@@ -22,7 +22,7 @@ async def test_a_whole_turn_is_started_seen_approved_and_steered(sam, open_app, 
         await user.press("ctrl+n")
         await user.shows("│ make clean", "Allow from now on")
         await user.pilot.pause(0.15)
-        await user.press("ctrl+y")
+        await user.click("^y  Allow")
         await user.shows("only you see this", "I was allowed. So far", "~ edit cart.py")
         await user.enter("mind the tax")
         await user.shows("heard by bot in mid-turn")
