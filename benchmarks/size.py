@@ -9,7 +9,8 @@ from statistics import median
 from benchmarks import rig
 from benchmarks.rig import Figure, Wire, typical
 from coalition_tui import features
-from coalition_tui.client.endpoints import Address, Server
+from coalition_tui.client.address import Address
+from coalition_tui.client.endpoints import Server
 from coalition_tui.client.link import Link
 from coalition_tui.client.live import LiveRoom
 from coalition_tui.client.room import RoomClient

@@ -9,7 +9,8 @@ from statistics import median
 from benchmarks import rig
 from benchmarks.rig import Figure, percentile
 from benchmarks.terminal import BARE, Watched, beside, typing
-from coalition_tui.client.endpoints import Address, Server
+from coalition_tui.client.address import Address
+from coalition_tui.client.endpoints import Server
 from coalition_tui.client.link import Link
 from coalition_tui.protocol.reports import WholeCall
 from coalition_tui.runner.line import Line

@@ -9,7 +9,8 @@ from typing import Any, Literal, Self
 from urllib.parse import quote
 
 from coalition_tui.client import agent_keys
-from coalition_tui.client.endpoints import Address, Server, endpoint_for, server_url
+from coalition_tui.client.address import Address
+from coalition_tui.client.endpoints import Server, endpoint_for, server_url
 from coalition_tui.client.link import Link
 from coalition_tui.client.room import RoomClient, room_path
 from coalition_tui.features.table.seat import TableSeat

@@ -6,7 +6,6 @@ import sys
 import warnings
 from typing import NoReturn
 
-from coalition_tui.cli.launch import run_app
 from coalition_tui.cli.place import Place
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.text import one_line
@@ -17,18 +16,34 @@ def _fail(message: str, status: int) -> NoReturn:
     sys.exit(status)
 
 
+def _run(words: list[str]) -> None:
+    """The parser takes long to load, so what must start quickly goes around it."""
+    if not words and "_COALITION_COMPLETE" not in os.environ:
+        from coalition_tui.cli.launch import run_app
+
+        run_app(Place.find(), None)
+        return
+    if words[:1] == ["mcp"]:
+        from coalition_tui.cli import bridge
+
+        if words[1:] == [bridge.IF_WRAPPED]:
+            bridge.serve_if_wrapped()
+            return
+        if options := bridge.plain_options(words[1:]):
+            bridge.serve(**options)
+            return
+    from coalition_tui.cli import commands
+
+    commands.run(words)
+
+
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     warnings.showwarning = lambda message, *_, **__: print(f"coalition: warning: {message}", file=sys.stderr)
     try:
-        if sys.argv[1:] or "_COALITION_COMPLETE" in os.environ:
-            from coalition_tui.cli import commands
-
-            commands.run(sys.argv[1:])
-        else:  # With nothing to parse, the parser would only add a tenth to the app's start.
-            run_app(Place.find(), None)
+        _run(sys.argv[1:])
         sys.stdout.flush()
     except CoalitionError as error:
         _fail(error.message, 2 if error.code == "usage" else 1)

@@ -1,11 +1,8 @@
 """`connect`, `mcp` and `run`: bringing an agent in, and keeping it listening."""
 
-import os
 import shutil
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
@@ -13,9 +10,6 @@ from coalition_tui.cli.place import Place
 from coalition_tui.cli.shared import AsJson, MemberId, Server, TrustHost, note, print_json
 from coalition_tui.protocol.errors import CoalitionError, did_you_mean, quoted
 from coalition_tui.protocol.text import clean
-
-if TYPE_CHECKING:
-    from coalition_tui.client.link import Link
 
 commands = typer.Typer()
 InRoom = Annotated[str, typer.Option(metavar="ROOM", help="The room to put it in.")]
@@ -97,27 +91,9 @@ def mcp(
     server: Server = None,
 ) -> None:
     """The MCP door over standard input and output. It starts the local host when needed."""
-    import asyncio
+    from coalition_tui.cli import bridge
 
-    from coalition_tui.protocol.ids import LOBBY, parse_id
-
-    if home:
-        os.environ["COALITION_HOME"] = home
-    lent = (parse_id(tools), parse_id(room or LOBBY)) if tools else ()
-
-    async def serve() -> None:
-        from coalition_tui.runner.nearby import runner_above
-
-        place = Place.find(server=server)
-        link_up = place.link(agent, room=room, create=True)
-        if runner := runner_above(place.home):
-            link_up = _runners_link(place, await runner.ask("address"))
-        async with link_up as link:
-            from coalition_tui.runner.bridge import Bridge
-
-            await Bridge(link, *lent).serve()
-
-    asyncio.run(serve())
+    bridge.serve(agent, room, tools, home, server)
 
 
 @commands.command()
@@ -144,7 +120,7 @@ def run(
 
     from coalition_tui.protocol.ids import parse_id
     from coalition_tui.runner.assembly import Plan, keep_running
-    from coalition_tui.runner.runner import Policy
+    from coalition_tui.runner.attendance import Policy
 
     if not shutil.which(command[0]):
         raise CoalitionError("no_command", f"No program {quoted(command[0])} on the PATH. Give its full path.")
@@ -183,17 +159,3 @@ def retry(
     agent = parse_id(agent.removeprefix("@"))
     Place.find(server=server).request("POST", f"{room_path(room)}/members/{agent}/retry", {})
     print(f"Asked {agent}'s runner to run it again.")
-
-
-@asynccontextmanager
-async def _runners_link(place: Place, told: dict[str, Any]) -> AsyncIterator["Link"]:
-    from coalition_tui.client import endpoints
-    from coalition_tui.client.link import Link
-
-    at_home = told.pop("at_home")
-    address = endpoints.Address(**told)
-    link = Link(endpoints.HomeHost(place.home) if at_home else endpoints.Server(address), address.token)
-    try:
-        yield link
-    finally:
-        await link.close()

@@ -11,7 +11,7 @@ from coalition_tui.protocol.views import HostInfo
 
 
 def key_file(home: Home, host: HostInfo, agent: str) -> Path:
-    return home.keys / "agents" / parse_id(host.id) / agent
+    return home.agent_key(parse_id(host.id), agent)
 
 
 async def agent_token(

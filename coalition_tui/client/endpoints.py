@@ -1,43 +1,17 @@
 """Where a host is. An endpoint is asked again after each lost connection, and may then start the host."""
 
 import asyncio
-import ipaddress
 import threading
 from abc import ABC, abstractmethod
 from contextlib import suppress
-from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
+from coalition_tui.client.address import Address
 from coalition_tui.local import host_process, servers
 from coalition_tui.local.home import Home
 from coalition_tui.local.host_file import read_host_file
 from coalition_tui.local.settings import Settings
 from coalition_tui.protocol.errors import CoalitionError, did_you_mean, quoted
-
-
-@dataclass(frozen=True)
-class Address:
-    url: str
-    token: str = field(repr=False)
-    ca: str | None = None
-    pinned: bool = False
-    """`ca` is the host's own certificate, read from its home, so its name need not match."""
-    socket: str | None = None
-    """A Unix socket that leads to `url`."""
-
-    @property
-    def is_loopback(self) -> bool:
-        name = urlsplit(self.url).hostname or ""
-        try:
-            return ipaddress.ip_address(name).is_loopback
-        except ValueError:
-            return name == "localhost"
-
-    @property
-    def clear_text_warning(self) -> str | None:
-        if self.url.startswith("https://") or self.is_loopback:
-            return None
-        return f"{self.url} is not encrypted, so your token travels in the clear. Use an https:// address."
 
 
 class Endpoint(ABC):

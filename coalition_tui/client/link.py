@@ -2,80 +2,26 @@
 
 import asyncio
 import json
-import random
-import ssl
 import warnings
-from collections.abc import AsyncGenerator, Callable, Iterator
+from collections.abc import AsyncGenerator, Callable
 from dataclasses import replace
-from functools import cache
 from typing import Any
 
 import httpx
 from websockets.asyncio.client import connect, unix_connect
 from websockets.exceptions import InvalidStatus, WebSocketException
 
-from coalition_tui.client.endpoints import Address, Endpoint
+from coalition_tui.client.address import Address, tls_context
+from coalition_tui.client.endpoints import Endpoint
+from coalition_tui.client.failures import pauses, refusal, unreachable
 from coalition_tui.protocol import limits
-from coalition_tui.protocol.codes import Code
-from coalition_tui.protocol.errors import CoalitionError, NoConnection
+from coalition_tui.protocol.errors import CoalitionError
 
 OnState = Callable[[CoalitionError | None], None]
 """Told None when a stream is live, and the reason each time it is not."""
 
+_TIMEOUTS = (httpx.TimeoutException, TimeoutError)
 _TIMEOUT = httpx.Timeout(20, connect=5)
-
-
-def pauses() -> Iterator[float]:
-    """How long to wait before each further try: doubling up to a cap, with jitter so that clients spread out."""
-    pause = 0.1
-    while True:
-        yield pause * random.uniform(0.5, 1)
-        pause = min(pause * 2, 4)
-
-
-@cache
-def tls_context(address: Address) -> ssl.SSLContext:
-    if not address.url.startswith("https://"):
-        return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Never used. Loading the system's roots is slow.
-    try:
-        if address.pinned and address.ca:
-            context = ssl.create_default_context(cafile=address.ca)
-            context.check_hostname = False
-            context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
-        else:
-            context = httpx.create_ssl_context()
-            context.load_default_certs()
-            if address.ca:
-                context.load_verify_locations(address.ca)
-    except OSError:
-        raise CoalitionError("bad_file", f"{address.ca} cannot be read as a PEM certificate.") from None
-    return context
-
-
-def _refusal(status: int, body: bytes | bytearray, retry_after: str | None) -> CoalitionError:
-    wait = float(retry_after) if retry_after and retry_after.isdecimal() else None
-    try:
-        error = json.loads(body)["error"]
-        return CoalitionError(error["code"], error["message"], retry_after=wait)
-    except (ValueError, TypeError, KeyError):
-        # Not the host's own answer: a proxy's, or that of something else on the port.
-        code: Code = "unreachable" if status >= 500 or status == 429 else "bad_server"
-        return CoalitionError(code, f"The address answered with HTTP {status}, and not as a Coalition host does.")
-
-
-def _unreachable(address: Address, error: BaseException) -> CoalitionError:
-    cause: BaseException | None = error
-    while cause and not isinstance(cause, ssl.SSLCertVerificationError):
-        cause = cause.__cause__ or cause.__context__
-    if isinstance(cause, ssl.SSLCertVerificationError):
-        return CoalitionError(
-            "bad_certificate",
-            f"The certificate of {address.url} is not trusted: {cause.verify_message}. "
-            "For a private authority, give its certificate with --ca FILE.",
-        )
-    reason = "no answer in time" if isinstance(error, httpx.TimeoutException | TimeoutError) else "no connection"
-    where = "over ssh" if address.socket else f"at {address.url}"
-    return NoConnection("unreachable", f"Cannot reach the host {where}: {reason}. Is it running?")
 
 
 class Link:
@@ -86,8 +32,8 @@ class Link:
         self._address: Address | None = None
         self._clients: dict[Address, httpx.AsyncClient] = {}
 
-    async def address(self, *, may_start: bool = True) -> Address:
-        if self._address is None:
+    async def address(self, *, may_start: bool = True, anew: bool = False) -> Address:
+        if self._address is None or anew:
             found = await self.endpoint.locate(may_start=may_start)
             if found.token and not (found.token.isascii() and found.token.isprintable()):
                 raise CoalitionError("unauthorized", "That is not a token. Check it for stray characters.")
@@ -132,11 +78,11 @@ class Link:
             except httpx.HTTPError as error:
                 self._address = None
                 if located_now or not (method == "GET" or isinstance(error, httpx.ConnectError)):
-                    raise _unreachable(address, error) from None
+                    raise unreachable(address, error, timed_out=isinstance(error, _TIMEOUTS)) from None
         if response.status_code == 401:
             self._address = None
         if not response.is_success or (response.content and "json" not in response.headers.get("content-type", "")):
-            raise _refusal(response.status_code, response.content, response.headers.get("retry-after"))
+            raise refusal(response.status_code, response.content, response.headers.get("retry-after"))
         return response.json() if response.content else None
 
     async def patiently(self, method: str, path: str, body: object = None, **options: Any) -> Any:
@@ -189,10 +135,10 @@ class Link:
                     yield await socket.recv()
         except InvalidStatus as refused:
             answer = refused.response
-            raise _refusal(answer.status_code, answer.body, answer.headers.get("retry-after")) from None
+            raise refusal(answer.status_code, answer.body, answer.headers.get("retry-after")) from None
         except (OSError, EOFError, WebSocketException) as error:
             # A stream that the host closed for good is refused, with the reason, at the next try.
-            raise _unreachable(address, error) from None
+            raise unreachable(address, error, timed_out=isinstance(error, _TIMEOUTS)) from None
 
     async def close(self) -> None:
         while self._clients:

@@ -15,7 +15,8 @@ import time
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from coalition_tui.client.endpoints import Address, Endpoint
+from coalition_tui.client.address import Address
+from coalition_tui.client.endpoints import Endpoint
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.text import one_line
 

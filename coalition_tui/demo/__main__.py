@@ -6,17 +6,19 @@ import sys
 import tempfile
 from pathlib import Path
 
-from coalition_tui.client.endpoints import Address, Server
+from coalition_tui.client.address import Address
+from coalition_tui.client.endpoints import Server
 from coalition_tui.client.link import Link
 from coalition_tui.demo import JOBS, project
 from coalition_tui.demo.example_agent import RESTING, ExampleAgent, greeting
 from coalition_tui.demo.hands import Hands
+from coalition_tui.demo.mcp_link import mcp_client
+from coalition_tui.runner.attendance import Policy
 from coalition_tui.runner.journal import Journal
 from coalition_tui.runner.line import Line
-from coalition_tui.runner.mcp_link import mcp_client
 from coalition_tui.runner.progress import Progress
 from coalition_tui.runner.reporter import Reporter
-from coalition_tui.runner.runner import Policy, Runner
+from coalition_tui.runner.runner import Runner
 from coalition_tui.tasks import until_one_ends
 
 

@@ -52,6 +52,9 @@ class Home:
     def keys(self) -> Path:
         return self.data_dir / "keys"
 
+    def agent_key(self, host_id: str, agent: str) -> Path:
+        return self.keys / "agents" / host_id / agent
+
     @property
     def log(self) -> Path:
         return self.data_dir / "logs" / "host.log"

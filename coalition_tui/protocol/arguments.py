@@ -1,9 +1,10 @@
 """Tool arguments as models really send them."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from pydantic import BaseModel
+if TYPE_CHECKING:
+    from pydantic import BaseModel
 
 # A model that is made to fill in every argument writes one of these where it has nothing to say.
 _NOTHING = ("", "null")
@@ -19,7 +20,7 @@ def is_real_key(value: object) -> bool:
     return value is not None and str(value).strip().lower() not in _NO_KEY
 
 
-def given_arguments(shape: type[BaseModel], arguments: Mapping[str, Any]) -> dict[str, Any]:
+def given_arguments(shape: "type[BaseModel]", arguments: Mapping[str, Any]) -> dict[str, Any]:
     """The arguments that the shape declares, without the optional ones that say nothing."""
     given = {}
     for name, value in arguments.items():

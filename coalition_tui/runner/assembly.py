@@ -1,6 +1,7 @@
 """Putting a runner together and keeping it going, in the foreground or the background."""
 
 import asyncio
+import os
 import signal
 from collections.abc import Callable
 from contextlib import suppress
@@ -16,19 +17,21 @@ from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.ids import parse_id
 from coalition_tui.protocol.reports import Control
 from coalition_tui.protocol.work import Teammate, Waiting
-from coalition_tui.runner import nearby
+from coalition_tui.runner import runner_socket
 from coalition_tui.runner.at_terminal import put_requests
+from coalition_tui.runner.attendance import Policy
 from coalition_tui.runner.journal import Journal
 from coalition_tui.runner.kinds import KINDS, RoomTools, kind_run_by
 from coalition_tui.runner.line import Line
+from coalition_tui.runner.loose_json import Json
 from coalition_tui.runner.one_shot import OneShot
-from coalition_tui.runner.processes import child_environment
+from coalition_tui.runner.processes import agents_variables
 from coalition_tui.runner.program import Program
 from coalition_tui.runner.progress import Progress
 from coalition_tui.runner.recipes import bridge_command
 from coalition_tui.runner.remembered import Conversation
 from coalition_tui.runner.reporter import Reporter
-from coalition_tui.runner.runner import Policy, Runner
+from coalition_tui.runner.runner import Runner
 from coalition_tui.tasks import until_one_ends
 
 
@@ -67,14 +70,12 @@ async def keep_running(
     journal = await journal_for(link, home, plan.agent, plan.room)
     runner = Runner(line, await _program(link, home, plan, journal, progress), journal, progress, plan.policy)
 
-    async def serve(request: nearby.Json) -> nearby.Json:
-        if request["about"] == "control":
-            answer = runner.obey(Control(**request["control"] | {"turn": progress.turn}))
-            return {"answer": await answer if answer and request.get("wait") else None}
-        return await tell_about(request, link, line, progress)
+    async def serve(request: Json) -> Json:
+        return await serve_operator(request, link, line, progress, runner.obey)
 
     host = link.endpoint.name
-    async with nearby.listening(home, plan.agent, plan.room, host, serve, lends_identity=plan.speaks_acp):
+    lender = os.getpid() if plan.speaks_acp else None
+    async with runner_socket.listening(home, plan.agent, plan.room, host, serve, lends_identity_below=lender):
         listening = asyncio.create_task(until_one_ends(runner.listen(on_listening), put_requests(progress)))
         for name in (signal.SIGTERM, signal.SIGHUP):
             asyncio.get_running_loop().add_signal_handler(name, _end_once, listening)
@@ -90,11 +91,16 @@ def _end_once(listening: asyncio.Task[None]) -> None:
         listening.cancel()
 
 
-async def tell_about(request: nearby.Json, link: Link, line: Line, progress: Progress) -> nearby.Json:
+async def serve_operator(
+    request: Json, link: Link, line: Line, progress: Progress, obey: Callable[[Control], asyncio.Future[str] | None]
+) -> Json:
     """The answers that every kind of runner gives on its socket."""
     match request["about"]:
+        case "control":
+            answer = obey(Control(**request["control"] | {"turn": progress.turn}))
+            return {"answer": await answer if answer and request.get("wait") else None}
         case "address":
-            return asdict(await link.address()) | {"at_home": isinstance(link.endpoint, HomeHost)}
+            return asdict(await link.address(anew=True))
         case "requests":
             return {"requests": [one.wire() for one in progress.requests]}
         case "state":
@@ -106,7 +112,7 @@ async def tell_about(request: nearby.Json, link: Link, line: Line, progress: Pro
 
 async def _program(link: Link, home: Home, plan: Plan, journal: Journal, progress: Progress) -> Program:
     at_home = isinstance(link.endpoint, HomeHost)
-    environment = child_environment(await link.address(), plan.agent, plan.room, on_home_host=at_home)
+    environment = os.environ | agents_variables(await link.address(), plan.agent, plan.room, on_home_host=at_home)
     kind = KINDS.get(plan.kind or "") or kind_run_by(plan.command)
     name = kind.name if kind else Path(plan.command[0]).name[:64]
     progress.describe(kind=name, folder=str(plan.folder), branch=plan.branch)

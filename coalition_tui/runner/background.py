@@ -16,13 +16,13 @@ from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError, quoted
 from coalition_tui.runner import nearby
 from coalition_tui.runner.assembly import Plan
+from coalition_tui.runner.attendance import Policy
 from coalition_tui.runner.git import own_worktree
 from coalition_tui.runner.journal import Journal
 from coalition_tui.runner.kinds import KINDS
 from coalition_tui.runner.nearby import Nearby
 from coalition_tui.runner.processes import kill
 from coalition_tui.runner.remembered import Conversation, Remembered, Start
-from coalition_tui.runner.runner import Policy
 
 _END_SECONDS = 10
 _LOG_BYTES = 2 * limits.MIB

@@ -1,6 +1,7 @@
 """The coding agents that Coalition knows by name, and how each is given the room's tools for one run."""
 
 import json
+import re
 import shutil
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +9,12 @@ from typing import Any
 from coalition_tui.protocol.errors import CoalitionError
 
 SERVER = "coalition"
+_ROOM_TOOL = re.compile(rf"(?:mcp[_.]+)?{SERVER}(?:[_-]room)?[_./]+\w+")
+
+
+def is_room_tool(name: str) -> bool:
+    """Each program puts the server's name before a tool's in a way of its own."""
+    return bool(_ROOM_TOOL.fullmatch(name))
 
 
 @dataclass(frozen=True)
@@ -17,6 +24,10 @@ class Kind:
     acp_command: tuple[str, ...]
     acp_package: str
     login: str
+    package: str
+    tested: str
+    """The version that `make test-agents` runs."""
+    tested_adapter: str
 
     @property
     def is_installed(self) -> bool:
@@ -34,9 +45,36 @@ class Kind:
 KINDS = {
     kind.name: kind
     for kind in (
-        Kind("claude", "Claude Code", ("claude-agent-acp",), "@agentclientprotocol/claude-agent-acp", "claude /login"),
-        Kind("codex", "Codex", ("codex-acp",), "@agentclientprotocol/codex-acp", "codex login"),
-        Kind("gemini", "Gemini CLI", ("gemini", "--acp"), "@google/gemini-cli", "gemini"),
+        Kind(
+            name="claude",
+            title="Claude Code",
+            acp_command=("claude-agent-acp",),
+            acp_package="@agentclientprotocol/claude-agent-acp",
+            login="claude /login",
+            package="@anthropic-ai/claude-code",
+            tested="2.1.358",
+            tested_adapter="0.101.0",
+        ),
+        Kind(
+            name="codex",
+            title="Codex",
+            acp_command=("codex-acp",),
+            acp_package="@agentclientprotocol/codex-acp",
+            login="codex login",
+            package="@openai/codex",
+            tested="0.177.3",
+            tested_adapter="2.13.0",
+        ),
+        Kind(
+            name="gemini",
+            title="Gemini CLI",
+            acp_command=("gemini", "--acp"),
+            acp_package="@google/gemini-cli",
+            login="gemini",
+            package="@google/gemini-cli",
+            tested="0.72.0",
+            tested_adapter="0.72.0",
+        ),
     )
 }
 

@@ -12,6 +12,7 @@ from coalition_tui.protocol.reports import Answer, Control
 from coalition_tui.protocol.work import BUSY, Request, Teammate
 from coalition_tui.runner import nearby
 from coalition_tui.runner.nearby import Nearby
+from coalition_tui.runner.runner_socket import ask
 
 _LOOK_SECONDS = 0.1
 
@@ -40,7 +41,7 @@ class Operator:
             is_out_of_the_hosts_reach = mate is not None and (mate.setup is None or mate.work.state == "stopped")
             if self._host_is_away or is_out_of_the_hosts_reach:
                 with suppress(CoalitionError):
-                    team[key] = Teammate(**await runner.ask("state"))
+                    team[key] = Teammate(**await ask(runner, "state"))
                     self._direct[key] = runner
         return list(team.values())
 
@@ -59,7 +60,7 @@ class Operator:
     async def requests(self) -> list[Request]:
         await self.team()
         direct = [
-            Request(**one) for runner in self._direct.values() for one in (await runner.ask("requests"))["requests"]
+            Request(**one) for runner in self._direct.values() for one in (await ask(runner, "requests"))["requests"]
         ]
         through_the_host = [] if self._host_is_away else await self._host.requests()
         return [*direct, *(one for one in through_the_host if (one.room, one.agent) not in self._direct)]
@@ -73,13 +74,13 @@ class Operator:
     async def answer(self, request: Request, answer: Answer) -> None:
         if runner := self._direct.get((request.room, request.agent)):
             control = Control(kind="answer", request=request.id, option=answer.option, text=answer.reason)
-            await runner.ask("control", control=control.wire())
+            await ask(runner, "control", control=control.wire())
         else:
             await self._host.answer(request, answer)
 
     async def interrupt(self, mate: Teammate) -> None:
         if runner := self._direct.get((mate.room, mate.id)):
-            await runner.ask("control", control=Control(kind="interrupt").wire())
+            await ask(runner, "control", control=Control(kind="interrupt").wire())
         else:
             await RoomClient(self._link, mate.room).interrupt(mate.id)
 
@@ -99,7 +100,7 @@ class Operator:
         """With `wait` it returns the answer, unless the agent stops to ask for a permission first."""
         if runner := self._direct.get((mate.room, mate.id)):
             control = Control(kind="tell", text=text).wire()
-            answer: str | None = (await runner.ask("control", control=control, wait=wait))["answer"]
+            answer: str | None = (await ask(runner, "control", control=control, wait=wait))["answer"]
             return answer
         room = RoomClient(self._link, mate.room)
         before = max((entry.number for entry in await room.work_of(mate.id, limit=1)), default=0)

@@ -11,7 +11,7 @@ from typing import Any
 
 import psutil
 
-from coalition_tui.client.endpoints import Address
+from coalition_tui.client.address import Address
 from coalition_tui.local import host_process
 from coalition_tui.protocol import limits
 
@@ -19,9 +19,9 @@ MARK = "COALITION_RUN"
 _ROUNDS = 50
 
 
-def child_environment(address: Address, agent: str, room: str, *, on_home_host: bool) -> dict[str, str]:
-    """With these, any `coalition` command that the child runs acts as the agent."""
-    environment = {**os.environ, "COALITION_TOKEN": address.token, "COALITION_AGENT": agent, "COALITION_ROOM": room}
+def agents_variables(address: Address, agent: str, room: str, *, on_home_host: bool) -> dict[str, str]:
+    """With these, any `coalition` command that the agent runs acts as the agent."""
+    environment = {"COALITION_TOKEN": address.token, "COALITION_AGENT": agent, "COALITION_ROOM": room}
     environment["COALITION_SERVER"] = "local" if on_home_host else address.url
     if address.ca and not on_home_host:
         environment["COALITION_CA"] = address.ca

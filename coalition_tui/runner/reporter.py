@@ -6,7 +6,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from coalition_tui.client.link import Link, pauses
+from coalition_tui.client.failures import pauses
+from coalition_tui.client.link import Link
 from coalition_tui.client.room import room_path
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError

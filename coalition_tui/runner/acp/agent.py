@@ -12,12 +12,13 @@ from pydantic import ValidationError
 from coalition_tui.protocol.reports import Answer
 from coalition_tui.protocol.work import Option
 from coalition_tui.room.prompts import refusal_reason
-from coalition_tui.runner.acp.calls import Json, ToolCall, as_text, objects_in, part
+from coalition_tui.runner.acp.calls import ToolCall
 from coalition_tui.runner.acp.session import Launch, Session
 from coalition_tui.runner.acp.updates import Updates, is_work
 from coalition_tui.runner.folder_changes import FolderChanges
 from coalition_tui.runner.journal import Journal
 from coalition_tui.runner.kinds import SERVER
+from coalition_tui.runner.loose_json import Json, as_text, objects_in, part
 from coalition_tui.runner.program import NotStarted, RunFailed, SaidNothing
 from coalition_tui.runner.progress import Progress
 from coalition_tui.runner.remembered import Conversation

@@ -1,42 +1,22 @@
 """An agent's tool calls, put together from the updates that each one comes in."""
 
-import json
 import re
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.masking import cut
 from coalition_tui.protocol.reports import WholeCall
 from coalition_tui.runner.diffs import Diff, diff_of
-from coalition_tui.runner.kinds import SERVER
-
-Json = dict[str, Any]
+from coalition_tui.runner.kinds import is_room_tool
+from coalition_tui.runner.loose_json import Json, as_text, objects_in, part
 
 _ENDS: dict[str, Literal["done", "failed"]] = {"completed": "done", "failed": "failed", "cancelled": "failed"}
 # Gemini gives a tool's name only as the start of its call's id.
 _NAME_IN_ID = re.compile(r"([A-Za-z_]\w*?)__\1_\d+_\d+")
-_ROOM_TOOL = re.compile(rf"(?:mcp[_.]+)?{SERVER}(?:_room)?[_./]+\w+")
 _FENCED = re.compile(r"(`{3,})\w*\n(.*)\n\1", re.DOTALL)
-
-
-def part(value: object, *path: str) -> Any:
-    """What lies at that path in an agent's JSON, or None. Agents send all manner of shapes."""
-    for name in path:
-        value = value.get(name) if isinstance(value, dict) else None
-    return value
-
-
-def objects_in(value: object) -> list[Json]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
-
-
-def as_text(value: object) -> str:
-    if value is None or isinstance(value, str):
-        return value or ""
-    return json.dumps(value, ensure_ascii=False, indent=2)
 
 
 @dataclass
@@ -96,7 +76,7 @@ class ToolCall:
     def is_of_the_room(self) -> bool:
         """The host sees those calls for itself."""
         is_command = self.fields.get("kind") in ("execute", "edit", "delete", "move") and "." not in self.name
-        return bool(_ROOM_TOOL.fullmatch(self.name) or (not is_command and _ROOM_TOOL.fullmatch(self.title)))
+        return is_room_tool(self.name) or (not is_command and is_room_tool(self.title))
 
     @property
     def argument_names(self) -> list[str]:

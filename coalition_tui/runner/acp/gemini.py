@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from coalition_tui.protocol import limits
-from coalition_tui.runner.acp.calls import as_text, objects_in, part
+from coalition_tui.runner.loose_json import as_text, objects_in, part
 
 SHELL = "run_shell_command"
 _EXIT_CODE = re.compile(r"\nExit Code: (-?\d+)\n(?:.*\n){0,2}Process Group PGID: \d+(?:\n</\w+>)?\s*\Z")

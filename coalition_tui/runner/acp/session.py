@@ -14,8 +14,8 @@ from acp.connection import Connection
 
 from coalition_tui import __version__
 from coalition_tui.protocol.text import clean
-from coalition_tui.runner.acp.calls import Json, as_text, objects_in, part
 from coalition_tui.runner.kinds import SERVER, Kind, RoomTools
+from coalition_tui.runner.loose_json import Json, as_text, objects_in, part
 from coalition_tui.runner.processes import Family
 from coalition_tui.runner.program import RunFailed
 

@@ -12,8 +12,9 @@ from coalition_tui.protocol.masking import masked
 from coalition_tui.protocol.text import one_line
 from coalition_tui.protocol.work import Step
 from coalition_tui.runner.acp import claude, gemini
-from coalition_tui.runner.acp.calls import Json, ToolCall, as_text, objects_in, part
+from coalition_tui.runner.acp.calls import ToolCall
 from coalition_tui.runner.journal import Journal
+from coalition_tui.runner.loose_json import Json, as_text, objects_in, part
 from coalition_tui.runner.progress import Progress
 
 

@@ -82,7 +82,7 @@ class Outbox:
 
     async def deliver(self, link: "Link", on_answer: Callable[[Pending, CoalitionError | None], None]) -> None:
         """Send each message in order, for ever. On a refusal, `on_answer` must keep the text: its file then goes."""
-        from coalition_tui.client.link import pauses
+        from coalition_tui.client.failures import pauses
         from coalition_tui.client.room import RoomClient
 
         waits = pauses()

@@ -199,7 +199,7 @@ class Session:
         await until_one_ends(each_room(), *background, self._follow_personal(watcher), self._notify(watcher))
 
     async def _wait_for_host(self, watcher: Watcher) -> None:
-        from coalition_tui.client.link import pauses
+        from coalition_tui.client.failures import pauses
 
         for pause in pauses():
             try:
@@ -212,7 +212,7 @@ class Session:
                 await asyncio.sleep(pause)
 
     async def _follow_room(self, watcher: Watcher) -> None:
-        from coalition_tui.client.link import pauses
+        from coalition_tui.client.failures import pauses
         from coalition_tui.client.live import LiveRoom
         from coalition_tui.client.live_work import LiveWork
         from coalition_tui.client.room import RoomClient

@@ -8,8 +8,7 @@ from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 from mcp_types.version import LATEST_MODERN_VERSION
 
-from coalition_tui.client.endpoints import Address
-from coalition_tui.client.link import tls_context
+from coalition_tui.client.address import Address, tls_context
 
 
 @asynccontextmanager

@@ -1,0 +1,119 @@
+"""`coalition mcp`. Its usual forms start without the command parser, and find a running local host without settings."""
+
+import json
+import os
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
+from typing import TYPE_CHECKING
+
+from coalition_tui.cli.place import Place, root_flags
+from coalition_tui.local.home import Home, read_if_there
+from coalition_tui.runner.bridge.client_side import ClientSide, serve_no_tools
+
+if TYPE_CHECKING:
+    from coalition_tui.client.address import Address
+    from coalition_tui.client.endpoints import Endpoint
+
+IF_WRAPPED = "--if-wrapped"
+_OPTIONS = ("--agent", "--room", "--tools", "--home", "--server")
+_SETTINGS_THAT_LEAD_ELSEWHERE = ("server", "token", "agent")
+
+
+def plain_options(words: list[str]) -> dict[str, str] | None:
+    """None unless the words are pairs of an option and its value. The parser deals with anything else."""
+    names = words[::2]
+    values = words[1::2]
+    is_plain = len(names) == len(values) and set(names) <= set(_OPTIONS) and "--agent" in names
+    return {name[2:]: value for name, value in zip(names, values, strict=True)} if is_plain else None
+
+
+def serve(
+    agent: str, room: str | None = None, tools: str | None = None, home: str | None = None, server: str | None = None
+) -> None:
+    if home:
+        os.environ["COALITION_HOME"] = home
+    client = ClientSide(greets=False, instructions="") if tools else ClientSide(greets=True)
+
+    from coalition_tui.runner.bridge.door import Door
+    from coalition_tui.runner.bridge.relay import Relay
+    from coalition_tui.runner.nearby import runner_above
+
+    path = _path_of_lent(tools, room) if tools else "/mcp"
+    with ExitStack() as tunnels:
+        runner = runner_above(Home.find())
+        locate: Callable[[], Address] = runner.address if runner else _WayIn(agent, room, server, tunnels).locate
+        Relay(client, Door(locate, path), is_lent=bool(tools)).serve()
+
+
+def serve_if_wrapped() -> None:
+    """For a program whose settings name this server in every session, wrapped or not."""
+    from coalition_tui.runner.nearby import runner_above
+
+    runner = runner_above(Home.find())
+    if runner:
+        serve(runner.agent)
+    else:
+        serve_no_tools(ClientSide(greets=True, instructions=""))
+
+
+def _path_of_lent(tools: str, room: str | None) -> str:
+    from coalition_tui.protocol.ids import LOBBY, parse_id
+
+    return f"/mcp/{parse_id(tools)}?room={parse_id(room or LOBBY)}"
+
+
+class _WayIn:
+    def __init__(self, agent: str, room: str | None, server: str | None, tunnels: ExitStack) -> None:
+        self._agent = agent
+        self._room = room
+        self._server = server
+        self._tunnels = tunnels
+        self._endpoint: Endpoint | None = None
+        self._token = ""
+
+    def locate(self) -> "Address":
+        has_nothing_to_set_up = not (self._endpoint or self._room or self._server or any(root_flags.values()))
+        if has_nothing_to_set_up and (address := _at_the_local_host(Home.find(), self._agent)):
+            return address
+        import asyncio
+
+        return asyncio.run(self._by_the_settings())
+
+    async def _by_the_settings(self) -> "Address":
+        from coalition_tui.client.agent_keys import act_as
+        from coalition_tui.client.link import Link
+
+        if self._endpoint:
+            return await Link(self._endpoint, self._token).address()
+        place = Place.find(server=self._server)
+        endpoint = self._tunnels.enter_context(place.endpoint())
+        link = await act_as(Link(endpoint), place.home, place.settings, self._agent, room=self._room, create=True)
+        address = await link.address()
+        self._endpoint = endpoint
+        self._token = address.token
+        return address
+
+
+def _at_the_local_host(home: Home, agent: str) -> "Address | None":
+    """None unless it runs, the agent's token is kept here, and no setting could lead to another host."""
+    from dataclasses import replace
+    from http.client import HTTPException
+
+    from coalition_tui.client.address import Address
+    from coalition_tui.local.host_process import running_host
+    from coalition_tui.runner.bridge.door import connection_to
+
+    config = read_if_there(home.config) or ""
+    may_lead_elsewhere = "\0" in config or any(
+        name in config or os.environ.get(f"COALITION_{name.upper()}") for name in _SETTINGS_THAT_LEAD_ELSEWHERE
+    )
+    host = None if may_lead_elsewhere or not agent.replace("-", "").isalnum() else running_host(home)
+    if host is None:
+        return None
+    address = Address(host.url, host.token, host.certificate, pinned=True)
+    with suppress(OSError, HTTPException, ValueError, KeyError), closing(connection_to(address)) as connection:
+        connection.request("GET", "/v1/host", headers={"Authorization": f"Bearer {host.token}"})
+        host_id = json.load(connection.getresponse())["id"]
+        if token := read_if_there(home.agent_key(host_id, agent)):
+            return replace(address, token=token.strip())
+    return None

@@ -1,0 +1,23 @@
+"""Reading the JSON of other people's programs, which comes in all manner of shapes."""
+
+import json
+from typing import Any
+
+Json = dict[str, Any]
+
+
+def part(value: object, *path: str) -> Any:
+    """What lies at that path, or None."""
+    for name in path:
+        value = value.get(name) if isinstance(value, dict) else None
+    return value
+
+
+def objects_in(value: object) -> list[Json]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def as_text(value: object) -> str:
+    if value is None or isinstance(value, str):
+        return value or ""
+    return json.dumps(value, ensure_ascii=False, indent=2)
