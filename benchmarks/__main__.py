@@ -6,13 +6,14 @@ import sys
 
 import uvloop
 
-from benchmarks import fan_out, host, size, team, terminal
+from benchmarks import fan_out, hooks, host, size, team, terminal
 
 GROUPS = [
     terminal.start,
     terminal.echo,
     terminal.memory,
     team.team,
+    hooks.hooks,
     host.tools,
     host.throughput,
     fan_out.streams,

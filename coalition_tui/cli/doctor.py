@@ -1,10 +1,13 @@
 """`doctor`: check the set-up, and say what to change."""
 
 import os
+import re
 import shutil
+import subprocess
 import sys
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from contextlib import suppress
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import typer
 
@@ -14,6 +17,9 @@ from coalition_tui.cli.shared import AsJson, Server, print_json
 from coalition_tui.local.terminal_info import in_tmux, speaks_utf8, tmux_option
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.text import one_line
+
+if TYPE_CHECKING:
+    from coalition_tui.runner.kinds import Kind
 
 commands = typer.Typer()
 
@@ -33,8 +39,8 @@ class Finding(NamedTuple):
 
 @commands.command()
 def doctor(as_json: AsJson = False, server: Server = None) -> None:
-    """Check the terminal, tmux, the config, the host and the model. It starts no host."""
-    findings = [*_terminal(), *_tmux()]
+    """Check the terminal, tmux, coding agents, the config, the host and the model. It starts no host."""
+    findings = [*_terminal(), *_tmux(), *_coding_agents()]
     try:
         place = Place.find(server=server)
         findings += [*_config(place), *_host(place), *_model(place)]
@@ -77,6 +83,52 @@ def _tmux() -> Iterator[Finding]:
             yield Finding("note", "tmux", f"Add `set -g {option} on` to ~/.tmux.conf, or {otherwise}.")
     if int(tmux_option("escape-time") or 0) > 50:
         yield Finding("note", "tmux", "Add `set -g escape-time 10` to ~/.tmux.conf, or Esc is slow.")
+
+
+def _coding_agents() -> Iterator[Finding]:
+    from concurrent.futures import ThreadPoolExecutor
+
+    from coalition_tui.runner.kinds import KINDS
+
+    installed = [kind for kind in KINDS.values() if kind.is_installed]
+    if not installed:
+        yield Finding("ok", "agents", f"none of {', '.join(KINDS)} is on the PATH")
+    with ThreadPoolExecutor() as pool:
+        for findings in pool.map(_coding_agent, installed):
+            yield from findings
+
+
+def _coding_agent(kind: "Kind") -> list[Finding]:
+    findings = [_program(kind.name, kind.name, kind.package, kind.tested, "wrap")]
+    if kind.acp_command[0] != kind.name:
+        findings.append(_program(kind.name, kind.acp_command[0], kind.acp_package, kind.tested_adapter, "start"))
+    return findings
+
+
+def _program(subject: str, program: str, package: str, tested: str, needed_by: str) -> Finding:
+    if not shutil.which(program):
+        return Finding("note", subject, f"`coalition {needed_by}` needs {program}: npm install -g {package}")
+    version = _version_of(program)
+    if version is None:
+        return Finding("note", subject, f"`{program} --version` gives no version. Try: npm install -g {package}")
+    if _numbers(version) < _numbers(tested):
+        update = f"npm install -g {package}@latest"
+        return Finding("note", subject, f"{program} {version} is older than {tested}, which is tested. Run: {update}")
+    return Finding("ok", subject, f"{program} {version}" + ("" if version == tested else f"; {tested} is tested"))
+
+
+def _version_of(program: str) -> str | None:
+    with suppress(OSError, subprocess.SubprocessError):
+        said = subprocess.run(
+            [program, "--version"], stdin=subprocess.DEVNULL, capture_output=True, timeout=30, check=True
+        )
+        if found := re.search(rb"\d+\.\d+\.\d+", said.stdout):
+            return found[0].decode()
+    return None
+
+
+def _numbers(version: str) -> list[int]:
+    return list(map(int, version.split(".")))
 
 
 def _config(place: Place) -> Iterator[Finding]:

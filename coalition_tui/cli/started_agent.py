@@ -1,23 +1,13 @@
 """A background runner, as `runner.background` starts it."""
 
 import asyncio
-import json
-import os
 import sys
-from contextlib import suppress
 
 from coalition_tui.cli.place import Place
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.runner.assembly import keep_running
-from coalition_tui.runner.background import plan_for, write_to_log
+from coalition_tui.runner.background import answer_the_starter, plan_for, write_to_log
 from coalition_tui.runner.remembered import Remembered, Start
-
-
-def _answer_the_starter(answer: object) -> None:
-    """Only the first answer goes anywhere."""
-    with suppress(OSError):
-        os.write(sys.stdout.fileno(), json.dumps(answer).encode() + b"\n")
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 async def _run(start: Start) -> None:
@@ -32,7 +22,7 @@ async def _run(start: Start) -> None:
         has_listened = True
         remembered.keep(start)
         write_to_log(f"listening in {start.room}")
-        _answer_the_starter({"listening": {"folder": str(plan.folder), "branch": plan.branch}})
+        answer_the_starter({"listening": {"folder": str(plan.folder), "branch": plan.branch}})
 
     async with place.link(start.id, room=start.room, create=True) as link:
         try:
@@ -48,7 +38,7 @@ def main() -> None:
         asyncio.run(_run(Start.model_validate_json(sys.stdin.read())))
     except CoalitionError as error:
         write_to_log(error.message)
-        _answer_the_starter(error.body())
+        answer_the_starter(error.body())
         sys.exit(1)
     write_to_log("ended")
 

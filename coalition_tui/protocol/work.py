@@ -48,6 +48,7 @@ class Setup(Shape):
     mode: Short = ""
     takes_private_words: bool = False
     interrupt_means: Annotated[Short, Field(description="Set where an interrupt cannot end the turn at once")] = ""
+    warning: Annotated[Short, Field(description="What its operator must mend")] = ""
     plan: Annotated[list[Step], Field(max_length=100)] = []
 
 
@@ -94,6 +95,15 @@ class Waiting(Shape):
 
     id: str
     title: str
+    is_at_its_terminal: bool = False
+
+    @classmethod
+    def of(cls, request: Request) -> "Waiting":
+        return cls(id=request.id, title=request.title, is_at_its_terminal=not request.options)
+
+    @property
+    def verb(self) -> str:
+        return "asks in its own terminal" if self.is_at_its_terminal else "asks"
 
 
 class Teammate(Shape):

@@ -104,7 +104,7 @@ async def serve_operator(
         case "requests":
             return {"requests": [one.wire() for one in progress.requests]}
         case "state":
-            waiting = [Waiting(id=one.id, title=one.title) for one in progress.requests]
+            waiting = [Waiting.of(one) for one in progress.requests]
             work = progress.shown_work
             return Teammate(id=line.agent, room=line.room_id, work=work, setup=progress.setup, requests=waiting).wire()
     raise CoalitionError("not_found", "This runner is of another version. Start the agent again.")

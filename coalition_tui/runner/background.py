@@ -101,6 +101,13 @@ class Starting:
         return answer["listening"]
 
 
+def answer_the_starter(answer: object) -> None:
+    """Only the first answer goes anywhere."""
+    with suppress(OSError):
+        os.write(sys.stdout.fileno(), json.dumps(answer).encode() + b"\n")
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def write_to_log(text: str) -> None:
     """Standard error is the log. When it has grown large it starts over."""
     with suppress(OSError):

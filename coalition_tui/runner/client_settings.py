@@ -1,4 +1,4 @@
-"""The settings that Claude Code's and Codex's own commands cannot make. Each change keeps the rest of its file."""
+"""The settings that the coding agents' own commands cannot make. Each change keeps the rest of its file."""
 
 import json
 import os
@@ -15,6 +15,7 @@ from coalition_tui.local.home import write_atomically
 from coalition_tui.local.saved_text import SavedText, decode, read_bounded, read_toml
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.runner.loose_json import part
 
 # Without `required`, Codex sends its first request before it has the server's tools.
 _CODEX_SETTINGS = {"required": True, "default_tools_approval_mode": "approve", "startup_timeout_sec": 60}
@@ -24,14 +25,18 @@ def claude_settings() -> Path:
     return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude") / "settings.json"
 
 
+def gemini_folder() -> Path:
+    return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()) / ".gemini"
+
+
 def codex_config() -> Path:
     return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex") / "config.toml"
 
 
-def codex_server(name: str) -> dict[str, Any]:
-    """What the user's own settings say about that MCP server. A file that cannot be read is for Codex to report."""
-    with suppress(CoalitionError, AttributeError, TypeError, ValueError):
-        return dict(read_toml(codex_config(), limits.MIB).get("mcp_servers", {}).get(name, {}))
+def codex_table(*path: str) -> dict[str, Any]:
+    """A table of the user's own settings. A file that cannot be read is for Codex to report."""
+    with suppress(CoalitionError, TypeError, ValueError):
+        return dict(part(read_toml(codex_config(), limits.MIB), *path))
     return {}
 
 
@@ -73,7 +78,7 @@ def allow_in_codex(server: str, bearer: str | None, *, undo: bool) -> str:
             table.setdefault("http_headers", tomlkit.inline_table())["Authorization"] = f"Bearer {bearer}"
         return tomlkit.dumps(config)
 
-    _edit(path, change, holds_a_token=bool(bearer))
+    edit_text(path, change, holds_a_token=bool(bearer))
     if undo:
         return f"{path}: [mcp_servers.{server}] no longer sets {', '.join(_CODEX_SETTINGS)}."
     settings = ", ".join(f"{name} = {json.dumps(value)}" for name, value in _CODEX_SETTINGS.items())
@@ -90,10 +95,10 @@ def edit_json(path: Path, change: Callable[[dict[str, Any]], None]) -> None:
         indent = re.search(r"(?m)^[ \t]+", text)
         return json.dumps(settings, indent=indent[0] if indent else 2, ensure_ascii=False) + "\n"
 
-    _edit(path, change_text)
+    edit_text(path, change_text)
 
 
-def _edit(path: Path, change: Callable[[str], str], *, holds_a_token: bool = False) -> None:
+def edit_text(path: Path, change: Callable[[str], str], *, holds_a_token: bool = False) -> None:
     target = path.resolve()  # It may be a link into someone's dotfiles.
     exists = target.exists()
     saved = decode(read_bounded(target, 16 * limits.MIB, path), path) if exists else SavedText("")

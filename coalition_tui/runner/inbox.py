@@ -52,6 +52,10 @@ class Inbox:
         return sorted((self._unread[seq] for seq in self._orders), key=lambda message: message.worded)
 
     @property
+    def unread(self) -> list[Message]:
+        return sorted(self._unread.values(), key=lambda message: message.worded)
+
+    @property
     def all_handed_through(self) -> int:
         """The event up to which nothing is left to hand over."""
         return min((message.worded - 1 for message in self._unread.values()), default=self._last_read)
@@ -100,7 +104,7 @@ class Inbox:
 
     async def briefing(self, room: Room, most_characters: int | None = None, *, with_history: bool = True) -> Briefing:
         self.is_due = False
-        unread = sorted(self._unread.values(), key=lambda message: message.worded)
+        unread = self.unread
         orders = self.orders
         history = await self._history(room, unread) if with_history else []
         return Briefing(orders, unread, conversation(room.topic, history, unread, most_characters))

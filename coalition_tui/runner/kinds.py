@@ -111,10 +111,10 @@ class RoomTools:
 
     def for_codex(self) -> dict[str, Any]:
         """Codex merges servers field by field, so one of the user's that has an address cannot be replaced."""
-        from coalition_tui.runner.client_settings import codex_server
+        from coalition_tui.runner.client_settings import codex_table
 
         server = self._server() | {"enabled": True, "required": True, "default_tools_approval_mode": "approve"}
-        if "url" in codex_server(SERVER):
+        if "url" in codex_table("mcp_servers", SERVER):
             return {SERVER: {"enabled": False}, f"{SERVER}_room": server}
         return {SERVER: server}
 

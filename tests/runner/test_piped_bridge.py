@@ -2,6 +2,10 @@
 
 import json
 
+from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
+
+from coalition_tui.runner.bridge.client_side import HANDSHAKE_VERSIONS
+
 HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "pipe", "version": "1"}}
 
 
@@ -24,3 +28,15 @@ async def test_every_call_in_flight_is_answered_in_order_and_a_wait_is_cut_short
     assert [message["text"] for message in posted] == ["one", "two", "three"]
     assert [answer["seq"] for answer in sent] == [message["seq"] for message in posted]
     assert page["messages"] == []
+
+
+async def test_its_own_greeting_is_the_hosts_and_bad_lines_get_errors(machine, sam):
+    hello = {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": HELLO}
+    done = await machine.run("mcp", "--agent", "writer", stdin=f"{json.dumps(hello)}\n{{oops\n[]\n".encode())
+    greeting, *errors = map(json.loads, done.out.splitlines())
+    writer = await sam.add("other")
+    hosts = (await writer.http("POST", "/mcp", hello, headers={"Accept": "application/json, text/event-stream"})).json()
+    hosts["result"]["capabilities"].pop("experimental", None)
+    assert greeting == hosts
+    assert HANDSHAKE_VERSIONS == HANDSHAKE_PROTOCOL_VERSIONS
+    assert [error["error"]["code"] for error in errors] == [-32700, -32600]

@@ -1,5 +1,6 @@
 """Members of a real host, as tests drive them: over plain HTTP, the stream, and the official MCP client."""
 
+import asyncio
 import json
 from contextlib import asynccontextmanager
 
@@ -55,6 +56,10 @@ class Member:
 
     async def say(self, text, **more):
         return await self.ok("POST", "/messages", {"text": text, **more})
+
+    def say_now(self, text):
+        """For another thread."""
+        asyncio.run(self.say(text))
 
     async def view(self):
         return await self.ok("GET", "")

@@ -36,8 +36,17 @@ def spawn(command, environment, columns, rows):
 
 
 class Screen(pyte.Screen):
-    def report_device_status(self, *arguments, **options):
+    def report_device_status(self, *arguments, private=False):
         """pyte does not know the private forms of this, which Textual sends."""
+        if not private:
+            super().report_device_status(*arguments)
+
+    def report_device_attributes(self, *arguments, **options):
+        """The answer would be typed into the shell of a program that has ended meanwhile."""
+
+    def select_graphic_rendition(self, *attributes, private=False):
+        if not private:
+            super().select_graphic_rendition(*attributes)
 
 
 class Terminal:
@@ -46,6 +55,7 @@ class Terminal:
         self.process, self.fd = spawn(["env", *assignments, *map(str, command)], machine.environment(), *size)
         machine.adopt(self.process)
         self.screen, self.raw = Screen(*size), bytearray()
+        self.screen.write_process_input = self.type
         self._stream = pyte.ByteStream(self.screen)
         asyncio.get_running_loop().add_reader(self.fd, self._read)
 

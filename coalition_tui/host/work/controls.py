@@ -57,7 +57,7 @@ def team_of(host: Host, caller: Caller) -> list[Teammate]:
             work=work,
             turn=desk.turn,
             setup=desk.setup,
-            requests=[Waiting(id=request.id, title=request.title) for request in desk.open_requests],
+            requests=[Waiting.of(request) for request in desk.open_requests],
         )
         for room, agent, work, desk in _desks(host, caller)
     ]

@@ -23,7 +23,7 @@ def requests(team: list[Teammate]) -> list[NeedsYou]:
     entries = []
     for mate in team:
         for waiting in mate.requests:
-            entry = _entry(mate, "request", waiting.id, f"{mate.id} asks: {one_line(waiting.title)}")
+            entry = _entry(mate, "request", waiting.id, f"{mate.id} {waiting.verb}: {one_line(waiting.title)}")
             entries.append(entry.but(request=waiting.id))
         if mate.work.state == "blocked" and mate.setup is None:
             entries.append(
@@ -38,6 +38,9 @@ def outcomes(records: Records, team: list[Teammate]) -> list[NeedsYou]:
         turn = desk_of(records, mate.room, mate.id).private_answer
         if turn:
             entries.append(_entry(mate, "private_answer", turn, f"{mate.id} answered you in private").but(tab="agents"))
+        if mate.setup and mate.setup.warning and mate.work.state != "stopped":
+            text = f"{mate.id}: {one_line(mate.setup.warning)}"
+            entries.append(_entry(mate, "agent_warning", mate.work.since, text).but(tab="agents"))
         cut_off = runs_of(records, mate.room, mate.id).current
         if cut_off and mate.work.state == "stopped":
             text = f"{mate.id} stopped in the middle of its turn on #{cut_off.orders[-1]}"

@@ -5,12 +5,11 @@ Over ACP it reports each one as completed. Only its record of the conversation h
 
 import asyncio
 import json
-import os
 import re
 from contextlib import suppress
-from pathlib import Path
 
 from coalition_tui.protocol import limits
+from coalition_tui.runner.client_settings import gemini_folder
 from coalition_tui.runner.loose_json import as_text, objects_in, part
 
 SHELL = "run_shell_command"
@@ -26,7 +25,7 @@ def exit_code_in(output: str) -> int:
 
 
 def _recorded_output(session: str, call: str) -> str | None:
-    chats = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()) / ".gemini" / "tmp"
+    chats = gemini_folder() / "tmp"
     if not session[:8].isalnum():
         return None
     for record in sorted(chats.glob(f"*/chats/session-*-{session[:8]}.jsonl"), reverse=True):
