@@ -20,7 +20,7 @@ commands = typer.Typer()
 _JOIN_SECONDS = 10
 
 
-@commands.command()
+@commands.command(context_settings={"ignore_unknown_options": True})
 def wrap(
     kind: Annotated[Literal["claude", "codex", "gemini"], typer.Argument(metavar="claude|codex|gemini")],
     arguments: Annotated[list[str] | None, typer.Argument(metavar="[-- ARGS...]", help="The program's own.")] = None,
@@ -77,7 +77,7 @@ def wrap(
     tools = RoomTools(bridge_command(place.home, agent))
     wired = dialect.wired(arguments, tools, Path(variables[SESSION]).parent, is_interactive=is_interactive)
     who = "Anyone there" if anyone else "Only you and your other agents"
-    note(f"coalition: {agent} is in {wrapping.room}, and may use its tools without asking. {who} can steer it.")
+    note(f"coalition: {agent} is in {wrapping.room}, and may use the room's tools unasked. {who} can steer it.")
     if advice := dialect.advice(is_interactive=is_interactive):
         note(f"coalition: {advice}")
     _become(kind, wired, variables)

@@ -35,6 +35,8 @@ def step_words(work: Work) -> str:
 
 
 def who_wakes(member: Member, work: Work, you: str) -> str:
+    if not work.wakes:
+        return "steering waits for its next turn"
     if work.anyone:
         return "anyone wakes it"
     return "only you wake it" if member.owner == you else f"only {member.owner} wakes it"

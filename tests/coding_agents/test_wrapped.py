@@ -208,8 +208,9 @@ async def test_an_idle_claude_is_woken_and_the_others_wait_for_their_next_turn(s
     assert (await agent.standing())["wakes"] is False
     assert agent.model.requests == []
     await agent.enter()
-    await agent.says("First.", SLOW)
-    assert agent.model.holding("are you there?") == [0]
+    await agent.says("Second.", SLOW)
+    assert await sam.texts(agent.id) == ["Second."]
+    assert agent.model.holding("are you there?") == [0, 1]
 
 
 async def test_claude_can_be_woken_after_its_user_has_ended_a_turn(sam, claude):
@@ -222,6 +223,17 @@ async def test_claude_can_be_woken_after_its_user_has_ended_a_turn(sam, claude):
     assert [call["status"] for call in await claude.reported()] == ["started", "failed"]
     await sam.say("and now?")
     await claude.says("Awake.", SLOW)
+
+
+async def test_steering_waits_while_claude_is_suspended(sam, claude):
+    claude.model.plays("Back.")
+    await claude.at_a_terminal()
+    await until(lambda: _stands(claude, wakes=True))
+    claude.process.send_signal(signal.SIGSTOP)
+    await until(lambda: _stands(claude, wakes=False))
+    await sam.say("are you there?")
+    claude.process.send_signal(signal.SIGCONT)
+    await claude.says("Back.", SLOW)
 
 
 async def test_a_turn_that_its_user_ends_closes_its_call(agent):
@@ -296,15 +308,15 @@ async def test_a_pause_stops_the_rooms_work_until_it_is_lifted(sam, claude):
     await sam.say("work")
     await claude.is_at_the_gate()
     await sam.settings(paused=True)
-    await until(lambda: _is_stopping(claude))
+    await until(lambda: _stands(claude, stopping=True))
     claude.open_gate()
     await claude.becomes("idle")
     await sam.settings(paused=False)
     await claude.says("Went on.", SLOW)
 
 
-async def _is_stopping(agent):
-    return (await agent.standing())["stopping"]
+async def _stands(agent, **fields):
+    return fields.items() <= (await agent.standing()).items()
 
 
 async def test_a_killed_session_shows_as_stopped_and_its_call_ends(agent, mode):

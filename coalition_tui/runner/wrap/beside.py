@@ -5,6 +5,7 @@ import signal
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
@@ -28,6 +29,8 @@ from coalition_tui.runner.wrap.session import Session
 from coalition_tui.runner.wrap.wrapping import Wrapping
 from coalition_tui.tasks import until_one_ends
 
+# Codex and Gemini CLI leave these on when a signal ends them: the other screen, a hidden cursor, and reports of input.
+_PLAIN_TERMINAL = b"\x1b[<u\x1b[?1049;1000;1002;1003;1004;1006l\x1b[?25h\x1b[m\x1b[999B\r\n"
 _LOOK_SECONDS = 0.1
 _LAST_WORDS_SECONDS = 1
 
@@ -43,6 +46,7 @@ class Beside:
         self._program = psutil.Process(wrapping.pid)
         self._line = Line(link, agent, wrapping.room)
         self._tools_since: float | None = None
+        self._was_ended = False
 
     async def run(self, on_listening: Callable[[dict[str, str]], None]) -> None:
         """`on_listening` gets the variables with which the program is to run."""
@@ -140,10 +144,15 @@ class Beside:
 
     def _end_the_program(self) -> None:
         """For `coalition end`."""
+        self._was_ended = True
         with suppress(psutil.Error):
             self._program.terminate()
 
     async def _last_words(self) -> None:
+        if self._was_ended and self._wrapping.terminal and not self._is_running:
+            with suppress(OSError):
+                Path(self._wrapping.terminal).write_bytes(_PLAIN_TERMINAL)
+            self._say("`coalition end` has ended this session.")
         self._session.close()
         await self._errands.settle(_LAST_WORDS_SECONDS)
         if self._is_running:

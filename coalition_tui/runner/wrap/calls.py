@@ -144,7 +144,7 @@ class Calls:
             tool=call.tool,
             arguments=list(call.arguments)[: limits.REPORTED_ARGUMENTS],
             status=status,
-            ms=(time.monotonic() - call.began) * 1000,
+            ms=None if call.is_asking else (time.monotonic() - call.began) * 1000,
             whole=whole,
         )
 

@@ -37,6 +37,7 @@ _REASONS: dict[Stop, str] = {
     "paused": "The Coalition room is paused. Make no more calls, and end your turn. You will be told when to go on.",
 }
 _NOTES: dict[Stop, str] = {"interrupted": "Interrupted. Its order is dropped.", "paused": "Interrupted by a pause."}
+_STEERED = "Coalition: steering has joined this turn. The answer to it will be posted in the room."
 _OWN_WAKE = "<task-notification>"
 
 
@@ -47,6 +48,8 @@ class Session:
         self.has_had_a_hook = False
         self.wakers = Wakers(self.act_on_news)
         self._dialect = dialect
+        self._program = program
+        self._has_a_terminal = terminal is not None
         self._attendance = attendance
         self._progress = attendance.progress
         self._errands = errands
@@ -166,7 +169,7 @@ class Session:
         turn = self._turns.current or self._turns.begin(is_typed=True)
         turn.is_typed = True
         text = self._turns.at_the_start(self._dialect.context_bytes) if is_in_time and not self._stop else ""
-        return self._dialect.context(event, text) if text else {}
+        return self._context(event, text)
 
     def _at_a_call(self, event: Json, *, is_main: bool) -> Json:
         if is_main and self._turns.current is None and not self._stop:  # One of the user's own hooks has made it go on.
@@ -200,8 +203,14 @@ class Session:
         if self._stop:
             self._end_if_halted()
             return self._dialect.halt(_REASONS[self._stop])
-        text = self._turns.in_mid_turn(self._dialect.context_bytes) if is_in_time else ""
-        return self._dialect.context(event, text) if text else {}
+        return self._context(event, self._turns.in_mid_turn(self._dialect.context_bytes) if is_in_time else "")
+
+    def _context(self, event: Json, text: str) -> Json:
+        if not text:
+            return {}
+        is_steered = self._turns.current is not None and bool(self._turns.current.orders)
+        notice = {"systemMessage": _STEERED} if is_steered and self._has_a_terminal else {}
+        return self._dialect.context(event, text) | notice
 
     async def _at_the_end(self, event: Json, *, is_in_time: bool) -> Json:
         answer = self._dialect.last_answer(event)
@@ -251,7 +260,7 @@ class Session:
         elif self._stop:
             self._end_as_stopped()
         else:
-            self._turns.cut_off("Ended at its terminal.")
+            self._turns.cut_off("Its turn was cut off at its terminal, and the order is dropped.")
 
     def close(self) -> None:
         self._read_records()
@@ -271,7 +280,9 @@ class Session:
         status = self._dialect.status(self._session) if self._turns.current or self._requests else None
         with suppress(psutil.Error):
             self._requests.look(status)
-        if status and status[0] == "idle" and time.time() > max(self._last_hook, status[1]) + _IDLE_SECONDS:
+        if self._is_suspended:
+            self._last_hook = time.time()
+        elif status and status[0] == "idle" and time.time() > max(self._last_hook, status[1]) + _IDLE_SECONDS:
             self._end_abruptly("")
         self.act_on_news()
 
@@ -291,11 +302,18 @@ class Session:
     def act_on_news(self) -> None:
         if self._room is None:
             return
-        if self._turns.current is None and self.wakers and self._turns.has_work:
+        can_be_woken = bool(self.wakers) and not self._is_suspended
+        if self._turns.current is None and can_be_woken and self._turns.has_work:
             self._last_hook = time.time()
             self.wakers.wake(self._begin_for_the_room(sys.maxsize))
-        if self._progress.work.wakes != bool(self.wakers) and self._turns.current is None:
-            self._progress.change(wakes=bool(self.wakers))
+        if self._progress.work.wakes != can_be_woken and self._turns.current is None:
+            self._progress.change(wakes=can_be_woken)
+
+    @property
+    def _is_suspended(self) -> bool:
+        with suppress(psutil.Error):
+            return self._program.status() == psutil.STATUS_STOPPED
+        return False
 
     # What the operator and the room ask of it
 

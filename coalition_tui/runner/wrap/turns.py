@@ -17,6 +17,7 @@ class WrappedTurn:
     is_typed: bool
     """It holds words that the operator typed at the terminal."""
     orders: list[Message] = field(default_factory=list)
+    began_with_orders: bool = False
     private_words: list[PrivateWord] = field(default_factory=list)
 
 
@@ -102,17 +103,19 @@ class Turns:
         self._progress.heard_in_mid_turn([order.worded for order in parcel.orders if in_mid_turn])
         if parcel.orders:
             turn.orders += parcel.orders
+            turn.began_with_orders = turn.began_with_orders or not in_mid_turn
             self._errands.begin(turn.orders, parcel.orders)
         return piece
 
     # Ending
 
     def owes_the_room_an_answer(self, answer: str) -> bool:
-        """Only the operator's own steering can bring an answer to what they typed into the room."""
+        """An answer to what the operator typed is posted only if they have steered that very turn from the room."""
         turn = self.current
         if turn is None or not turn.is_typed or prompts.part_for_the_room(answer) is not None:
             return False
-        return any(order.author.id != self._attendance.line.directions.operator for order in turn.orders)
+        operator = self._attendance.line.directions.operator
+        return turn.began_with_orders or any(order.author.id != operator for order in turn.orders)
 
     def ask_for_that_answer(self) -> str:
         assert self.current is not None
@@ -134,8 +137,8 @@ class Turns:
 
     def cut_off(self, note: str, *, goes_on_later: bool = False) -> None:
         turn = self._take(note)
-        self._progress.note("note", note)
         if turn.orders:
+            self._progress.note("note", note)
             self._errands.finish(turn.orders, "")
         if goes_on_later:
             self._paused_orders = turn.orders
