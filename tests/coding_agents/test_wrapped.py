@@ -104,7 +104,7 @@ def mode(request):
 
 
 async def test_its_calls_show_and_what_is_typed_and_answered_stays_out_of_the_room(sam, agent, mode):
-    agent.model.plays(Use("claim", {"name": "cart"}), GATE, Shell("echo it broke; exit 3"), "A private answer.")
+    agent.model.plays(GATE, Use("claim", {"name": "cart"}), Shell("echo it broke; exit 3"), "A private answer.")
     await agent.begin(mode)
     await agent.is_at_the_gate()
     await agent.becomes("working")
