@@ -21,8 +21,21 @@ from coalition_tui.protocol import limits, views
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.events import Author, Event
 from coalition_tui.protocol.views import Admission, Member, Message, MessagePage, Reaction, RoomSummary
+from coalition_tui.runner.traced.public import trace_calls, traced
 
-__all__ = ["Author", "Client", "CoalitionError", "Event", "Member", "Message", "Room", "TableSeat", "connect"]
+__all__ = [
+    "Author",
+    "Client",
+    "CoalitionError",
+    "Event",
+    "Member",
+    "Message",
+    "Room",
+    "TableSeat",
+    "connect",
+    "trace_calls",
+    "traced",
+]
 
 _LISTEN_SECONDS = 45
 

@@ -6,7 +6,22 @@ import sys
 import typer
 
 from coalition_tui import features
-from coalition_tui.cli import agents, app, archive, doctor, hosts, operating, people, scripts, tail, team, web, wrap
+from coalition_tui.cli import (
+    agents,
+    app,
+    archive,
+    calls,
+    doctor,
+    hosts,
+    operating,
+    people,
+    scripts,
+    tail,
+    team,
+    tracing,
+    web,
+    wrap,
+)
 from coalition_tui.protocol.errors import CoalitionError
 
 cli = typer.Typer(
@@ -16,7 +31,7 @@ cli = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 cli.callback(invoke_without_command=True)(app.root)
-for module in (app, team, wrap, operating, scripts, tail, agents, hosts, people, archive, web, doctor):
+for module in (app, team, wrap, operating, tracing, calls, scripts, tail, agents, hosts, people, archive, web, doctor):
     cli.add_typer(module.commands)
 for commands in features.shell_commands():
     cli.add_typer(commands)

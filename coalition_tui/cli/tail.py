@@ -46,7 +46,7 @@ def tail(
     async def run() -> None:
         async with Place.find(server=server).link(agent) as link:
             if call_filter and (call_filter.seat or call_filter.tool):
-                await _warn_of_typos(link, room, call_filter)
+                await warn_of_typos(link, room, call_filter)
             if figures:
                 await _print_figures(link, room, call_filter or CallFilter(), as_json)
             else:
@@ -55,7 +55,7 @@ def tail(
     asyncio.run(run())
 
 
-async def _warn_of_typos(link: "Link", room: str, call_filter: "CallFilter") -> None:
+async def warn_of_typos(link: "Link", room: str, call_filter: "CallFilter") -> None:
     from coalition_tui.client.room import room_path
     from coalition_tui.protocol.errors import did_you_mean, quoted
 

@@ -161,10 +161,16 @@ def agents(as_json: AsJson = False, server: Server = None) -> None:
     async def read() -> list[dict[str, Any]]:
         async with place.operator() as operator:
             team = await operator.team()
-        return [
-            {"id": mate.id, "room": mate.room, "state": mate.work.state, "tokens": mate.work.tokens}
+            traced = {(one.id, one.room): one.tokens for one in await operator.traced_agents()}
+        rows: list[dict[str, Any]] = [
+            {"id": mate.id, "room": mate.room, "state": mate.work.state}
+            | {"tokens": mate.work.tokens + traced.pop((mate.id, mate.room), 0)}
             | {"dir": mate.setup.folder if mate.setup else None}
             for mate in team
+        ]
+        return rows + [
+            {"id": agent, "room": room, "state": None, "tokens": tokens, "dir": None}
+            for (agent, room), tokens in traced.items()
         ]
 
     remembered = _remembered(place)
@@ -180,7 +186,8 @@ def agents(as_json: AsJson = False, server: Server = None) -> None:
         return
     for row in rows:
         tokens = f"{row['tokens']:,} tokens"
-        print(f"{row['id']:<16} {row['room']:<16} {row['state']:<8} {tokens:>18}  {one_line(row['dir'] or '')}")
+        state = row["state"] or "traced"
+        print(f"{row['id']:<16} {row['room']:<16} {state:<8} {tokens:>18}  {one_line(row['dir'] or '')}")
     if not rows:
         note("You have no agent yet. `coalition start claude` starts one, and so do codex and gemini.")
 

@@ -8,9 +8,32 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from coalition_tui.api import Author, Client, CoalitionError, Event, Member, Message, Room, TableSeat, connect
-
-__all__ = ["Author", "Client", "CoalitionError", "Event", "Member", "Message", "Room", "TableSeat", "connect"]
+    from coalition_tui.api import (
+        Author,
+        Client,
+        CoalitionError,
+        Event,
+        Member,
+        Message,
+        Room,
+        TableSeat,
+        connect,
+        trace_calls,
+        traced,
+    )
+__all__ = [
+    "Author",
+    "Client",
+    "CoalitionError",
+    "Event",
+    "Member",
+    "Message",
+    "Room",
+    "TableSeat",
+    "connect",
+    "trace_calls",
+    "traced",
+]
 
 
 def __getattr__(name: str) -> Any:

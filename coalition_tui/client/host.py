@@ -29,7 +29,9 @@ class HostClient:
         await self.link.request("PUT", f"/v1/members/{parse_id(agent)}/capture", {"on": on})
 
     async def captured(self, agent: str, call: str) -> Capture:
-        return Capture(**await self.link.request("GET", f"/v1/members/{parse_id(agent)}/capture/{call}"))
+        return Capture(
+            **await self.link.request("GET", f"/v1/members/{parse_id(agent)}/capture/{call}", may_start=False)
+        )
 
     async def personal(self) -> AsyncGenerator[Personal]:
         """The caller's own stream."""

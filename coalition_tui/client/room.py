@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from coalition_tui.client.link import Link, OnState
 from coalition_tui.protocol import limits
-from coalition_tui.protocol.activity import CallFilter, CallPage, Figures, ToolFigures
+from coalition_tui.protocol.activity import CallFilter, CallPage, Figures, Made
 from coalition_tui.protocol.events import Event
 from coalition_tui.protocol.ids import parse_id
 from coalition_tui.protocol.views import Admission, EventPage, Frame, Invited, Message, MessagePage, RoomView
@@ -15,6 +15,7 @@ from coalition_tui.protocol.work import WorkEntry, WorkPage
 
 # A deletion is answered only once the text is gone from the database's files.
 _ERASING_SECONDS = 300
+_LENT_CALL_SECONDS = 3600
 
 
 def room_path(room: str) -> str:
@@ -115,12 +116,19 @@ class RoomClient:
     async def event_page(self, after: int, limit: int) -> list[Event]:
         return EventPage(**await self.request("GET", "/events", after=after, limit=limit)).events
 
-    async def calls(self, call_filter: CallFilter, *, before: int | None = None, limit: int = limits.PAGE) -> CallPage:
-        return CallPage(**await self.request("GET", "/calls", **call_filter.wire(), before=before, limit=limit))
+    async def calls(
+        self, call_filter: CallFilter, *, before: int | None = None, limit: int = limits.PAGE, whole: bool = False
+    ) -> CallPage:
+        query = call_filter.wire() | {"before": before, "limit": limit, "whole": whole}
+        return CallPage(**await self.request("GET", "/calls", **query))
 
-    async def figures(self, call_filter: CallFilter) -> list[ToolFigures]:
+    async def call_lent_tool(self, server: str, tool: str, arguments: dict[str, Any]) -> Made:
+        body = {"tool": tool, "arguments": arguments}
+        return Made(**await self.request("POST", f"/lent/{parse_id(server)}", body, seconds=_LENT_CALL_SECONDS))
+
+    async def figures(self, call_filter: CallFilter) -> Figures:
         asked = call_filter.model_dump(include={"seat", "tool", "routine"})
-        return Figures(**await self.request("GET", "/calls/figures", **asked)).tools
+        return Figures(**await self.request("GET", "/calls/figures", **asked))
 
     async def frames(self, after: int, on_state: OnState | None = None) -> AsyncGenerator[Frame]:
         """The room's stream, resumed after the last event that it gave."""

@@ -130,6 +130,7 @@ class Attention:
             text = f"{call.seat}'s {call.tool} is running unusually long"
             entries.append(entry_for(room, "long_call", call.call, text, call.seq).but(tab="activity"))
         entries += needs.failed_runs(self._host.records, room, me.id)
+        entries += needs.circles(self._host.records, room, me.id)
         if circling(room):
             entries.append(entry_for(room, "loop_guard", room.last_steering, "Agents are held until a person speaks"))
         return entries

@@ -1,40 +1,43 @@
 """The whole of the calls that the host saw, kept outside the log for their agent's owner alone."""
 
-import json
-
 from coalition_tui.host.batch import Batch
 from coalition_tui.host.caller import Caller
 from coalition_tui.host.host import Host
 from coalition_tui.host.records import Identity, Records
 from coalition_tui.host.tokens import own_agent
+from coalition_tui.host.witness import Observation
 from coalition_tui.host.work.entries import EntryWriter
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.activity import Capture
+from coalition_tui.protocol.call_text import as_kept, call_title
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.reports import WholeCall
 from coalition_tui.store import work
 
 
-def _as_text(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2, default=str)
+def is_on(host: Host, records: Records, member: str) -> bool:
+    """It is on unless switched off for one's own agents on one's own local host, and for a person's own calls."""
+    identity = records.get(Identity, member)
+    if identity is None or identity.capture_off:
+        return False
+    is_at_home = host.kind == "local" and identity.owner == host.record.owner and not identity.hosted
+    return identity.capture or is_at_home or identity.kind == "human"
 
 
-def _is_on(records: Records, agent: str) -> bool:
-    identity = records.get(Identity, agent)
-    return bool(identity and identity.capture)
-
-
-def keep(
-    host: Host, agent: str, room: str, call: str, tool: str, arguments: object, result: object, *, failed: bool
-) -> None:
-    if not _is_on(host.records, agent):
+def keep(host: Host, agent: str, room: str, seen: Observation, tool: str, arguments: object, result: object) -> None:
+    texts = (as_kept(arguments), as_kept(result))
+    host.circles.note(room, agent, tool, texts)
+    if not is_on(host, host.records, agent):
         return
-    whole = WholeCall(arguments=_as_text(arguments), result=_as_text(result))
+    shown = {name: value for name, value in arguments.items() if name != "room"} if isinstance(arguments, dict) else {}
+    whole = WholeCall(title=call_title(tool, shown), arguments=texts[0], result=texts[1])
 
     def write(batch: Batch) -> None:
-        if _is_on(batch.records, agent):
+        if seen.seq and is_on(host, batch.records, agent):
+            fit = whole.fit_to_store()
+            status = "failed" if seen.failed else "done"
             entries = EntryWriter(batch, room, agent)
-            entries.put(call, "call", whole.fit_to_store(), tool=tool[:200], status="failed" if failed else "done")
+            entries.put(seen.call, "call", fit, tool=tool[:200], status=status, seq=seen.seq, text=fit.title)
             entries.flush()
 
     host.commits.write_soon(write)
@@ -53,7 +56,8 @@ async def switch(host: Host, caller: Caller, agent: str, *, on: bool) -> None:
 
 
 async def find(host: Host, caller: Caller, agent: str, call: str) -> Capture:
-    own_agent(host.records, caller, agent, "see its captured calls")
+    if (caller.id, caller.kind) != (agent, "human"):
+        own_agent(host.records, caller, agent, "see its captured calls")
     await host.commits.settle()
     for room in list(host.rooms.values()) if call.isprintable() else ():
         if found := await host.commits.read(work.whole, room.id, agent, call):
@@ -66,9 +70,10 @@ async def find(host: Host, caller: Caller, agent: str, call: str) -> Capture:
                 failed=found.status == "failed",
                 title=found.text,
                 diff=found.diff,
+                frames=found.frames,
             )
-    if not _is_on(host.records, agent):
-        raise CoalitionError("not_found", f"Capture is off for {agent}.")
+    if not is_on(host, host.records, agent):
+        raise CoalitionError("not_found", f"Capture is off for {agent}. `/capture {agent}` keeps its next calls whole.")
     raise CoalitionError(
         "not_found",
         f"Capture is on for {agent}, but this call came before that, or is older than the {limits.KEPT_DAYS} days "

@@ -19,6 +19,7 @@ from coalition_tui.host.rate import RateLimit
 from coalition_tui.host.records import HostRecord, Marks, Present, Record, Records, Token
 from coalition_tui.host.waits import Waits
 from coalition_tui.host.witness import Witness
+from coalition_tui.host.work.circles import Circles
 from coalition_tui.host.work.records import WorkRecord
 from coalition_tui.local.settings import HostSettings
 from coalition_tui.protocol import limits
@@ -51,6 +52,7 @@ class Host:
         self.presence = Presence(self.commits, self.process, lambda room: self.feeds[room].standing_changed())
         self.witness = Witness(self.commits, self.process, on_activity)
         self.waits = Waits()
+        self.circles = Circles(self.commits)
         self._record_signals: WeakValueDictionary[tuple[str, str], Signal] = WeakValueDictionary()
         self.rate = RateLimit(settings.rate_limit)
         self.report_rate = RateLimit(limits.REPORTS_PER_SECOND, of="reports: the limit")

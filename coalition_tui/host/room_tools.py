@@ -10,7 +10,8 @@ from coalition_tui.host.reading import Json
 from coalition_tui.host.tools import Effect, InRoom, Tool, Visit
 from coalition_tui.protocol import clock, limits
 from coalition_tui.protocol import commands as c
-from coalition_tui.protocol.arguments import is_real_key, without_sigil
+from coalition_tui.protocol.arguments import without_sigil
+from coalition_tui.protocol.fillers import is_real_key
 from coalition_tui.protocol.shape import Input
 from coalition_tui.protocol.text import plural
 from coalition_tui.protocol.views import Member, Reaction

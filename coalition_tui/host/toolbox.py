@@ -15,8 +15,9 @@ from coalition_tui.host.reading import Json, UnreadSteering
 from coalition_tui.host.tools import Tool, Visit
 from coalition_tui.host.witness import Observation
 from coalition_tui.host.work.records import work_of
-from coalition_tui.protocol.arguments import given_arguments, means_nothing, without_sigil
+from coalition_tui.protocol.arguments import given_arguments, without_sigil
 from coalition_tui.protocol.errors import CoalitionError, did_you_mean, invalid, quoted
+from coalition_tui.protocol.fillers import means_nothing
 from coalition_tui.protocol.ids import parse_member_id
 from coalition_tui.protocol.shape import Input
 from coalition_tui.protocol.views import Member, Room
@@ -71,7 +72,8 @@ class Toolbox:
         result = await self._run(attempt, visit, self._witness(attempt, room, member, seen))
         result |= await self._reminders(visit)
         if not caller.is_runner:
-            capture.keep(self._host, caller.id, room.id, seen.call, name, arguments, result, failed="error" in result)
+            label = name if attempt.tool else "unknown"
+            capture.keep(self._host, caller.id, room.id, seen, label, dict(arguments), result)
         return result
 
     async def _check_identity(self, attempt: _Attempt) -> None:
@@ -116,7 +118,8 @@ class Toolbox:
             attempt.room_id = choices[0].id
         elif attempt.tool and not attempt.refusal:
             ids = ", ".join(room.id for room in choices[:8]) or "none"
-            attempt.refusal = CoalitionError("invalid", f"room: say which room you mean. You are in: {ids}.")
+            field = "contextId" if attempt.door == "a2a" else "room"
+            attempt.refusal = CoalitionError("invalid", f"{field}: say which room you mean. You are in: {ids}.")
 
     def _parse(self, attempt: _Attempt) -> None:
         tool = attempt.tool

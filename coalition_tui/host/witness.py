@@ -29,6 +29,8 @@ class Observation:
     """What the maker of a call fills in before it ends."""
 
     call: str
+    seq: int = 0
+    """That of its first event, once that is written. A poll that is not shown has none."""
     result: str | None = None
     failed: bool = False
     tokens: int = 0
@@ -75,14 +77,20 @@ class Witness:
         self._last_shown[what] = now
         return True
 
-    def on_activity(self, activity: Activity) -> None:
+    def on_activity(self, activity: Activity, seen: Observation | None = None) -> None:
         """Record a start or an end in `activity.room`. Every call of every kind passes through here."""
         if activity.room not in self._commits.rooms:
             raise CoalitionError("room_not_found", f"No room {activity.room!r} to record this activity in.")
+
+        def append_first_event(batch: Batch) -> None:
+            (event, *_) = batch.append(activity.room, [tool_event(activity)])
+            if seen:
+                seen.seq = event.seq
+
         if activity.status == "started":
             self.open.add(activity.call)
         if activity.status == "started" or activity.call not in self.open:
-            self._commits.write_soon(lambda batch: batch.append(activity.room, [tool_event(activity)]))
+            self._commits.write_soon(append_first_event)
         else:
             self._write_end(activity)
         self.tell_listener(activity)
@@ -137,7 +145,7 @@ class Witness:
         )
         shown = quiet is None or self._is_due(room, agent, tool, quiet)
         if shown and not end_only:
-            self.on_activity(start)
+            self.on_activity(start, seen)
         began = time.perf_counter()
         try:
             yield seen
@@ -151,9 +159,9 @@ class Witness:
             if failed_poll and self._is_due(room, agent, tool, "failed", seen.result or "") and not shown:
                 shown = True
                 if not end_only:
-                    self.on_activity(start)
+                    self.on_activity(start, seen)
             if shown:
                 status = "failed" if seen.failed else "done"
                 end = start.but(status=status, ms=ms, result=seen.result, tokens=seen.tokens, events=list(seen.events))
                 is_trouble = seen.failed and seen.result != "cancelled"
-                self.on_activity(end.but(routine=False) if is_trouble else end)
+                self.on_activity(end.but(routine=False) if is_trouble else end, seen)

@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from coalition_tui.protocol.events import Event, Payload
-from coalition_tui.protocol.shape import Shape
+from coalition_tui.protocol.shape import Input, Shape
+from coalition_tui.protocol.work import Whole
 
 
 class Activity(Payload):
@@ -57,6 +58,10 @@ class Call(Activity):
     at: str
     source: Literal["observed", "reported"] = "observed"
     title: Annotated[str, Field(description="What it did, in a line. Only its agent's owner is given this")] = ""
+    turn: Annotated[str, Field(description="For a reported call, the turn or trace that it belongs to")] = ""
+    parent: Annotated[
+        str | None, Field(description="The call inside which it ran, or its turn if it ran in a span")
+    ] = None
 
     @classmethod
     def of(cls, event: Event) -> "Call":
@@ -80,9 +85,26 @@ class CallFilter(Shape):
         )
 
 
+class CallQuery(CallFilter):
+    """What only the host can answer."""
+
+    grep: str | None = None
+    """Text in a call's arguments or result, in any case. It finds only the calls of one's own agents."""
+    slowest: bool = False
+
+
+class Turn(Shape):
+    id: str
+    title: Annotated[str, Field(description="Only its agent's owner is given this")] = ""
+    at: str | None = None
+    ms: float | None = None
+
+
 class CallPage(Shape):
     calls: list[Call]
     more: bool
+    turns: Annotated[list[Turn], Field(description="Those of these calls, where more is known of them than an id")] = []
+    wholes: Annotated[dict[str, Whole], Field(description="If asked for: by call, for your own agents")] = {}
 
 
 class ToolFigures(Shape):
@@ -97,6 +119,7 @@ class ToolFigures(Shape):
 
 class Figures(Shape):
     tools: list[ToolFigures]
+    tokens: Annotated[dict[str, int], Field(description="Each agent's total")] = {}
 
 
 class Capture(Shape):
@@ -110,3 +133,14 @@ class Capture(Shape):
     failed: bool
     title: str = ""
     diff: str = ""
+    frames: str = ""
+
+
+class LentCall(Input):
+    tool: Annotated[str, Field(max_length=200)]
+    arguments: dict[str, Any] = {}
+
+
+class Made(Shape):
+    call: str
+    failed: bool

@@ -1,26 +1,14 @@
 """Tool arguments as models really send them."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from pydantic import BaseModel
+from pydantic import BaseModel
 
-# A model that is made to fill in every argument writes one of these where it has nothing to say.
-_NOTHING = ("", "null")
-# These could be a fact's value, but nobody chooses them as a key.
-_NO_KEY = (*_NOTHING, "none", "undefined")
+from coalition_tui.protocol.fillers import means_nothing
 
 
-def means_nothing(value: object) -> bool:
-    return value is None or (isinstance(value, str) and value.strip().lower() in _NOTHING)
-
-
-def is_real_key(value: object) -> bool:
-    return value is not None and str(value).strip().lower() not in _NO_KEY
-
-
-def given_arguments(shape: "type[BaseModel]", arguments: Mapping[str, Any]) -> dict[str, Any]:
+def given_arguments(shape: type[BaseModel], arguments: Mapping[str, Any]) -> dict[str, Any]:
     """The arguments that the shape declares, without the optional ones that say nothing."""
     given = {}
     for name, value in arguments.items():

@@ -30,6 +30,8 @@ SEQ_MAX = 2**53 - 1
 REPORTS_AT_ONCE = 500
 REPORTS_PER_SECOND = 200
 OPEN_CALLS = 200
+LEASE_SECONDS = 8
+"""A call that is reported with no runner fails if nothing is heard of it for this long."""
 REPORTED_NAME = 64
 REPORTED_ARGUMENTS = 16
 TITLE = 300

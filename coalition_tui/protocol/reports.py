@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from coalition_tui.protocol import limits
+from coalition_tui.protocol.clock import Stamp
 from coalition_tui.protocol.codes import Code
 from coalition_tui.protocol.commands import Text
 from coalition_tui.protocol.masking import storable
@@ -34,15 +35,36 @@ class WholeCall(Whole, Input):
         return self.but(**parts, title=one_line(storable(self.title, 4 * limits.KIB), limits.TITLE))
 
 
-class CallReport(_OfATurn):
+class _Timed(_OfATurn):
+    parent: Annotated[str, Field(max_length=200, description="The id of the call or span inside which it ran")] = ""
+    began: Annotated[Stamp | None, Field(description="When it started, if that was not just now")] = None
+    ms: Annotated[float | None, Field(ge=0, le=1e11, description="Until it ends, how long it has run so far")] = None
+
+
+class CallReport(_Timed):
     """A call has started or ended. The room sees its tool, the names of its arguments, its status and its time."""
 
     kind: Literal["call"] = "call"
     tool: str
     arguments: list[str] = []
     status: Literal["started", "done", "failed"]
-    ms: Annotated[float | None, Field(ge=0, le=1e11, description="Until it ends, how long it has run so far")] = None
     whole: WholeCall | None = None
+    tokens: Annotated[int, Field(ge=0, le=10**9)] = 0
+    of_a_model: bool = False
+    leased: Annotated[bool, Field(description="It fails unless its start is reported again every few seconds")] = False
+
+    def for_the_room(self) -> "CallReport":
+        return self.but(whole=None)
+
+
+class SpanReport(_Timed):
+    """Something that is no call, and only gives calls their structure. One with no parent names its turn."""
+
+    kind: Literal["span"] = "span"
+    name: Short
+
+    def for_the_room(self) -> "SpanReport":
+        return self.but(name="")
 
 
 class TextReport(_OfATurn):
@@ -73,7 +95,7 @@ class StateReport(Input):
     refused: Annotated[dict[Count, Short], Field(max_length=20, description="Why some had no effect, by number")] = {}
 
 
-Report = Annotated[CallReport | TextReport | ChangesReport | StateReport, Field(discriminator="kind")]
+Report = Annotated[CallReport | SpanReport | TextReport | ChangesReport | StateReport, Field(discriminator="kind")]
 
 
 class Reports(Input):

@@ -117,8 +117,15 @@ class Teammate(Shape):
     requests: list[Waiting] = []
 
 
+class Spender(Shape):
+    id: str
+    room: str
+    tokens: int
+
+
 class Team(Shape):
     agents: list[Teammate]
+    traced: Annotated[list[Spender], Field(description="Your agents whose reported calls have named tokens")] = []
 
 
 class FileChange(Shape):
@@ -127,7 +134,7 @@ class FileChange(Shape):
     removed: Count = 0
 
 
-EntryKind = Literal["call", "text", "told", "changes", "note", "failure", "log"]
+EntryKind = Literal["call", "span", "text", "told", "changes", "note", "failure", "log"]
 
 
 class WorkEntry(Shape):
@@ -146,12 +153,15 @@ class WorkEntry(Shape):
     status: Literal["started", "done", "failed"] | None = None
     ms: float | None = None
     files: list[FileChange] = []
+    seq: Annotated[int, Field(description="For a call, its first event in the room's log")] = 0
+    parent: Annotated[str, Field(description="The call or span inside which it ran")] = ""
 
 
 class Whole(Shape):
     arguments: str = ""
     result: str = ""
     diff: str = ""
+    frames: Annotated[str, Field(description="What went over the wire, for a tapped call")] = ""
 
 
 class WholeEntry(WorkEntry, Whole):

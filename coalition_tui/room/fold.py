@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from coalition_tui.protocol import payloads as p
-from coalition_tui.protocol.activity import CALL_EVENTS, Activity, Call
+from coalition_tui.protocol.activity import CALL_EVENTS, Activity, Call, Reported
 from coalition_tui.protocol.events import Event, Payload, payload_of
 from coalition_tui.protocol.views import Claim, Count, Member, Message, Part, Room, RoomSettings
 
@@ -59,7 +59,8 @@ def _changes(room: Room, event: Event, payload: Payload) -> dict[str, Any]:
             return {"running": [*room.running, Call.of(event)]}
         case Activity():
             running = [call for call in room.running if call.call != payload.call]
-            return {"running": running, "tokens": room.tokens + payload.tokens}
+            spent = 0 if isinstance(payload, Reported) else payload.tokens  # The budget is for the host's own model.
+            return {"running": running, "tokens": room.tokens + spent}
         case p.Posted() if by_a_person:
             return {"last_said": event.seq, "last_steering": event.seq, "agent_run": 0}
         case p.Posted() if event.author.kind == "agent":

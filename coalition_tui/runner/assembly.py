@@ -12,7 +12,6 @@ from coalition_tui.client.endpoints import HomeHost
 from coalition_tui.client.host import HostClient
 from coalition_tui.client.link import Link
 from coalition_tui.local.home import Home
-from coalition_tui.local.host_file import read_host_file
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.ids import parse_id
 from coalition_tui.protocol.reports import Control
@@ -30,7 +29,7 @@ from coalition_tui.runner.program import Program
 from coalition_tui.runner.progress import Progress
 from coalition_tui.runner.recipes import bridge_command
 from coalition_tui.runner.remembered import Conversation
-from coalition_tui.runner.reporter import Reporter
+from coalition_tui.runner.reporter import Reporter, is_own_host
 from coalition_tui.runner.runner import Runner
 from coalition_tui.tasks import until_one_ends
 
@@ -48,11 +47,6 @@ class Plan:
     mode: str | None = None
     branch: str = ""
     conversation: Conversation = field(default_factory=Conversation)
-
-
-async def is_own_host(link: Link, home: Home) -> bool:
-    own = read_host_file(home)
-    return isinstance(link.endpoint, HomeHost) or (own is not None and own.url == (await link.address()).url)
 
 
 async def journal_for(link: Link, home: Home, agent: str, room: str) -> Journal:

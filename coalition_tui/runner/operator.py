@@ -9,7 +9,7 @@ from coalition_tui.client.room import RoomClient
 from coalition_tui.local.home import Home
 from coalition_tui.protocol.errors import CoalitionError, did_you_mean, quoted
 from coalition_tui.protocol.reports import Answer, Control
-from coalition_tui.protocol.work import BUSY, Request, Teammate
+from coalition_tui.protocol.work import BUSY, Request, Spender, Team, Teammate
 from coalition_tui.runner import nearby
 from coalition_tui.runner.nearby import Nearby
 from coalition_tui.runner.runner_socket import ask
@@ -44,6 +44,9 @@ class Operator:
                     team[key] = Teammate(**await ask(runner, "state"))
                     self._direct[key] = runner
         return list(team.values())
+
+    async def traced_agents(self) -> list[Spender]:
+        return [] if self._host_is_away else Team(**await self._link.request("GET", "/v1/team")).traced
 
     async def find(self, agent: str, room: str | None = None) -> list[Teammate]:
         """It may run in several rooms."""

@@ -6,16 +6,19 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from coalition_tui.client.endpoints import HomeHost
 from coalition_tui.client.failures import pauses
 from coalition_tui.client.link import Link
 from coalition_tui.client.room import room_path
+from coalition_tui.local.home import Home
+from coalition_tui.local.host_file import read_host_file
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.masking import storable
-from coalition_tui.protocol.reports import CallReport, ChangesReport, StateReport, TextReport
+from coalition_tui.protocol.reports import CallReport, ChangesReport, SpanReport, StateReport, TextReport
 
 log = logging.getLogger(__name__)
-EntryReport = CallReport | TextReport | ChangesReport
+EntryReport = CallReport | SpanReport | TextReport | ChangesReport
 
 _PAUSE_SECONDS = 0.15
 _BYTES_AT_ONCE = limits.BODY_BYTES * 9 // 10
@@ -30,6 +33,11 @@ class _Waiting(NamedTuple):
 
 def _size(report: EntryReport | StateReport) -> int:
     return len(report.model_dump_json(exclude_defaults=True).encode()) * 11 // 10 + 50
+
+
+async def is_own_host(link: Link, home: Home) -> bool:
+    own = read_host_file(home)
+    return isinstance(link.endpoint, HomeHost) or (own is not None and own.url == (await link.address()).url)
 
 
 class Reporter:
@@ -64,9 +72,11 @@ class Reporter:
     def _fit_to_send(self, report: EntryReport) -> EntryReport | None:
         """A host that is not trusted gets only what the room sees."""
         if not self.host_is_trusted:
-            return report.but(whole=None) if isinstance(report, CallReport) else None
+            return report.for_the_room() if isinstance(report, CallReport | SpanReport) else None
         if isinstance(report, TextReport):
             return report.but(text=storable(report.text, limits.WHOLE_PART_BYTES))
+        if isinstance(report, SpanReport):
+            return report
         return report.but(whole=report.whole and report.whole.fit_to_store())
 
     def state_changed(self, state: Callable[[], StateReport]) -> None:

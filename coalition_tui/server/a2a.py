@@ -19,6 +19,7 @@ from coalition_tui import __version__
 from coalition_tui.host.reading import Json
 from coalition_tui.host.room_tools import read_instructions
 from coalition_tui.host.tools import InRoom, Visit
+from coalition_tui.protocol.arguments import without_sigil
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.server.guard import CARD_PATH
 from coalition_tui.server.hang_up import call_tool
@@ -71,6 +72,13 @@ def _whole_numbers(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
+def _is_a_members_room(request: Request, room: object) -> bool:
+    services, caller = behind(request)
+    with suppress(CoalitionError):
+        return bool(room and services.host.membership(caller, str(without_sigil(room))))
+    return False
+
+
 async def _first_instructions(request: Request, room_id: str, name: str) -> list[Json]:
     services, caller = behind(request)
     host = services.host
@@ -93,6 +101,10 @@ class _Handler(RequestHandler):
             result = await call_tool(request, "a2a", name, arguments)
         except CoalitionError as error:
             result = error.body()
+        if "error" in result and name != "list_rooms" and not _is_a_members_room(request, arguments.get("room")):
+            # As a message, a client that knows nothing of Coalition would take it for success.
+            refusal = result["error"]
+            raise errors.InvalidParamsError(message=refusal["message"], data=refusal)
         answers = [result, *await _first_instructions(request, str(arguments.get("room", "")), name)]
         return new_message([new_data_part(answer) for answer in answers], context_id=params.message.context_id)
 

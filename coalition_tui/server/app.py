@@ -18,8 +18,8 @@ from coalition_tui.host.feature import Features
 from coalition_tui.protocol.codes import Code
 from coalition_tui.protocol.errors import CoalitionError, invalid
 from coalition_tui.room.fold import RoomPart
-from coalition_tui.server import http_host, http_messages, http_operator, http_rooms, http_runner, streams
-from coalition_tui.server.guard import BUG, CARD_PATH, Guard, error_response
+from coalition_tui.server import http_calls, http_host, http_messages, http_operator, http_rooms, http_runner, streams
+from coalition_tui.server.guard import A2A_PATHS, BUG, CARD_PATH, Guard, error_response
 from coalition_tui.server.services import Services
 
 
@@ -52,7 +52,7 @@ async def _refuse(request: Request, error: Exception) -> Response:
 
 def http_api(features: Features) -> FastAPI:
     api = _Api(title="Coalition", version=__version__, docs_url=None, redoc_url=None, redirect_slashes=False)
-    for door in (http_messages, http_rooms, http_runner, http_operator, streams, http_host):
+    for door in (http_messages, http_rooms, http_runner, http_operator, http_calls, streams, http_host):
         api.include_router(door.routes)
     for feature in features:
         if feature.routes:
@@ -105,7 +105,7 @@ async def doors(services: Services, host_names: Collection[str] | None) -> Async
         path = scope["path"] if scope["type"] == "http" else ""
         if f"{path}/".startswith("/mcp/"):
             await mcp(scope, receive, send)
-        elif path in ("/a2a", CARD_PATH):
+        elif path in (*A2A_PATHS, CARD_PATH):
             await a2a(scope, receive, send)
         else:
             answer = await http_messages.send_directly(Request(scope)) if path else None
@@ -116,3 +116,4 @@ async def doors(services: Services, host_names: Collection[str] | None) -> Async
     finally:
         await mcp.close()
         await a2a.close()
+        await services.lending.close()

@@ -26,7 +26,7 @@ from coalition_tui.protocol.activity import Activity
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.server.app import doors
 from coalition_tui.server.listening import Listen, answering
-from coalition_tui.server.services import Services
+from coalition_tui.server.services import Lending, Services
 from coalition_tui.store import open_database
 
 log = logging.getLogger(__name__)
@@ -81,7 +81,8 @@ async def start_host(
             started.file.write(home)
 
         public_url = listen.public_url and listen.public_url.rstrip("/")
-        services = Services(host, toolbox, RunnerLines(host), home.log.parent, keep_owner_token, public_url)
+        lending = Lending(host, home.log.parent)
+        services = Services(host, toolbox, RunnerLines(host), lending, keep_owner_token, public_url)
         app = await stack.enter_async_context(doors(services, listen.host_names))
         await stack.enter_async_context(answering(app, listener, listen))
         stack.callback(host.begin_closing)

@@ -1,8 +1,9 @@
 """Lent tools: MCP servers from the host's config, whose calls the host forwards and so observes."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import mcp_types as types
 from mcp import MCPError
@@ -11,10 +12,12 @@ from coalition_tui.host import capture
 from coalition_tui.host.caller import Caller
 from coalition_tui.host.host import Host
 from coalition_tui.host.records import Identity
+from coalition_tui.host.witness import CallFailed, Observation
 from coalition_tui.protocol import limits
+from coalition_tui.protocol.activity import LentCall, Made
 from coalition_tui.protocol.errors import CoalitionError, quoted
 from coalition_tui.room.holds import hold_on
-from coalition_tui.server.upstream import Upstream
+from coalition_tui.server.upstream import OnProgress, Upstream
 
 
 class Gateway:
@@ -22,17 +25,17 @@ class Gateway:
         self._host = host
         self._servers = {name: Upstream(name, config, logs) for name, config in host.settings.tools.items()}
 
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
+    async def close(self) -> None:
         for server in self._servers.values():
             await server.stop()
 
-    def check_grant(self, caller: Caller, room_id: str | None, name: str) -> None:
-        server = self._servers.get(name)
-        if server is None:
+    def server(self, name: str) -> Upstream:
+        if name not in self._servers:
             raise CoalitionError("not_found", f"This host lends no tools named {quoted(name)}.")
+        return self._servers[name]
+
+    def check_grant(self, caller: Caller, room_id: str | None, name: str) -> None:
+        server = self.server(name)
         identity = self._host.records.get(Identity, caller.id)
         if not (identity and identity.owner == self._host.record.owner and caller.id in server.config.agents):
             raise CoalitionError(
@@ -43,19 +46,35 @@ class Gateway:
         if self._host.membership(caller, room_id)[1].role == "viewer":
             raise CoalitionError("forbidden", "You are a viewer in this room, and can only watch.")
 
-    async def tools(self, name: str) -> list[types.Tool]:
-        return await self._servers[name].tools()
+    async def call_as_person(self, caller: Caller, room_id: str, name: str, asked: LentCall) -> Made:
+        self.server(name)
+        seen = Observation(self._host.witness.new_call())
+        parameters = types.CallToolRequestParams(name=asked.tool, arguments=asked.arguments)
+        with suppress(CallFailed, MCPError):  # The call's own record says how it failed.
+            await self.call(caller, room_id, name, parameters, seen=seen)
+        await self._host.commits.settle()
+        return Made(call=seen.call, failed=seen.failed)
 
     async def call(
-        self, caller: Caller, room_id: str, name: str, tool: str, arguments: dict[str, Any] | None
+        self,
+        caller: Caller,
+        room_id: str,
+        name: str,
+        asked: types.CallToolRequestParams,
+        on_progress: OnProgress | None = None,
+        *,
+        seen: Observation | None = None,
     ) -> types.CallToolResult:
         host = self._host
         server = self._servers[name]
+        tool = asked.name
+        arguments = asked.arguments
         room, member = host.membership(caller, room_id)
         host.waits.note_call(caller.id)
         limited = host.rate.refusal(caller)
         hold = hold_on(room, member)
-        refusal = limited or (hold if hold and hold.code in ("paused", "archived") else None)
+        holds = ("archived",) if caller.kind == "human" else ("paused", "archived")
+        refusal = limited or (hold if hold and hold.code in holds else None)
         try:
             declared = await server.describe(tool)
         except CoalitionError as error:
@@ -63,14 +82,16 @@ class Gateway:
             refusal = refusal or error
         label = f"mcp:{name}.{tool if declared else 'unknown'}"
         shown = _shown(declared, arguments or {}, server.config.public_args)
-        with host.witness.observe(room.id, caller.id, label, shown, quiet="refusal" if limited else None) as seen:
+        with host.witness.observe(
+            room.id, caller.id, label, shown, quiet="refusal" if limited else None, seen=seen
+        ) as seen:
             whole: object = "cancelled"
             try:
                 if refusal:
                     raise refusal
                 # A lent tool acts outside the room, so the room hears of it before it does.
                 await host.commits.settle()
-                result = await server.call(tool, arguments)
+                result = await server.call(asked, on_progress)
                 seen.failed = result.is_error
                 seen.result = "error" if result.is_error else "ok"
                 whole = result.model_dump(mode="json", by_alias=True, exclude_defaults=True)
@@ -81,7 +102,7 @@ class Gateway:
                 whole = str(error)
                 raise
             finally:
-                capture.keep(host, caller.id, room.id, seen.call, tool, arguments, whole, failed=seen.failed)
+                capture.keep(host, caller.id, room.id, seen, label.removeprefix("mcp:"), arguments or {}, whole)
 
 
 def _shown(declared: types.Tool | None, arguments: dict[str, Any], public: list[str]) -> dict[str, Any]:

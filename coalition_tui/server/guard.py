@@ -22,6 +22,9 @@ from coalition_tui.server.services import Services
 log = logging.getLogger(__name__)
 
 CARD_PATH = "/.well-known/agent-card.json"
+A2A_PATHS = ("/a2a", "/a2a/")
+_TRACES_PATH = "/v1/traces"
+_PARSE_ERROR = -32700
 PUBLIC_PATHS = frozenset({"/healthz", "/openapi.json", CARD_PATH, "/join", "/v1/invitations/redeem"})
 BUG = CoalitionError("internal", "The host hit a bug. `coalition logs` has the details.")
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
@@ -76,10 +79,24 @@ class Guard:
             body = scope["body"] = await _read_body(headers, receive)
             self._collect_after(len(body))
             receive = _replaying(body, receive)
-            if body and scope["path"].startswith("/v1/") and headers.get("content-type") != "application/json":
+            is_json = bool(body) and scope["path"] != _TRACES_PATH
+            if is_json and not await self._passes_as_json(scope, receive, send):
+                return
+            if is_json and scope["path"].startswith("/v1/") and headers.get("content-type") != "application/json":
                 others = [(name, value) for name, value in scope["headers"] if name != b"content-type"]
                 scope["headers"] = [*others, (b"content-type", b"application/json")]  # As `curl -d` meant it.
         await self._app(scope, receive, send)
+
+    async def _passes_as_json(self, scope: Scope, receive: Receive, send: Send) -> bool:
+        try:
+            _check_json(scope["body"])
+        except CoalitionError as error:
+            if error.code != "bad_json" or scope["path"] not in A2A_PATHS:
+                raise
+            parse_error = {"code": _PARSE_ERROR, "message": error.message}
+            await JSONResponse({"jsonrpc": "2.0", "id": None, "error": parse_error})(scope, receive, send)
+            return False
+        return True
 
     def _collect_after(self, size: int) -> None:
         """A refusal's traceback holds its body in a cycle, and Python collects by the count of objects, not by size."""
@@ -130,8 +147,6 @@ async def _read_body(headers: Headers, receive: Receive) -> bytes:
         too_large = len(body) > limits.BODY_BYTES
     if too_large:
         raise CoalitionError("body_too_large", "The request is larger than the limit of 1 MiB.")
-    if body:
-        _check_json(bytes(body))
     return bytes(body)
 
 

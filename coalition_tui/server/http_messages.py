@@ -7,9 +7,11 @@ from fastapi import Query, Request, Response
 from pydantic import ValidationError
 
 from coalition_tui.host import views
+from coalition_tui.host.call_pages import call_page
+from coalition_tui.host.work.records import tokens_of
 from coalition_tui.protocol import commands as c
 from coalition_tui.protocol import limits
-from coalition_tui.protocol.activity import CallFilter, CallPage, Figures
+from coalition_tui.protocol.activity import CallFilter, CallPage, CallQuery, Figures
 from coalition_tui.protocol.views import EventPage, Message, MessagePage, Reaction
 from coalition_tui.server.routing import Limit, SeqInPath, SeqInQuery, room_of, router, run
 from coalition_tui.server.services import behind
@@ -97,22 +99,28 @@ async def read_calls(
     tool: Name = None,
     failed: bool = False,
     routine: bool = True,
+    grep: Annotated[str | None, Query(max_length=limits.QUERY)] = None,
+    slowest: bool = False,
+    whole: bool = False,
     before: SeqInQuery = None,
     limit: Limit = limits.PAGE,
 ) -> CallPage:
-    """Calls by when they started, newest first. `routine=false` leaves out the runners' own reads and status."""
+    """Calls by when they started, newest first. `routine=false` leaves out the runners' own reads and status.
+
+    `grep` searches the arguments and results of your own agents' calls, and `whole` adds those to the page.
+    """
     host, found = room_of(request, room)
-    call_filter = CallFilter(seat=seat, tool=tool, failed=failed, routine=routine)
-    return await views.call_page(host, behind(request)[1], found.id, call_filter, before, limit)
+    query = CallQuery(seat=seat, tool=tool, failed=failed, routine=routine, grep=grep, slowest=slowest)
+    return await call_page(host, behind(request)[1], found.id, query, before, limit, whole=whole)
 
 
 @routes.get("/calls/figures")
 async def read_figures(
     request: Request, room: str, seat: Name = None, tool: Name = None, routine: bool = True
 ) -> Figures:
-    """Count, failures, p50 and p95 for each tool."""
+    """Count, failures, p50 and p95 for each tool, and each agent's tokens."""
     host, found = room_of(request, room)
     await host.commits.settle()
-    return Figures(
-        tools=await host.commits.read(calls.figures, found.id, CallFilter(seat=seat, tool=tool, routine=routine))
-    )
+    tools = await host.commits.read(calls.figures, found.id, CallFilter(seat=seat, tool=tool, routine=routine))
+    tokens = {member.id: tokens_of(host.records, found.id, member.id) for member in found.members}
+    return Figures(tools=tools, tokens={agent: count for agent, count in tokens.items() if count})

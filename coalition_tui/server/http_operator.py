@@ -22,6 +22,7 @@ _PARTS: dict[str, tuple[EntryKind, ...]] = {
     "turns": ("call", "text", "told", "changes", "note", "failure"),
     "edits": ("call", "changes"),
     "log": ("log",),
+    "spans": ("call", "span"),
 }
 _STREAM_PAUSE = 0.1
 _ENTRIES_AT_ONCE = 500
@@ -32,7 +33,7 @@ async def read_team(request: Request) -> Team:
     """Your agents that report their work, in all your rooms."""
     services, caller = behind(request)
     controls.require_person(caller)
-    return Team(agents=controls.team_of(services.host, caller))
+    return Team(agents=controls.team_of(services.host, caller), traced=controls.traced_agents(services.host, caller))
 
 
 @routes.get("/requests")
@@ -65,7 +66,11 @@ async def tell(request: Request, room: str, id: str, body: PrivateWord) -> None:
 
 @routes.get("/rooms/{room}/members/{id}/work")
 async def read_work(
-    request: Request, room: str, id: str, part: Literal["turns", "edits", "log"] = "turns", limit: Limit = limits.PAGE
+    request: Request,
+    room: str,
+    id: str,
+    part: Literal["turns", "edits", "log", "spans"] = "turns",
+    limit: Limit = limits.PAGE,
 ) -> WorkPage:
     """The newest of what your agent did and said, oldest first."""
     services, caller = behind(request)
@@ -99,7 +104,11 @@ async def _send_work(socket: WebSocket, room_id: str) -> None:
         entries = await host.commits.read(work.changed_after, room_id, own, position, _ENTRIES_AT_ONCE)
         if entries:
             position = entries[-1].changed
-            shown = [entry.but(text=entry.text[-limits.TEXT_PIECE :]) for entry in entries if entry.kind != "log"]
+            shown = [
+                entry.but(text=entry.text[-limits.TEXT_PIECE :])
+                for entry in entries
+                if entry.kind not in ("log", "span")
+            ]
             await socket.send_text(WorkPage(entries=shown).model_dump_json(exclude_defaults=True))
         await asyncio.sleep(_STREAM_PAUSE)
         await changed.after(seen)

@@ -1,12 +1,12 @@
 """The MCP door: the host's own tools at /mcp, and lent ones at /mcp/NAME."""
 
 import json
+import re
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from typing import Any
 
 import mcp_types as types
-from mcp import MCPError
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
@@ -19,8 +19,10 @@ from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.room.instructions import FIRST_STEPS
 from coalition_tui.server.gateway import Gateway
 from coalition_tui.server.hang_up import Cancel, until_hang_up
+from coalition_tui.server.lent_door import LentDoor
 from coalition_tui.server.services import Services, behind
 
+_HANDSHAKE = re.compile(rb'"(?:initialize|server\\?/discover)"')
 Context = ServerRequestContext[Any, Request]
 
 
@@ -57,20 +59,16 @@ class McpDoor:
             version=__version__,
             instructions=FIRST_STEPS,
             on_list_tools=self._list_tools,
-            on_call_tool=self._call_tool,
+            on_call_tool=self.call_tool,
             # No tool here takes an argument from a header, so the SDK need not list them all on each call.
             get_tool_input_schema=lambda name: None,
         )
         self.server.middleware.clear()
 
     async def _list_tools(self, context: Context, _: types.PaginatedRequestParams | None) -> types.ListToolsResult:
-        name = _lent_name(_request(context))
-        try:
-            return types.ListToolsResult(tools=await self._gateway.tools(name) if name else self._own_tools)
-        except CoalitionError as error:
-            raise MCPError(types.INTERNAL_ERROR, error.message) from None
+        return types.ListToolsResult(tools=self._own_tools)
 
-    async def _call_tool(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
+    async def call_tool(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         request = _request(context)
         arguments = params.arguments or {}
         caller = behind(request)[1]
@@ -83,7 +81,7 @@ class McpDoor:
                 with self._cancellable(request, context.request_id, cancel):
                     if lent:
                         room = request.query_params["room"]
-                        return await self._gateway.call(caller, room, lent, params.name, params.arguments)
+                        return await self._gateway.call(caller, room, lent, params, context.session.report_progress)
                     return as_result(await self._services.toolbox.call(caller, "mcp", params.name, arguments))
         except CoalitionError as error:
             return as_result(error.body())
@@ -117,17 +115,30 @@ def _call_key(request: Request, request_id: object) -> tuple[object, ...]:
 
 @asynccontextmanager
 async def door(services: Services) -> AsyncIterator[ASGIApp]:
-    async with Gateway(services.host, services.logs) as gateway:
-        mcp = McpDoor(services, gateway)
-        # Stateless, so any process can answer any request. The guard has checked Host and Origin.
-        manager = StreamableHTTPSessionManager(mcp.server, stateless=True, json_response=True)
+    gateway = await services.lending.gateway()
+    mcp = McpDoor(services, gateway)
+    lent = {name: LentDoor(name, gateway.server(name), mcp.call_tool) for name in services.host.settings.tools}
+    # Stateless, so any process can answer any request. The guard has checked Host and Origin.
+    own = StreamableHTTPSessionManager(mcp.server, stateless=True, json_response=True)
+    answering = {
+        name: StreamableHTTPSessionManager(one, stateless=True, json_response=True) for name, one in lent.items()
+    }
+    streaming = {name: StreamableHTTPSessionManager(server, stateless=True) for name, server in lent.items()}
 
-        async def app(scope: Scope, receive: Receive, send: Send) -> None:
-            request = Request(scope)
-            if lent := _lent_name(request):
-                gateway.check_grant(behind(request)[1], request.query_params.get("room"), lent)
-            mcp.hear_cancellation(request)
-            await manager.handle_request(scope, receive, send)
+    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope)
+        name = _lent_name(request)
+        manager = own
+        if name:
+            gateway.check_grant(behind(request)[1], request.query_params.get("room"), name)
+            if _HANDSHAKE.search(scope["body"]):
+                await lent[name].take_on_its_looks()
+            wants_progress = b"progressToken" in scope["body"] and "event-stream" in request.headers.get("accept", "")
+            manager = streaming[name] if wants_progress else answering[name]
+        mcp.hear_cancellation(request)
+        await manager.handle_request(scope, receive, send)
 
-        async with manager.run():
-            yield app
+    async with AsyncExitStack() as running:
+        for one in (own, *answering.values(), *streaming.values()):
+            await running.enter_async_context(one.run())
+        yield app

@@ -1,8 +1,11 @@
 """Everything that stands behind the doors."""
 
+import asyncio
+import importlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from starlette.requests import HTTPConnection
 
@@ -11,13 +14,34 @@ from coalition_tui.host.host import Host
 from coalition_tui.host.toolbox import Toolbox
 from coalition_tui.host.work.lines import RunnerLines
 
+if TYPE_CHECKING:
+    from coalition_tui.server.gateway import Gateway
+
+
+class Lending:
+    """The gateway needs the MCP SDK, which takes a second to import. That waits for its first use."""
+
+    def __init__(self, host: Host, logs: Path) -> None:
+        self._host = host
+        self._logs = logs
+        self._gateway: Gateway | None = None
+
+    async def gateway(self) -> "Gateway":
+        module = await asyncio.to_thread(importlib.import_module, f"{__package__}.gateway")
+        self._gateway = self._gateway or module.Gateway(self._host, self._logs)
+        return self._gateway
+
+    async def close(self) -> None:
+        if self._gateway:
+            await self._gateway.close()
+
 
 @dataclass(frozen=True)
 class Services:
     host: Host
     toolbox: Toolbox
     runners: RunnerLines
-    logs: Path
+    lending: Lending
     keep_owner_token: Callable[[str], None]
     public_url: str | None = None
 

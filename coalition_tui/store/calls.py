@@ -1,10 +1,13 @@
 """Reading finished calls. Running ones are part of the `Room`."""
 
 import math
+from collections.abc import Sequence
 
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.activity import Call, CallFilter, ToolFigures
-from coalition_tui.store.database import Database
+from coalition_tui.store.database import Database, marks_for
+
+_SEQS_AT_ONCE = 500
 
 
 def _where(room: str, call_filter: CallFilter) -> tuple[str, list[object]]:
@@ -29,6 +32,26 @@ def page(database: Database, room: str, call_filter: CallFilter, before: int | N
         limit,
     )
     return [Call.model_validate_json(body) for (body,) in rows]
+
+
+def slowest(database: Database, room: str, call_filter: CallFilter, before: int | None, limit: int) -> list[Call]:
+    where, values = _where(room, call_filter)
+    rows = database.run(
+        f"SELECT seq FROM calls WHERE {where} AND ms IS NOT NULL AND seq < ? ORDER BY ms DESC LIMIT ?",
+        *values,
+        limits.SEQ_MAX if before is None else before,
+        limit,
+    )
+    return starting_at(database, room, [seq for (seq,) in rows])
+
+
+def starting_at(database: Database, room: str, seqs: Sequence[int]) -> list[Call]:
+    found = []
+    for at in range(0, len(seqs), _SEQS_AT_ONCE):
+        some = seqs[at : at + _SEQS_AT_ONCE]
+        rows = database.run(f"SELECT body FROM calls WHERE room = ? AND seq IN ({marks_for(some)})", room, *some)
+        found += [Call.model_validate_json(body) for (body,) in rows]
+    return found
 
 
 def figures(database: Database, room: str, call_filter: CallFilter) -> list[ToolFigures]:

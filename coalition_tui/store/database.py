@@ -1,7 +1,7 @@
 """The little that differs between SQLite and PostgreSQL. All other SQL is written once."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any
@@ -18,6 +18,8 @@ class Database(ABC):
 
     shared = False
     """Whether other host processes may write to it too."""
+    like = "LIKE"
+    """The operator that matches a pattern in any case."""
 
     @abstractmethod
     def run(self, sql: str, *values: Any) -> list[Any]:
@@ -61,6 +63,10 @@ class Database(ABC):
         for at in range(0, len(rows), _ROWS_AT_ONCE):
             chunk = rows[at : at + _ROWS_AT_ONCE]
             self.run(_insert(table, len(chunk), replace), *(value for row in chunk for value in row))
+
+
+def marks_for(values: Collection[object]) -> str:
+    return ", ".join("?" for _ in values)
 
 
 @cache

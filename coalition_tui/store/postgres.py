@@ -37,6 +37,7 @@ def _lock_key(name: str) -> int:
 
 class Postgres(Database):
     shared = True
+    like = "ILIKE"
 
     def __init__(self, address: str) -> None:
         self._address = address

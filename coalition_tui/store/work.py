@@ -1,17 +1,17 @@
 """The `work` table: what agents did, for their owners. It is bounded by size and age."""
 
-from collections.abc import Collection, Iterable, Sequence
+import json
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import islice
 
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.work import EntryKind, Whole, WholeEntry, WorkEntry
-from coalition_tui.store.database import Database
+from coalition_tui.store.database import Database, marks_for
 
+_SEARCHED = ("arguments", "result", "diff")
+_ROWS_SEARCHED_AT_ONCE = 210
 REPORTED = "own-"
 """How the id of each reported call begins."""
-
-
-def _marks(values: Collection[object]) -> str:
-    return ", ".join("?" for _ in values)
 
 
 def _entries(rows: Iterable[Sequence[str]]) -> list[WorkEntry]:
@@ -37,7 +37,7 @@ def by_id(database: Database, room: str, agent: str, ids: Collection[str]) -> di
     if not ids:
         return {}
     rows = database.run(
-        f"SELECT brief FROM work WHERE room = ? AND agent = ? AND id IN ({_marks(ids)})", room, agent, *ids
+        f"SELECT brief FROM work WHERE room = ? AND agent = ? AND id IN ({marks_for(ids)})", room, agent, *ids
     )
     return {entry.id: entry for entry in _entries(rows)}
 
@@ -57,7 +57,7 @@ def newest(
     """Oldest first."""
     edits = " AND edits = 1" if edits_only else ""
     rows = database.run(
-        f"SELECT brief FROM work WHERE agent = ? AND room = ? AND kind IN ({_marks(kinds)}){edits}"
+        f"SELECT brief FROM work WHERE agent = ? AND room = ? AND kind IN ({marks_for(kinds)}){edits}"
         " ORDER BY number DESC LIMIT ?",
         agent,
         room,
@@ -72,7 +72,7 @@ def changed_after(database: Database, room: str, agents: Collection[str], after:
     if not agents:
         return []
     rows = database.run(
-        f"SELECT brief FROM work WHERE room = ? AND changed > ? AND agent || '' IN ({_marks(agents)})"
+        f"SELECT brief FROM work WHERE room = ? AND changed > ? AND agent || '' IN ({marks_for(agents)})"
         " ORDER BY changed DESC LIMIT ?",  # The || keeps SQLite on the index that gives this order.
         room,
         after,
@@ -80,6 +80,45 @@ def changed_after(database: Database, room: str, agents: Collection[str], after:
         limit,
     )
     return _entries(reversed(rows))
+
+
+def calls_holding(
+    database: Database, room: str, agents: Collection[str], text: str, before: int | None, most: int | None
+) -> list[int]:
+    """The seqs of the newest calls in whose arguments, result or diff the text stands, in any case."""
+    found: list[int] = []
+    for agent in agents:
+        found += islice(_holding(database, room, agent, text, before or limits.SEQ_MAX), most)
+    return sorted(found, reverse=True)[:most]
+
+
+def _holding(database: Database, room: str, agent: str, text: str, before: int) -> Iterator[int]:
+    # The database only narrows it down: it searches the stored JSON, and SQLite knows the case of ASCII alone.
+    stored = json.dumps(text, ensure_ascii=False)[1:-1]
+    pattern = "".join(_like(character) for character in stored)
+    below = limits.SEQ_MAX
+    while rows := database.run(
+        "SELECT number, brief, whole FROM work WHERE agent = ? AND room = ? AND kind = 'call' AND number < ?"
+        f" AND whole {database.like} ? ESCAPE '!' ORDER BY number DESC LIMIT {_ROWS_SEARCHED_AT_ONCE}",
+        agent,
+        room,
+        below,
+        f"%{pattern}%",
+    ):
+        for _, brief, long_parts in rows:
+            seq = json.loads(brief).get("seq", 0)
+            parts = json.loads(long_parts)
+            if 0 < seq < before and any(text.lower() in parts.get(name, "").lower() for name in _SEARCHED):
+                yield seq
+        if len(rows) < _ROWS_SEARCHED_AT_ONCE:
+            return
+        below = rows[-1][0]
+
+
+def _like(character: str) -> str:
+    if character in "%_!":
+        return f"!{character}"
+    return "_" if not character.isascii() and character.lower() != character.upper() else character
 
 
 def trim(database: Database, room: str, agent: str) -> None:

@@ -19,6 +19,7 @@ SCOPES = {
     "work": "Agents tab, an agent's work",
     "calls": "Activity",
     "activity": "Activity view",
+    "inspector": "Activity view, the list",
     "figures": "Activity view, by tool",
 }
 

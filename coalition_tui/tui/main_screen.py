@@ -139,7 +139,7 @@ class MainScreen(Screen[None]):
     def stops(self) -> list[Widget]:
         """Where the focus can go, in the order that Tab takes it."""
         if self.activity and self.tab == "activity":
-            return [self.activity.listed, self.activity.figures]
+            return self.activity.stops()
         if self.agents and self.tab == "agents":
             return [self.agents.team, self.agents.work]
         panes = self._panes(self._front)
@@ -212,6 +212,8 @@ class MainScreen(Screen[None]):
                 yield live.load_parent(seq)
         if self.activity and self.tab == "activity" and self.activity.calls.is_stale:
             yield self.activity.calls.refresh()
+        if self.activity and self.tab == "activity" and self.activity.inspected.is_stale:
+            yield self.activity.inspected.refresh()
         if self.agents and self.tab == "agents" and self.agents.work_log.is_stale:
             yield self.agents.work_log.refresh()
         if self.tab in self._sections and self._sections[self.tab].content.is_stale():

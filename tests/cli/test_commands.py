@@ -207,7 +207,7 @@ async def test_doctor_names_what_to_change(machine, model):
 
 
 async def test_shell_completion_and_the_version(machine):
-    completed = await machine.run(_COALITION_COMPLETE="complete_bash", COMP_WORDS="coalition ta", COMP_CWORD="1")
+    completed = await machine.run(_COALITION_COMPLETE="complete_bash", COMP_WORDS="coalition tai", COMP_CWORD="1")
     assert (completed.out.split(), (await machine.run("--version")).out.split()[0]) == (["tail"], "coalition")
 
 

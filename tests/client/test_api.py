@@ -28,6 +28,8 @@ def test_the_public_api_is_these_names_and_each_method_is_documented():
         "Room",
         "TableSeat",
         "connect",
+        "trace_calls",
+        "traced",
     ]
     assert embed.__all__ == ["Activity", "EmbeddedHost", "running_host"]
     for public in (client.Client, client.TableSeat):

@@ -393,5 +393,6 @@ async def test_codex_is_asked_for_trust_once_and_untrusted_hooks_are_noticed(sam
 async def test_doctor_finds_the_tested_versions(station):
     findings = json.loads((await station.run("coalition", "doctor", "--json")).out)["findings"]
     pinned = json.loads(seal.CHECKOUT.joinpath("tests/coding_agents/package.json").read_text())["dependencies"]
+    del pinned["@modelcontextprotocol/server-everything"]
     said = [finding["text"] for finding in findings if finding["subject"] in HEADLESS]
     assert sorted(text.split()[-1] for text in said) == sorted(pinned.values())

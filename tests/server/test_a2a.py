@@ -76,3 +76,21 @@ async def test_what_a_room_has_no_use_for_gets_the_protocols_own_errors(writer):
         with pytest.raises(errors.TaskNotFoundError):
             await send.client.get_task(types.GetTaskRequest(id="none"))
         assert (await send({"type": "sned_message"}))[0]["error"]["code"] == "unknown_tool"
+
+
+async def _raw(member, path="/a2a", **message):
+    message = {"messageId": "m", "role": "ROLE_USER", "parts": [{"text": "hi"}]} | message
+    body = {"jsonrpc": "2.0", "id": 1, "method": "SendMessage", "params": {"message": message}}
+    return (await member.http("POST", path, body, headers={"A2A-Version": "1.0"})).json()
+
+
+async def test_a_trailing_slash_changes_nothing_and_malformed_json_is_a_parse_error(writer):
+    assert "result" in await _raw(writer, "/a2a/", contextId="lobby")
+    assert (await writer.http("POST", "/a2a", content=b"{oops")).json()["error"]["code"] == -32700
+
+
+async def test_a_missing_or_unknown_context_is_a_protocol_error_with_our_code_and_words(writer):
+    for context, code, words in [({}, "invalid", "You are in: lobby"), ({"contextId": "no"}, "room_not_found", "'no'")]:
+        error = (await _raw(writer, **context))["error"]
+        assert error["code"] == -32602 and words in error["message"] and f"'{code}'" in str(error["data"])
+    assert "result" in await _raw(writer, parts=[{"data": {"type": "list_rooms"}}])

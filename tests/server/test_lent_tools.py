@@ -46,7 +46,9 @@ async def test_a_call_is_forwarded_unchanged_seen_by_name_and_captured_for_its_o
 async def test_a_server_that_crashes_or_hangs_fails_its_call_and_is_restarted(hosts):
     sam, coder = await lend(hosts, command=SERVER, timeout=1.5)
     async with coder.mcp(path="/mcp/box?room=lobby") as tools:
-        results = [await tools.client.call_tool("work", {"path": "x", "trouble": t}) for t in ("", "crash", "hang", "")]
+        results = [
+            await tools.client.call_tool("work", {"path": "x", "trouble": t}) for t in ("", "crash", "freeze", "")
+        ]
     assert [result.is_error for result in results] == [False, True, True, False]
     assert results[0].structured_content["pid"] != results[3].structured_content["pid"]
     reasons = [data["result"] for data in await sam.ended("mcp:box.work")]
@@ -73,8 +75,10 @@ async def test_a_server_at_an_address_is_reached_through_the_bridge(hosts, machi
         assert "not lent to you" in (await client.call_tool("work", {"path": "x"})).content[0].text
 
 
-async def test_a_server_that_has_forgotten_its_session_is_connected_to_again(hosts):
+@pytest.mark.parametrize("stale", [(404, b""), (400, b""), (410, b""), (500, b"Unknown session")])
+async def test_a_server_that_has_forgotten_its_session_is_connected_to_again(hosts, stale):
     with closing(SessionServer()) as server:
+        server.stale = stale
         _, coder = await lend(hosts, url=server.url)
         async with coder.mcp(path="/mcp/box?room=lobby") as tools:
             for _ in range(2):

@@ -85,7 +85,8 @@ async def test_who_may_do_what_at_the_agents_doors(cast, sam, door):
     writes |= {"set_status": {"status": "s"}, "claim": {"name": "n"}}
     for tool, arguments in {"read_messages": {}, "search_messages": {"query": "x"}, **writes}.items():
         assert "error" not in await call(cast["agent"], tool, **arguments)
-        assert code(await call(outsider, tool, **arguments)) == "room_not_found"
+        if door != "a2a":  # There it is an error of the protocol's, which test_a2a.py checks.
+            assert code(await call(outsider, tool, **arguments)) == "room_not_found"
         assert (await call(watcher, tool, **arguments)).get("error", {}).get("code") == (
             "forbidden" if tool in writes else None
         )

@@ -1,7 +1,7 @@
-"""An MCP server to lend, which can crash and hang on request. With a port, it serves HTTP."""
+"""An MCP server to lend, which can crash and freeze on request. With a port, it serves HTTP."""
 
-import asyncio
 import os
+import signal
 import sys
 
 from mcp.server.mcpserver import MCPServer
@@ -15,7 +15,8 @@ async def work(path: str, words: str = "", trouble: str = "") -> dict[str, str]:
         os._exit(1)
     if trouble == "error":
         raise ValueError(words)
-    await asyncio.sleep(600 if trouble == "hang" else 0)
+    if trouble == "freeze":
+        os.kill(os.getpid(), signal.SIGSTOP)
     return {"words": words, "pid": str(os.getpid()), "key": os.environ.get("OPENAI_API_KEY", "")}
 
 

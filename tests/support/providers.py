@@ -138,11 +138,12 @@ class SessionServer(StandIn):
     """An MCP server of the 2025-06-18 generation. Changing `session` is what its restart does."""
 
     session = 1
+    stale = (404, b"")
 
     def answer(self, request):
         call, session = request["json"], request["headers"].get("mcp-session-id")
         if call.get("method") != "initialize" and session != str(self.session):
-            return 404 if session else 400, b""
+            return self.stale if session else (400, b"")
         results = {
             "initialize": {
                 "protocolVersion": "2025-06-18",

@@ -284,7 +284,7 @@ async def test_everything_is_reachable_at_40_by_15(sam, writer, open_app):
         await user.shows("esc close")
 
 
-async def test_the_activity_view_filters_freezes_and_shows_a_card(sam, writer, open_app):
+async def test_the_activity_view_filters_freezes_and_shows_the_selected_call(sam, writer, open_app):
     await sam.ok("PUT", "/v1/members/writer/capture", {"on": True})
     await writer.tool("send_message", text="the whole text")
     await writer.tool("react", message=1, reaction="ack")
@@ -298,10 +298,9 @@ async def test_the_activity_view_filters_freezes_and_shows_a_card(sam, writer, o
         await user.press("space")
         await writer.tool("claim", name="x")
         await until(lambda: len(user.app.session.live.calls) == 3)
-        await user.press("j", "enter")
-        await user.shows("text = not public", "writer (agent): the whole text", '"text": "the whole text"')
-        await user.press("escape")
-        assert "http:claim" not in user.text
+        await user.press("j")
+        await user.shows("writer (agent): the whole text", '"text": "the whole text"')
+        assert "claim name" not in user.text
         await user.press("space")
         await user.shows("3 loaded")
 

@@ -12,11 +12,11 @@ from coalition_tui.host.execute import membership, rooms_of
 from coalition_tui.host.host import Host
 from coalition_tui.host.records import Records
 from coalition_tui.host.work import states
-from coalition_tui.host.work.records import Desk, desk_of, work_of
+from coalition_tui.host.work.records import Desk, Spent, desk_of, work_of
 from coalition_tui.protocol.errors import CoalitionError, did_you_mean, quoted
 from coalition_tui.protocol.reports import Answer, Control
 from coalition_tui.protocol.views import Member, Room
-from coalition_tui.protocol.work import BUSY, Request, Teammate, Waiting, Work
+from coalition_tui.protocol.work import BUSY, Request, Spender, Teammate, Waiting, Work
 
 _RUNNER_ANSWERS_WITHIN = 2
 _CONTROLS_WAITING = 20
@@ -60,6 +60,15 @@ def team_of(host: Host, caller: Caller) -> list[Teammate]:
             requests=[Waiting.of(request) for request in desk.open_requests],
         )
         for room, agent, work, desk in _desks(host, caller)
+    ]
+
+
+def traced_agents(host: Host, caller: Caller) -> list[Spender]:
+    return [
+        Spender(id=member.id, room=room.id, tokens=spent.tokens)
+        for room in rooms_of(host.rooms, caller)
+        for member in room.members
+        if operates(caller, member) and (spent := host.records.get(Spent, f"{room.id}/{member.id}"))
     ]
 
 

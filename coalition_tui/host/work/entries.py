@@ -43,7 +43,7 @@ class EntryWriter:
         """End a call whose end will never be reported."""
         if earlier := self._known.get(call):
             whole = work.whole(self._batch.database, self._room, self._agent, call)
-            same = earlier.model_dump(include={"turn", "private", "text", "tool"})
+            same = earlier.model_dump(include={"turn", "private", "text", "tool", "seq", "parent"})
             self.put(call, "call", whole, status="failed", **same)
 
     def flush(self) -> None:

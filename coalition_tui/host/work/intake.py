@@ -11,13 +11,22 @@ from coalition_tui.host.host import Host
 from coalition_tui.host.records import Identity
 from coalition_tui.host.work import states
 from coalition_tui.host.work.entries import EntryWriter
-from coalition_tui.host.work.records import Edits, desk_of
+from coalition_tui.host.work.records import Edits, Leases, Spent, desk_of
 from coalition_tui.protocol import clock, limits
 from coalition_tui.protocol.activity import Reported
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.events import SYSTEM, Draft
-from coalition_tui.protocol.masking import storable
-from coalition_tui.protocol.reports import CallReport, ChangesReport, Report, StateReport, TextReport, WholeCall
+from coalition_tui.protocol.masking import masked, storable
+from coalition_tui.protocol.reports import (
+    CallReport,
+    ChangesReport,
+    Report,
+    SpanReport,
+    StateReport,
+    TextReport,
+    WholeCall,
+)
+from coalition_tui.protocol.text import one_line
 from coalition_tui.store.work import REPORTED
 
 _NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_.:-]")
@@ -33,11 +42,19 @@ def entry_id(agent: str, reported_id: str) -> str:
     return REPORTED + hashlib.blake2b(f"{agent} {reported_id}".encode(errors="replace"), digest_size=8).hexdigest()
 
 
+def turn_id(agent: str, turn: str) -> str:
+    return "turn-" + entry_id(agent, turn).removeprefix(REPORTED)
+
+
 async def take(host: Host, caller: Caller, room_id: str, reports: Sequence[Report]) -> None:
     if caller.kind != "agent":
         raise CoalitionError("forbidden", "Only an agent reports its work, and this is a person's token.")
     host.report_rate.charge(caller, len(reports))
-    await host.commits.write(lambda batch: _Intake(batch, caller, room_id, reports).take())
+    room = host.membership(caller, room_id)[0].id
+    for call in await host.commits.write(lambda batch: _Intake(batch, caller, room, reports).take()):
+        if not call.of_a_model:
+            whole = call.whole and (call.whole.arguments, call.whole.result)
+            host.circles.note(room, caller.id, f"own:{public_name(call.tool)}", whole if whole and any(whole) else None)
 
 
 class _Intake:
@@ -50,35 +67,77 @@ class _Intake:
         self._agent = member.id
         self._reports = reports
         self._is_archived = room.archived
-        self._running = {call.call for call in room.running if call.seat == member.id and call.source == "reported"}
+        self._key = f"{room.id}/{member.id}"
+        self._ended: list[CallReport] = []
+        self._leases = dict((batch.records.get(Leases, self._key) or Leases()).until)
+        self._running = {
+            call.call: call.seq for call in room.running if call.seat == member.id and call.source == "reported"
+        }
         identity = batch.records.get(Identity, member.id)
         self._keeps_whole = not (identity and identity.capture_off)
         ids = {entry_id(member.id, report.id) for report in reports if not isinstance(report, StateReport)}
         self._entries = EntryWriter(batch, room.id, member.id, ids)
 
-    def take(self) -> None:
+    def take(self) -> list[CallReport]:
+        """Returns the calls that have ended with these reports."""
         for report in self._reports:
             match report:
                 case StateReport():
                     states.take(self._batch, self._room, self._agent, report)
                 case CallReport():
                     self._call(report)
+                case SpanReport():
+                    self._span(report)
                 case ChangesReport():
                     self._changes(report)
                 case TextReport():
                     self._text(report)
         self._entries.flush()
+        self._total_tokens()
+        self._keep_leases()
+        return self._ended
+
+    def _total_tokens(self) -> None:
+        if tokens := sum(call.tokens for call in self._ended):
+            earlier = self._batch.records.get(Spent, self._key) or Spent()
+            self._batch.put(self._key, Spent(tokens=earlier.tokens + tokens))
+
+    def _keep_leases(self) -> None:
+        leases = Leases(until={call: until for call, until in self._leases.items() if call in self._running})
+        if leases != (self._batch.records.get(Leases, self._key) or Leases()):
+            self._batch.put(self._key, leases)
+
+    def _start_of(self, report: CallReport | SpanReport) -> str | None:
+        """None for now, or for when it was first reported."""
+        if report.began:
+            return min(report.began, self._batch.now)
+        is_running = isinstance(report, CallReport) and report.status == "started"
+        is_new = self._entries.known(entry_id(self._agent, report.id)) is None
+        return clock.later(self._batch.now, -report.ms / 1000) if report.ms and (is_running or is_new) else None
+
+    def _span(self, report: SpanReport) -> None:
+        """One with no parent is kept under the id of its turn."""
+        self._entries.put(
+            entry_id(self._agent, report.id) if report.parent else turn_id(self._agent, report.turn),
+            "span",
+            at=self._start_of(report),
+            turn=report.turn,
+            parent=report.parent and entry_id(self._agent, report.parent),
+            ms=report.ms,
+            text=one_line(masked(report.name), limits.TITLE) if self._keeps_whole else "",
+        )
 
     def _call(self, report: CallReport) -> None:
         call = entry_id(self._agent, report.id)
         earlier = self._entries.known(call)
         is_running = call in self._running
-        has_ended = earlier is not None and not is_running
+        has_ended = earlier is not None and earlier.kind == "call" and not is_running
         is_one_too_many = not is_running and len(self._running) >= limits.OPEN_CALLS  # It shows when it ends.
         if report.status == "started" and (has_ended or is_one_too_many):
             return
-        if not has_ended:
-            self._tell_the_room(call, report, is_running=is_running)
+        if report.leased:
+            self._leases[call] = clock.later(self._batch.now, limits.LEASE_SECONDS)
+        seq = earlier.seq if earlier and has_ended else self._tell_the_room(call, report)
         whole = self._kept_of(report.whole)
         self._entries.put(
             call,
@@ -90,26 +149,29 @@ class _Intake:
             status=report.status,
             ms=None if report.status == "started" else report.ms,
             text=whole.title if whole else "",
-            at=clock.later(self._batch.now, -report.ms / 1000) if report.status == "started" and report.ms else None,
+            at=self._start_of(report),
+            seq=seq,
+            parent=report.parent and entry_id(self._agent, report.parent),
             files=whole.files if whole and report.status != "failed" else [],
         )
         if report.whole and report.whole.files and report.status == "done":
             self._note_edits([change.path for change in report.whole.files])
 
-    def _tell_the_room(self, call: str, report: CallReport, *, is_running: bool) -> None:
+    def _tell_the_room(self, call: str, report: CallReport) -> int:
+        """Returns the seq of the call's start."""
         names = map(public_name, report.arguments[: limits.REPORTED_ARGUMENTS])
         tool = f"own:{public_name(report.tool)}"
         start = Reported(call=call, seat=self._agent, tool=tool, args=dict.fromkeys(names), status="started")
-        payloads = []
-        if not is_running:
+        if call not in self._running:
             if self._is_archived:
-                return
-            self._running.add(call)
-            payloads.append(start)
-        if report.status != "started":
-            self._running.remove(call)
-            payloads.append(start.but(status=report.status, ms=report.ms and round(report.ms, 2)))
-        self._batch.append(self._room, [Draft(SYSTEM, payload) for payload in payloads])
+                return 0
+            self._running[call] = self._batch.append(self._room, [Draft(SYSTEM, start)])[0].seq
+        if report.status == "started":
+            return self._running[call]
+        end = start.but(status=report.status, ms=report.ms and round(report.ms, 2), tokens=report.tokens)
+        self._batch.append(self._room, [Draft(SYSTEM, end)])
+        self._ended.append(report)
+        return self._running.pop(call)
 
     def _kept_of(self, whole: WholeCall | None) -> WholeCall | None:
         return whole.fit_to_store() if whole and self._keeps_whole else None
@@ -127,11 +189,10 @@ class _Intake:
         if report.private and report.kind in ("text", "failure"):
             desk = desk_of(self._batch.records, self._room, self._agent)
             if desk.private_answer != report.turn:
-                self._batch.put(f"{self._room}/{self._agent}", desk.but(private_answer=report.turn))
+                self._batch.put(self._key, desk.but(private_answer=report.turn))
 
     def _note_edits(self, paths: list[str]) -> None:
-        key = f"{self._room}/{self._agent}"
-        earlier = (self._batch.records.get(Edits, key) or Edits()).files
+        earlier = (self._batch.records.get(Edits, self._key) or Edits()).files
         others = [(path, at) for path, at in earlier.items() if path not in paths]
         newest = [*others, *((path, self._batch.now) for path in paths)][-_EDITS_KEPT:]
-        self._batch.put(key, Edits(files=dict(newest)))
+        self._batch.put(self._key, Edits(files=dict(newest)))

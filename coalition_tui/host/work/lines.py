@@ -10,7 +10,7 @@ from coalition_tui.host.host import Host
 from coalition_tui.host.records import Identity
 from coalition_tui.host.runs import runs_of
 from coalition_tui.host.work import states
-from coalition_tui.host.work.records import WorkRecord, desk_of
+from coalition_tui.host.work.records import Leases, WorkRecord, desk_of
 from coalition_tui.protocol import clock, limits
 from coalition_tui.protocol.commands import ChangeMe
 from coalition_tui.protocol.errors import CoalitionError
@@ -88,6 +88,10 @@ class RunnerLines:
         for key, deadline in list(self._deadlines.items()):
             if now >= deadline and key not in self._open:
                 await self._stop(*key.split("/"))
+        if now >= self._began + _GRACE_AFTER_A_START:
+            for key, leases in self._host.records.all(Leases).items():
+                if any(until < clock.now() for until in leases.until.values()):
+                    await self._end_expired_leases(*key.split("/"))
         if now >= self._age_check_due:
             self._age_check_due = now + _AGE_CHECK_SECONDS
             await self._drop_old_work()
@@ -109,6 +113,9 @@ class RunnerLines:
 
     async def _stop(self, room: str, agent: str) -> None:
         await self._host.commits.write(lambda batch: states.stop(batch, room, agent))
+
+    async def _end_expired_leases(self, room: str, agent: str) -> None:
+        await self._host.commits.write(lambda batch: states.end_expired_leases(batch, room, agent))
 
     async def _drop_old_work(self) -> None:
         too_old = clock.later(clock.now(), -limits.KEPT_DAYS * 24 * 3600)

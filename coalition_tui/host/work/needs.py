@@ -5,7 +5,8 @@ from collections import defaultdict
 
 from coalition_tui.host.records import Records
 from coalition_tui.host.runs import failures_of, runs_of
-from coalition_tui.host.work.records import Edits, desk_of
+from coalition_tui.host.work.circles import TIMES
+from coalition_tui.host.work.records import Circle, Edits, desk_of
 from coalition_tui.protocol import clock
 from coalition_tui.protocol.personal import NeedsYou
 from coalition_tui.protocol.text import one_line
@@ -56,6 +57,18 @@ def failed_runs(records: Records, room: Room, person: str) -> list[NeedsYou]:
         text = f"{agent} did not finish #{order}: {failure.reason}.{own_words} You can run it again"
         entry_id = f"{room.id}/failed_run/{agent}/{failure.at}"
         entries.append(NeedsYou(id=entry_id, kind="failed_run", room=room.id, text=text, seq=order, agent=agent))
+    return entries
+
+
+def circles(records: Records, room: Room, person: str) -> list[NeedsYou]:
+    entries = []
+    for agent in room.members:
+        if agent.owner == person and (circle := records.get(Circle, f"{room.id}/{agent.id}")):
+            text = f"{agent.id} is going in circles: {circle.tool}, {TIMES} times or more with one input and result"
+            entry_id = f"{room.id}/circles/{agent.id}/{circle.since}"
+            entries.append(
+                NeedsYou(id=entry_id, kind="circles", room=room.id, text=text, agent=agent.id, tab="activity")
+            )
     return entries
 
 

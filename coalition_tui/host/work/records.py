@@ -43,6 +43,28 @@ class Edits(Record):
     files: dict[str, str] = {}
 
 
+class Spent(Record):
+    """The tokens of its reported calls."""
+
+    KIND = "spent"
+    tokens: int = 0
+
+
+class Leases(Record):
+    """When each of its running calls fails, unless it is reported again."""
+
+    KIND = "leases"
+    until: dict[str, str] = {}
+
+
+class Circle(Record):
+    """It keeps making one call, and getting one result."""
+
+    KIND = "circle"
+    tool: str
+    since: str
+
+
 class WorkCounter(Record):
     """Under a room's id: the last number given to a change in its `work` entries."""
 
@@ -59,6 +81,11 @@ def desk_of(records: Records, room: str, agent: str) -> Desk:
 def work_of(records: Records, room: str, agent: str) -> Work | None:
     record = records.get(WorkRecord, f"{room}/{agent}")
     return record.work if record else None
+
+
+def tokens_of(records: Records, room: str, agent: str) -> int:
+    work = work_of(records, room, agent)
+    return (work.tokens if work else 0) + (records.get(Spent, f"{room}/{agent}") or Spent()).tokens
 
 
 def work_in(records: Records, room: Room) -> dict[str, Work]:

@@ -1,9 +1,11 @@
 """How an agent's state changes, inside a commit: by its runner's report, and when the runner comes or goes."""
 
+from collections.abc import Callable
+
 from coalition_tui.host.batch import Batch
 from coalition_tui.host.orphans import end_of_lost_call
 from coalition_tui.host.work.entries import EntryWriter
-from coalition_tui.host.work.records import Desk, WorkRecord, desk_of, work_of
+from coalition_tui.host.work.records import Desk, Leases, WorkRecord, desk_of, work_of
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.events import SYSTEM, Draft
@@ -69,7 +71,20 @@ def stop(batch: Batch, room: str, agent: str) -> None:
         stopped = Work(state="stopped", since=batch.now, tokens=work.tokens, anyone=work.anyone, heard=work.heard)
         put_work(batch, room, agent, stopped)
     put_desk(batch, room, agent, desk_of(batch.records, room, agent).but(requests=[], controls=[]))
-    lost = [call for call in batch.rooms[room].running if call.seat == agent and call.source == "reported"]
+    leased = (batch.records.get(Leases, f"{room}/{agent}") or Leases()).until
+    _fail_calls(batch, room, agent, lambda call: call not in leased)
+
+
+def end_expired_leases(batch: Batch, room: str, agent: str) -> None:
+    leases = (batch.records.get(Leases, f"{room}/{agent}") or Leases()).until
+    live = {call: until for call, until in leases.items() if until > batch.now}
+    _fail_calls(batch, room, agent, lambda call: call in leases and call not in live)
+    batch.put(f"{room}/{agent}", Leases(until=live))
+
+
+def _fail_calls(batch: Batch, room: str, agent: str, is_lost: Callable[[str], bool]) -> None:
+    reported = [call for call in batch.rooms[room].running if call.seat == agent and call.source == "reported"]
+    lost = [call for call in reported if is_lost(call.call)]
     batch.append(room, [Draft(SYSTEM, end_of_lost_call(call)) for call in lost])
 
     entries = EntryWriter(batch, room, agent, [call.call for call in lost])

@@ -6,8 +6,8 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from coalition_tui.protocol.arguments import is_real_key
 from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.fillers import is_real_key
 from coalition_tui.runner.bridge.client_side import INTERNAL_ERROR, ClientSide, in_background
 from coalition_tui.runner.bridge.door import Door, Exchange
 from coalition_tui.runner.loose_json import Json, part

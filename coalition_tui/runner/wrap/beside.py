@@ -14,14 +14,14 @@ from coalition_tui.client.link import Link
 from coalition_tui.local.home import Home
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.runner import runner_socket
-from coalition_tui.runner.assembly import is_own_host, serve_operator
+from coalition_tui.runner.assembly import serve_operator
 from coalition_tui.runner.attendance import Attendance, Policy
 from coalition_tui.runner.kinds import KINDS
 from coalition_tui.runner.line import Line
 from coalition_tui.runner.loose_json import Json
 from coalition_tui.runner.processes import agents_variables
 from coalition_tui.runner.progress import Progress
-from coalition_tui.runner.reporter import Reporter
+from coalition_tui.runner.reporter import Reporter, is_own_host
 from coalition_tui.runner.wrap.dialects import DIALECTS
 from coalition_tui.runner.wrap.errands import Errands
 from coalition_tui.runner.wrap.hook import SESSION

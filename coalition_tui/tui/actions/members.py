@@ -149,7 +149,7 @@ async def capture(ctx: Context, text: str = "") -> None:
         await ctx.host.switch_capture(agent, on=on)
         if not on:
             ctx.session.work.forget()
-        capturing = f"The cards of {agent}'s next calls show them whole, to you alone. /capture {agent} off ends it."
+        capturing = f"The activity view shows {agent}'s next calls whole, to you alone. /capture {agent} off ends it."
         ctx.ui.say(capturing if on else f"Capture is off for {agent}, and what it kept is gone.")
 
 

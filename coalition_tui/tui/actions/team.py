@@ -2,24 +2,18 @@
 
 import asyncio
 import shlex
-from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
-
-from textual.strip import Strip
 
 from coalition_tui.protocol.activity import Capture
 from coalition_tui.protocol.commands import check_text
 from coalition_tui.protocol.errors import CoalitionError, quoted
 from coalition_tui.protocol.ids import numbered, parse_id
-from coalition_tui.protocol.text import clean
 from coalition_tui.protocol.work import BUSY, Teammate
 from coalition_tui.runner.kinds import KINDS
 from coalition_tui.tui.action import Actions
 from coalition_tui.tui.context import Context
-from coalition_tui.tui.drawing import BLANK, BOLD, Part, line, wrapped
 from coalition_tui.tui.questions import Box, Choice, Field, Form, Picker, Reader, Values
-from coalition_tui.tui.work_lines import verbatim
 
 action = Actions()
 
@@ -219,19 +213,10 @@ async def agents_tab(ctx: Context, text: str = "") -> None:
     await ctx.ui.show_agent(mate)
 
 
-async def show_whole_call(ctx: Context, agent: str, whole: Capture, lead: Sequence[Part] = ()) -> None:
-    ink = ctx.view.ink
-    sections = {"Arguments": whole.arguments, "Diff": whole.diff, "Error" if whole.failed else "Output": whole.result}
+async def show_whole_call(ctx: Context, agent: str, whole: Capture) -> None:
+    from coalition_tui.tui.call_parts import for_a_window, parts_of
 
-    def draw(width: int) -> list[Strip]:
-        rows = [row for part in lead for row in wrapped(width, part)]
-        for title, text in sections.items():
-            if text:
-                rows += [BLANK] if rows else []
-                rows += [line((title, ink.accent + BOLD)), *verbatim(clean(text), width, ink, as_diff=title == "Diff")]
-        return rows
-
-    if await ctx.ui.ask(
-        Reader(f"{agent} · {whole.title or whole.tool} · for you alone", draw, {"y": "copy all of it"})
-    ):
-        await ctx.ui.copy("\n".join(filter(None, sections.values())))
+    parts = parts_of(whole)
+    title = f"{agent} · {whole.title or whole.tool} · for you alone"
+    if await ctx.ui.ask(Reader(title, lambda width: for_a_window(parts, width, ctx.view.ink), {"y": "copy all of it"})):
+        await ctx.ui.copy("\n".join(part.text for part in parts))

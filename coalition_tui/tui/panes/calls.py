@@ -30,7 +30,7 @@ def took(call: Call, now: str) -> str:
 def what(call: Call, title: str, ink: Ink) -> Strip:
     """For its agent's operator the call's title, and for anyone else its tool."""
     if call.source == "observed":
-        return line(one_line(call.tool))
+        return line(one_line(title or call.tool))
     return line((f"{REPORTED_MARK} ", ink.muted), one_line(title or call.tool))
 
 
@@ -71,7 +71,7 @@ class Calls(ListPane[Call]):
         ink = self.ink
         title = self.session.work.title_of(item.call) or item.title
         agent = (self.session.open_room.room.tag(item.seat), ink.agent)
-        top = line(mark(item, ink), " ", agent, " ", what(item, title, ink))
+        top = line(mark(item, ink), " ", agent, " ", what(item, title if item.source == "reported" else "", ink))
         time = line((took(item, clock.now()), ink.accent if item.status == "started" else ink.muted))
         more = details(item, ink) if item.source == "observed" else BLANK
         if top.cell_length + more.cell_length + time.cell_length + 2 <= width or not more.cell_length:

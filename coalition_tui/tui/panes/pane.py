@@ -148,6 +148,8 @@ class ListPane(Pane, Generic[T], can_focus=True):
     """The cursor stays on its item while others come and go around it."""
 
     EMPTY = ""
+    KEEPS_ITS_CURSOR = False
+    """It shows without the focus too, since another pane follows it."""
 
     def __init__(self, view: View, *, id: str | None = None) -> None:
         super().__init__(view, id=id, classes="boxed")
@@ -249,7 +251,7 @@ class ListPane(Pane, Generic[T], can_focus=True):
         self._count = len(items)
         self._item_at = [-1] * len(lines)
         self._top = max(0, min(self._top, len(items) - 1))
-        cursor = self._index(items) if self.has_focus else None
+        cursor = self._index(items) if self.has_focus or self.KEEPS_ITS_CURSOR else None
         for at in range(self._top, len(items)):
             if len(lines) >= height:
                 break

@@ -1,41 +1,37 @@
-"""The activity view's filters, and the card for one call."""
+"""Finding a call in the activity view."""
 
-import json
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from textual.strip import Strip
-
-from coalition_tui.protocol import clock
-from coalition_tui.protocol.activity import Call, ToolFigures
+from coalition_tui.protocol import limits
+from coalition_tui.protocol.activity import Call, CallQuery, ToolFigures
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.ids import HOST_ID
-from coalition_tui.protocol.text import clean, one_line
 from coalition_tui.tui.action import Actions
-from coalition_tui.tui.actions.members import capture
-from coalition_tui.tui.actions.team import show_whole_call
-from coalition_tui.tui.drawing import BLANK, BOLD, Part, line, wrapped
-from coalition_tui.tui.panes.calls import mark, took
-from coalition_tui.tui.questions import CONFIRM, Choice, Picker, Reader
+from coalition_tui.tui.questions import Choice, Field, Form, Picker, Values
 from coalition_tui.tui.screen_actions.context import ScreenContext
 
 if TYPE_CHECKING:
+    from coalition_tui.tui.panes.activity_view import ActivityView
     from coalition_tui.tui.session.call_log import CallLog
 
 action = Actions()
 
-_SHOWN_CHARACTERS = 8000
+_PAGES_SEARCHED = 9
+
+
+def open_view(ctx: ScreenContext) -> "ActivityView":
+    if ctx.screen.activity is None:
+        raise CoalitionError("not_found", "The activity view is not open.")
+    return ctx.screen.activity
 
 
 def _log(ctx: ScreenContext) -> "CallLog":
-    if ctx.screen.activity is None:
-        raise CoalitionError("not_found", "The activity view is not open.")
-    return ctx.screen.activity.calls
+    return open_view(ctx).calls
 
 
 @action("f5", slash="activity", menu=True)
 async def activity_view(ctx: ScreenContext) -> None:
-    """Activity view: every call, timings and a timeline."""
+    """Activity view: inspect every call."""
     await ctx.ui.open_tab("room" if ctx.screen.tab == "activity" else "activity")
 
 
@@ -96,81 +92,50 @@ async def filter_this_tool(ctx: ScreenContext) -> None:
         await log.filter(log.call_filter.but(tool=None if log.call_filter.tool == figures.tool else figures.tool))
 
 
-@action("enter", scope="calls", hint="card", listed=False)
+@action("enter", scope="calls", hint="inspect", listed=False)
 async def call_card(ctx: ScreenContext) -> None:
-    """The call's card: arguments, result and the events that it produced."""
-    call = ctx.subject
-    if not isinstance(call, Call):
-        return
-    ink = ctx.view.ink
-    member = ctx.live.room.member(call.seat)
-    is_yours = bool(member and member.owner == ctx.live.you and not member.hosted)
-    whole = None
-    why_not_whole = None
-    if is_yours:
-        try:
-            whole = await ctx.host.captured(call.seat, call.call)
-        except CoalitionError as error:
-            why_not_whole = error.message
-    tokens = f", {call.tokens:,} tokens" if call.tokens else ""
-    timing = f"{clock.local(call.at):%d %b %H:%M:%S}, {took(call, clock.now()) or 'not timed'}{tokens}"
-    sections: dict[str, list[Part]] = {
-        "": [
-            line(mark(call, ink), f" {'running' if call.status == 'started' else call.status}  ", (timing, ink.muted))
-        ],
-        "Arguments": [
-            line(f"{one_line(name)} = ", ("not public", ink.muted) if value is None else _json(value))
-            for name, value in call.args.items()
-        ],
-        "Result": [one_line(call.result)] if call.result else [],
-        "Events": [await _event(ctx, seq) for seq in call.events[:10]],
-    }
-    server, is_lent, _ = call.tool.removeprefix("mcp:").partition(".")
-    if is_lent and call.status == "failed":
-        sections["Result"].append((f"What the server printed is in the host's logs/tools-{server}.log", ink.muted))
-    keys = {}
-    if call.source == "reported":
-        sections[""].append(("Reported from beside the agent. The host did not see it.", ink.muted))
-    if whole and call.source == "reported":
-        await show_whole_call(ctx, call.seat, whole, sections[""])
-        return
-    if whole:
-        sections["Whole arguments, for you alone"] = [clean(whole.arguments[:_SHOWN_CHARACTERS])]
-        sections[f"Whole {'error' if whole.failed else 'result'}, for you alone"] = [
-            clean(_unwrapped(whole.result)[:_SHOWN_CHARACTERS])
-        ]
-        keys["y"] = "copy all of it"
-    elif why_not_whole and call.source == "observed":
-        sections["Whole call"] = [(why_not_whole, ink.muted)]
-        keys[CONFIRM] = "capture its next calls"
-
-    def draw(width: int) -> list[Strip]:
-        rows: list[Strip] = []
-        for title, parts in sections.items():
-            if title and parts:
-                rows += [BLANK, line((title, ink.accent + BOLD))]
-            rows += [row for part in parts for row in wrapped(width, part, indent=2 if title else 0)]
-        return rows
-
-    key = await ctx.ui.ask(Reader(f"{ctx.live.room.tag(call.seat)} · {call.tool}", draw, keys))
-    if key == CONFIRM:
-        await capture(ctx, call.seat)
-    elif key and whole:
-        await ctx.ui.copy(f"{whole.arguments}\n{whole.result}")
+    """Open this call in the activity view."""
+    if isinstance(call := ctx.subject, Call):
+        await ctx.ui.open_tab("activity")
+        _log(ctx).freeze(False)
+        await _log(ctx).filter(CallQuery(routine=False))
+        open_view(ctx).listed.select(call.call)
 
 
-def _unwrapped(result: str) -> str:
-    """A lent tool's own text first, since in MCP's envelope a traceback is one escaped line."""
-    with suppress(ValueError, TypeError, KeyError):
-        return "\n".join([*(part["text"] for part in json.loads(result)["content"]), "", result])
-    return result
+@action("/", scope="activity")
+async def search_calls(ctx: ScreenContext) -> None:
+    """Search the arguments and results of your agents' calls."""
+    log = _log(ctx)
+
+    async def submit(values: Values) -> None:
+        await log.filter(log.call_filter.but(grep=values["text"] or None))
+
+    field = Field("text", "Text in arguments or results. Empty shows all again", log.call_filter.grep or "")
+    await ctx.ui.ask(Form("Search calls", [field], submit, verb="search"))
 
 
-def _json(value: object) -> str:
-    return one_line(json.dumps(value, ensure_ascii=False))
+@action("s", scope="activity")
+async def sort_calls(ctx: ScreenContext) -> None:
+    """Sort calls by duration, or by time again."""
+    log = _log(ctx)
+    await log.filter(log.call_filter.but(slowest=not log.call_filter.slowest))
+    open_view(ctx).listed.move(-limits.SEQ_MAX)
 
 
-async def _event(ctx: ScreenContext, seq: int) -> str:
-    events = await ctx.room.event_page(after=seq - 1, limit=1)
-    told = next((ctx.session.line_for(event) or f"{event.type} {_json(event.data)}" for event in events), "")
-    return f"{seq}  {one_line(told, 300)}"
+@action("n", scope="activity", hint="next failure")
+async def next_failure(ctx: ScreenContext) -> None:
+    """Go to the next call that failed."""
+    listed = open_view(ctx).listed
+    log = _log(ctx)
+    here = listed.subject
+    for _ in range(_PAGES_SEARCHED):
+        calls = listed.calls_in_order
+        at = next((at for at, call in enumerate(calls) if here and call.call == here.call), -1)
+        found = next((call for call in calls[at + 1 :] if call.status == "failed"), None)
+        if found or not log.more:
+            break
+        await log.load_older()
+    found = found or next((call for call in calls if call.status == "failed"), None)
+    if found is None:
+        raise CoalitionError("not_found", f"None of these {len(calls):,} calls has failed.")
+    listed.select(found.call)

@@ -1,6 +1,6 @@
 """Moving through panes, the transcript and lists, and the look of the screen."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
@@ -11,6 +11,9 @@ from coalition_tui.tui.panes.transcript import Transcript
 from coalition_tui.tui.questions import Choice, Picker
 from coalition_tui.tui.screen_actions.context import ScreenContext
 from coalition_tui.tui.themes import theme_names
+
+if TYPE_CHECKING:
+    from coalition_tui.tui.panes.call_detail import CallDetail
 
 action = Actions()
 
@@ -36,9 +39,11 @@ def previous_pane(ctx: ScreenContext) -> None:
     next_pane(ctx, -1)
 
 
-def _list(ctx: ScreenContext) -> ListPane[Any] | SmallList[Any] | Transcript:
+def _list(ctx: ScreenContext) -> "ListPane[Any] | SmallList[Any] | CallDetail | Transcript":
     """The focused list. From anywhere else, such as the composer, the transcript."""
     focused = ctx.screen.focused
+    if ctx.screen.activity and ctx.screen.activity.detail.has_focus:
+        return ctx.screen.activity.detail
     return focused if isinstance(focused, ListPane | SmallList) else ctx.screen.transcript
 
 
@@ -88,7 +93,10 @@ async def last(ctx: ScreenContext) -> None:
 
 @action("escape i", scope="moving", hint="back", listed=False)
 def back(ctx: ScreenContext) -> None:
-    """Back to the composer."""
+    """Back to the composer; from a call, to its list."""
+    if ctx.screen.activity and ctx.screen.activity.detail.has_focus:
+        ctx.screen.set_focus(ctx.screen.activity.listed)
+        return
     ctx.screen.clear_selection()
     ctx.screen.transcript.select(None)
     ctx.screen.go_to(ctx.screen.composer)

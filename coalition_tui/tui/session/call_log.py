@@ -4,17 +4,21 @@ import time
 
 from coalition_tui.client.room import RoomClient
 from coalition_tui.protocol import clock, limits
-from coalition_tui.protocol.activity import Call, CallFilter, CallPage, ToolFigures
+from coalition_tui.protocol.activity import Call, CallFilter, CallPage, CallQuery, ToolFigures, Turn
 from coalition_tui.tui.session.session import Session
 
 _WINDOW = 2000
+_REST_SECONDS = 0.4
+_LOOK_AGAIN_SECONDS = 1.5
 
 
 class CallLog:
     def __init__(self, session: Session) -> None:
-        self.call_filter = CallFilter(routine=False)
+        self.call_filter = CallQuery(routine=False)
         self.calls: list[Call] = []
+        self.turns: dict[str, Turn] = {}
         self.figures: list[ToolFigures] = []
+        self.tokens: dict[str, int] = {}
         self.more = False
         self._session = session
         self._frozen_at: str | None = None
@@ -23,10 +27,18 @@ class CallLog:
         self._figures_due = 0.0
         self._busy = False
         self._asked_at = 0.0
+        self._took = 0.0
+        self._looks_again = False
 
     @property
     def frozen(self) -> bool:
         return self._frozen_at is not None
+
+    @property
+    def is_nested(self) -> bool:
+        """Some of a turn's calls, or calls in another order, would nest falsely."""
+        query = self.call_filter
+        return not (query.tool or query.failed or query.grep or query.slowest)
 
     @property
     def now(self) -> str:
@@ -43,10 +55,14 @@ class CallLog:
     @property
     def is_stale(self) -> bool:
         figures_stale = self._figured != self._moment() and time.monotonic() >= self._figures_due
-        is_resting = self.frozen or self._busy or time.monotonic() - self._asked_at < 0.4
-        return not is_resting and (self._loaded != self._moment() or figures_stale)
+        rested = time.monotonic() - self._asked_at
+        if self.frozen or self._busy or rested < max(_REST_SECONDS, 5 * self._took):
+            return False
+        # A span that is no call changes the nesting and leaves no event, and it comes after the calls inside it.
+        may_lack_spans = self._looks_again and rested > _LOOK_AGAIN_SECONDS
+        return self._loaded != self._moment() or figures_stale or may_lack_spans
 
-    async def filter(self, call_filter: CallFilter) -> None:
+    async def filter(self, call_filter: CallQuery) -> None:
         self.call_filter = call_filter
         self._figures_due = 0
         await self.refresh(even_if_frozen=True)
@@ -58,9 +74,12 @@ class CallLog:
         self._asked_at = time.monotonic()
         try:
             page = await self._page(None)
+            self._took = time.monotonic() - self._asked_at
+            self._looks_again = self._loaded != moment and any(call.parent for call in page.calls)
             if call_filter == self.call_filter and (even_if_frozen or not self.frozen):
                 self.calls = page.calls
-                self.more = page.more
+                self.turns = {turn.id: turn for turn in page.turns}
+                self.more = page.more and not call_filter.slowest
                 self._loaded = moment
                 if time.monotonic() >= self._figures_due:
                     await self._load_figures(moment)
@@ -71,7 +90,8 @@ class CallLog:
         """They cover the whole history, so a large room is asked less often."""
         began = time.monotonic()
         figures = await self._client().figures(CallFilter(seat=self.call_filter.seat, routine=self.call_filter.routine))
-        self.figures = sorted(figures, key=lambda one: (-one.failed / one.count, -(one.p95 or 0)))
+        self.figures = sorted(figures.tools, key=lambda one: (-one.failed / one.count, -(one.p95 or 0)))
+        self.tokens = figures.tokens
         self._figured = moment
         self._figures_due = time.monotonic() + 20 * (time.monotonic() - began)
 
@@ -83,6 +103,7 @@ class CallLog:
             page = await self._page(last.seq)
             if self.calls[-1:] == [last]:
                 self.calls = [*self.calls, *page.calls][-_WINDOW:]
+                self.turns |= {turn.id: turn for turn in page.turns}
                 self.more = page.more
 
     async def _page(self, before: int | None) -> CallPage:

@@ -1,0 +1,169 @@
+"""`watch` and `tap`: seeing the calls of an agent of your own making."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
+
+import typer
+
+from coalition_tui.cli.place import Place
+from coalition_tui.cli.shared import Server, TrustHost, note
+from coalition_tui.protocol.errors import CoalitionError, quoted
+
+if TYPE_CHECKING:
+    from coalition_tui.client.room import RoomClient
+
+commands = typer.Typer()
+AsId = Annotated[str | None, typer.Option("--as", metavar="ID", help="Whose calls they are.  [default: from its name]")]
+InRoom = Annotated[str, typer.Option(metavar="ROOM", help="The room that shows them.")]
+
+_OWN_OPTIONS_COME_FIRST = {"allow_interspersed_args": False}
+_PATIENCE_SECONDS = 15
+_LAST_REPORTS_SECONDS = 1.5
+
+
+@commands.command(context_settings=_OWN_OPTIONS_COME_FIRST)
+def watch(
+    command: Annotated[list[str], typer.Argument(metavar="-- COMMAND...", help="Run as it is, with no shell.")],
+    agent: AsId = None,
+    room: InRoom = "lobby",
+    server: Server = None,
+) -> None:
+    """Run your own agent, and show the tool and model calls that its OpenTelemetry reports."""
+    import asyncio
+
+    place, agent, room = _checked(command, agent, room, server)
+    _exit_as(asyncio.run(_watch(place, agent, room, command)))
+
+
+async def _watch(place: Place, agent: str, room: str, command: list[str]) -> int:
+    import asyncio
+
+    from coalition_tui.client.endpoints import HomeHost
+    from coalition_tui.client.host import HostClient
+    from coalition_tui.client.room import RoomClient
+    from coalition_tui.runner.processes import agents_variables
+    from coalition_tui.runner.traced.watching import variables_for
+
+    async with (
+        place.as_person("watch an agent").link(agent, room=room, create=True) as agents_link,
+        place.link() as link,
+    ):
+        address = await agents_link.address()
+        variables = agents_variables(address, agent, room, on_home_host=isinstance(link.endpoint, HomeHost))
+        variables |= place.home.environment | variables_for(address, agent, room)
+        client = RoomClient(link, room).unasked
+        before = max((entry.changed for entry in await client.work_of(agent, "spans")), default=0)
+        note(f"coalition: the calls of {agent} show in {room}. See them with F5 in the app, or: coalition calls {room}")
+        if (await HostClient(link).info()).kind == "server":
+            note(f"coalition: a server keeps their arguments and results only after /capture {agent}.")
+
+        program = _start(command, env=os.environ | variables)
+        ending = asyncio.create_task(asyncio.to_thread(program.wait))
+        await asyncio.wait([ending], timeout=_PATIENCE_SECONDS)
+        has_advised = not ending.done() and await _advise(client, agent, before, command)
+        await ending
+        if not has_advised:
+            await _advise(client, agent, before, command)
+        return program.returncode
+
+
+async def _advise(client: "RoomClient", agent: str, before: int, command: list[str]) -> bool:
+    """False if there was nothing to say."""
+    import asyncio
+
+    from coalition_tui.protocol import limits
+    from coalition_tui.runner.traced.watching import NO_CALLS, what_it_lacks
+
+    with suppress(CoalitionError, TimeoutError):
+        entries = await asyncio.wait_for(client.work_of(agent, "spans", limits.PAGE_MAX), 3)
+        kinds = {entry.kind for entry in entries if entry.changed > before}
+        if "call" not in kinds:
+            note(f"coalition: {NO_CALLS if kinds else what_it_lacks(command)}")
+            return True
+    return False
+
+
+@commands.command(context_settings=_OWN_OPTIONS_COME_FIRST)
+def tap(
+    command: Annotated[list[str], typer.Argument(metavar="-- SERVER...", help="The server's own command.")],
+    agent: AsId = None,
+    room: InRoom = "lobby",
+    trust_host: TrustHost = False,
+    server: Server = None,
+) -> None:
+    """Stand between any client and a stdio MCP server, and show the calls that pass."""
+    from coalition_tui.runner.traced.tap import Copy, stand_between
+
+    place, agent, room = _checked(command, agent, room, server)
+    tapped = _start(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+    reporter = subprocess.Popen(
+        [sys.executable, "-P", "-m", "coalition_tui.runner.traced.frames", agent, room, "trust" if trust_host else ""],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        env=os.environ | place.settings.way_to_the_host(),
+        start_new_session=True,
+    )
+    assert reporter.stdin is not None
+    _show_warnings_of(reporter)
+    copy = Copy(reporter.stdin)
+    stand_between(tapped, copy)
+    copy.close(_LAST_REPORTS_SECONDS)
+    with suppress(subprocess.TimeoutExpired):  # It goes on by itself if the host is slow.
+        reporter.wait(_LAST_REPORTS_SECONDS)
+    _exit_as(tapped.returncode)
+
+
+def _show_warnings_of(reporter: "subprocess.Popen[bytes]") -> None:
+    """It must not hold the client's pipe, for whose end the client may wait."""
+    import threading
+
+    def show(warnings: int) -> None:
+        with suppress(OSError):
+            while text := os.read(warnings, 4096):
+                os.write(sys.stderr.fileno(), text)
+
+    assert reporter.stderr is not None
+    threading.Thread(target=show, args=[reporter.stderr.fileno()], daemon=True).start()
+
+
+def _checked(command: list[str], agent: str | None, room: str, server: str | None) -> tuple[Place, str, str]:
+    from coalition_tui.protocol.ids import parse_id, parse_member_id
+    from coalition_tui.runner.traced.naming import id_for
+
+    if not shutil.which(command[0]):
+        raise CoalitionError("no_command", f"No program {quoted(command[0])} on the PATH. Give its full path.")
+    place = Place.find(server=server)
+    if place.ssh:
+        raise CoalitionError("usage", "Run this on the remote machine itself, not through --ssh.")
+    if place.settings.agent and not agent:  # Under a runner or `watch`, the calls are that agent's.
+        return place, place.settings.agent, parse_id(os.environ.get("COALITION_ROOM", room))
+    return place, parse_member_id(agent or id_for(command)), parse_id(room)
+
+
+def _start(command: list[str], **options: Any) -> "subprocess.Popen[bytes]":
+    """Signals are passed on to it."""
+    program = subprocess.Popen(command, **options)
+
+    def pass_on(number: int, _: object) -> None:
+        if number != signal.SIGINT or not _is_in_the_foreground():  # There the terminal sends it to both.
+            program.send_signal(number)
+
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, pass_on)
+    return program
+
+
+def _is_in_the_foreground() -> bool:
+    with suppress(OSError):
+        return os.tcgetpgrp(sys.stderr.fileno()) == os.getpgrp()
+    return False
+
+
+def _exit_as(status: int) -> NoReturn:
+    sys.exit(128 - status if status < 0 else status)

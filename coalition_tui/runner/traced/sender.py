@@ -1,0 +1,129 @@
+"""Reporting calls from a thread of its own, with no runner. Whoever adds one never waits, and never gets an error."""
+
+import asyncio
+import logging
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
+
+from coalition_tui.client.agent_keys import act_as
+from coalition_tui.client.endpoints import HomeHost, endpoint_for
+from coalition_tui.client.failures import pauses
+from coalition_tui.client.link import Link
+from coalition_tui.local.home import Home
+from coalition_tui.local.host_process import running_host
+from coalition_tui.local.settings import load_settings
+from coalition_tui.protocol import limits
+from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.reports import CallReport, SpanReport, WholeCall
+from coalition_tui.runner.reporter import Reporter, is_own_host
+
+log = logging.getLogger("coalition")
+Made = Callable[[], Iterable[CallReport | SpanReport]]
+
+_PAUSE_SECONDS = 0.05
+_MOST_WAITING = 20_000
+_LONGEST_DRAIN_SECONDS = 60
+_HOST_START_SECONDS = 8
+
+
+class _NoThreads(ThreadPoolExecutor):
+    """Python starts no thread while it exits, which is when the last reports go. This loop has nobody to hold up."""
+
+    def submit(self, work: Callable[..., Any], /, *arguments: Any, **named: Any) -> Future[Any]:
+        done: Future[Any] = Future()
+        done.set_result(work(*arguments, **named))
+        return done
+
+
+class Sender:
+    def __init__(self, agent: str, room: str, *, trust_host: bool, each_round: Made = tuple) -> None:
+        self._agent = agent
+        self._room = room
+        self._trust_host = trust_host
+        self._each_round = each_round
+        self._waiting: deque[Made] = deque(maxlen=_MOST_WAITING)
+        self._running: dict[str, CallReport] = {}
+        self._is_closing = False
+        self._host_is_starting = True
+        self._thread = threading.Thread(target=self._run, name="coalition", daemon=True)
+        self._thread.start()
+
+    def add(self, make: Made) -> None:
+        """`make` is called later, on the sender's thread."""
+        self._waiting.append(make)
+
+    def close(self, last_words_seconds: float = 1) -> None:
+        """It waits that long for the last reports, and longer only for a local host that it has started."""
+        self._is_closing = True
+        deadline = time.monotonic() + _HOST_START_SECONDS
+        while self._host_is_starting and self._thread.is_alive() and time.monotonic() < deadline:
+            self._thread.join(_PAUSE_SECONDS)
+        self._thread.join(last_words_seconds)
+
+    def _run(self) -> None:
+        try:
+            with asyncio.Runner() as runner:
+                runner.get_loop().set_default_executor(_NoThreads())
+                runner.run(self._send())
+        except CoalitionError as error:
+            log.warning("Coalition shows no calls of %s: %s", self._agent, error.message)
+        except Exception:
+            log.warning("Coalition shows no more calls of %s.", self._agent, exc_info=True)
+
+    async def _join(self) -> tuple[Link, bool]:
+        """The agent's link, and whether the host is this home's."""
+        home = Home.find()
+        settings = load_settings(home)
+        endpoint = endpoint_for(home, settings)
+        self._host_is_starting = isinstance(endpoint, HomeHost) and running_host(home) is None
+        waits = pauses()
+        while True:
+            try:
+                link = await act_as(Link(endpoint), home, settings, self._agent, room=self._room, create=True)
+                return link, await is_own_host(link, home)
+            except CoalitionError as error:
+                if self._is_closing or not error.retryable:
+                    raise
+            finally:
+                self._host_is_starting = False
+            await asyncio.sleep(min(1, next(waits)))
+
+    async def _send(self) -> None:
+        link, is_at_home = await self._join()
+        reporter = Reporter(link, self._room, host_is_trusted=self._trust_host or is_at_home)
+        reporting = asyncio.create_task(reporter.run())
+        renewed = time.monotonic()
+        while not self._is_closing:
+            self._take(reporter)
+            if time.monotonic() - renewed > limits.LEASE_SECONDS / 3:
+                renewed = time.monotonic()
+                for call in self._running.values():
+                    reporter.add(call)
+            await asyncio.sleep(_PAUSE_SECONDS)
+        self._take(reporter)
+        for call in self._running.values():
+            whole = (call.whole or WholeCall()).but(result="(The program ended before this call did.)")
+            reporter.add(call.but(status="failed", whole=whole))
+        await reporter.drain(_LONGEST_DRAIN_SECONDS)
+        reporting.cancel()
+        await link.close()
+
+    def _take(self, reporter: Reporter) -> None:
+        self._waiting.append(self._each_round)
+        for _ in range(len(self._waiting)):
+            try:
+                for report in self._waiting.popleft()():
+                    reporter.add(self._noted(report))
+            except Exception:
+                log.debug("A call could not be reported.", exc_info=True)
+
+    def _noted(self, report: CallReport | SpanReport) -> CallReport | SpanReport:
+        if isinstance(report, CallReport) and report.status == "started":
+            self._running[report.id] = report.but(leased=True)
+            return self._running[report.id]
+        self._running.pop(report.id, None)
+        return report

@@ -1,0 +1,131 @@
+"""`watch`, the span processor, the decorator, `tap` and `calls`, on a local host that they start themselves."""
+
+import json
+import random
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from mcp import Client, StdioServerParameters
+
+from tests.support.processes import COALITION
+from tests.support.waiting import until
+
+pytestmark = pytest.mark.system
+SUPPORT = Path(__file__).parents[1] / "support"
+FRAMEWORKS = ["pydantic-ai", "langchain"]
+DECORATED = """
+import asyncio
+from coalition_tui.client import traced
+
+class Unprintable:
+    def __repr__(self):
+        raise ValueError
+
+@traced
+def inner(thing):
+    return b"\\x00\\xff" * 9
+
+@traced(name="outer")
+async def outer(key):
+    inner(Unprintable())
+    raise KeyError(key)
+
+try:
+    asyncio.run(outer("MARKER"))
+except KeyError as error:
+    print("its own error", error)
+"""
+
+
+async def calls(machine, *options):
+    done = await machine.run("calls", "lobby", "--json", *options)
+    assert done.status == 0, done.err
+    return sorted(map(json.loads, done.out.splitlines()), key=lambda call: call["at"])
+
+
+def python(machine, *arguments, **options):
+    command = [sys.executable, *map(str, arguments)]
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return machine.adopt(subprocess.Popen(command, env=machine.environment(), **streams, **options))
+
+
+@pytest.mark.parametrize("way", ["export", "processor"])
+@pytest.mark.parametrize("framework", FRAMEWORKS)
+async def test_watching_an_instrumented_agent_shows_its_calls_whole(machine, framework, way):
+    done = await machine.run("watch", "--as", "weather", sys.executable, SUPPORT / "traced_agents.py", framework, way)
+    assert done.status == 1 and "No span" not in done.err
+    asked, oslo, _, atlantis = await calls(machine)
+    assert asked["tool"].startswith("own:model:") and asked["tokens"] > 0
+    assert (oslo["tool"], oslo["status"], oslo["source"]) == ("own:get_weather", "done", "reported")
+    assert "Oslo" in json.dumps(oslo["arguments"]) and "Snow in Oslo" in json.dumps(oslo["result"])
+    assert atlantis["status"] == "failed" and "no such city" in atlantis["result"]
+    assert oslo["parent"] == asked["parent"] is not None
+    assert await calls(machine, "--failed", "--tool", "get_weather", "--grep", "SUCH CITY") == [atlantis]
+    (listed,) = (await machine.run("agents", "--json")).json()["agents"]
+    assert listed["tokens"] > asked["tokens"]
+
+
+@pytest.mark.parametrize("framework", FRAMEWORKS)
+async def test_a_hung_call_shows_and_fails_once_its_program_is_killed(machine, tmp_path, framework):
+    (tmp_path / "hang").touch()
+    agent = python(machine, SUPPORT / "traced_agents.py", framework, "processor", cwd=tmp_path)
+    await machine.owner()
+
+    async def statuses():
+        return [call["status"] for call in await calls(machine, "--tool", "get_weather")]
+
+    assert await until(statuses) == ["started"]
+    agent.kill()
+    await until(lambda: calls(machine, "--failed"))
+
+
+async def test_watch_says_what_a_silent_program_lacks_and_keeps_its_status(machine):
+    done = await machine.run("watch", "--", "sh", "-c", "echo out; exit 4")
+    assert (done.status, done.out) == (4, "out\n")
+    assert "No span has come" in done.err and "tracer provider" in done.err
+
+
+async def test_decorated_functions_nest_and_capture_off_erases_them_from_every_file(machine):
+    out, _ = python(machine, "-c", DECORATED).communicate()
+    assert out == "its own error 'MARKER'\n"
+    outer, inner = sorted(await calls(machine), key=lambda call: call["tool"], reverse=True)
+    assert (outer["arguments"], outer["status"], inner["parent"]) == ({"key": "MARKER"}, "failed", outer["call"])
+    assert inner["result"].startswith("[18 bytes of binary data")
+    await (await machine.owner()).ok("PUT", "/v1/members/agent/capture", {"on": False})
+    assert [file.name for file in machine.home.glob("coalition.db*") if b"MARKER" in file.read_bytes()] == []
+
+
+@pytest.mark.parametrize("trouble", ["stalled", "broken config"])
+async def test_the_decorator_neither_waits_for_the_host_nor_raises(machine, trouble):
+    if trouble == "stalled":
+        (await machine.serve()).send_signal(signal.SIGSTOP)
+    else:
+        machine.configure("oops")
+    out, err = python(machine, "-c", DECORATED).communicate(timeout=15)
+    assert out == "its own error 'MARKER'\n" and "Traceback" not in err
+
+
+async def test_tap_passes_any_bytes_and_the_exit_status(machine):
+    noise = random.Random(1).randbytes(3_000_000) + b'\n{"id": [], "method": "tools/call", "params": 3}\r\n{"id": []}'
+    command = [COALITION, "tap", "--", "sh", "-c", "cat; echo said >&2; exit 5"]
+    done = subprocess.run(command, input=noise, capture_output=True, env=machine.environment())  # noqa: ASYNC221
+    assert (done.returncode, done.stdout == noise, done.stderr) == (5, True, b"said\n")
+    await until(lambda: calls(machine))
+
+
+@pytest.mark.parametrize("mode", ["legacy", "auto"])
+async def test_tap_reports_a_clients_calls_with_their_frames(machine, mode):
+    arguments = ["tap", "--", sys.executable, str(SUPPORT / "lent_server.py")]
+    server = StdioServerParameters(command=COALITION, args=arguments, env=machine.environment())
+    async with Client(server, mode=mode) as client:
+        await client.call_tool("work", {"path": "a.py", "words": "x" * 2_000_000})
+        await client.call_tool("work", {"path": "b.py", "trouble": "error"})
+    await until(lambda: calls(machine, "--failed"))
+    done, failed = await calls(machine)
+    assert (done["seat"], done["tool"], done["status"]) == ("lent-server", "own:work", "done")
+    assert "bytes were cut here" in done["result"]
+    assert failed["arguments"] == {"path": "b.py", "trouble": "error"}
+    assert [json.loads(frame[2:])["jsonrpc"] for frame in failed["frames"].split("\n")] == ["2.0", "2.0"]
