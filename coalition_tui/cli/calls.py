@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from coalition_tui.cli.place import Place
-from coalition_tui.cli.shared import Agent, AsJson, Room, Server, note, print_json
+from coalition_tui.cli.shared import Agent, AsJson, Server, note, print_json
 from coalition_tui.protocol import limits
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ _WHOLES_AT_ONCE = 50
 
 @commands.command()
 def calls(
-    room: Room,
+    room: Annotated[str, typer.Argument(metavar="[ROOM]", help="The room's id.")] = "lobby",
     seat: Annotated[str | None, typer.Option(metavar="ID", help="Only this agent's.")] = None,
     tool: Annotated[str | None, typer.Option(metavar="NAME", help="Only this tool's, such as own:Bash.")] = None,
     failed: Annotated[bool, typer.Option("--failed", help="Only those that failed.")] = False,
@@ -39,12 +39,10 @@ def calls(
     from coalition_tui.cli.tail import warn_of_typos
     from coalition_tui.protocol.activity import CallQuery
 
-    if tool and ":" not in tool:
-        tool = f"own:{tool}"
-    query = CallQuery(seat=seat, tool=tool, failed=failed, routine=routine, grep=grep, slowest=slowest)
-
     async def run() -> None:
         async with Place.find(server=server).link(agent) as link:
+            named = tool and await _in_full(link, room, seat, tool)
+            query = CallQuery(seat=seat, tool=named, failed=failed, routine=routine, grep=grep, slowest=slowest)
             found = await _read(link, room, query, count or limits.SEQ_MAX, whole=as_json)
             if not found and (seat or tool):
                 await warn_of_typos(link, room, query)
@@ -55,6 +53,16 @@ def calls(
                 print(_line(call))
 
     asyncio.run(run())
+
+
+async def _in_full(link: "Link", room: str, seat: str | None, tool: str) -> str:
+    """A tool may be named without its `own:` or `mcp:`."""
+    from coalition_tui.client.room import RoomClient
+    from coalition_tui.protocol.activity import CallFilter
+
+    known = [one.tool for one in (await RoomClient(link, room).figures(CallFilter(seat=seat))).tools]
+    alike = (name for name in known if tool in (name, name.partition(":")[2]))
+    return next(alike, tool if ":" in tool else f"own:{tool}")
 
 
 async def _read(

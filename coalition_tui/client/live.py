@@ -3,7 +3,7 @@
 import asyncio
 from bisect import bisect_left
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import aclosing
 from typing import Any
 
@@ -33,6 +33,8 @@ class LiveRoom:
         self.messages: list[Message] = []
         self.more_before = self.more_after = False
         self.first_unread: int | None = None
+        self.author: str | None = None
+        """If set, `messages` holds only this member's."""
         self.calls: deque[Call] = deque(maxlen=_CALLS)
         """The calls that ended last, newest first, without the runners' routine."""
         self.holding = False
@@ -49,12 +51,23 @@ class LiveRoom:
         # The state comes first. Pages are then at least as new, and the stream replays over them harmlessly.
         live = cls(client, room_fold, await (client if may_start else client.unasked).view())
         await asyncio.gather(live.load_newest(), live._load_calls())
-        candidates = live.messages
-        if live.more_before and live.read < live.messages[0].seq:
-            candidates = [*(await client.messages(after=live.read)).messages, *candidates]
-        unread = (m.seq for m in candidates if m.seq > live.read and m.author.id != live.you)
-        live.first_unread = next(unread, None)
+        await live.find_first_unread()
         return live
+
+    async def find_first_unread(self) -> None:
+        candidates = self.messages
+        if not self.holds_all_after(self.read):
+            candidates = [*(await self._client.messages(after=self.read)).messages, *candidates]
+        unread = (one.seq for one in candidates if one.seq > self.read and one.author.id != self.you)
+        self.first_unread = next(unread, None)
+
+    def holds_all_after(self, seq: int) -> bool:
+        """Whether the window begins no later than the first message after that event."""
+        return not self.more_before or self.messages[0].seq <= seq
+
+    async def show_only(self, author: str | None) -> None:
+        self.author = author
+        await self.load_newest()
 
     async def follow(self, on_change: Callable[[list[Event]], None], on_state: OnState | None = None) -> None:
         async with aclosing(self._client.frames(self.room.seq, on_state)) as stream:
@@ -122,20 +135,22 @@ class LiveRoom:
         if len(self._parents) >= limits.PAGE_MAX:
             del self._parents[next(iter(self._parents))]
         self._parents[seq] = None
-        await self._load(lambda page: self._parents.update({m.seq: m for m in page.messages}), after=seq - 1, limit=1)
+        await self._load(
+            lambda page: self._parents.update({m.seq: m for m in page.messages}), after=seq - 1, limit=1, author=None
+        )
         return True
 
-    async def mark_read(self, seq: int) -> None:
-        if seq > self.read:
-            await self._client.unasked.change_me(read=seq)
-            self.read = max(self.read, seq)
+    async def mark_read(self, seq: int, seen: Collection[int]) -> None:
+        """Mentions and answers stay in Needs you unless they are among `seen`."""
+        await self._client.unasked.change_me(read=seq, seen=list(seen)[: limits.PAGE_MAX])
+        self.read = max(self.read, seq)
 
     async def _load(self, use: Callable[[MessagePage], None], **query: Any) -> None:
         """A page can be older than events that came while it travelled, so those are applied again."""
         missed: list[Event] = []
         self._during_fetch.append(missed)
         try:
-            use(await self._client.messages(**query))
+            use(await self._client.messages(**{"author": self.author, **query}))
         finally:
             self._during_fetch = [other for other in self._during_fetch if other is not missed]
         for event in missed:
@@ -173,6 +188,8 @@ class LiveRoom:
                 self.messages[at] = fold.change_message(self.messages[at], event)
             if parent := self._parents.get(seq):
                 self._parents[seq] = fold.change_message(parent, event)
+        elif self.author not in (None, event.author.id):
+            return
         elif not self.more_after and not (self.messages and seq <= self.messages[-1].seq):
             if len(self.messages) >= WINDOW and self.holding:
                 self.more_after = True

@@ -8,6 +8,7 @@ from urllib.parse import quote
 from coalition_tui.client.link import Link, OnState
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.activity import CallFilter, CallPage, Figures, Made
+from coalition_tui.protocol.digest import Digest
 from coalition_tui.protocol.events import Event
 from coalition_tui.protocol.ids import parse_id
 from coalition_tui.protocol.views import Admission, EventPage, Frame, Invited, Message, MessagePage, RoomView
@@ -52,9 +53,19 @@ class RoomClient:
         await self.request("PATCH", "", {"settings": settings})
 
     async def change_me(
-        self, *, name: str | None = None, status: str | None = None, read: int | None = None, anyway: bool = False
+        self,
+        *,
+        name: str | None = None,
+        status: str | None = None,
+        read: int | None = None,
+        seen: list[int] | None = None,
+        anyway: bool = False,
     ) -> None:
-        await self.request("PATCH", "/me", {"name": name, "status": status, "read": read, "anyway": anyway})
+        body = {"name": name, "status": status, "read": read, "anyway": anyway}
+        await self.request("PATCH", "/me", body if seen is None else body | {"seen": seen})
+
+    async def digest(self, after: int) -> Digest:
+        return Digest(**await self.request("GET", "/digest", after=after))
 
     async def add_member(
         self, member: str, kind: Literal["human", "agent"], *, name: str | None = None, purpose: str | None = None
@@ -109,9 +120,16 @@ class RoomClient:
         return Message(**await self.request("DELETE" if remove else "PUT", path))
 
     async def messages(
-        self, *, before: int | None = None, after: int | None = None, query: str | None = None, limit: int = limits.PAGE
+        self,
+        *,
+        before: int | None = None,
+        after: int | None = None,
+        query: str | None = None,
+        author: str | None = None,
+        limit: int = limits.PAGE,
     ) -> MessagePage:
-        return MessagePage(**await self.request("GET", "/messages", before=before, after=after, q=query, limit=limit))
+        page = await self.request("GET", "/messages", before=before, after=after, q=query, author=author, limit=limit)
+        return MessagePage(**page)
 
     async def event_page(self, after: int, limit: int) -> list[Event]:
         return EventPage(**await self.request("GET", "/events", after=after, limit=limit)).events

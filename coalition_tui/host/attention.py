@@ -8,9 +8,10 @@ from coalition_tui.host.caller import Caller
 from coalition_tui.host.execute import rooms_of
 from coalition_tui.host.host import Host
 from coalition_tui.host.runs import answers_for
+from coalition_tui.host.unseen import Mentions, mentions_of, unseen_mentions
 from coalition_tui.host.work import needs
 from coalition_tui.host.work.controls import team_of
-from coalition_tui.host.work.records import work_in
+from coalition_tui.host.work.records import is_only_traced, work_in
 from coalition_tui.protocol import clock
 from coalition_tui.protocol.activity import Call, CallFilter
 from coalition_tui.protocol.personal import NeedsYou, Personal
@@ -46,6 +47,7 @@ class _Question(NamedTuple):
     behind: dict[str, int]
     heard: dict[str, list[int]]
     answers: list[int]
+    mentions: Mentions
 
 
 def _look_up(database: Database, room: Room, member: str, question: _Question) -> _Unread:
@@ -59,10 +61,10 @@ def _look_up(database: Database, room: Room, member: str, question: _Question) -
                     unheard[agent] = worded
                     break
                 searched[agent] = worded.message.worded
-    if room.last_said <= question.read:
+    if room.last_said <= question.read and not (question.answers or question.mentions.passed):
         return _Unread(0, [], [], unheard, searched)
     count = queries.unread_count(database, room.id, member, question.read)
-    mentions = queries.mentions(database, room.id, member, question.read)
+    mentions = unseen_mentions(database, room.id, member, question.read, question.mentions)
     found = (queries.message(database, room.id, seq) for seq in question.answers)
     answers = [message for message in found if message and not message.deleted and message not in mentions]
     return _Unread(count, mentions, answers, unheard, searched)
@@ -125,6 +127,7 @@ class Attention:
             )
             for agent, (m, worded_at) in unread.unheard.items()
             if clock.seconds_between(worded_at, now) >= UNHEARD_SECONDS
+            and not is_only_traced(self._host.records, room.id, agent)
         ]
         for call in await self._long_calls(room, now):
             text = f"{call.seat}'s {call.tool} is running unusually long"
@@ -141,8 +144,9 @@ class Attention:
         heard = {m.id: max(delivered[m.id], m.joined) for m in room.members if m.id in delivered}
         behind = {agent: seq for agent, seq in heard.items() if seq < room.last_steering}
         in_mid_turn = {agent: work.heard for agent, work in work_in(self._host.records, room).items()}
-        answers = [seq for seq in answers_for(self._host.records, room.id, self._member) if seq > read]
-        moment = _Question(room.last_said, read, behind, in_mid_turn, answers)
+        answers = answers_for(self._host.records, room.id, self._member)
+        mentions = mentions_of(self._host.records, room.id, self._member)
+        moment = _Question(room.last_said, read, behind, in_mid_turn, answers, mentions)
         if room.id not in self._unread or self._unread[room.id][0] != moment:
             searched = self._unread[room.id][1].searched if room.id in self._unread else {}
             starts = {agent: max(seq, searched.get(agent, 0)) for agent, seq in behind.items()}

@@ -7,6 +7,7 @@ from coalition_tui.host.records import Identity, Records
 from coalition_tui.host.tokens import own_agent
 from coalition_tui.host.witness import Observation
 from coalition_tui.host.work.entries import EntryWriter
+from coalition_tui.host.work.intake import public_name
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.activity import Capture
 from coalition_tui.protocol.call_text import as_kept, call_title
@@ -26,7 +27,7 @@ def is_on(host: Host, records: Records, member: str) -> bool:
 
 def keep(host: Host, agent: str, room: str, seen: Observation, tool: str, arguments: object, result: object) -> None:
     texts = (as_kept(arguments), as_kept(result))
-    host.circles.note(room, agent, tool, texts)
+    host.circles.note(room, agent, public_name(tool), texts)
     if not is_on(host, host.records, agent):
         return
     shown = {name: value for name, value in arguments.items() if name != "room"} if isinstance(arguments, dict) else {}

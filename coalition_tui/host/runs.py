@@ -10,10 +10,11 @@ from coalition_tui.host.records import Record, Records
 from coalition_tui.host.tokens import own_agent
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.masking import masked
-from coalition_tui.protocol.runs import Failure, Run, RunEnd, Runs
+from coalition_tui.protocol.runs import Failure, Finish, Run, RunEnd, Runs
 from coalition_tui.protocol.views import Room
 
 _FAILURES_KEPT = 10
+_FINISHES_KEPT = 10
 _ANSWERS_KEPT = 20
 
 
@@ -70,6 +71,9 @@ async def end(host: Host, caller: Caller, room: str, how: RunEnd) -> None:
         if how.failure:
             failure = Failure(orders=run.orders, reason=how.failure, words=masked(how.words), at=batch.now)
             runs = runs.but(failures=[*runs.failures, failure][-_FAILURES_KEPT:])
+        elif not how.dropped:
+            finish = Finish(order=run.orders[-1], answer=how.answer, at=batch.now)
+            runs = runs.but(finished=[*runs.finished, finish][-_FINISHES_KEPT:])
         _store(batch, room, caller.id, runs.but(current=None))
         if how.answer:
             note_answer(batch, room, caller.id, run.orders, how.answer)

@@ -30,10 +30,16 @@ def with_receipts(host: Host, room: Room, messages: list[Message]) -> list[Messa
 
 
 async def message_page(
-    host: Host, room: Room, query: str | None, before: int | None, after: int | None, limit: int
+    host: Host,
+    room: Room,
+    query: str | None,
+    before: int | None,
+    after: int | None,
+    limit: int,
+    author: str | None = None,
 ) -> MessagePage:
     if query is None:
-        page = await host.commits.read(queries.messages, room.id, before, after, limit)
+        page = await host.commits.read(queries.messages, room.id, before, after, limit, author)
     else:
         page = await host.commits.read(queries.search, room.id, query, before, after, limit)
     return page.but(messages=with_receipts(host, room, page.messages))

@@ -11,7 +11,14 @@ _BYTES_SHOWN = 32
 def _stand_in(value: object) -> object:
     if isinstance(value, bytes | bytearray | memoryview):
         return f"[{len(value):,} bytes of binary data, which begin {bytes(value[:_BYTES_SHOWN]).hex(' ')}]"
-    return repr(value)
+    return _described(value)
+
+
+def _described(value: object) -> str:
+    try:
+        return repr(value)
+    except Exception:
+        return f"<{type(value).__name__}>"
 
 
 def as_kept(value: object) -> str:
@@ -23,7 +30,7 @@ def as_kept(value: object) -> str:
     try:
         return json.dumps(value, ensure_ascii=False, default=_stand_in)
     except (TypeError, ValueError, RecursionError):
-        return repr(value)
+        return _described(value)
 
 
 def structure_in(text: object) -> object:

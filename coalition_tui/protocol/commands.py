@@ -127,6 +127,10 @@ class ChangeMe(Worded):
     name: Name | None = None
     status: Status | None = None
     read: Seq | None = None
+    seen: Annotated[
+        list[Seq] | None,
+        Field(max_length=limits.PAGE_MAX, description="If given, only these mentions and answers leave Needs you"),
+    ] = None
 
     def words(self) -> list[str] | None:
         return _present(self.name, self.status)

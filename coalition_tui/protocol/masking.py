@@ -31,6 +31,10 @@ _PATTERNS = [
         ("pass", "secret", "token", "key"),
         re.compile(rf"""(?i)((?:{_NAMES})\\?["']? ?[:=] ?\\?["']?)(?![./~])(?={_VALUE}{{0,200}}\d){_VALUE}{{8,}}"""),
     ),
+    (
+        ("pass", "secret", "token", "key"),
+        re.compile(rf"""(?i)((?:{_NAMES})\\?["']? ?[:=] ?\\?["'])(?![./~]){_VALUE}{{16,}}(?=\\?["'])"""),
+    ),
 ]
 
 

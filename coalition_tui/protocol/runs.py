@@ -21,6 +21,7 @@ class RunEnd(Input):
     failure: Annotated[Status | None, Field(description="Why it did not finish")] = None
     words: Annotated[str, Field(max_length=2000, description="The agent's own words on that, for its owner alone")] = ""
     answer: Annotated[Seq | None, Field(description="The message that holds its answer")] = None
+    dropped: Annotated[bool, Field(description="It was interrupted, and has neither finished nor failed")] = False
     started: Annotated[bool, Field(description="False if nothing ran, so that the orders are still open")] = True
 
 
@@ -31,10 +32,17 @@ class Failure(Shape):
     at: str
 
 
+class Finish(Shape):
+    order: int
+    answer: int | None = None
+    at: str
+
+
 class Runs(Shape):
     taken: Annotated[int, Field(description="The orders up to this event have had their run")] = 0
     current: Run | None = None
     failures: list[Failure] = []
+    finished: list[Finish] = []
     retry: Annotated[list[int], Field(description="The orders that the agent's owner wants run again")] = []
 
 

@@ -39,7 +39,9 @@ class Span:
     error: str | None = None
 
     def first(self, names: tuple[str, ...]) -> object:
-        return next((self.attributes[name] for name in names if name in self.attributes), None)
+        value = next((self.attributes[name] for name in names if name in self.attributes), None)
+        was_cut = isinstance(value, str) and len(value) == limits.EXPORTED_VALUE
+        return f"{value}\n[all that followed was cut by the program's exporter]" if was_cut else value
 
     @property
     def is_of_a_model(self) -> bool:
@@ -111,5 +113,7 @@ def error_in(is_error: bool, message: str, exception: Mapping[str, object], kind
     if not (is_error or kind):
         return None
     trace = str(exception.get("exception.stacktrace", ""))
-    summary = message or str(exception.get("exception.message") or kind or "It failed.")
-    return trace if summary in trace else f"{summary}\n{trace}".strip()
+    raised = ": ".join(str(exception[name]) for name in ("exception.type", "exception.message") if exception.get(name))
+    is_told_again = "Traceback (most recent" in message and trace
+    summary = (raised if is_told_again else message or raised) or str(kind or "It failed.")
+    return f"{summary}\n\n{trace}".strip()

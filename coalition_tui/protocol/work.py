@@ -125,7 +125,7 @@ class Spender(Shape):
 
 class Team(Shape):
     agents: list[Teammate]
-    traced: Annotated[list[Spender], Field(description="Your agents whose reported calls have named tokens")] = []
+    traced: Annotated[list[Spender], Field(description="Your agents whose calls are traced or tapped")] = []
 
 
 class FileChange(Shape):

@@ -49,7 +49,7 @@ class Outcomes:
             self._progress.say(ending)
             self._progress.note("note", _NOTES[ending])
         self._progress.end_turn("idle")
-        await self._line.end_run(RunEnd(answer=posted.seq))
+        await self._line.end_run(RunEnd(answer=posted.seq, dropped=ending != "finished"))
         await self._voice.set_status(STOPPED if posted.was_stopped else "")
         self._journal.clear()
 

@@ -1,10 +1,12 @@
 """The app in a browser: textual-serve's terminal, behind a one-time address, a cookie and an Origin check."""
 
 import asyncio
+import math
 import secrets
 import shlex
 import signal
 import sys
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -13,7 +15,7 @@ from urllib.parse import urlsplit
 import textual_serve
 from starlette.applications import Starlette
 from starlette.requests import HTTPConnection, Request
-from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
+from starlette.responses import FileResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.routing import Mount, Route, WebSocketRoute
 from starlette.staticfiles import StaticFiles
 from starlette.types import Receive, Scope, Send
@@ -23,36 +25,14 @@ from textual_serve.download_manager import DownloadManager
 
 from coalition_tui.server.listening import Listen, answering
 
-_PAGE = """<!doctype html>
-<html lang="en"><head><meta charset="utf-8"><title>Coalition</title><link rel="icon" href="data:,">
-<link rel="stylesheet" href="static/css/xterm.css">
-<style>
-@font-face {{ font-family: "Roboto Mono"; src: url(static/fonts/RobotoMono-VariableFont_wght.ttf); }}
-html, body {{ margin: 0; height: 100%; background: #14171f; overflow: hidden; }}
-#ended {{ display: none; position: fixed; inset: 40% 0 auto; padding: 1em; text-align: center; z-index: 20;
-  color: #dce1ec; background: #1e232e; font: 16px monospace; }}
-body.-closed #ended {{ display: block; }}
-</style><script src="static/js/textual.js"></script></head>
-<body><div id="ended">The app has ended. Reload this page to start it again.</div>
-<div id="terminal" class="textual-terminal" data-font-size="15"></div>
-<script nonce="{nonce}">
-// Cookies are shared by every port of a host name, and this storage is not. The socket needs both.
-if (location.hash) localStorage.setItem("key", location.hash.slice(1));
-history.replaceState(null, "", "./");
-const address = new URL("socket", location.href);
-address.protocol = address.protocol.replace("http", "ws");
-document.getElementById("terminal").dataset.sessionWebsocketUrl = address.href;
-const Plain = WebSocket;
-window.WebSocket = class extends Plain {{
-  constructor(url) {{ super(url, [localStorage.getItem("key") || "none"]); }}
-}};
-new MutationObserver((changes, observer) => {{
-  const keys = document.querySelector(".-first-byte .xterm-helper-textarea");
-  if (keys) {{ keys.focus(); observer.disconnect(); }}
-}}).observe(document.body, {{ attributes: true }});
-</script></body></html>"""
+_PAGE = Path(__file__).with_name("page")
+_SIGNED_OUT = (
+    "This browser is not signed in, and each address works only once.\n"
+    "A new one now stands in the terminal where `coalition web` runs. Open that.\n"
+)
+_ANNOUNCE_EVERY_SECONDS = 5
 _POLICY = (
-    "default-src 'none'; script-src 'self' 'nonce-{nonce}'; style-src 'self' 'unsafe-inline'; font-src 'self'; "
+    "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; font-src 'self'; "
     "img-src 'self' data:; connect-src 'self'; frame-ancestors 'none'; base-uri 'none'"
 )
 
@@ -62,29 +42,44 @@ def _same(given: str, secret: str | None) -> bool:
 
 
 class _Site:
-    def __init__(self, listen: Listen, port: int, arguments: list[str]) -> None:
-        self.code: str | None = secrets.token_hex(24)
+    def __init__(self, listen: Listen, port: int, arguments: list[str], announce: Callable[[str], None]) -> None:
+        self._code: str | None = None
+        self._announce = announce
+        self._announced_at = -math.inf
+        self._address = (listen.public_url or listen.url(port)).rstrip("/")
         self._listen = listen
         self._command = shlex.join([sys.executable, "-P", "-m", "coalition_tui", *arguments])
         self._cookie = (f"coalition-{port}", secrets.token_hex(24))
         self._socket_key = secrets.token_hex(24)
         static = StaticFiles(directory=Path(textual_serve.__file__).with_name("static"))
         self._inside = Starlette(
-            routes=[Route("/", self._page), WebSocketRoute("/socket", self._terminal), Mount("/static", static)]
+            routes=[
+                Route("/", self._page),
+                Route("/page.js", FileResponse(_PAGE / "page.js", headers={"Cache-Control": "no-store"})),
+                WebSocketRoute("/socket", self._terminal),
+                Mount("/static", static),
+            ]
         )
+
+    def offer_a_way_in(self) -> None:
+        """Only whoever can read this program's output learns it, as with the first."""
+        if self._code is None or time.monotonic() - self._announced_at > _ANNOUNCE_EVERY_SECONDS:
+            self._code = self._code or secrets.token_hex(24)
+            self._announced_at = time.monotonic()
+            self._announce(f"{self._address}/?once={self._code}")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         visitor = HTTPConnection(scope)
         answer: Response | Starlette = PlainTextResponse("Open the address that `coalition web` printed.\n", 403)
         if self._is_our_site(visitor):
-            if _same(visitor.cookies.get(self._cookie[0], ""), self._cookie[1]):
-                answer = self._inside
-            elif (
-                scope["type"] == "http"
-                and scope["method"] == "GET"
-                and _same(visitor.query_params.get("once", ""), self.code)
-            ):
+            wants_the_page = scope["type"] == "http" and (scope["method"], scope["path"]) == ("GET", "/")
+            if wants_the_page and _same(visitor.query_params.get("once", ""), self._code):
                 answer = self._let_in()
+            elif _same(visitor.cookies.get(self._cookie[0], ""), self._cookie[1]):
+                answer = self._inside
+            elif wants_the_page:
+                self.offer_a_way_in()
+                answer = PlainTextResponse(_SIGNED_OUT, 403)
         await answer(scope, receive, send)
 
     def _is_our_site(self, visitor: HTTPConnection) -> bool:
@@ -98,22 +93,25 @@ class _Site:
         return known_name and (origin in ours or (origin is None and visitor.scope["type"] == "http"))
 
     def _let_in(self) -> Response:
-        self.code = None
+        """The browser that was let in before is signed out."""
+        self._code = None
+        self._cookie = (self._cookie[0], secrets.token_hex(24))
+        self._socket_key = secrets.token_hex(24)
         response = RedirectResponse(f"./#{self._socket_key}", 303)
         secure = (self._listen.public_url or "").startswith("https://")
         response.set_cookie(*self._cookie, httponly=True, samesite="lax", secure=secure)
         return response
 
     async def _page(self, request: Request) -> Response:
-        nonce = secrets.token_hex(12)
-        headers = {"Content-Security-Policy": _POLICY.format(nonce=nonce), "Cache-Control": "no-store"}
-        return HTMLResponse(_PAGE.format(nonce=nonce), headers=headers)
+        headers = {"Content-Security-Policy": _POLICY, "Cache-Control": "no-store"}
+        return FileResponse(_PAGE / "index.html", headers=headers)
 
     async def _terminal(self, socket: WebSocket) -> None:
         if not _same(socket.headers.get("sec-websocket-protocol", ""), self._socket_key):
             await socket.close()
             return
-        await socket.accept(self._socket_key)
+        key = self._socket_key
+        await socket.accept(key)
 
         async def write(data: bytes | str) -> None:
             with suppress(WebSocketDisconnect, RuntimeError):
@@ -134,6 +132,8 @@ class _Site:
         try:
             with suppress(RuntimeError, ValueError):
                 async for message in socket.iter_json():
+                    if key != self._socket_key:
+                        break
                     await _pass_on(message, app, socket)
         finally:
             await app.stop()
@@ -160,7 +160,7 @@ async def serve_app(listen: Listen, arguments: list[str], announce: Callable[[st
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
     with listen.bind() as listener:
         port = listener.getsockname()[1]
-        site = _Site(listen, port, arguments)
+        site = _Site(listen, port, arguments, announce)
         async with answering(site, listener, listen):
-            announce(f"{(listen.public_url or listen.url(port)).rstrip('/')}/?once={site.code}")
+            site.offer_a_way_in()
             await stop.wait()

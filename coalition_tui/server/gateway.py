@@ -94,7 +94,7 @@ class Gateway:
                 result = await server.call(asked, on_progress)
                 seen.failed = result.is_error
                 seen.result = "error" if result.is_error else "ok"
-                whole = result.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+                whole = result.model_dump(mode="json", by_alias=True, exclude_none=True, exclude={"result_type"})
                 return result
             except (CoalitionError, MCPError) as error:
                 seen.failed = True
@@ -102,7 +102,7 @@ class Gateway:
                 whole = str(error)
                 raise
             finally:
-                capture.keep(host, caller.id, room.id, seen, label.removeprefix("mcp:"), arguments or {}, whole)
+                capture.keep(host, caller.id, room.id, seen, f"{name}.{tool}", arguments or {}, whole)
 
 
 def _shown(declared: types.Tool | None, arguments: dict[str, Any], public: list[str]) -> dict[str, Any]:

@@ -8,10 +8,13 @@ from pydantic import ValidationError
 
 from coalition_tui.host import views
 from coalition_tui.host.call_pages import call_page
+from coalition_tui.host.digest import digest_of
 from coalition_tui.host.work.records import tokens_of
 from coalition_tui.protocol import commands as c
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.activity import CallFilter, CallPage, CallQuery, Figures
+from coalition_tui.protocol.digest import Digest
+from coalition_tui.protocol.ids import parse_id
 from coalition_tui.protocol.views import EventPage, Message, MessagePage, Reaction
 from coalition_tui.server.routing import Limit, SeqInPath, SeqInQuery, room_of, router, run
 from coalition_tui.server.services import behind
@@ -56,9 +59,17 @@ async def read_messages(
     after: SeqInQuery = None,
     limit: Limit = limits.PAGE,
     q: Annotated[str | None, Query(max_length=limits.QUERY)] = None,
+    author: str | None = None,
 ) -> MessagePage:
-    """The newest page unless `after` is given; with `q`, the newest hits. Oldest first."""
-    return await views.message_page(*room_of(request, room), q, before, after, limit)
+    """The newest page unless `after` is given; with `q`, the newest hits, and else with `author`, that member's."""
+    return await views.message_page(*room_of(request, room), q, before, after, limit, author and parse_id(author))
+
+
+@routes.get("/digest")
+async def read_digest(request: Request, room: str, after: SeqInQuery = None) -> Digest:
+    """What has happened after that event, or else since your read mark."""
+    host, found = room_of(request, room)
+    return await digest_of(host, found, behind(request)[1].id, after)
 
 
 @routes.patch("/messages/{seq}")

@@ -5,6 +5,7 @@ from fastapi import Request
 from coalition_tui.host import admission, founding, views
 from coalition_tui.host.attention import Attention
 from coalition_tui.host.execute import rooms_of
+from coalition_tui.host.unseen import note_reading
 from coalition_tui.protocol import commands as c
 from coalition_tui.protocol import payloads as p
 from coalition_tui.protocol.ids import parse_id
@@ -76,8 +77,8 @@ async def change_me(request: Request, room: str, body: c.ChangeMe) -> Member:
     caller = behind(request)[1]
     if body.name is not None or body.status is not None:
         found = (await run(request, room, body)).room
-    if body.read is not None:
-        await host.move_marks(found.id, caller.id, read=min(body.read, found.seq))
+    if body.read is not None or body.seen:
+        await note_reading(host, found.id, caller.id, min(body.read or 0, found.seq), body.seen)
     return _member(request, found, caller.id)
 
 

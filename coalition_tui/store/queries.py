@@ -10,7 +10,7 @@ from coalition_tui.protocol.views import Message, MessagePage, Room
 from coalition_tui.protocol.words import query_terms
 from coalition_tui.room.fold import Fold
 from coalition_tui.store import schema, snapshots
-from coalition_tui.store.database import Database
+from coalition_tui.store.database import Database, marks_for
 
 COUNTED_UP_TO = 1000
 
@@ -64,21 +64,24 @@ def message(database: Database, room: str, seq: int) -> Message | None:
     return Message.model_validate_json(rows[0][0]) if rows else None
 
 
-def _messages(database: Database, room: str, seqs: list[int]) -> list[Message]:
+def messages_at(database: Database, room: str, seqs: list[int]) -> list[Message]:
     if not seqs:
         return []
     sql = f"SELECT body FROM messages WHERE room = ? AND seq IN ({', '.join('?' * len(seqs))}) ORDER BY seq"
     return [Message.model_validate_json(body) for (body,) in database.run(sql, room, *seqs)]
 
 
-def messages(database: Database, room: str, before: int | None, after: int | None, limit: int) -> MessagePage:
+def messages(
+    database: Database, room: str, before: int | None, after: int | None, limit: int, author: str | None = None
+) -> MessagePage:
     """The page that follows `after`, or else the newest one. Oldest first."""
     rows = database.run(
-        "SELECT body FROM messages WHERE room = ? AND seq > ? AND seq < ?"
+        "SELECT body FROM messages WHERE room = ? AND seq > ? AND seq < ? AND author = coalesce(?, author)"
         f" ORDER BY seq {'DESC' if after is None else 'ASC'} LIMIT ?",
         room,
         after or 0,
         limits.SEQ_MAX if before is None else before,
+        author,
         limit + 1,
     )
     page = [Message.model_validate_json(body) for (body,) in rows[:limit]]
@@ -90,7 +93,7 @@ def search(database: Database, room: str, query: str, before: int | None, after:
     terms = query_terms(query)
     newest = limits.SEQ_MAX if before is None else before
     seqs = database.matching(room, terms, after or 0, newest, limit + 1) if terms else []
-    return MessagePage(messages=_messages(database, room, seqs[:limit]), more=len(seqs) > limit)
+    return MessagePage(messages=messages_at(database, room, seqs[:limit]), more=len(seqs) > limit)
 
 
 def said(database: Database, room: str, after: int, last: int, limit: int) -> list[tuple[Event, Message]]:
@@ -137,7 +140,7 @@ def steering_after(database: Database, room: str, author: str, after: int) -> li
         ]
         page = dict(sorted(wordings)[: limits.PAGE])
         # A wording that a later edit replaced comes up again at that edit.
-        current = [message for message in _messages(database, room, list(page.values())) if message.worded in page]
+        current = [message for message in messages_at(database, room, list(page.values())) if message.worded in page]
         if current or not page:
             current.sort(key=lambda message: message.worded)
             return [Worded(message, _worded_at(database, room, message)) for message in current]
@@ -162,8 +165,22 @@ def unread_count(database: Database, room: str, member: str, after: int) -> int:
     return int(rows[0][0])
 
 
-def mentions(database: Database, room: str, member: str, after: int) -> list[Message]:
-    """The newest messages of others that mention the member, a page at most."""
-    sql = "SELECT seq FROM mentions WHERE room = ? AND member = ? AND seq > ? ORDER BY seq DESC LIMIT ?"
-    seqs = {seq for name in (member, EVERYONE) for (seq,) in database.run(sql, room, name, after, limits.PAGE)}
-    return [found for found in _messages(database, room, list(seqs)) if found.author.id != member]
+def mentioning(database: Database, room: str, member: str, after: int, last: int) -> list[int]:
+    """The newest messages between the two that mention the member."""
+    sql = "SELECT seq FROM mentions WHERE room = ? AND member = ? AND seq > ? AND seq <= ? ORDER BY seq DESC LIMIT ?"
+    found = (database.run(sql, room, name, after, last, limits.PAGE_MAX) for name in (member, EVERYONE))
+    return sorted({seq for rows in found for (seq,) in rows})
+
+
+def last_words(database: Database, room: str, after: int) -> list[Message]:
+    """Each author's newest message after that event."""
+    rows = database.run("SELECT max(seq) FROM messages WHERE room = ? AND seq > ? GROUP BY author", room, after)
+    return messages_at(database, room, [seq for (seq,) in rows])
+
+
+def events_of(database: Database, room: str, types: tuple[str, ...], after: int, limit: int) -> list[Event]:
+    """The newest, oldest first."""
+    sql = (
+        f"SELECT body FROM events WHERE room = ? AND seq > ? AND type IN ({marks_for(types)}) ORDER BY seq DESC LIMIT ?"
+    )
+    return [Event.model_validate_json(body) for (body,) in reversed(database.run(sql, room, after, *types, limit))]

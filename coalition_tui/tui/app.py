@@ -60,7 +60,7 @@ class CoalitionApp(AppWithInternals[CoalitionError], inherit_bindings=False):
         ascii_only = session.settings.ascii
         if ascii_only is None:
             ascii_only = not (speaks_utf8() or in_browser)
-        keymap = keymap_for(session.features, session.settings, session.home)
+        keymap = keymap_for(session.features, session.settings, session.home, in_browser=in_browser)
         self.view = View(session, keymap, self.theming.ink, BugLog(session.home), ascii_only, in_browser)
         self.pacer = Pacer(self._paint, self._ask_cursor_position)
         self._first_action = first_action
@@ -150,8 +150,7 @@ class CoalitionApp(AppWithInternals[CoalitionError], inherit_bindings=False):
         self._show_hints()
         for fetch in self.main.fetches():
             self.quietly(fetch)
-        if self.app_focus:
-            self.watcher.mark_read()
+        self.watcher.mark_read(has_focus=self.app_focus)
 
     def _show_hints(self) -> None:
         self.main.show_hints(self.view.keymap.hinted(self.main.scopes, self.context()))
@@ -264,7 +263,9 @@ class CoalitionApp(AppWithInternals[CoalitionError], inherit_bindings=False):
     async def copy(self, text: str) -> None:
         """A program cannot know whether OSC 52 arrived, so this says what was tried and what stands in its way."""
         self.copy_to_clipboard(text)
-        if in_tmux() and not self.view.in_browser and await asyncio.to_thread(tmux_option, "set-clipboard") != "on":
+        if self.view.in_browser:
+            self.say("Copied.")
+        elif in_tmux() and await asyncio.to_thread(tmux_option, "set-clipboard") != "on":
             self.say("tmux drops what programs copy. Run: tmux set -g set-clipboard on", error=True)
         else:
             self.say("Sent to your terminal's clipboard (OSC 52).")

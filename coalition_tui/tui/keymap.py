@@ -1,7 +1,7 @@
 """Which key and which slash command runs which action."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from textual.keys import KEY_ALIASES, Keys
 
@@ -31,7 +31,13 @@ def _textual_name(key: str) -> str | None:
 
 
 class Keymap:
-    def __init__(self, actions: Iterable[Action], rebound: Mapping[str, list[str]], source: object) -> None:
+    def __init__(
+        self,
+        actions: Iterable[Action],
+        rebound: Mapping[str, list[str]],
+        source: object,
+        unusable: Collection[str] = (),
+    ) -> None:
         """A key that the user gives to one action is taken from any other that it would hide."""
         self.actions = {action.id: action for action in actions}
         self.commands = {action.slash: action for action in self.actions.values() if action.slash}
@@ -41,7 +47,7 @@ class Keymap:
         self._bound: dict[tuple[str, str | None], Action] = {}
         for name, action in self.actions.items():
             its_own = [key for key in action.keys if (action.scope, _textual_name(key)) not in taken]
-            self.keys[name] = rebound.get(name, its_own)
+            self.keys[name] = [key for key in rebound.get(name, its_own) if _textual_name(key) not in unusable]
             self._bound |= {(action.scope, _textual_name(key)): action for key in self.keys[name]}
 
     def _check(self, rebound: Mapping[str, list[str]], source: object) -> None:

@@ -11,7 +11,7 @@ from textual.widget import Widget
 
 from coalition_tui.protocol.work import Teammate
 from coalition_tui.tui.action import Action
-from coalition_tui.tui.panes.bars import WIDE, Header, Hints, Reactions
+from coalition_tui.tui.panes.bars import WIDE, Header, Hints, Reactions, UnreadBar
 from coalition_tui.tui.panes.calls import Calls
 from coalition_tui.tui.panes.composer import Composer
 from coalition_tui.tui.panes.sections import SectionPane
@@ -44,18 +44,21 @@ class MainScreen(Screen[None]):
         self.composer = Composer(view.session, view.keymap.commands)
         self.hints = Hints(view)
         self.request_bar = RequestBar(view, id="request-bar")
+        self.unread_bar = UnreadBar(view, id="unread-bar")
         self.team_line = TeamLine(view, id="team-line")
         self.activity: ActivityView | None = None
         self.agents: AgentsView | None = None
         self._sections: dict[str, SectionPane] = {}
         self._body = Container(self.transcript, self.status, self.calls, id="body")
         self._grid_rows = ""
+        self._zoomed: Widget | None = None
         self._front: Widget | None = None
         """On a narrow screen, the side pane that stands in for the others just now."""
 
     def compose(self) -> ComposeResult:
         yield from (
             self.header,
+            self.unread_bar,
             self._body,
             self.team_line,
             self.request_bar,
@@ -124,11 +127,15 @@ class MainScreen(Screen[None]):
             await self._body.mount(self._sections[tab], before=0)
         self.tab = tab
         self._front = None
+        self._zoomed = None
         self._arrange()
         self.set_focus(self.composer if tab == "room" else self.stops()[0])
 
     def go_to(self, pane: Widget) -> None:
         """Focus a pane of the room, bringing it into view first if the layout hides it."""
+        stays_zoomed = pane is self._zoomed or (pane is self.composer and self._zoomed is self.transcript)
+        if not stays_zoomed:
+            self._zoomed = None
         if not self.is_beside_the_room or pane is self.status:
             self.tab = "room"
         is_shown_anyway = pane is self.composer or pane in self._panes(front=None)
@@ -136,8 +143,15 @@ class MainScreen(Screen[None]):
         self._arrange()
         self.set_focus(pane)
 
+    def toggle_zoom(self) -> None:
+        pane = self.transcript if self.focused in (self.composer, None) else self.focused
+        self._zoomed = None if self._zoomed else pane
+        self._arrange()
+
     def stops(self) -> list[Widget]:
         """Where the focus can go, in the order that Tab takes it."""
+        if self._zoomed and self._zoomed.parent is not self._body:
+            return [self._zoomed]
         if self.activity and self.tab == "activity":
             return self.activity.stops()
         if self.agents and self.tab == "agents":
@@ -149,6 +163,8 @@ class MainScreen(Screen[None]):
         own = self.own_pane
         if own and not self.is_beside_the_room:
             return [own]
+        if self._zoomed:
+            return [self._zoomed]
         if self.app.size.width >= WIDE:
             return [own, self.transcript, self.calls] if own else [self.transcript, self.status, self.calls]
         if front:
@@ -161,6 +177,10 @@ class MainScreen(Screen[None]):
         shown = self._panes(self._front)
         for pane in self._body.children:
             pane.display = pane in shown
+        for inner in self._body.query("#activity-view .boxed, #inspector, #agents-view .boxed"):
+            is_in_the_way = self._zoomed is not None and inner not in self._zoomed.ancestors_with_self
+            inner.set_class(is_in_the_way, "zoomed-away")
+            inner.set_class(inner is self._zoomed, "zoomed")
         self.composer.display = self.tab == "room" or self.is_beside_the_room
         self.reactions.display = self.transcript in shown
         self._body.set_classes(f"{'beside' if self.is_beside_the_room else self.tab} panes-{len(shown)}")
@@ -175,6 +195,8 @@ class MainScreen(Screen[None]):
         self.transcript.is_pointed_at = self.reactions.is_mouse_over
         session = self.view.session
         self.request_bar.display = bool(session.requests)
+        self.unread_bar.display = self.transcript.display and session.reading.is_behind
+        self.unread_bar.show()
         has_states = session.live is not None and bool(session.live.work)
         self.team_line.display = has_states and self.transcript.display and not self.status.display
         for pane in (self.header, self.transcript, self.status, self.calls, self.composer, self.hints):

@@ -35,6 +35,8 @@ class Picker(Question[T]):
     _: KW_ONLY
     query: str = ""
     empty: str = "Nothing matches."
+    remark: Callable[[], str] = str
+    """It stands beside the title, and is asked for after each query."""
     on_discard: Callable[[T], None] | None = None
 
 

@@ -15,6 +15,7 @@ from coalition_tui.local.saved_text import read_toml
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError, describe, did_you_mean, quoted
 from coalition_tui.protocol.shape import Input
+from coalition_tui.tui.agent_colours import palette
 
 _PACKAGE = Path(__file__).parent.parent
 # In a wheel they are inside the package, and in a checkout beside it.
@@ -89,6 +90,7 @@ class Theme(Input):
             rule=text(self.border, dim=self.border == self.foreground),
             surface=behind(self.surface),
             selected=behind(self.selection),
+            agents=[Style(color=colour.rich_color) for colour in palette(self.agent, is_dark=self.dark)],
             **{role: text(getattr(self, role)) for role in roles},
         )
 
@@ -108,6 +110,7 @@ class Ink:
     success: Style
     warning: Style
     error: Style
+    agents: list[Style]
 
     def of(self, kind: str) -> Style:
         return {"human": self.human, "agent": self.agent}.get(kind, self.muted)

@@ -1,8 +1,7 @@
 """What the app does about the session's news: repaint, ring, give words back, and move the read mark."""
 
-import time
 from collections.abc import Callable, Coroutine
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 from coalition_tui import __version__
 from coalition_tui.client.endpoints import HomeHost
@@ -10,18 +9,11 @@ from coalition_tui.local import servers
 from coalition_tui.local.terminal_info import in_tmux
 from coalition_tui.protocol.errors import CoalitionError, NoConnection
 from coalition_tui.protocol.events import Event
-from coalition_tui.protocol.ids import EVERYONE
 from coalition_tui.protocol.personal import NeedsYou
-from coalition_tui.protocol.views import Message
 from coalition_tui.tui.main_screen import MainScreen
 from coalition_tui.tui.session.drafts import Draft
 from coalition_tui.tui.session.outbox import Pending
 from coalition_tui.tui.terminal import desktop_notification
-
-if TYPE_CHECKING:
-    from coalition_tui.client.live import LiveRoom
-
-_MARK_EVERY = 0.5
 
 
 class Frame(Protocol):
@@ -44,9 +36,6 @@ class AppWatcher:
         self._on_first_room = on_first_room
         self._greeted = False
         self._in_trouble = False
-        self._witnessed = 0
-        """The last message that was on screen when the person pressed a key."""
-        self._marked_at = 0.0
 
     def changed(self, events: list[Event]) -> None:
         if self._in_trouble and self._session.state == "live":
@@ -55,7 +44,6 @@ class AppWatcher:
         self._frame.repaint()
 
     def opened(self) -> None:
-        self._witnessed = 0
         self._screen.transcript.reset()
         self._screen.composer.open_draft()
         self._screen.call_next(self._screen.show)
@@ -102,31 +90,24 @@ class AppWatcher:
             self._screen.hints.say(error.message, error=True)
 
     def person_is_here(self) -> None:
-        self._witnessed = max(self._witnessed, self._seen())
+        self._session.reading.was_witnessed(self._on_screen())
         for entry in self._session.needs_you:
             if entry.kind == "private_answer" and self._screen.shows_turn_of(entry.room, entry.agent):
                 self._session.dismiss(entry)
 
-    def _seen(self) -> int:
-        is_in_view = self._screen.is_active and self._screen.transcript.display
-        return self._screen.transcript.last_seen if is_in_view else 0
-
-    def mark_read(self) -> None:
-        """What is on screen counts as read. A mention or an answer also takes a key press: nobody may be looking."""
+    def _on_screen(self) -> set[int]:
         live = self._session.live
-        seen = self._seen()
-        if live is None or seen <= live.read or time.monotonic() - self._marked_at < _MARK_EVERY:
-            return
-        for message in live.messages[live.index_of(max(live.read, self._witnessed) + 1) :]:
-            is_mention = message.author.id != live.you and {live.you, EVERYONE} & set(message.mentions)
-            if is_mention or _may_be_an_answer(live, message):
-                seen = min(seen, message.seq - 1)
-                break
-        if seen > live.read and self._session.state == "live":
-            self._marked_at = time.monotonic()
-            self._frame.quietly(live.mark_read(seen))
+        is_in_view = self._screen.is_active and self._screen.transcript.display
+        return self._screen.transcript.on_screen(live.you) if live and is_in_view else set()
 
-
-def _may_be_an_answer(live: "LiveRoom", message: Message) -> bool:
-    """Needs you hears of an answer a moment after its message has come."""
-    return message.author.id in live.work and message.reply_to is not None
+    def mark_read(self, *, has_focus: bool) -> None:
+        reading = self._session.reading
+        was_behind = reading.is_behind
+        if shown := self._on_screen():
+            reading.is_on_screen(shown)
+        if has_focus:
+            reading.was_shown(shown)
+        if reading.is_due:
+            self._frame.quietly(reading.tell_the_host())
+        if reading.is_behind != was_behind:
+            self._frame.repaint()

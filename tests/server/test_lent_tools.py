@@ -37,6 +37,7 @@ async def test_a_call_is_forwarded_unchanged_seen_by_name_and_captured_for_its_o
     path = f"/v1/members/coder/capture/{done['call']}"
     whole = await sam.ok("GET", path)
     assert "MARKER" in whole["arguments"] and "MARKER" in whole["result"]
+    assert json.loads(whole["result"])["content"][0]["type"] == "text"
     assert await ann.refused("GET", path) == await coder.refused("GET", path) == (403, "forbidden")
     await sam.ok("PUT", "/v1/members/coder/capture", {"on": False})
     assert await sam.refused("GET", path) == (404, "not_found")

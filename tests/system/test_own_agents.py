@@ -28,6 +28,16 @@ class Unprintable:
 def inner(thing):
     return b"\\x00\\xff" * 9
 
+@traced
+def pages():
+    yield 1
+    raise EOFError
+
+try:
+    list(pages())
+except EOFError:
+    pass
+
 @traced(name="outer")
 async def outer(key):
     inner(Unprintable())
@@ -91,8 +101,10 @@ async def test_watch_says_what_a_silent_program_lacks_and_keeps_its_status(machi
 async def test_decorated_functions_nest_and_capture_off_erases_them_from_every_file(machine):
     out, _ = python(machine, "-c", DECORATED).communicate()
     assert out == "its own error 'MARKER'\n"
-    outer, inner = sorted(await calls(machine), key=lambda call: call["tool"], reverse=True)
+    pages, outer, inner = sorted(await calls(machine), key=lambda call: call["tool"], reverse=True)
     assert (outer["arguments"], outer["status"], inner["parent"]) == ({"key": "MARKER"}, "failed", outer["call"])
+    assert pages["result"].startswith("EOFError") and "coalition_tui" not in pages["result"]
+    assert inner["arguments"] == {"thing": "<Unprintable>"}
     assert inner["result"].startswith("[18 bytes of binary data")
     await (await machine.owner()).ok("PUT", "/v1/members/agent/capture", {"on": False})
     assert [file.name for file in machine.home.glob("coalition.db*") if b"MARKER" in file.read_bytes()] == []

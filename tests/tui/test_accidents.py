@@ -27,7 +27,7 @@ async def test_a_drag_across_two_messages_copies_both(sam, writer, open_app):
         await until(lambda: user.app.clipboard.startswith("long one\n") and user.app.clipboard.endswith("\nsecond"))
 
 
-@pytest.mark.parametrize("clicked", ["keep this", "1 like"])
+@pytest.mark.parametrize("clicked", ["keep this", "[1] like"])
 async def test_typing_after_a_click_goes_to_the_composer(sam, open_app, clicked):
     await sam.say("keep this")
     async with open_app() as user:
@@ -75,7 +75,7 @@ async def test_a_reaction_lands_on_the_marked_message_though_a_newer_one_arrives
     await writer.say("first")
     async with open_app() as user:
         await user.shows("›  writer")
-        chip = user.where("1 like")
+        chip = user.where("[1] like")
         await user.sends(mouse.point(chip))
         await writer.say("second")
         await user.shows("second")
@@ -173,10 +173,8 @@ async def test_steering_for_nobody_says_so_under_it(sam, writer, open_app):
 
 
 async def test_a_bug_in_drawing_one_message_is_shown_in_its_place(sam, writer, open_app, home, monkeypatch):
-    render = message_lines.short_text
-    monkeypatch.setattr(
-        message_lines, "short_text", lambda text, *more: 1 / 0 if "bad" in text else render(text, *more)
-    )
+    render = message_lines.body
+    monkeypatch.setattr(message_lines, "body", lambda text, *more: 1 / 0 if "bad" in text else render(text, *more))
     await writer.say("a **bad** one")
     await writer.say("a **good** one")
     async with open_app() as user:

@@ -1,3 +1,5 @@
+import itertools
+
 import pytest
 from rich.cells import cell_len
 from textual.color import Color
@@ -5,6 +7,7 @@ from textual.color import Color
 from coalition_tui.local.home import Home
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.tui.actions import shared_actions
+from coalition_tui.tui.agent_colours import place_of
 from coalition_tui.tui.keymap import Keymap
 from coalition_tui.tui.terminal import drawable
 from coalition_tui.tui.themes import load_theme
@@ -46,3 +49,20 @@ def test_what_is_drawn_is_as_wide_as_it_was_measured(text, ascii_only):
     drawn = drawable(text, ascii_only)
     assert sum(map(cell_len, drawn)) == cell_len(text)
     assert drawn.isprintable() and (drawn.isascii() or not ascii_only)
+
+
+@pytest.mark.parametrize(("name", "least"), [("dark", 4.5), ("light", 4.5), ("high-contrast", 7)])
+def test_each_agents_colour_keeps_the_themes_contrast(name, least):
+    theme = load_theme(Home.find(), name)
+    colours = {style.color.get_truecolor().hex for style in theme.ink.agents}
+    assert len(colours) == 8
+    for colour, behind in itertools.product(colours, (theme.background, theme.surface, theme.selection)):
+        darker, lighter = sorted(map(luminance, (colour, behind)))
+        assert (lighter + 0.05) / (darker + 0.05) >= least, (colour, behind)
+
+
+def test_agents_keep_their_colours_as_others_join_and_no_two_of_eight_share_one():
+    agents = tuple(f"agent-{number}" for number in range(8))
+    places = [place_of(agent, agents) for agent in agents]
+    assert places == [place_of(agent, agents[: at + 1]) for at, agent in enumerate(agents)]
+    assert len(set(places)) == 8

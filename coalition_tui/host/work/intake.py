@@ -11,7 +11,7 @@ from coalition_tui.host.host import Host
 from coalition_tui.host.records import Identity
 from coalition_tui.host.work import states
 from coalition_tui.host.work.entries import EntryWriter
-from coalition_tui.host.work.records import Edits, Leases, Spent, desk_of
+from coalition_tui.host.work.records import Edits, Leases, Spent, desk_of, work_of
 from coalition_tui.protocol import clock, limits
 from coalition_tui.protocol.activity import Reported
 from coalition_tui.protocol.errors import CoalitionError
@@ -98,9 +98,11 @@ class _Intake:
         return self._ended
 
     def _total_tokens(self) -> None:
-        if tokens := sum(call.tokens for call in self._ended):
-            earlier = self._batch.records.get(Spent, self._key) or Spent()
-            self._batch.put(self._key, Spent(tokens=earlier.tokens + tokens))
+        tokens = sum(call.tokens for call in self._ended)
+        earlier = self._batch.records.get(Spent, self._key)
+        has_a_runner = work_of(self._batch.records, self._room, self._agent) is not None
+        if tokens or (self._ended and earlier is None and not has_a_runner):
+            self._batch.put(self._key, Spent(tokens=(earlier or Spent()).tokens + tokens))
 
     def _keep_leases(self) -> None:
         leases = Leases(until={call: until for call, until in self._leases.items() if call in self._running})

@@ -44,7 +44,7 @@ class Edits(Record):
 
 
 class Spent(Record):
-    """The tokens of its reported calls."""
+    """The tokens of its reported calls. Every agent that reports calls with no runner has one."""
 
     KIND = "spent"
     tokens: int = 0
@@ -86,6 +86,12 @@ def work_of(records: Records, room: str, agent: str) -> Work | None:
 def tokens_of(records: Records, room: str, agent: str) -> int:
     work = work_of(records, room, agent)
     return (work.tokens if work else 0) + (records.get(Spent, f"{room}/{agent}") or Spent()).tokens
+
+
+def is_only_traced(records: Records, room: str, agent: str) -> bool:
+    """Its calls are reported, and it has never read the room."""
+    has_read = work_of(records, room, agent) is not None or records.marks(room, agent).delivered > 0
+    return not has_read and records.get(Spent, f"{room}/{agent}") is not None
 
 
 def work_in(records: Records, room: Room) -> dict[str, Work]:

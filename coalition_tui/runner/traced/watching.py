@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from coalition_tui.client.address import Address
+from coalition_tui.protocol import limits
 
 _PACKAGES = {
     "opentelemetry.sdk": "opentelemetry-sdk",
@@ -30,9 +31,9 @@ def variables_for(address: Address, agent: str, room: str) -> dict[str, str]:
         "OTEL_TRACES_EXPORTER": "otlp",
         "OTEL_BSP_SCHEDULE_DELAY": "100",
         # With these, a request stays under the host's limit though each model call holds a whole conversation.
-        "OTEL_BSP_MAX_EXPORT_BATCH_SIZE": "2",
+        "OTEL_BSP_MAX_EXPORT_BATCH_SIZE": "1",
         "OTEL_BSP_MAX_QUEUE_SIZE": "20000",
-        "OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT": "100000",
+        "OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT": str(limits.EXPORTED_VALUE),
     }
     unless_set = {"OTEL_SERVICE_NAME": agent, "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT": "true"}
     if not any(name.startswith("OTEL_EXPORTER_OTLP_") for name in os.environ):  # The token must go nowhere else.

@@ -51,7 +51,7 @@ class Errands:
             await self._voice.set_status(STOPPED if posted.was_stopped else "")
 
         if is_silent:
-            self._queue.put_nowait(lambda: self._line.end_run(RunEnd()))
+            self._queue.put_nowait(lambda: self._line.end_run(RunEnd(dropped=not answer)))
         else:
             self.unposted.append(answer)
             self._queue.put_nowait(post)

@@ -3,10 +3,18 @@
 from collections.abc import Sequence
 
 from coalition_tui.tui.action import Action
-from coalition_tui.tui.actions import general, members, messages, requests, rooms, team
+from coalition_tui.tui.actions import catching_up, general, members, messages, requests, rooms, team
 from coalition_tui.tui.feature import AppFeature
 
 
 def shared_actions(features: Sequence[AppFeature]) -> list[Action]:
-    own = [*general.action, *rooms.action, *team.action, *requests.action, *members.action, *messages.action]
+    own = [
+        *general.action,
+        *rooms.action,
+        *team.action,
+        *requests.action,
+        *members.action,
+        *messages.action,
+        *catching_up.action,
+    ]
     return own + [action for feature in features for action in feature.actions]

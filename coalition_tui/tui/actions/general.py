@@ -67,7 +67,7 @@ def activity_pane(ctx: Context) -> None:
     ctx.ui.show_pane("calls")
 
 
-@action("ctrl+n", menu=True)
+@action("ctrl+n f10", menu=True)
 async def needs_you(ctx: Context) -> None:
     """Needs you: an agent's request, or else all that waits on you."""
     if ctx.session.requests:
@@ -106,8 +106,7 @@ async def _attend_to(ctx: Context, entry: NeedsYou) -> None:
         await ctx.ui.open_tab(entry.tab)
     elif entry.seq:
         await ctx.ui.show_message(entry.seq)
-        if entry.kind in ("mention", "answer"):
-            await ctx.live.mark_read(entry.seq)
+        ctx.session.reading.was_witnessed([entry.seq])
 
 
 def _is_on_the_local_host(ctx: Context) -> bool:

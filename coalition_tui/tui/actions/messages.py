@@ -6,7 +6,7 @@ from coalition_tui.protocol import clock, limits
 from coalition_tui.protocol.commands import check_text
 from coalition_tui.protocol.errors import CoalitionError, did_you_mean
 from coalition_tui.protocol.text import one_line
-from coalition_tui.protocol.views import REACTIONS, SAID_IN_WORDS, Message, Reaction
+from coalition_tui.protocol.views import REACTIONS, SAID_IN_WORDS, Message, MessagePage, Reaction
 from coalition_tui.protocol.words import query_terms, simplified
 from coalition_tui.tui.action import Actions
 from coalition_tui.tui.context import Context
@@ -14,6 +14,7 @@ from coalition_tui.tui.questions import Choice, Picker
 
 action = Actions()
 
+_OLDER_HITS = -1
 _REACTION_KEYS: dict[Reaction, str] = {"like": "1", "love": "2", "fire": "3", "ok": "4", "agree": "5", "decline": "6"}
 
 
@@ -96,17 +97,47 @@ async def delete(ctx: Context, text: str = "") -> None:
 @action("ctrl+f", slash="search", usage="[WORDS]", menu=True)
 async def search(ctx: Context, words: str = "") -> None:
     """Search this room's whole history."""
+    pages = _SearchPages(ctx)
+    empty = "No message has all of these words."
+    while seq := await ctx.ui.ask(Picker("Search", pages.hits, query=words, empty=empty, remark=pages.remark)):
+        if seq != _OLDER_HITS:
+            await ctx.ui.show_message(seq)
+            return
+        words = pages.turn()
 
-    async def hits(query: str) -> list[Choice[int]]:
+
+class _SearchPages:
+    def __init__(self, ctx: Context) -> None:
+        self._room = ctx.room
+        self._query = ""
+        self._before: int | None = None
+        self._skipped = 0
+        self._page = MessagePage(messages=[], more=False)
+
+    async def hits(self, query: str) -> list[Choice[int]]:
+        if query != self._query:
+            self._query = query
+            self._before = None
+            self._skipped = 0
         # The last word may not be finished yet.
-        page = await ctx.room.messages(query=query[: limits.QUERY - 1] + "*")
-        return [
+        self._page = await self._room.messages(query=query[: limits.QUERY - 1] + "*", before=self._before)
+        found = [
             Choice(hit.seq, f"{hit.author.id}: {_around(hit.text, query)}", f"{clock.local(hit.at):%d %b %H:%M}")
-            for hit in reversed(page.messages)
+            for hit in reversed(self._page.messages)
         ]
+        return [*found, Choice(_OLDER_HITS, "There are more hits. Show the older ones…")] if self._page.more else found
 
-    if seq := await ctx.ui.ask(Picker("Search", hits, query=words, empty="No message has all of these words.")):
-        await ctx.ui.show_message(seq)
+    def remark(self) -> str:
+        if not (self._skipped or self._page.more):
+            return ""
+        shown = f"hits {self._skipped + 1} to {self._skipped + len(self._page.messages)}"
+        return f"{shown}; there are more, at the list's end" if self._page.more else shown
+
+    def turn(self) -> str:
+        """Go on to the older hits. Returns the query."""
+        self._before = self._page.messages[0].seq
+        self._skipped += len(self._page.messages)
+        return self._query
 
 
 @action("/", scope="transcript", hint="search", listed=False)

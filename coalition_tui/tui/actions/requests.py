@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 action = Actions()
 
 _WITH_A_REASON = "ctrl+r"
-_THE_REST = "ctrl+n"
 _USUAL_KEYS = {
     "allow_once": (CONFIRM, "allow"),
     "allow_always": ("ctrl+a", "always"),
@@ -103,8 +102,9 @@ async def put_request(ctx: Context, entry: NeedsYou) -> None:
     keys = {key: word for key, (word, _) in keyed.items()}
     if refusal:
         keys[_WITH_A_REASON] = "reason for a no"
-    if not ctx.view.is_plain:
-        keys[_THE_REST] = "the list"
+    the_rest = next(iter(ctx.view.keymap.keys["needs_you"]), None)
+    if the_rest and not ctx.view.is_plain:
+        keys[the_rest] = "the list"
     key = await ctx.ui.ask(
         Reader(
             f"{request.agent} asks for permission, in {request.room}",
@@ -118,7 +118,7 @@ async def put_request(ctx: Context, entry: NeedsYou) -> None:
         await _answer(ctx, operator, request, keyed[key][1], "")
     elif key == _WITH_A_REASON and refusal:
         await _ask_for_reason(ctx, operator, request, refusal)
-    elif key == _THE_REST:
+    elif key and key == the_rest:
         await commands.run(ctx, ctx.view.keymap.actions["needs_list"])
     elif entry not in ctx.session.requests:
         ctx.ui.say("That request was answered elsewhere, or withdrawn.")

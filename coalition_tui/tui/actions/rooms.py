@@ -1,8 +1,10 @@
 """Switching, creating and setting up rooms."""
 
 import asyncio
+from itertools import count
 
-from coalition_tui.protocol.ids import is_id, slug
+from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.ids import is_id, numbered, slug
 from coalition_tui.protocol.views import RoomSummary
 from coalition_tui.tui.action import Actions
 from coalition_tui.tui.actions.asking import set_text, whole_number
@@ -38,8 +40,9 @@ async def rooms(ctx: Context, typed: str = "") -> None:
         return room.archived, room.id == ctx.room_id, -room.mentions, not room.unread
 
     known = sorted(await ctx.host.rooms() if ctx.view.is_plain else ctx.session.personal.rooms, key=urgency)
-    if typed.lower() in [room.id for room in known]:
-        await ctx.ui.enter_room(typed.lower())
+    named = {room.name.casefold(): room.id for room in known} | {room.id: room.id for room in known}
+    if typed.casefold() in named:
+        await ctx.ui.enter_room(named[typed.casefold()])
         return
     choices = [Choice(r.id, r.id if r.name == r.id else f"{r.name} ({r.id})", _counts(r)) for r in known]
     picked = await ctx.ui.ask(Picker("Rooms", [*choices, Choice("+", "New room…", "/new")], query=typed))
@@ -55,9 +58,18 @@ async def new_room(ctx: Context, name: str = "") -> None:
 
     async def create(values: Values) -> None:
         name = values["name"]
-        room_id = name if is_id(name) else slug(name, "room")
-        created = await ctx.host.create_room(room_id, name=name, topic=values.get("topic", ""))
-        await ctx.ui.enter_room(created.id)
+        has_that_name = any(room.name == name for room in ctx.session.personal.rooms)
+        for number in count(1):
+            room_id = name if is_id(name) else numbered(slug(name, "room"), number)
+            try:
+                created = await ctx.host.create_room(room_id, name=name, topic=values.get("topic", ""))
+            except CoalitionError as error:
+                # Ids are in ASCII, so many names lead to the same one.
+                if error.code != "room_exists" or is_id(name) or has_that_name:
+                    raise
+            else:
+                await ctx.ui.enter_room(created.id)
+                return
 
     if name:
         await create({"name": name})
@@ -127,7 +139,7 @@ async def leave(ctx: Context) -> None:
         await ctx.room.remove_member(ctx.live.you)
 
 
-@action("ctrl+t", slash="demo", when=lambda ctx: not ctx.view.in_browser)
+@action("ctrl+t", slash="demo")
 async def demo(ctx: Context) -> None:
     """Open a demo room with rule-driven example agents."""
     ctx.ui.spawn(_keep_demo(ctx))

@@ -35,6 +35,7 @@ class PickerDialog(Dialog[T]):
 
     def __init__(self, view: View, picker: Picker[T]) -> None:
         super().__init__(view, picker.title)
+        self._picker = picker
         self._source = picker.choices
         self._on_discard = picker.on_discard
         self._shown: Sequence[Choice[T]] = []
@@ -77,6 +78,7 @@ class PickerDialog(Dialog[T]):
                 self._shown = []
                 note = error.message
         self._shown_for = query
+        self.box.border_title = Content(one_line(" · ".join(filter(None, [self._picker.title, self._picker.remark()]))))
         self._list.set_options([self._draw(choice) for choice in self._shown])
         self._list.highlighted = 0 if self._shown else None
         self._list.display = bool(self._shown)

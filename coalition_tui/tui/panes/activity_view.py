@@ -36,6 +36,12 @@ class Figures(SmallList[ToolFigures]):
     def identify(self, item: ToolFigures) -> str:
         return item.tool
 
+    def show(self) -> None:
+        if not self.has_focus:  # The worst stay in view as the order changes.
+            self.highlighted = None
+            self.scroll_home(animate=False)
+        super().show()
+
     def labels(self) -> tuple[str, str]:
         totals = sorted(self._calls.tokens.items(), key=lambda total: -total[1])
         tokens = " · ".join(f"{agent} {token_words(count)}" for agent, count in totals)
@@ -48,7 +54,7 @@ class Figures(SmallList[ToolFigures]):
             rate = "<1%"
         p50, p95 = ("-" if ms is None else duration(ms) for ms in (item.p50, item.p95))
         cells = [
-            shown_if(width >= 76, line(f"{item.count:>7,}", (" calls", ink.muted))),
+            shown_if(width >= 76, line(f"{item.count:>7,}", (" call " if item.count == 1 else " calls", ink.muted))),
             line((f"{rate:>5} failed", ink.error if item.failed else ink.muted)),
             shown_if(width >= 56, line(("  p50", ink.muted), f"{p50:>8}")),
             line(("  p95", ink.muted), f"{p95:>8}"),
@@ -77,9 +83,11 @@ class ActivityView(Container):
     def show(self) -> None:
         is_roomy = self.size.height >= _ROOMY_ROWS
         self.set_class(self.size.width >= WIDE, "wide")
-        self._timeline.display = is_roomy
+        self._timeline.display = is_roomy and not self._timeline.has_class("zoomed-away")
         most_rows = max(2, self.size.height // 8) if is_roomy or self.figures.has_focus else 1
         rows = min(len(self.calls.figures), most_rows) + 2
+        if self.figures.has_class("zoomed"):
+            rows = self.size.height
         if self.figures.outer_size.height != rows:
             self.figures.styles.height = rows
         self.listed.show()

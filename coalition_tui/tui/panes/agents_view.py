@@ -37,7 +37,8 @@ class TeamList(SmallList[Teammate]):
 
     def draw_item(self, item: Teammate, width: int) -> list[Strip]:
         ink = self.view.ink
-        name = (item.id, ink.agent + BOLD + (REVERSE if item == self.subject and not self.has_focus else None))
+        colour = self.view.session.colour_of(item.id, ink)
+        name = (item.id, colour + BOLD + (REVERSE if item == self.subject and not self.has_focus else None))
         top = joined(
             " ", [state_mark(item.work, ink) or " ", name, state_text(item.work, clock.now(), ink, is_yours=True)]
         )

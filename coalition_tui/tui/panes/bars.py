@@ -7,7 +7,7 @@ from rich.style import Style
 from textual import events
 from textual.strip import Strip
 
-from coalition_tui.protocol.text import one_line
+from coalition_tui.protocol.text import one_line, plural
 from coalition_tui.protocol.views import REACTIONS, SAID_IN_WORDS, Message, Reaction
 from coalition_tui.tui.action import Action
 from coalition_tui.tui.drawing import BOLD, REVERSE, Part, cut, does, joined, line, shown_if, spread, wrapped
@@ -74,6 +74,23 @@ class Header(Pane):
         return "..." if self.view.ascii_only else " … ", self.ink.accent + BOLD + does("menu")
 
 
+class UnreadBar(Pane):
+    def draw(self, width: int, height: int) -> list[Strip]:
+        ink = self.ink
+        count = self.session.reading.count
+        amount = "999+ new messages" if count > 999 else plural(count, "new message")
+        words = {"first_unread": "first of them", "digest": "digest", "read_all": "mark read"}
+        if width < 70:
+            words = {"first_unread": "first", "digest": "digest"}
+        offers = [
+            line((self.view.keymap.shown(name), ink.accent + BOLD + does(name)), (f" {label}", ink.muted + does(name)))
+            for name, label in words.items()
+        ]
+        return [
+            cut(joined("  ", [(f" {amount} ", ink.accent + BOLD + REVERSE + does("first_unread")), *offers]), width)
+        ]
+
+
 class Reactions(Pane):
     """The reactions of the selected message, and who gave them."""
 
@@ -102,9 +119,9 @@ class Reactions(Pane):
         if message is None:
             return [line((" Reactions", self.ink.muted))]
         given = [name for name in REACTIONS if name not in SAID_IN_WORDS]
-        shown = [name for name in SAID_IN_WORDS if width >= 70 or name in message.reactions]
+        shown = [name for name in SAID_IN_WORDS if width >= 76 or name in message.reactions]
         chips = joined(" ", [self._chip(message, name, compact=width < 60) for name in (*given, *shown)])
-        left = line((" ›", self.ink.accent + BOLD), (" Reactions" if width >= 84 else "", self.ink.muted), " ", chips)
+        left = line((" ›", self.ink.accent + BOLD), (" Reactions" if width >= 90 else "", self.ink.muted), " ", chips)
         who = self._who(message)
         if self._hovered and left.cell_length + who.cell_length > width:
             return [spread(left, line(" ", cut(who, width // 2)), width)]
@@ -115,12 +132,12 @@ class Reactions(Pane):
         givers = message.reacted.get(name, [])
         # 0 stands for the selected message. A style for each seq would be sent and cached anew with every message.
         live = does(name) + Style.from_meta({"reaction": (0, name)})
+        count = f" ×{len(givers)}" if givers else ""
         if name in SAID_IN_WORDS:
-            return line((f"{'' if compact else ' '}{name} {len(givers)}", ink.muted + live))
+            return line((f"{'' if compact else ' '}{name}{count}", ink.muted + live))
         style = (ink.accent + REVERSE if self.session.open_room.you in givers else ink.surface) + live
-        label = f" {name}{f' {len(givers)}' if givers else ''}"
-        key = (self.view.keymap.shown(name), style + ink.accent + BOLD)
-        return line(key, (label, style)) if compact else line((" ", style), key, (f"{label} ", style))
+        key = (f"[{self.view.keymap.shown(name)}]", style + ink.accent + BOLD)
+        return line(key, (f"{name}{count}" if compact else f" {name}{count} ", style))
 
     def _who(self, selected: Message) -> Strip:
         live = self.session.open_room

@@ -36,8 +36,8 @@ class Row(NamedTuple):
 
 class Blocks:
     def __init__(self, session: Session, bugs: BugLog) -> None:
-        self.expanded: dict[int, tuple[str, int, Ink, list[Strip]] | None] = {}
-        """Long messages that are open, with the text, width and ink of their lines once those are made."""
+        self.looks: dict[int, look.Look] = {}
+        """The messages that are unfolded, or show their source."""
         self.messages: list[Message] = []
         self._session = session
         self._bugs = bugs
@@ -116,7 +116,7 @@ class Blocks:
         if message.author.kind == "human":
             label = "steering"
         selected = message.seq == self._selected
-        opened = self.expanded.get(message.seq, False)
+        opened = self.looks.get(message.seq)
         marked = message.seq == self._marked
         moment = (message, stages, parent, label, selected, marked, opened, self._width, self._ink)
         cached = self._cache.get(message.seq)
@@ -139,33 +139,27 @@ class Blocks:
         width = self.text_width
         below = look.footer(message, stages, width, ink, names=selected)
         if message.author.kind == "system":
-            return look.system_lines(message, width, ink, whole=message.seq in self.expanded) + below
+            return look.system_lines(message, width, ink, whole=message.seq in self.looks) + below
         note = "edited" if message.edited and not message.deleted else ""
+        how = self.looks.get(message.seq, "folded")
         if message.seq >= PENDING:
             note = "pending"
-        top = [cut(look.heading(message, label, note, ink), width)]
+        elif how == "source":
+            note = f"{note}  source".strip()
+        colour = self._session.colour_of(message.author.id, ink) if message.author.kind == "agent" else ink.human
+        top = [cut(look.heading(message, label, note, colour, ink), width)]
         if message.deleted:
             return [*top, line(("(deleted)", ink.muted + ITALIC))]
         if message.reply_to:
             top.append(look.quote(message.reply_to, parent, width, ink))
         you = self._session.live.you if self._session.live else ""
-        return top + look.with_mentions(self._text(message), message.mentions, you, ink) + below
+        return (
+            top + look.with_mentions(look.body(message.text, how, width, ink, you), message.mentions, you, ink) + below
+        )
 
     @property
     def text_width(self) -> int:
         return max(8, self._width - GUTTER - 1)
-
-    def _text(self, message: Message) -> list[Strip]:
-        whole = self.expanded.get(message.seq)
-        if whole and whole[:3] == (message.text, self.text_width, self._ink):
-            return whole[3]
-        short = look.shortened(message.text)
-        strips = look.short_text(short, self.text_width, self._ink)
-        if short == message.text:
-            return strips
-        if whole:
-            del self.expanded[message.seq]
-        return [*strips, look.more_notice(message, self._ink, loading=message.seq in self.expanded)]
 
     def _gutter(self, strip: Strip, message: Message, marked: bool) -> Strip:
         ink = self._ink

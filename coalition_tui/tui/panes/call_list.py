@@ -36,6 +36,7 @@ class CallList(ListPane[CallRow | Stretch]):
         """The first of two to compare."""
         self._listed: list[CallRow | Stretch] = []
         self._built_from: object = None
+        self._settled_for: object = None
 
     def items(self) -> Sequence[CallRow | Stretch]:
         log = self.calls
@@ -81,6 +82,12 @@ class CallList(ListPane[CallRow | Stretch]):
         self.EMPTY = "No call matches."
         if log.is_nested and not log.call_filter.seat:
             self.EMPTY = "No calls yet. To see those of your own agent, run: coalition watch -- python agent.py"
+        space = height - len(self.heading(width - 1))
+        self._top = min(self._top, len(self.items()) - space)
+        if self._settled_for != (log.is_current, log.call_filter, height):
+            self._settled_for = (log.is_current, log.call_filter, height)
+            cursor = self._index(self.items()) or 0
+            self._top = max(min(self._top, cursor - 1), cursor - space + 1)
         super().settle(width, height)
 
     def heading(self, width: int) -> list[Strip]:
@@ -100,7 +107,7 @@ class CallList(ListPane[CallRow | Stretch]):
             chip("filter_routine", "routine", query.routine),
             chip("freeze", "frozen" if self.calls.frozen else "freeze", self.calls.frozen),
         ]
-        return packed(width, " ", chips)
+        return packed(width - 1, " ", chips)
 
     def draw_item(self, item: CallRow | Stretch, width: int) -> list[Strip]:
         bar_width = max(0, min(24, width // 4 - 6))
@@ -110,9 +117,8 @@ class CallList(ListPane[CallRow | Stretch]):
         ink = self.ink
         place = line("  " * min(item.depth, _DEEPEST_INDENT))
         sign = line(("◆", ink.human)) if self.marked and self.marked.call == call.call else mark(call, ink)
-        agent = shown_if(
-            item.within is None, (column(self.tag(call.seat), min(self.agent_width, width // 5)), ink.agent)
-        )
+        name = column(self.tag(call.seat), min(self.agent_width, width // 5))
+        agent = shown_if(item.within is None, (name, self.session.colour_of(call.seat, ink)))
         public = shown_if(not call.title and call.source == "observed", details(call, ink))
         left = line(place, joined(" ", [sign, agent, what(call, call.title, ink), public]))
         style = self._style_of(call)
@@ -124,7 +130,15 @@ class CallList(ListPane[CallRow | Stretch]):
         facts = [f"{clock.local(turn.at):%H:%M:%S}", plural(turn.calls, "call"), token_words(turn.tokens)]
         about = " · ".join(filter(None, facts))
         title = (one_line(turn.title or "turn"), BOLD)
-        left = joined(" ", [("▾", ink.muted), (self.tag(turn.seat), ink.agent + BOLD), title, (about, ink.muted)])
+        left = joined(
+            " ",
+            [
+                ("▾", ink.muted),
+                (self.tag(turn.seat), self.session.colour_of(turn.seat, ink) + BOLD),
+                title,
+                (about, ink.muted),
+            ],
+        )
         return spread(left, line((f"{duration(turn.seconds * 1000):>{_TIME_WIDTH}}", ink.muted)), width)
 
     def _style_of(self, call: Call) -> Style:

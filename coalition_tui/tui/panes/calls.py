@@ -70,7 +70,7 @@ class Calls(ListPane[Call]):
     def draw_item(self, item: Call, width: int) -> list[Strip]:
         ink = self.ink
         title = self.session.work.title_of(item.call) or item.title
-        agent = (self.session.open_room.room.tag(item.seat), ink.agent)
+        agent = (self.session.open_room.room.tag(item.seat), self.session.colour_of(item.seat, ink))
         top = line(mark(item, ink), " ", agent, " ", what(item, title if item.source == "reported" else "", ink))
         time = line((took(item, clock.now()), ink.accent if item.status == "started" else ink.muted))
         more = details(item, ink) if item.source == "observed" else BLANK

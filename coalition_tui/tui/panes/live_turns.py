@@ -61,7 +61,7 @@ def _turn(session: Session, mate: Teammate, entries: list[WorkEntry], width: int
     body = [row for _, row in turn_rows(entries[-most - 1 :], now, width - 2, ink, most_characters=most * width)]
     is_cut = len(body) > most or len(entries) > most + 1
     parts: list[Part] = [
-        (mate.id, ink.agent + BOLD + opens_it),
+        (mate.id, session.colour_of(mate.id, ink) + BOLD + opens_it),
         state_text(work, now, ink, is_yours=True),
         ("only you see this" + (" · /agents has all of it" if is_cut else ""), ink.muted + opens_it),
     ]

@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from typing import Literal
 
 from rich.segment import Segment
 from rich.style import Style
@@ -16,27 +17,35 @@ from coalition_tui.room.receipts import ACKED, DELIVERED, HEARD, PENDING, WAKES_
 from coalition_tui.tui.drawing import BOLD, ITALIC, REVERSE, cut, does, joined, line, packed, shown_if, wrapped
 from coalition_tui.tui.themes import Ink
 
-SHORT_LINES = 24
-SHORT_CHARACTERS = 2400
-_MAY_BE_MARKDOWN = re.compile(r"[*_`\[<|~\\&]|^(?:\s|[-+#>=]|\d+[.)])", re.MULTILINE)
+Look = Literal["folded", "whole", "source"]
+_MAY_HOLD_MARKS = re.compile(r"[*_`\[|~\n\t]|^(?:\s|[-+#>$]|\d+[.)])")
+_NEVER_FOLDED = 300
 
 
-def shortened(text: str) -> str:
-    """The beginning of a long message. All of a short one."""
-    short = "\n".join(text[:SHORT_CHARACTERS].split("\n", SHORT_LINES)[:SHORT_LINES])
-    return short if text[len(short) :].strip() else text
-
-
-def render_text(text: str, width: int, ink: Ink) -> list[Strip]:
-    if not _MAY_BE_MARKDOWN.search(text):
+@lru_cache(maxsize=64)
+def body(text: str, look: Look, width: int, ink: Ink, you: str) -> list[Strip]:
+    if look != "source" and len(text) < _NEVER_FOLDED and not _MAY_HOLD_MARKS.search(text):
         return wrapped(width, clean(text).rstrip())
-    from coalition_tui.tui.markdown import markdown_lines
+    from coalition_tui.tui.markup.folds import Fold, folded
+    from coalition_tui.tui.markup.lines import lines_of
+    from coalition_tui.tui.markup.rows import rows_of, source_rows, text_rows
 
-    rows = markdown_lines(text, width, ink)
-    return rows if any(row.text.strip() for row in rows) else wrapped(width, clean(text).rstrip())
+    if look == "source":
+        return source_rows(text, width, ink)
+    parts = folded(lines_of(text), width, you) if look == "folded" else []
+    if len(parts) < 2:
+        return text_rows(text, width, ink)
+    rows = []
+    for part in parts:
+        if isinstance(part, Fold):
+            rows += wrapped(width, (f"… {plural(part.rows, 'more line')} · enter unfolds", ink.accent + does("unfold")))
+        else:
+            rows += rows_of(part, width, ink)
+    return rows
 
 
-short_text = lru_cache(maxsize=200)(render_text)
+def is_a_fold(row: Strip) -> bool:
+    return any(segment.style and segment.style.meta.get("does") == ("unfold", "") for segment in row)
 
 
 def with_mentions(rows: list[Strip], mentioned: list[str], you: str, ink: Ink) -> list[Strip]:
@@ -54,13 +63,13 @@ def with_mentions(rows: list[Strip], mentioned: list[str], you: str, ink: Ink) -
     return [Strip([piece for segment in row for piece in split(segment)]) if "@" in row.text else row for row in rows]
 
 
-def heading(message: Message, label: str, note: str, ink: Ink) -> Strip:
+def heading(message: Message, label: str, note: str, colour: Style, ink: Ink) -> Strip:
     author = message.author
     name = one_line(message.author.name, 32)
     is_person = author.kind == "human"
     aside = ["" if is_person else label, f"{clock.local(message.at):%H:%M}", note]
     parts = [
-        shown_if(name, (name, ink.of(author.kind) + BOLD)),
+        shown_if(name, (name, colour + BOLD)),
         shown_if(name.lower() != author.id, (f"@{author.id}", ink.muted)),
         shown_if(is_person, (label, ink.human)),
         ("  ".join(filter(None, aside)), ink.muted),
@@ -80,13 +89,6 @@ def quote(seq: int, parent: Message | None, width: int, ink: Ink) -> Strip:
         edited = ", edited" if parent.edited and not parent.deleted else ""
         text = f"{who(parent.author)}{edited}: {'(deleted)' if parent.deleted else one_line(parent.text, 200)}"
     return cut(line((f"↳ {text}", ink.muted + does("show_quoted", str(seq)))), width)
-
-
-def more_notice(message: Message, ink: Ink, *, loading: bool) -> Strip:
-    hidden = message.text[len(shortened(message.text)) :]
-    lines = hidden.strip("\n").count("\n") + 1
-    amount = plural(lines, "more line") if lines > 1 else plural(len(hidden), "more character")
-    return line((f"… {amount} · {'unfolding' if loading else 'enter unfolds'}", ink.accent + does("unfold")))
 
 
 def _names(ids: list[str]) -> str:

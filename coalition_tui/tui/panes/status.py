@@ -49,13 +49,14 @@ class Status(SmallList[Member]):
         running = [call for call in live.room.running if call.seat == item.id and not call.routine]
         name = one_line(item.name, 24)
         work = live.work.get(item.id)
+        colour = self.view.session.colour_of(item.id, ink) if item.kind == "agent" else ink.human
         dot = line(("●", ink.success) if connected else " ")
         standing = line((self._standing(item), ink.muted))
         top = joined(
             " ",
             [
                 (work and state_mark(work, ink)) or dot,
-                (item.id if name.lower() != item.id else name, ink.of(item.kind) + BOLD),
+                (item.id if name.lower() != item.id else name, colour + BOLD),
                 state_text(work, clock.now(), ink, is_yours=item.owner == live.you) if work else standing,
                 ("muted", ink.warning) if item.muted else None,
             ],

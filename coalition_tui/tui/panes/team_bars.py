@@ -50,7 +50,7 @@ class TeamLine(Pane):
         figures = [step_words(work) if work.state in BUSY else "", token_words(work.tokens)] if with_figures else []
         parts = [
             state_mark(work, ink),
-            (agent, ink.agent + does("status_pane")),
+            (agent, self.session.colour_of(agent, ink) + does("status_pane")),
             state_text(work, clock.now(), ink, is_yours=is_yours),
             *(shown_if(figure, (figure, ink.muted)) for figure in figures),
         ]

@@ -11,7 +11,7 @@ from coalition_tui.tui.drawing import BOLD, column, line, spread
 from coalition_tui.tui.panes.call_list import CallList
 from coalition_tui.tui.panes.pane import Pane
 
-_MOST_LANES = 8
+_MOST_LANES = 5
 
 
 class _Cell(IntEnum):
@@ -36,7 +36,7 @@ class Timeline(Pane):
         self._listed = listed
 
     def _agents(self) -> list[str]:
-        calls = [*self._listed.visible_calls, *self._listed.calls.calls[:200]]
+        calls = self._listed.visible_calls
         return sorted(list(dict.fromkeys(call.seat for call in calls))[:_MOST_LANES])
 
     def settle(self, width: int, height: int) -> None:
@@ -54,9 +54,8 @@ class Timeline(Pane):
         label = min(self._listed.agent_width, width // 3)
         tag = self._listed.tag
         cells = max(1, width - label - 3)
-        lanes = [
-            line(" ", (column(tag(s), label), self.ink.agent), " ", self._lane(s, origin, span, cells)) for s in callers
-        ]
+        names = {agent: (column(tag(agent), label), self.session.colour_of(agent, self.ink)) for agent in callers}
+        lanes = [line(" ", names[agent], " ", self._lane(agent, origin, span, cells)) for agent in callers]
         start, end = (f"{clock.local(at):%H:%M:%S}" for at in (origin, clock.later(origin, span)))
         axis = spread(line(start), line(f"{duration(span * 1000)} later, {end}" if cells > 40 else end), cells)
         return [*lanes, line(" " * (label + 2), axis.apply_style(self.ink.muted))]

@@ -4,7 +4,6 @@ The view is anchored to a line of a message, not to an offset from the top. So n
 rendered before it is seen, and loading or dropping messages elsewhere moves nothing.
 """
 
-import asyncio
 import re
 
 from rich.cells import cell_len
@@ -13,6 +12,7 @@ from textual.geometry import Offset
 from textual.selection import Selection
 from textual.strip import Strip
 
+from coalition_tui.protocol.ids import EVERYONE
 from coalition_tui.protocol.text import plural
 from coalition_tui.protocol.views import Message
 from coalition_tui.tui.drawing import REVERSE, line
@@ -22,8 +22,6 @@ from coalition_tui.tui.panes.pane import Pane
 from coalition_tui.tui.panes.signals import NeedsRepaint, ReactionHovered, RunAction, TextPressed
 from coalition_tui.tui.panes.welcome import welcome
 from coalition_tui.tui.view import View
-
-_EXPANDED_KEPT = 8
 
 
 def _text_y(row: Row) -> int:
@@ -64,10 +62,6 @@ class Transcript(Pane, can_focus=True):
             return None
         return live.find(self._selected or self._marked or 0) or live.messages[-1]
 
-    @property
-    def last_seen(self) -> int:
-        return max((row.seq for row in self._rows if row.seq < PENDING and row.line >= 0), default=0)
-
     def settle(self, width: int, height: int) -> None:
         live = self.session.live
         blocks = self._blocks
@@ -90,7 +84,8 @@ class Transcript(Pane, can_focus=True):
         if live:
             live.hold(self._anchor is not None)
         arrived = f"↓ {plural(live.arrived, 'new message')}" if live and live.arrived else "↓ newest"
-        self.caption("Transcript", arrived if self._anchor else "")
+        title = f"Transcript · only {live.author} · /from shows all" if live and live.author else "Transcript"
+        self.caption(title, arrived if self._anchor else "")
 
     def draw(self, width: int, height: int) -> list[Strip]:
         strips = [row.strip for row in self._rows]
@@ -194,6 +189,8 @@ class Transcript(Pane, can_focus=True):
         """Show any message of the room with some of what came before it."""
         live = self.session.open_room
         live.holding = True
+        if live.author and live.index_of(seq) == live.index_of(seq + 1):
+            await live.show_only(None)
         await live.load_around(seq)
         self._selected = seq
         self._anchor = (seq, -max(2, self.size.height // 3))
@@ -208,7 +205,8 @@ class Transcript(Pane, can_focus=True):
             self._anchor = (live.messages[0].seq, -8)
             self.show()
             if live.more_before and before and before[0][:2] == self._rows[0][:2]:
-                await self.go_to(1)
+                await live.load_around(1)
+                self._anchor = (live.messages[0].seq, -8)
                 self.select(live.messages[0].seq)
 
     async def to_end(self) -> None:
@@ -232,28 +230,38 @@ class Transcript(Pane, can_focus=True):
             self._loading = False
         self.show()
 
-    def is_expandable(self, message: Message) -> bool:
-        return message.author.kind == "system" or message_lines.shortened(message.text) != message.text
+    def _fold_in(self, message: Message) -> Row | None:
+        rows = self._blocks.rows(self._blocks.index_of(message.seq))
+        folds = [row for row in rows if message_lines.is_a_fold(row.strip)]
+        return next((row for row in folds if row in self._rows), next(iter(folds), None))
 
-    async def toggle_expanded(self, message: Message) -> None:
-        """A long code block takes most of a second to render, so that is done beside the typing, not before it."""
-        blocks = self._blocks
-        ink = self.ink
-        if message.seq in blocks.expanded:
-            del blocks.expanded[message.seq]
-            self.show()
-        else:
-            for seq in list(blocks.expanded)[: 1 - _EXPANDED_KEPT]:
-                del blocks.expanded[seq]
-            blocks.expanded[message.seq] = None
-            width = blocks.text_width
-            self.show()
-            strips = await asyncio.to_thread(message_lines.render_text, message.text, width, ink)
-            if message.seq in blocks.expanded and self._rows:
-                blocks.expanded[message.seq] = (message.text, width, ink, strips)
-                self._anchor = self._rows[0][:2]
+    def is_expandable(self, message: Message) -> bool:
+        return message.author.kind == "system" or message.seq in self._blocks.looks or bool(self._fold_in(message))
+
+    def toggle_look(self, message: Message, look: message_lines.Look) -> None:
+        """What has changed comes into view: the first new line, or else the message's heading."""
+        looks = self._blocks.looks
+        fold = self._fold_in(message) if look == "whole" else None
+        if looks.pop(message.seq, None) not in (look, "source"):
+            looks[message.seq] = look
+        place = (message.seq, fold.line if fold else 0)
+        upper_rows = [row[:2] for row in self._rows[: self.size.height // 2]]
+        if fold or place not in upper_rows:
+            self._anchor = upper_rows[0] if place in upper_rows else (place[0], place[1] - 2)
         self._selected = message.seq
         self.show()
+
+    def on_screen(self, you: str) -> set[int]:
+        """The messages that show. One that mentions the reader counts only if the mention does."""
+        mention = re.compile(rf"(?i)[@＠](?:{re.escape(you)}|{EVERYONE})")
+        shown = {row.seq for row in self._rows if row.seq < PENDING and row.line >= 0}
+        with_a_mention = {row.seq for row in self._rows if row.line > 0 and mention.search(row.strip.text)}
+        for seq in shown - with_a_mention:
+            index = self._blocks.index_of(seq)
+            is_for_you = {you, EVERYONE} & set(self._blocks.messages[index].mentions)
+            if is_for_you and any(row.line > 0 and mention.search(row.strip.text) for row in self._blocks.rows(index)):
+                shown.remove(seq)
+        return shown
 
     def quoted_seqs(self) -> set[int]:
         """The messages that those on screen reply to."""

@@ -228,6 +228,9 @@ class PlainApp:
             if message.seq == live.first_unread:
                 say("New from here:")
             say(message_line(message))
+        if shown and live.first_unread and live.first_unread < shown[0].seq:
+            say("There are more new messages before these. /digest sums them up.")
+        self._session.reading.was_witnessed(message.seq for message in shown)
         self._mark_read()
 
     def changed(self, events: list[Event]) -> None:
@@ -240,6 +243,7 @@ class PlainApp:
                 say(line)
             if event.type == p.Posted.TYPE and event.author.id == session.open_room.you:
                 self._receipt = (event.seq, {})
+        session.reading.was_witnessed(event.seq for event in events if event.type == p.Posted.TYPE)
         self._follow_receipt()
         self._mark_read()
 
@@ -258,8 +262,9 @@ class PlainApp:
     def _mark_read(self) -> None:
         live = self._session.live
         is_idle = self._marking is None or self._marking.done()
-        if live and live.messages and live.messages[-1].seq > live.read and is_idle:
-            self._marking = asyncio.gather(live.mark_read(live.messages[-1].seq), return_exceptions=True)
+        reading = self._session.reading
+        if live and live.messages and is_idle and (live.messages[-1].seq > live.read or reading.has_seen_more):
+            self._marking = asyncio.gather(reading.tell_the_host(live.messages[-1].seq), return_exceptions=True)
 
     def refused(self, message: Pending, error: CoalitionError) -> None:
         self._held_back = message.but(anyway=True) if error.code == "stopped" else None

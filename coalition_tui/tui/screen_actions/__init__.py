@@ -1,5 +1,13 @@
 """The actions that need a screen: moving about it, and writing in the composer."""
 
-from coalition_tui.tui.screen_actions import activity, agents, inspecting, moving, writing
+from coalition_tui.tui.screen_actions import activity, agents, attaching, catching_up, inspecting, moving, writing
 
-ACTIONS = [*writing.action, *moving.action, *agents.action, *activity.action, *inspecting.action]
+ACTIONS = [
+    *writing.action,
+    *attaching.action,
+    *moving.action,
+    *catching_up.action,
+    *agents.action,
+    *activity.action,
+    *inspecting.action,
+]

@@ -13,6 +13,7 @@ from coalition_tui.tui.screen_actions.context import ScreenContext
 from coalition_tui.tui.themes import theme_names
 
 if TYPE_CHECKING:
+    from coalition_tui.tui.panes.activity_view import ActivityView
     from coalition_tui.tui.panes.call_detail import CallDetail
 
 action = Actions()
@@ -93,13 +94,25 @@ async def last(ctx: ScreenContext) -> None:
 
 @action("escape i", scope="moving", hint="back", listed=False)
 def back(ctx: ScreenContext) -> None:
-    """Back to the composer; from a call, to its list."""
-    if ctx.screen.activity and ctx.screen.activity.detail.has_focus:
-        ctx.screen.set_focus(ctx.screen.activity.listed)
+    """Back to the composer. In the activity view, first out of raw frames, a call or a search."""
+    if ctx.screen.activity and ctx.screen.tab == "activity" and _steps_back_inside(ctx, ctx.screen.activity):
         return
     ctx.screen.clear_selection()
     ctx.screen.transcript.select(None)
     ctx.screen.go_to(ctx.screen.composer)
+
+
+def _steps_back_inside(ctx: ScreenContext, view: "ActivityView") -> bool:
+    query = view.calls.call_filter
+    if view.detail.shows_frames:
+        view.detail.shows_frames = False
+    elif view.detail.has_focus and view.listed in ctx.screen.stops():
+        ctx.screen.set_focus(view.listed)
+    elif query.grep:
+        ctx.ui.spawn(view.calls.filter(query.but(grep=None)))
+    else:
+        return False
+    return True
 
 
 @action("enter", scope="transcript", listed=False)
@@ -107,9 +120,21 @@ async def unfold(ctx: ScreenContext) -> None:
     """Unfold or fold a long message; on the first one, load earlier messages."""
     transcript = ctx.screen.transcript
     if transcript.is_expandable(ctx.message):
-        await transcript.toggle_expanded(ctx.message)
+        transcript.toggle_look(ctx.message, "whole")
     elif ctx.message is ctx.live.messages[0]:
         await transcript.load(earlier=True)
+
+
+@action("v", scope="transcript", slash="source")
+def show_source(ctx: ScreenContext) -> None:
+    """Show the selected message's source, as agents get it; or its usual look again."""
+    ctx.screen.transcript.toggle_look(ctx.message, "source")
+
+
+@action("f7", slash="zoom", menu=True)
+def zoom(ctx: ScreenContext) -> None:
+    """Give the focused pane the whole screen, or bring the others back."""
+    ctx.screen.toggle_zoom()
 
 
 @action("l", scope="transcript")
@@ -141,19 +166,6 @@ async def go_to_parent(ctx: ScreenContext) -> None:
     """Go to the message that this one replies to."""
     if parent := ctx.message.reply_to:
         await ctx.ui.show_message(parent)
-
-
-def _has_new_line(ctx: ScreenContext) -> bool:
-    return ctx.opened is not None and ctx.opened.first_unread is not None
-
-
-@action("n", scope="transcript", hint="new", offered_when=_has_new_line, menu=True)
-async def go_to_new(ctx: ScreenContext) -> None:
-    """Go to the "new" line."""
-    if seq := ctx.live.first_unread:
-        await ctx.ui.show_message(seq)
-    else:
-        ctx.ui.say("Nothing was unread when you opened this room.")
 
 
 @action("ctrl+c", listed=False)

@@ -95,7 +95,13 @@ def _send(ctx: ScreenContext, text: str, *, anyway: bool) -> None:
     session.outbox.add(session.room_id, text, composer.reply_to, anyway=anyway)
     session.files.add_to_history(composer.text)
     composer.clear_sent()
-    ctx.ui.spawn(ctx.screen.transcript.to_end())
+    ctx.ui.spawn(_show_what_was_sent(ctx))
+
+
+async def _show_what_was_sent(ctx: ScreenContext) -> None:
+    if ctx.opened and ctx.opened.author:
+        await ctx.opened.show_only(None)
+    await ctx.screen.transcript.to_end()
 
 
 async def _run_command(ctx: ScreenContext, command: Action, text: str, typed: str) -> None:

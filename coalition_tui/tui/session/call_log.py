@@ -20,6 +20,8 @@ class CallLog:
         self.figures: list[ToolFigures] = []
         self.tokens: dict[str, int] = {}
         self.more = False
+        self.is_current = False
+        """Whether `calls` are those of the present filter."""
         self._session = session
         self._frozen_at: str | None = None
         self._loaded: object = None
@@ -64,6 +66,7 @@ class CallLog:
 
     async def filter(self, call_filter: CallQuery) -> None:
         self.call_filter = call_filter
+        self.is_current = False
         self._figures_due = 0
         await self.refresh(even_if_frozen=True)
 
@@ -81,6 +84,7 @@ class CallLog:
                 self.turns = {turn.id: turn for turn in page.turns}
                 self.more = page.more and not call_filter.slowest
                 self._loaded = moment
+                self.is_current = True
                 if time.monotonic() >= self._figures_due:
                     await self._load_figures(moment)
         finally:

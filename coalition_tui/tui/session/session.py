@@ -25,17 +25,22 @@ from coalition_tui.protocol.work import Teammate
 from coalition_tui.room.fold import Fold
 from coalition_tui.room.lines import event_line
 from coalition_tui.tasks import until_one_ends
+from coalition_tui.tui.agent_colours import place_of
 from coalition_tui.tui.session.app_files import AppFiles
 from coalition_tui.tui.session.drafts import Drafts
 from coalition_tui.tui.session.notifying import run_notify_command
 from coalition_tui.tui.session.outbox import Outbox, Pending
+from coalition_tui.tui.session.reading import Reading
 
 if TYPE_CHECKING:
+    from rich.style import Style
+
     from coalition_tui.client.link import Link
     from coalition_tui.client.live import LiveRoom
     from coalition_tui.client.live_work import LiveWork
     from coalition_tui.tui.feature import AppFeature
     from coalition_tui.tui.session.launcher import Launcher
+    from coalition_tui.tui.themes import Ink
 LinkState = Literal["connecting", "live", "reconnecting", "offline"]
 _OFFLINE_AFTER = 10
 
@@ -80,6 +85,7 @@ class Session:
         self.personal = Personal.model_construct()
         self.problem: CoalitionError | None = None
         self.dismissed = set(self.files.dismissed())
+        self.reading = Reading(self)
         self._room_was_named = room is not None
         self._to_notify: asyncio.Queue[list[NeedsYou]] = asyncio.Queue()
         self._link: Link | None = None
@@ -139,6 +145,11 @@ class Session:
             return
         self.dismissed = {*self.files.dismissed(), entry.id}
         self.files.dismiss(entry.id)
+        self.reading.dismissed(entry)
+
+    def colour_of(self, agent: str, ink: "Ink") -> "Style":
+        members = self.live.room.members if self.live else ()
+        return ink.agents[place_of(agent, tuple(member.id for member in members if member.kind == "agent"))]
 
     def line_for(self, event: Event) -> str | None:
         return event_line(event, [feature.describe for feature in self.features if feature.describe])
@@ -225,6 +236,7 @@ class Session:
                 self._room_was_named = False
                 self.files.set("room", self.room_id)
                 self.work = LiveWork()
+                self.reading = Reading(self)
                 watcher.opened()
                 following = self.live.follow(
                     lambda events: self._heard(watcher, events), lambda error: self._set_state(watcher, error)

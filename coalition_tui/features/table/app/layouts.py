@@ -8,7 +8,7 @@ from textual.strip import Strip
 from coalition_tui.features.table.shapes import Content, Layout, Result
 from coalition_tui.protocol.text import one_line
 from coalition_tui.tui.drawing import BLANK, BOLD, line, spread, wrapped
-from coalition_tui.tui.panes.message_lines import render_text
+from coalition_tui.tui.markup.rows import text_rows
 from coalition_tui.tui.themes import Ink
 
 
@@ -74,5 +74,5 @@ _LAYOUTS: dict[Layout, Callable[[Content, int, Ink], list[Strip]]] = {
 
 def result_lines(result: Result, width: int, ink: Ink) -> list[Strip]:
     laid_out = _LAYOUTS[result.layout or "prose"](result.content, width, ink)
-    text = render_text(result.content.text, width, ink) if result.content.text.strip() else []
+    text = text_rows(result.content.text, width, ink) if result.content.text.strip() else []
     return [*laid_out, BLANK, *text] if laid_out and text else laid_out + text

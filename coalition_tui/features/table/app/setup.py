@@ -330,7 +330,7 @@ async def end_table(ctx: Context) -> None:
         await seat_of(ctx).step("end")
 
 
-@action(slash="demo-table", when=lambda ctx: not ctx.view.in_browser)
+@action(slash="demo-table")
 async def demo_table(ctx: Context) -> None:
     """Watch two example people and a helper play a whole Table."""
     from coalition_tui.features.table import demo

@@ -1,0 +1,19 @@
+"""What has happened in a room since some event, for a person who comes back."""
+
+from typing import Literal
+
+from coalition_tui.protocol.shape import Shape
+
+
+class DigestLine(Shape):
+    kind: Literal["for you", "last word", "finished", "failed", "claimed", "released"]
+    member: str
+    text: str
+    seq: int | None = None
+    """A message to go to."""
+    state: str | None = None
+
+
+class Digest(Shape):
+    messages: int
+    lines: list[DigestLine]

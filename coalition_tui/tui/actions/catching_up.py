@@ -1,0 +1,40 @@
+"""The digest of what is new, and marking it all as read."""
+
+from coalition_tui.protocol.digest import DigestLine
+from coalition_tui.protocol.text import plural
+from coalition_tui.tui.action import Actions
+from coalition_tui.tui.context import Context
+from coalition_tui.tui.questions import Choice, Picker
+
+action = Actions()
+
+_ALL_READ = -1
+_VERBS = {"finished": " finished ", "failed": " failed on ", "claimed": " claimed ", "released": " released "}
+
+
+@action("f9", slash="digest", menu=True)
+async def digest(ctx: Context) -> None:
+    """Digest of what is new: what is for you, last words, turns and claims."""
+    live = ctx.live
+    is_behind = ctx.session.reading.is_behind
+    told = await ctx.room.digest(live.first_unread - 1 if live.first_unread and not is_behind else live.read)
+    choices = list(map(_choice_for, told.lines))
+    if is_behind:
+        choices.append(Choice(_ALL_READ, "Mark all as read. What is for you stays in Needs you", "/read"))
+    amount = "999+ new messages" if told.messages > 999 else plural(told.messages, "new message")
+    chosen = await ctx.ui.ask(Picker(f"Digest of {amount}", choices, empty="Nothing is new."))
+    if chosen == _ALL_READ:
+        await read_all(ctx)
+    elif chosen:
+        await ctx.ui.show_message(chosen)
+
+
+def _choice_for(told: DigestLine) -> Choice[int]:
+    aside = " · ".join(filter(None, ["" if told.kind in _VERBS else told.kind, told.state]))
+    return Choice(told.seq or 0, f"{told.member}{_VERBS.get(told.kind, ': ')}{told.text}", aside)
+
+
+@action(slash="read")
+async def read_all(ctx: Context) -> None:
+    """Mark all of this room as read. Mentions that you have not seen stay in Needs you."""
+    await ctx.session.reading.tell_the_host(ctx.live.room.seq)

@@ -1,0 +1,60 @@
+"""A colour for each agent. All are as bright as the theme's own colour for agents, so they keep its contrast."""
+
+import colorsys
+import zlib
+from functools import lru_cache
+
+from textual.color import Color
+
+# Turns of the colour wheel from the theme's colour. In the shipped themes they keep clear of people's and of errors'.
+_TURNS = (0, 0.27, 0.78, 0.1, 0.39, 0.88, 0.185, 0.71)
+_OF_A_TERMINAL = ("green", "magenta", "blue", "bright_cyan", "bright_green", "bright_magenta", "bright_blue")
+_LEAST_SATURATION = 0.6
+
+
+def _luminance(colour: Color) -> float:
+    linear = [one / 12.92 if one <= 0.04045 else ((one + 0.055) / 1.055) ** 2.4 for one in colour.normalized]
+    return sum(weight * one for weight, one in zip((0.2126, 0.7152, 0.0722), linear, strict=True))
+
+
+def palette(agent: str, *, is_dark: bool) -> list[Color]:
+    base = Color.parse(agent)
+    if agent.startswith("ansi_"):
+        return [base, *(Color.parse(f"ansi_{name}") for name in _OF_A_TERMINAL)]
+    hue, _, saturation = colorsys.rgb_to_hls(*base.normalized)
+    others = (_as_bright(base, hue + turn, max(saturation, _LEAST_SATURATION), is_dark=is_dark) for turn in _TURNS[1:])
+    return [base, *others]
+
+
+def _as_bright(base: Color, hue: float, saturation: float, *, is_dark: bool) -> Color:
+    """Of the two nearest, the one that is further from the background."""
+
+    def at(lightness: float) -> Color:
+        red, green, blue = (round(255 * one) for one in colorsys.hls_to_rgb(hue % 1, lightness, saturation))
+        return Color(red, green, blue)
+
+    darker = 0.0
+    lighter = 1.0
+    for _ in range(9):
+        middle = (darker + lighter) / 2
+        if _luminance(at(middle)) < _luminance(base):
+            darker = middle
+        else:
+            lighter = middle
+    return at(lighter if is_dark else darker)
+
+
+@lru_cache(maxsize=1024)
+def place_of(agent: str, in_order_of_joining: tuple[str, ...]) -> int:
+    """Its id chooses its colour. If an earlier agent of the room has that, it takes the next that is free."""
+    taken: set[int] = set()
+    for one in (*in_order_of_joining, agent):
+        if len(taken) == len(_TURNS):
+            taken.clear()
+        place = zlib.crc32(one.encode()) % len(_TURNS)
+        while place in taken:
+            place = (place + 1) % len(_TURNS)
+        if one == agent:
+            break
+        taken.add(place)
+    return place
