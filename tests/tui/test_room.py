@@ -198,7 +198,7 @@ async def test_edit_delete_unfold_and_copy(sam, writer, open_app, home):
         await user.pilot.mouse_down(offset=start)
         await user.pilot.hover(offset=(start[0] + 1, start[1] + 1))
         await user.pilot.mouse_up(offset=(start[0] + 1, start[1] + 1))
-        await until(lambda: user.app.clipboard.split() == ["x3", "=", "3", "x4"])
+        await until(lambda: user.app.clipboard.split() == ["x13", "=", "13", "x1"])
         await user.enter("pasted-key")
         await user.shows("waiting for writer")
         await user.press("escape", "y", "e")
