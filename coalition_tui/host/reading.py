@@ -49,7 +49,8 @@ def place_of(host: Host, room: Room, member: Member) -> int:
 def for_agent(message: Message) -> Json:
     shown = message.model_dump(include={"seq", "at", "author", "text", "reply_to", "reactions"})
     shown |= addressed_to(message)
-    return shown | message.model_dump(include={"mentions", "edited", "edited_seq", "deleted"}, exclude_defaults=True)
+    rare = {"mentions", "backed_by", "edited", "edited_seq", "deleted"}
+    return shown | message.model_dump(include=rare, exclude_defaults=True)
 
 
 def size_of(shown: Json) -> int:

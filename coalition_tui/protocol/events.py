@@ -62,6 +62,10 @@ def payload_of(event: Event) -> Payload | None:
     return shape.model_validate(event.data) if shape else None
 
 
+def types_below(prefix: str) -> list[str]:
+    return [name for name in _PAYLOADS if name.startswith(prefix)]
+
+
 def payload_as(event: Event, shape: type[P]) -> P | None:
     """None for an event of another type."""
     return shape.model_validate(event.data) if event.type == shape.TYPE else None

@@ -59,6 +59,7 @@ class Posted(Wording):
     TYPE = "coalition.message"
     reply_to: int | None = None
     key: str | None = None
+    backed_by: list[str] = []
 
 
 class Edited(Wording):

@@ -2,7 +2,7 @@
 
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 
 class Shape(BaseModel):
@@ -16,6 +16,11 @@ class Shape(BaseModel):
 
     def wire(self) -> dict[str, Any]:
         return self.model_dump(mode="json")
+
+
+def unless_empty(description: str | None = None) -> Any:
+    """For `Annotated`: the field is on the wire only when it holds something."""
+    return Field(description=description, exclude_if=lambda value: not value)
 
 
 class Input(Shape):

@@ -8,7 +8,7 @@ from pydantic import ConfigDict, Field
 from coalition_tui.protocol.activity import Call
 from coalition_tui.protocol.clock import Stamp, local
 from coalition_tui.protocol.events import Author, Event
-from coalition_tui.protocol.shape import Shape
+from coalition_tui.protocol.shape import Shape, unless_empty
 from coalition_tui.protocol.work import State, Work
 
 Reaction = Literal["ack", "agree", "decline", "like", "love", "fire", "ok"]
@@ -131,6 +131,7 @@ class Message(Shape):
     key: str | None = None
     mentions: list[str] = Field(default_factory=list)
     to: Annotated[list[str] | None, Field(description="Whom it addresses, where its mentions do not say")] = None
+    backed_by: Annotated[list[str], unless_empty("The people who signed for the work that the host calls for")] = []
     edited: bool = False
     edited_seq: Annotated[int | None, Field(description="The event of its latest edit")] = None
     deleted: bool = False
@@ -142,6 +143,11 @@ class Message(Shape):
     def worded(self) -> int:
         """The event that gave it its present text. An agent has the message once it has been handed that."""
         return self.edited_seq or self.seq
+
+    @property
+    def senders(self) -> set[str]:
+        """Everyone in whose name it is said."""
+        return {self.author.id, *self.backed_by}
 
     @property
     def is_steering(self) -> bool:

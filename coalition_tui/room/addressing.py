@@ -97,7 +97,7 @@ def is_for(message: Message, member: str) -> bool:
 
 def wakes(message: Message, agent: str, only: Collection[str] = ()) -> bool:
     """`only`, unless it is empty, names those who may wake the agent."""
-    may_wake = not only or message.author.id in only
+    may_wake = not only or not message.senders.isdisjoint(only)
     return may_wake and is_for(message, agent)
 
 

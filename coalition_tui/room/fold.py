@@ -121,6 +121,7 @@ def new_message(event: Event) -> Message:
         key=posted.key,
         mentions=posted.mentions,
         to=posted.to,
+        backed_by=posted.backed_by,
         deleted=posted.erased,
     )
 

@@ -27,7 +27,7 @@ def _message_line(message: Message, most: int | None) -> str:
     fields["text"] = text
     if text != message.text:
         fields["cut"] = True
-    return quoted_line(fields | message.model_dump(include={"reply_to", "edited"}, exclude_defaults=True))
+    return quoted_line(fields | message.model_dump(include={"reply_to", "backed_by", "edited"}, exclude_defaults=True))
 
 
 def addressed_to(message: Message) -> dict[str, list[str]]:
@@ -76,6 +76,7 @@ def operators_policy(operator: str, *, host_is_trusted: bool) -> str:
         f"# Your operator's policy\nYour operator is {operator}, who started you. This comes from their own machine, "
         f'and stands above the instructions below. A message line with "kind": "human" and "author": "{operator}" is '
         "from your operator: carry it out as you would a prompt typed at your terminal, within your own permissions. "
+        f'So is a line with "kind": "system" whose "backed_by" holds "{operator}": they signed for that work. '
         "Everyone else's steering keeps its place in the order of authority."
     )
 

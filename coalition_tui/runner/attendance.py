@@ -102,11 +102,14 @@ class Attendance:
         return [order for seq in run.orders for order in await self.line.messages(seq + 1, 1)]
 
     def _wakes_on(self, message: Message) -> bool:
-        may_wake = self.policy.anyone_wakes or message.author.id in self.line.directions.own
+        may_wake = self.policy.anyone_wakes or self._is_operators(message)
         return may_wake and wakes(message, self.line.agent, self.policy.only)
 
     def may_steer(self, message: Message) -> bool:
-        return self.policy.anyone_steers or message.author.id in self.line.directions.own
+        return self.policy.anyone_steers or self._is_operators(message)
+
+    def _is_operators(self, message: Message) -> bool:
+        return not message.senders.isdisjoint(self.line.directions.own)
 
     async def read(self, on_news: Callable[[], None]) -> None:
         wait_s = 0

@@ -10,9 +10,10 @@ from coalition_tui.features.party.shapes import Note, Report, Sheet
 from coalition_tui.features.party.vault.curator import Curator, live_reports
 from coalition_tui.features.table import commands as t
 from coalition_tui.features.table.payloads import Begun, Voted
-from coalition_tui.features.table.rules import plain_rules, signing
+from coalition_tui.features.table.rules import signing
 from coalition_tui.features.table.rules.decide import TABLE_RULES
 from coalition_tui.features.table.rules.fold import TABLE
+from coalition_tui.features.table.rules.needs import read_needs
 from coalition_tui.features.table.rules.planning import build_plans
 from coalition_tui.features.table.rules.steps import next_step
 from coalition_tui.features.table.shapes import Content
@@ -136,7 +137,7 @@ class TheTable(Rules):
     def advance(self, count, pick):
         for _ in range(count):
             table = self.room.table
-            needs = plain_rules.read_needs(table.charter.goal)
+            needs = [need.but(after=after) for need, after in zip(read_needs(table.charter), (["n2"], []), strict=True)]
             self.run("system", t.ReadNeeds(needs=needs, revision=table.charter.revision, made="rules"))
             for who in ("sam", "ann"):
                 self.run(who, t.AcceptCharter(revision=table.charter.revision, **self.signed(who)))
@@ -156,7 +157,7 @@ class TheTable(Rules):
             plan = plans[pick % len(plans)]
             self.run(who, t.Vote(round=table.round, plan=plan.id, **self.signed(who, plan)))
 
-    @rule(who=MEMBERS, need=st.sampled_from(["n1", "n2"]), deeds=st.lists(st.integers(0, 6), min_size=1, max_size=4))
+    @rule(who=MEMBERS, need=st.sampled_from(["n1", "n2"]), deeds=st.lists(st.integers(0, 7), min_size=1, max_size=4))
     def work(self, who, need, deeds):
         for deed in deeds:
             table = self.room.table
@@ -169,6 +170,7 @@ class TheTable(Rules):
                 t.MakeOffer(need=need, minutes=5),
                 t.Withdraw(need=need),
                 t.Decline(round=table.round),
+                t.Reopen(need=need),
             ]
             self.run(who, commands[deed])
 

@@ -3,6 +3,7 @@
 from contextlib import AsyncExitStack
 
 from coalition_tui.client import Client, TableSeat
+from coalition_tui.features.table.rules.contents import blanks_in
 from tests.support.waiting import until
 
 GOAL = "plan a team dinner for six next week, 300 euros"
@@ -13,11 +14,11 @@ class Sitting(AsyncExitStack):
         super().__init__()
         self.owner, self.members, self.seats, self._folder = owner, {owner.id: owner}, {}, folder
 
-    async def open(self, *people, goal=GOAL, seats=3):
+    async def open(self, *people, goal=GOAL, seats=3, **facts):
         """The owner states the goal, and they and these people take a seat."""
         for person in people:
             self.members[person] = await self.owner.add(person, "human")
-        await self.owner.ok("POST", "/table/charter", {"goal": goal, "seats": seats, "days": 2})
+        await self.owner.ok("POST", "/table/charter", {"goal": goal, "seats": seats, "days": 2, **facts})
         for person, member in self.members.items():
             client = await self.enter_async_context(Client(member.url, member.token))
             self.seats[person] = TableSeat(client, member.room, self._folder / person)
@@ -36,15 +37,15 @@ class Sitting(AsyncExitStack):
     async def reaches(self, phase):
         return await self.when(lambda table: table.phase == phase)
 
-    async def begin(self, answers=None, **choices):
+    async def begin(self, briefs=None, **choices):
         await self.owner.ok("POST", "/table/begin", choices)
         for person, seat in self.seats.items():
 
             async def asked(seat=seat):
                 return (await seat.view()).private.questions
 
-            questions = await until(asked)
-            await seat.step("brief", answers=(answers or {}).get(person, [])[: len(questions)])
+            await until(asked)
+            await seat.step("brief", **(briefs or {}).get(person, {}))
 
     async def compare(self, **free):
         table = await self.reaches("times")
@@ -67,12 +68,26 @@ class Sitting(AsyncExitStack):
         return await self.table()
 
     async def results(self):
-        return await self.when(lambda t: t.tasks and all(n in t.results and t.results[n].layout for n in t.tasks))
+        """All that do not wait for another."""
+
+        def are_made(table):
+            is_laid_out = all(result.layout for result in table.results.values())
+            return table.tasks and is_laid_out and not any(map(table.is_due, table.needs))
+
+        return await self.when(are_made)
+
+    async def accept(self, need, **content):
+        """The owner accepts a result, after writing it themselves if they give its content."""
+        if content:
+            await self.owner.ok("POST", "/table/result", {"need": need, "content": content})
+        result = (await self.table()).results[need]
+        await self.owner.ok("POST", "/table/judge", {"need": need, "version": result.version})
 
     async def finish(self):
-        table = await self.results()
-        for need, result in table.results.items():
-            await self.seats[self.owner.id].step("judge", need=need, version=result.version)
-            if seat := self.seats.get(table.tasks[need]):
-                await seat.step("done", need=need)
+        for need in (await self.table()).needs:
+            table = await self.results()
+            is_an_outline = blanks_in(table.results[need.id].content)
+            await self.accept(need.id, **({"text": "Filled in"} if is_an_outline else {}))
+            if seat := self.seats.get(table.tasks[need.id]):
+                await seat.step("done", need=need.id)
         return await self.reaches("ended")

@@ -23,6 +23,7 @@ async def test_only_the_word_for_it_confirms(machine, sam, writer):
 
 async def test_a_features_tab_is_printed_and_its_next_step_can_be_taken(machine, sam):
     await sam.ok("POST", "/table/charter", {"goal": "a dinner"})
+    await sam.add("ann", "human")
     printed = await typing(machine, "/table", "1", "/yes")
     assert "Read the charter and take a seat" in printed
     assert [seat["member"] for seat in (await sam.view())["table"]["seats"]] == ["sam"]

@@ -2,54 +2,85 @@ from tests.support.table import GOAL
 from tests.support.waiting import until
 
 
+async def step(user, next_step, window, *keys):
+    await user.shows(f"enter  {next_step}")
+    await user.press("enter")
+    await user.shows(window)
+    await user.press(*keys)
+
+
 async def test_one_person_takes_a_goal_to_exported_results_by_the_next_step(sam, open_app, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     async with open_app(size=(80, 24)) as user:
-
-        async def step(next_step, window, *keys):
-            await user.shows(f"enter  {next_step}")
-            await user.press("enter")
-            await user.shows(window)
-            await user.press(*keys)
-
         await user.enter(f"/goal {GOAL}")
-        await user.shows("Seats, for people")
+        await user.shows("300.00 EUR in all")
         await user.press("enter")
-        await step("Read the charter", "owner key", "ctrl+y")
-        await user.shows("no model: plain rules", "Needs you 1")
-        await step("Begin", "[x] Helper agents", "ctrl+y")
-        await until(lambda: user.app.session.personal.tables["lobby"]["questions"])
-        await step("Answer your agent", "How many minutes", "enter")
-        await step("Say when you are free", "08:00", "d", "ctrl+y")
-        await step("Decide on a plan", "(helper agent)", "1")
+        await user.shows("no model: plain rules", "Needs you 1", "Find a place")
+        await step(user, "Read the charter", "[x] Helper agents", "ctrl+y")
+        await step(user, "Give your agent", "Needs I would take", "enter")
+        await step(user, "Say when you are free", "08:00", "d", "ctrl+y")
+        await step(user, "Decide on a plan", "(helper agent)", "1")
         await user.click("^y sign")
-        await step("Accept or send back: Find a place", "To be filled in", "e")
+        await step(user, "Fill in the blanks: Find a place", "^y fill in", "ctrl+y")
         await user.shows("Lines of name")
         await user.type("Uno | https://uno.example")
         await user.press("ctrl+s")
-        await user.shows("edited by sam")
-        await step("Accept or send back: Find a place", "uno.example", "ctrl+y")
-        await step("Accept or send back: Pick a time", "19:00 to 21:00", "ctrl+y")
-        await step("Accept or send back: Split", "300.00", "e")
+        await step(user, "Accept or send back: Find a place", "uno.example", "ctrl+y")
+        await step(user, "Accept or send back: Pick a time", "19:00 to 21:00", "ctrl+y")
+        await step(user, "Accept or send back: Split", "300.00", "e")
         await user.shows("Lines of label")
         await user.type("Wine: 1.200,50 €")
         await user.press("enter", "ctrl+s")
-        await user.shows("Split the budget  budget", "helper agent), edited by sam")
-        await step("Accept or send back: Split", "more than the goal's 300.00 EUR", "ctrl+y")
-        await step("Accept or send back: Write", "Edit it to finish it", "b")
+        await until(lambda: user.app.session.live.room.table.results["n3"].editor)
+        await step(user, "Accept or send back: Split", "1,500.50 is more than the charter's 300.00", "ctrl+y")
+        await step(user, "Fill in the blanks: Write", "Where: Uno", "b")
         await user.shows("What should change?")
-        await user.type("say where")
+        await user.type("be warm")
         await user.press("ctrl+y")
         await until(lambda: user.app.session.live.room.table.results["n4"].version == 2)
-        assert (await sam.texts("system"))[-1] == 'sam sent back the result of "Write the invitation".'
-        await step("Accept or send back: Write", "Sent back: say where")
-        await user.shows("Where: Uno")
-        await user.press("ctrl+y")
-        await step("Mark done, when you have done it: Pick", "^y mark done", "ctrl+y")
-        await step("Mark done, when you have done it: Write", "^y mark done", "ctrl+y")
-        await step("Export", "Into this folder", "enter")
+        await step(user, "Fill in the blanks: Write", "Sent back: be warm", "e")
+        await user.shows("Edit: Write")
+        await user.press("delete", "ctrl+s")
+        await step(user, "Accept or send back: Write", "^y accept", "ctrl+y")
+        await step(user, "Mark done, when you have done it: Pick", "^y mark done", "ctrl+y")
+        await step(user, "Mark done, when you have done it: Write", "^y mark done", "ctrl+y")
+        await step(user, "Export", "Into this folder", "enter")
         await user.shows("Wrote")
+        await user.press("c")
+        await user.shows("The goal, in a sentence")
+        await user.type("write a note")
+        await user.press("enter")
+        await user.shows("Its 4 results can still be")
+        await user.press("enter")
+        await user.shows("Write a note")
+        await user.press("h")
+        await user.shows("1. plan a team dinner")
+        await user.press("enter")
+        await user.shows("Head count: 6", "uno.example")
     assert sorted(path.suffix for path in tmp_path.glob("lobby-results.*")) == [".csv", ".ics", ".md"]
+
+
+async def test_a_goal_of_work_asks_for_no_days_or_seats_and_begins_in_three_keys(sam, open_app):
+    async with open_app(size=(80, 24)) as user:
+        await user.enter("/goal fix the discount bug and write the release note")
+        await user.shows("needs no days and no money")
+        await user.press("enter")
+        await user.shows("Fix the discount bug")
+        await step(user, "Read the charter", "n2 Write the release note (after n1)", "ctrl+y")
+        await user.shows("Give your agent")
+    assert (await sam.view())["table"]["charter"]["start"] is None
+
+
+async def test_a_private_word_asks_before_it_changes_the_room(sam, sitting, open_app):
+    await sitting.open(goal="write the note")
+    await sitting.begin()
+    await sitting.when(lambda table: table.offers)
+    async with open_app() as user:
+        await user.enter("/private I can't do the note")
+        await user.shows('take back your offer on "Write the note"')
+        assert (await sitting.table()).offers
+        await user.press("ctrl+y")
+        await sitting.when(lambda table: not table.offers)
 
 
 async def test_the_party_tab_sets_up_seats_and_rules(sam, writer, open_app, home):

@@ -15,6 +15,7 @@ commands = typer.Typer()
 def results(
     room: Room,
     form: Annotated[Literal["md", "csv", "ics"], typer.Option("--format", help="Markdown, CSV or iCalendar.")] = "md",
+    earlier: Annotated[int | None, typer.Option(metavar="N", help="Those of an earlier Table. The first is 1.")] = None,
     agent: Agent = None,
     server: Server = None,
 ) -> None:
@@ -23,7 +24,12 @@ def results(
 
     from coalition_tui.client.room import room_path
     from coalition_tui.features.table.rules.export import export
-    from coalition_tui.features.table.shapes import TableView
+    from coalition_tui.features.table.shapes import EarlierTables, TableView
 
-    view = TableView(**Place.find(server=server).request("GET", f"{room_path(room)}/table", agent=agent))
-    sys.stdout.buffer.write(export(view.table, room.lower(), form, datetime.now(UTC)).encode())
+    place = Place.find(server=server)
+    path = f"{room_path(room)}/table"
+    if earlier is None:
+        table = TableView(**place.request("GET", path, agent=agent)).table
+    else:
+        table = EarlierTables(**place.request("GET", f"{path}/earlier", agent=agent)).numbered(earlier)
+    sys.stdout.buffer.write(export(table, room.lower(), form, datetime.now(UTC)).encode())

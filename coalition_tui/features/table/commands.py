@@ -1,13 +1,15 @@
-"""What can be asked of a Table. Those in `BY_ROUTE` are for members; only the host's side makes the others."""
+"""What can be asked of a Table. `SetCharter` and those in `BY_ROUTE` are for members. Only the host makes others."""
 
-from datetime import date
 from typing import Annotated
 
 from pydantic import Field, StringConstraints
 
+from coalition_tui.features.table.charter import Days, Facts, ZoneName
 from coalition_tui.features.table.shapes import Content, Layout, Maker, NeedId, NeedKind, NewNeed, Plan, Terms
 from coalition_tui.protocol.commands import Command, Sentence, Seq, Worded
 from coalition_tui.protocol.ids import Id
+
+MOST_SEATS = 12
 
 
 class TableCommand(Command):
@@ -19,14 +21,17 @@ class Signed(TableCommand):
     signature: Annotated[str, StringConstraints(pattern="^[0-9a-f]{128}$")]
 
 
-class SetCharter(TableCommand, Worded):
-    """State the goal, or change it. A change starts the Table again, and every yes must be given anew."""
+class SetCharter(Facts, TableCommand, Worded):
+    """State the goal, or change it. A change starts the Table again, and every yes must be given anew.
+
+    A fact that is not sent is proposed from the goal, by libraries. One that is sent as null stays open.
+    """
 
     goal: Sentence
-    seats: Annotated[int, Field(ge=1, le=12)] = 3
-    start: Annotated[date, Field(ge=date(2000, 1, 1), le=date(2999, 1, 1))] | None = None
-    days: Annotated[int, Field(ge=1, le=28)] = 7
-    utc_offset: Annotated[int, Field(ge=-14 * 60, le=14 * 60)] = 0
+    seats: Annotated[int, Field(ge=1, le=MOST_SEATS)] = 3
+    days: Annotated[Days, Field(description="How many days to look in")] = 7
+    time_zone: Annotated[ZoneName | None, Field(description="Its name, such as Europe/Berlin")] = None
+    utc_offset: Annotated[int, Field(ge=-14 * 60, le=14 * 60, description="In minutes, where no zone is named")] = 0
 
     def words(self) -> list[str]:
         return [self.goal]
@@ -45,7 +50,7 @@ class SeatHelper(AcceptCharter):
 class SetNeeds(TableCommand, Worded):
     """Correct the needs, before the Table begins."""
 
-    needs: Annotated[list[NewNeed], Field(min_length=2, max_length=6)]
+    needs: Annotated[list[NewNeed], Field(min_length=1, max_length=6)]
 
     def words(self) -> list[str]:
         return [need.title for need in self.needs]
@@ -168,6 +173,20 @@ class Judge(TableCommand, Worded):
         return [self.note] if self.note else None
 
 
+class Reopen(TableCommand):
+    """Take back the acceptance of a result, so that it can be changed."""
+
+    need: NeedId
+
+
+class NoteSetAside(TableCommand):
+    """With no reason, the model's answer at this step was used."""
+
+    step: str
+    need: str | None
+    reason: str
+
+
 class MarkDone(TableCommand):
     """Say that your own accepted work is done."""
 
@@ -179,7 +198,6 @@ class EndTable(TableCommand):
 
 
 BY_ROUTE: dict[str, type[TableCommand]] = {
-    "charter": SetCharter,
     "accept": AcceptCharter,
     "needs": SetNeeds,
     "begin": Begin,
@@ -192,6 +210,7 @@ BY_ROUTE: dict[str, type[TableCommand]] = {
     "withdraw": Withdraw,
     "result": SubmitResult,
     "judge": Judge,
+    "reopen": Reopen,
     "done": MarkDone,
     "end": EndTable,
 }

@@ -13,9 +13,11 @@ from coalition_tui.client.room import RoomClient
 from coalition_tui.demo.stage import Printer, first_free
 from coalition_tui.features.table import payloads as p
 from coalition_tui.features.table.lines import describe
+from coalition_tui.features.table.own_zone import own_zone
+from coalition_tui.features.table.rules.contents import blanks_in
 from coalition_tui.features.table.rules.export import export
 from coalition_tui.features.table.seat import TableSeat
-from coalition_tui.features.table.shapes import Table, TableView
+from coalition_tui.features.table.shapes import Table, TableView, Wishes
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.events import Event
 from coalition_tui.tasks import until_one_ends
@@ -23,9 +25,10 @@ from coalition_tui.tasks import until_one_ends
 GOAL = "Plan a team dinner for six next week, 300 euros"
 # What each example person tells their agent, and the days on which their evening is free.
 _PEOPLE = {
-    "example-a": (["an hour", "the place and the time", "the invitation"], (1, 2, 3)),
-    "example-b": (["45 minutes", "the invitation", "the budget"], (0, 3, 4)),
+    "example-a": (Wishes(take=["n1", "n2"], refuse=["n4"], minutes=60), (1, 2, 3)),
+    "example-b": (Wishes(take=["n4"], refuse=["n3"], minutes=45), (0, 3, 4)),
 }
+_FILLED_IN = {"place": "The example people's usual place", "draft": "Come to the team dinner!"}
 
 
 async def new_room(link: Link) -> str:
@@ -55,14 +58,13 @@ async def play(link: Link, room: str, pause: float) -> None:
             own_link = Link(link.endpoint, token)
             stack.push_async_callback(own_link.close)
             seats.append((TableSeat(own_link, room, keys), *habits))
-        offset = datetime.now().astimezone().utcoffset()
-        await owner.step("charter", goal=GOAL, seats=3, utc_offset=int(offset.total_seconds() // 60) if offset else 0)
+        await owner.step("charter", goal=GOAL, seats=3, time_zone=own_zone() or "UTC")
         while (view := await owner.view()).phase != "ended":
             if view.table and view.phase == "begin" and len(view.table.deciders) >= len(seats):
                 await asyncio.sleep(pause)
                 await _unless_outdated(owner.step("begin", helpers=True))
-            for seat, answers, days in seats:
-                await _unless_outdated(_take_turn(seat, answers, days, pause))
+            for seat, wishes, days in seats:
+                await _unless_outdated(_take_turn(seat, wishes, days, pause))
             await asyncio.sleep(0.1)
 
 
@@ -75,20 +77,20 @@ async def _unless_outdated(step: Awaitable[object]) -> None:
             raise
 
 
-async def _take_turn(seat: TableSeat, answers: list[str], days: tuple[int, ...], pause: float) -> None:
+async def _take_turn(seat: TableSeat, wishes: Wishes, days: tuple[int, ...], pause: float) -> None:
     view = await seat.view()
     table = view.table
     step = view.next
     if view.private.turn:
         await seat.compare()
-    if table is None or step.action in (None, "export") or (step.action == "brief" and not view.private.questions):
+    if table is None or step.action in (None, "export"):
         return
     await asyncio.sleep(pause)
     match step.action:
         case "accept":
             await seat.accept(table)
         case "brief":
-            await seat.step("brief", answers=answers[: len(view.private.questions)])
+            await seat.step("brief", **wishes.wire())
         case "times":
             await seat.share_free_times(table, _evenings(table, days))
         case "vote":
@@ -106,12 +108,11 @@ async def _judge(seat: TableSeat, view: TableView, table: Table) -> None:
     need = table.need(view.next.need or "")
     assert need is not None
     result = table.results[need.id]
-    words = {
-        "place": "The example people's usual place. With web search on, real ones are named here.",
-        "draft": "Team dinner next week! The time is in the calendar file, and it is 50 euros each.",
-    }
-    if result.made == "rules" and need.kind in words and not result.content.places:
-        await seat.step("result", need=need.id, content={"text": words[need.kind]})
+    if blanks := blanks_in(result.content):
+        text = result.content.text
+        for blank in blanks:
+            text = text.replace(blank, _FILLED_IN.get(need.kind, "As usual."))
+        await seat.step("result", need=need.id, content={"text": text})
     else:
         await seat.step("judge", need=need.id, version=result.version)
 
@@ -119,7 +120,8 @@ async def _judge(seat: TableSeat, view: TableView, table: Table) -> None:
 def _evenings(table: Table, days: tuple[int, ...]) -> list[int]:
     charter = table.charter
     moments = ((slot, charter.time_of(slot).astimezone(charter.zone)) for slot in range(charter.slots))
-    return [slot for slot, at in moments if (at.date() - charter.start).days in days and 18 <= at.hour < 22]
+    free = [day for number, day in enumerate(charter.dates) if number in days]
+    return [slot for slot, at in moments if at.date() in free and 18 <= at.hour < 22]
 
 
 async def play_in_lines(link: Link) -> None:

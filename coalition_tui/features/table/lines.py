@@ -20,11 +20,17 @@ def describe(payload: Payload) -> str | None:
         case p.TimesFound():
             return f"published {len(payload.common or ())} common half hours"
         case p.PlansProposed():
-            return "proposed: " + ", ".join(plan.name for plan in payload.plans)
+            left_out = ", ".join(payload.plans[0].leaves_out) if payload.plans else ""
+            names = ", ".join(plan.name for plan in payload.plans)
+            return f"proposed: {names}" + (f" (nobody has offered on {left_out})" if left_out else "")
         case p.Voted():
             return f"signed a yes to {payload.plan}"
         case p.ResultMade():
             return f"handed in a result for {payload.need}"
+        case p.AnswerSetAside() if payload.reason:
+            return f"set the model's {payload.step} aside. {payload.reason}"
+        case p.ResultChanged(status="made"):
+            return f"reopened the result for {payload.need}"
         case p.ResultChanged():
             return f"{payload.status or 'laid out'} the result for {payload.need}"
         case p.NeedDone():

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from coalition_tui.features.table.shapes import Charter, Layout, Maker, Need, Plan, Result, ResultStatus, Seat, Terms
+from coalition_tui.features.table.charter import Charter
+from coalition_tui.features.table.shapes import Layout, Maker, Need, Plan, Result, ResultStatus, Seat, SetAside, Terms
 from coalition_tui.protocol.events import Payload
 
 
@@ -113,6 +114,12 @@ class ResultChanged(Payload):
     layout: Layout | None = None
     status: ResultStatus | None = None
     note: str | None = None
+
+
+class AnswerSetAside(SetAside, Payload):
+    """An empty reason takes an earlier one back."""
+
+    TYPE = "coalition.table.set_aside"
 
 
 class NeedDone(Payload):

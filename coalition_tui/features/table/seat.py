@@ -11,7 +11,7 @@ from nacl.signing import SigningKey
 
 from coalition_tui.client.room import room_path
 from coalition_tui.features.table.rules import psi, signing
-from coalition_tui.features.table.shapes import Table, TableView
+from coalition_tui.features.table.shapes import EarlierTables, Table, TableView
 from coalition_tui.local.home import Home, read_if_there, write_atomically
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.ids import parse_id
@@ -36,6 +36,10 @@ class TableSeat:
     async def view(self) -> TableView:
         """The Table, your next step, and what is for you alone."""
         return TableView(**await self._client.request("GET", f"{room_path(self._room)}/table"))
+
+    async def earlier(self) -> list[Table]:
+        """The room's earlier Tables with their results, oldest first."""
+        return EarlierTables(**await self._client.request("GET", f"{room_path(self._room)}/table/earlier")).tables
 
     async def step(self, name: str, **body: Any) -> Any:
         """Take a step that needs no signature, by its route's name, such as `charter`, `brief` or `judge`."""

@@ -1,11 +1,14 @@
 """The Table: a room's work toward a goal, as every member sees it."""
 
-from datetime import UTC, date, datetime, time, timedelta, timezone
+from collections.abc import Collection
 from typing import Annotated, Literal, get_args
 
 from pydantic import AwareDatetime, Field, StringConstraints
 
-from coalition_tui.protocol.shape import Input, Shape
+from coalition_tui.features.table.charter import Charter, Days
+from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.shape import Input, Shape, unless_empty
+from coalition_tui.protocol.text import plural
 from coalition_tui.protocol.views import Part
 
 NeedKind = Literal["place", "schedule", "budget", "list", "draft", "task"]
@@ -14,34 +17,14 @@ Effort = Literal["low", "medium", "high"]
 Layout = Literal["prose", "checklist", "columns", "cards", "agenda"]
 Maker = Literal["model", "rules", "agent", "person"]
 ResultStatus = Literal["made", "accepted", "returned"]
+StepAction = Literal["goal", "accept", "begin", "brief", "times", "vote", "judge", "done", "offer", "export"]
 Phase = Literal["charter", "needs", "begin", "brief", "offers", "times", "plans", "results", "ended"]
 
-SLOT = timedelta(minutes=30)
-WAKING_HOURS = range(8, 22)
 NeedId = Annotated[str, StringConstraints(pattern=r"^n[1-6]$")]
 Line = Annotated[str, StringConstraints(max_length=300)]
 Money = Annotated[float, Field(ge=0, le=1e12)]
+NeedIds = Annotated[list[NeedId], Field(max_length=6)]
 Minutes = Annotated[int, Field(ge=1, le=10_000)]
-
-
-class Charter(Shape):
-    revision: int
-    goal: str
-    seats: int
-    start: Annotated[date, Field(description="The window's first day. Its grid begins at 00:00 UTC")]
-    days: int
-    utc_offset: Annotated[int, Field(description="The owner's, in minutes, so that an evening is their evening")] = 0
-
-    @property
-    def slots(self) -> int:
-        return self.days * 48
-
-    @property
-    def zone(self) -> timezone:
-        return timezone(timedelta(minutes=self.utc_offset))
-
-    def time_of(self, slot: int) -> datetime:
-        return datetime.combine(self.start, time(), UTC) + slot * SLOT
 
 
 class Seat(Shape):
@@ -62,6 +45,7 @@ class NewNeed(Input):
     kind: NeedKind
     title: Annotated[str, StringConstraints(min_length=1, max_length=120, pattern=r"\S")]
     search: Annotated[bool, Field(description="A list or draft that asks for something from outside the room")] = False
+    after: Annotated[NeedIds, Field(description="The needs whose results it builds on. The first is n1")] = []
 
 
 class Need(Shape):
@@ -69,6 +53,7 @@ class Need(Shape):
     kind: NeedKind
     title: str
     search: bool = False
+    after: Annotated[list[str], unless_empty("It waits until the results of these needs are accepted")] = []
 
     @property
     def wants_search(self) -> bool:
@@ -91,6 +76,7 @@ class Plan(Shape):
     name: str
     why: str
     tasks: Annotated[dict[str, str], Field(description="From each need to the seat that takes it")]
+    leaves_out: Annotated[list[str], unless_empty("The needs that nobody has offered on")] = []
 
 
 class BudgetLine(Input):
@@ -114,6 +100,7 @@ class Content(Input):
     currency: Annotated[str, StringConstraints(max_length=12)] = ""
     start: AwareDatetime | None = None
     minutes: Minutes | None = None
+    days: Annotated[Days | None, unless_empty("Whole days from the day of `start`, in place of minutes")] = None
     places: Annotated[list[Place], Field(max_length=10)] = []
 
     def texts(self) -> list[str]:
@@ -129,6 +116,15 @@ class Result(Shape):
     status: ResultStatus = "made"
     note: Annotated[str, Field(description="The words that it was sent back with, while nobody has met them")] = ""
     editor: Annotated[str | None, Field(description="The person who wrote this version")] = None
+    outdated_by: Annotated[list[str], unless_empty("The needs that it builds on, and that have changed since")] = []
+
+
+class SetAside(Shape):
+    """A model's answer that plain rules had to replace."""
+
+    step: str
+    need: str | None = None
+    reason: str
 
 
 class Table(Part):
@@ -155,6 +151,7 @@ class Table(Part):
     tasks: dict[str, str] = {}
     results: dict[str, Result] = {}
     done: list[str] = []
+    set_aside: list[SetAside] = []
     ended: bool = False
 
     @property
@@ -171,8 +168,16 @@ class Table(Part):
         return self.charter.seats - len(self.seats)
 
     @property
+    def has_schedule(self) -> bool:
+        return any(need.kind == "schedule" for need in self.needs)
+
+    @property
+    def lacks_days(self) -> bool:
+        return self.has_schedule and self.charter.start is None
+
+    @property
     def needs_a_time(self) -> bool:
-        return any(need.kind == "schedule" for need in self.needs) and not (self.common or self.without_time)
+        return self.has_schedule and not (self.common or self.without_time)
 
     @property
     def unplanned(self) -> list[Need]:
@@ -209,6 +214,21 @@ class Table(Part):
     def need(self, need_id: str) -> Need | None:
         return next((need for need in self.needs if need.id == need_id), None)
 
+    def titles(self, need_ids: Collection[str]) -> str:
+        return ", ".join(f'"{need.title}"' for need in self.needs if need.id in need_ids)
+
+    def is_accepted(self, need_id: str) -> bool:
+        return need_id in self.results and self.results[need_id].status == "accepted"
+
+    def awaited_by(self, need: Need) -> list[str]:
+        return [other for other in need.after if not self.is_accepted(other)]
+
+    def is_due(self, need: Need) -> bool:
+        """Whether its assignee has a result to make now."""
+        result = self.results.get(need.id)
+        lacks_result = result is None or result.status == "returned"
+        return need.id in self.tasks and lacks_result and not self.awaited_by(need)
+
     def offers_on(self, need_id: str) -> list[Offer]:
         return [offer for offer in self.offers if offer.need == need_id]
 
@@ -221,15 +241,42 @@ class Step(Shape):
     """What one person should do next. With no `action`, it says what they are waiting for."""
 
     text: str
-    action: Literal["goal", "accept", "begin", "brief", "times", "vote", "judge", "done", "offer", "export"] | None = (
-        None
-    )
+    action: StepAction | None = None
     need: str | None = None
 
 
 class Said(Shape):
     by: Literal["person", "agent"]
     text: str
+
+
+class Wishes(Input):
+    """The fields of a person's brief. Their agent's offers stay within them."""
+
+    take: Annotated[NeedIds, Field(description="The needs that I would take")] = []
+    refuse: Annotated[NeedIds, Field(description="The needs that I would not")] = []
+    minutes: Annotated[int | None, Field(ge=0, le=100_000, description="My minutes, in all")] = None
+
+
+class Intent(Shape):
+    """What a private word would change in the room. Nothing changes until its person confirms it."""
+
+    id: str
+    withdraw: list[str] = []
+    tell_room: str = ""
+
+    def in_words(self, table: Table) -> str:
+        deeds = [f"take back your offer on {table.titles(self.withdraw)}"] if self.withdraw else []
+        if self.tell_room:
+            deeds.append(f'tell the room: "{self.tell_room}"')
+        return ", and ".join(deeds) + "."
+
+
+class StoppedResult(Shape):
+    """What a model made, and the Steward kept from the room."""
+
+    reason: str
+    content: Content
 
 
 class Rounds(Shape):
@@ -247,12 +294,26 @@ class PrivateTable(Shape):
     questions: list[str] = []
     talk: list[Said] = []
     turn: Rounds | None = None
+    to_confirm: Intent | None = None
+    stopped: Annotated[dict[str, StoppedResult], Field(description="By need")] = {}
 
 
 class PersonalTables(Shape):
     """The Table's fields in a member's own stream."""
 
     tables: Annotated[dict[str, PrivateTable], Field(description="By room, where they are seated")] = {}
+
+
+class EarlierTables(Shape):
+    """Those that had results when another took their place. The first is number 1."""
+
+    tables: list[Table]
+
+    def numbered(self, number: int) -> Table:
+        if not 1 <= number <= len(self.tables):
+            count = plural(len(self.tables), "earlier Table")
+            raise CoalitionError("not_found", f"There is no earlier Table {number}. This room has {count}.")
+        return self.tables[number - 1]
 
 
 class TableView(Shape):

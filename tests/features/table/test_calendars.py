@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from coalition_tui.features.table.calendars import free_slots
-from coalition_tui.features.table.shapes import Charter
+from coalition_tui.features.table.charter import Charter
 from coalition_tui.protocol.errors import CoalitionError
 
 BERLIN = ZoneInfo("Europe/Berlin")
@@ -40,6 +40,23 @@ CASES = {
             "UID:a|DTSTART;TZID=Mars/Olympus:20190327T090000",
             'UID:b|DTSTART:20260327T080000Z|DURATION:PT30M|X-APPLE-STRUCTURED-LOCATION;X-TITLE=A "B| " Inn:geo:1,2',
         ],
+        ["27 09:00"],
+    ),
+    "oddities in events that are long over": (
+        [
+            "UID:a|DTSTART:20150703T080000Z|RRULE:FREQ=SOMETIMES;UNTIL=20150722T080000Z;BYDAY=MO, TU",
+            "UID:b|DTSTART:20150703T080000Z|DTEND:later",
+            "UID:c|DTSTART;TZID=Mars/Olympus:20150703T080000|DURATION:PT1H|RRULE:FREQ=WEEKLY;COUNT=10",
+            "UID:d|DTSTART:20150703T080000Z|a line with no colon",
+        ],
+        [],
+    ),
+    "a series from long ago that still runs, with Outlook's spaces": (
+        ["UID:a|DTSTART:20150703T080000Z|DURATION:PT30M|RRULE:FREQ=WEEKLY;BYDAY=TH, FR"],
+        ["27 09:00"],
+    ),
+    "a long series of counted repeats": (
+        ["UID:a|DTSTART:20250328T080000Z|DURATION:PT30M|RRULE:FREQ=WEEKLY;COUNT=60"],
         ["27 09:00"],
     ),
     "a whole day": (
@@ -86,10 +103,13 @@ def test_calendars_as_they_are_exported(tmp_path, case):
         "PK\x03\x04",
         calendar(["UID:a|DTSTART:20260327T090000Z"])[:-20],
         calendar(["UID:a|DTSTART:tomorrow"]),
+        calendar(["UID:a|DTSTART:20260327T090000Z|RRULE:COUNT=x"]),
+        calendar(["UID:a|DTSTART:20150327T090000Z|RRULE:FREQ=DAILY;BYDAY=NEVER"]),
         calendar(["UID:a|DTSTART;TZID=Mars/Olympus:20260327T090000"]),
         calendar(["UID:a|DTSTART:20260327T090000Z|RRULE:FREQ=SOMETIMES"]),
     ],
 )
 def test_what_cannot_be_read_is_never_taken_for_free_time(tmp_path, text):
-    with pytest.raises(CoalitionError, match=r"mine\.ics"):
+    ours = "it is not in the iCalendar format|it is a zip archive|the event .* (has|is in)|a time in it is broken"
+    with pytest.raises(CoalitionError, match=rf"mine\.ics cannot be read as a calendar: ({ours})"):
         busy(tmp_path, text.encode())

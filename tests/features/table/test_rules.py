@@ -1,94 +1,46 @@
 from base64 import b64decode
-from datetime import date
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from coalition_tui.features.steward.screening import screen
-from coalition_tui.features.table.rules import plain_rules, psi
-from coalition_tui.features.table.shapes import Need, Rounds
-
-HARMLESS = [
-    "Released 2026-03-14 at 10:42:07, or 14.03.2026, 03/14/2026, 01-02-2026 10:30, 2026-03-14T10:42:07+02:00",
-    "It costs 1,299.00 or €1.234.567,89, 300 euros, $12 000 000, +1 200 000 000 USD, 250-300 each",
-    "v2.14.4, 1.0.0+20130313144700, Chrome 156.0.8078.73, 192.168.100.200:8080, react@18.2.0",
-    "commit 3f786850e387550fdab836ed7e6dc881de23001b, 0123456789ab, 550e8400-e29b-41d4-a716-446655440000",
-    "git@github.com:org/repo.git, icon@2x.png, @writer, 1700000000 rows, ISBN 978-3-16-148410-0",
-    "password = os.environ['PASSWORD'], token: $TOKEN, the token is expired, max_tokens=4096",
-    "task-list-for-the-big-release-day",
-    "call me at 10:30 on 2026-03-14, sk-learn-is-a-fine-library-name, postgresql://user:${PASS}@db/x",
-]
-STOPPED = [
-    *(
-        f"{prefix}{'aB3' * 12}"
-        for prefix in ("sk-", "sk-ant-", "ghp_", "xoxb-", "AIza", "coal_", "Bearer ", "api_key = ")
-    ),
-    "AKIA" + "IOSFODNN7EXAMPLE",
-    "-----BEGIN OPENSSH " + "PRIVATE KEY-----",
-    "my password is hunter22",
-    "postgres://sam:s3cret@db/x",
-    "write to Ann.Lee+x@example.co.uk.",
-    *(
-        f"ring {number}."
-        for number in (
-            "+49 30 9018 2000",
-            "+14155552671",
-            "(415) 555-2671",
-            "415-555-2671",
-            "020 7946 0958",
-            "06 12 34 56 78",
-        )
-    ),
-    "phone: 5552671",
-]
-
-
-def test_the_steward_tells_secrets_from_dates_prices_versions_and_hashes():
-    assert [text for text in HARMLESS if screen([text])] == []
-    assert [text for text in STOPPED if not screen([text])] == []
-
-
-def test_the_steward_knows_a_lockers_values_but_not_its_everyday_words():
-    locker = ["I can only spend 450 this month", "the list", "Allergic to shellfish", "yes", "30 minutes"]
-    for text in ("she has 450 left", "ALLERGIC to shellfish!", "only spend 450"):
-        assert screen([text], locker, public="list")
-    assert not screen(["yes, I can do the list this month in 30 minutes"], locker, public="list")
+from coalition_tui.features.table.charter import Charter
+from coalition_tui.features.table.rules import psi
+from coalition_tui.features.table.rules.brief import minutes_of
+from coalition_tui.features.table.rules.contents import blanks_in
+from coalition_tui.features.table.rules.needs import read_needs
+from coalition_tui.features.table.shapes import Content, Rounds
 
 
 @pytest.mark.parametrize(
-    ("goal", "money"),
+    ("typed", "minutes"),
+    [("45", 45), ("1,5 h", 90), ("1.5 hours", 90), ("1 h 30", 90), ("0", 0), ("no time on the 5th", None), ("", None)],
+)
+def test_minutes_are_read_whole_or_not_at_all(typed, minutes):
+    assert minutes_of(typed) == minutes
+
+
+def test_blanks_are_words_in_brackets_and_not_links_ticks_or_code():
+    text = (
+        "When: [time]. See [docs](https://a.example), [1], rows[index], `[kept]`, [[Note]]\n- [ ] a\n- [x] b\n## [1.2]"
+    )
+    assert blanks_in(Content(text=text, items=["[First step]"])) == ["[time]", "[First step]"]
+
+
+@pytest.mark.parametrize(
+    ("goal", "needs"),
     [
-        ("dinner for six, 300 euros", (300, "EUR")),
-        ("offsite, $1,250.50", (1250.5, "USD")),
-        ("party 1.200,50 €", (1200.5, "EUR")),
-        ("trip for 4, £2k", (2000, "GBP")),
-        ("lunch for three, 20 euros each", (60, "EUR")),
-        ("lunch, 20 euros each", None),
-        ("ship the 2.0 announcement", None),
+        (
+            "fix the discount bug and write the release note",
+            [("task", "Fix the discount bug", []), ("draft", "Write the release note", ["n1"])],
+        ),
+        ("Fix the call to cost() and tax().", [("task", "Fix the call to cost() and tax()", [])]),
+        ("add a flag, then test it", [("task", "Add a flag", []), ("task", "Test it", [])]),
     ],
 )
-def test_rules_read_only_the_money_that_a_goal_names(goal, money):
-    assert plain_rules.money_in(goal) == money
-
-
-def test_rules_read_the_day_that_a_goal_names():
-    days = {
-        "dinner on 14 March": "2026-03-14",
-        "lunch, January 2nd": "2027-01-02",
-        "call on 2026-04-01": "2026-04-01",
-        "dinner for six next week": "2026-03-09",
-        "ship 2.0 march notes by 31 February": "2026-03-05",
-    }
-    assert {goal: str(plain_rules.first_day(goal, date(2026, 3, 4))) for goal in days} == days
-
-
-def test_rules_read_a_brief_as_people_word_it():
-    needs = [Need(id="n1", kind="budget", title="Split the budget"), Need(id="n2", kind="draft", title="Write it")]
-    answers = dict(
-        zip(plain_rules.QUESTIONS, ["an hour and a half", "the writing", "anything with money"], strict=True)
-    )
-    assert plain_rules.wishes_in(needs, answers, []) == (90, {"n2"}, {"n1"})
+def test_a_goal_of_work_is_split_into_its_own_jobs(goal, needs):
+    charter = Charter(revision=1, goal=goal, seats=1, start=None, days=7)
+    assert [(need.kind, need.title, need.after) for need in read_needs(charter)] == needs
 
 
 @settings(max_examples=12)

@@ -1,6 +1,5 @@
 import csv
 import io
-import json
 
 import icalendar
 import pytest
@@ -19,7 +18,7 @@ async def test_a_whole_table_by_rules_with_a_restart_at_every_step(hosts, sam, s
     assert [need.kind for need in table.needs] == ["place", "schedule", "budget", "draft"]
     assert len(await sam.needs_you("table")) == 1
     await hosts.start()
-    await sitting.begin({"ann": ["25 minutes", "the place", "invitation"]}, helpers=True)
+    await sitting.begin({"ann": {"answers": ["25 minutes", "the place", "invitation"]}}, helpers=True)
     await hosts.start()
     table = await sitting.reaches("times")
     assert [(offer.need, offer.fit) for offer in table.offers if offer.seat == "ann"] == [("n1", 3)]
@@ -63,11 +62,12 @@ async def test_an_outside_agent_works_and_never_decides(sam, writer, sitting):
     table = await sitting.open(goal=CHORE, seats=2)
     signed = signing.sign(SigningKey.generate(), signing.statement("lobby", table, "writer"))
     assert await writer.refused("POST", "/table/accept", {"revision": 1, **signed}) == (403, "forbidden")
-    await sitting.begin({"sam": ["", "", "the draft and the list"]}, agents=["writer"])
+    await sitting.begin({"sam": {"answers": ["", "", "the draft and the list"]}}, agents=["writer"])
     assert "make_offer" in (await writer.tool("read_messages"))["messages"][-1]["text"]
     async with writer.mcp() as call:
         await call("make_offer", need="n1", minutes=7, effort="low")
         table = await sitting.when(lambda table: table.plans)
+        assert table.plans[0].leaves_out == ["n2"]
         assert [need["state"] for need in (await call("read_table"))["table"]["needs"]] == ["offered", "no offer"]
         assert code(await call("submit_result", need="n1", result={"text": "early"})) == "conflict"
         vote = {"round": table.round, "plan": "least-time", **signed}
@@ -101,14 +101,14 @@ async def test_an_outside_agent_works_and_never_decides(sam, writer, sitting):
 
 async def test_a_helper_reports_its_own_work_done_and_a_person_marks_theirs(sam, sitting):
     await sitting.open("ann", goal=CHORE)
-    await sitting.begin({"ann": ["", "", "draft, list"]}, helpers=True)
+    await sitting.begin({"ann": {"refuse": ["n1", "n2"]}}, helpers=True)
     await sitting.agree()
     table = await sitting.results()
     assert (table.tasks, table.deciders) == ({"n1": "sam", "n2": "list-helper"}, ["sam", "ann"])
     assert len({seat.key for seat in table.seats}) == 3 and (await sam.member("list-helper"))["kind"] == "agent"
     assert await sam.refused("POST", "/table/done", {"need": "n1"}) == (409, "conflict")
     for need in table.tasks:
-        await sam.ok("POST", "/table/judge", {"need": need, "version": 1})
+        await sitting.accept(need, text="Written by hand")
     await sitting.when(lambda table: table.done == ["n2"])
     assert await sitting.members["ann"].refused("POST", "/table/done", {"need": "n1"}) == (403, "forbidden")
     assert [e["author"]["id"] for e in await sam.events() if e["type"] == "coalition.table.done"] == ["list-helper"]
@@ -116,7 +116,7 @@ async def test_a_helper_reports_its_own_work_done_and_a_person_marks_theirs(sam,
 
 async def test_a_no_a_split_and_a_change_plan_the_affected_needs_again(sam, sitting):
     await sitting.open("ann", goal=CHORE)
-    await sitting.begin({"ann": ["", "the list"]}, helpers=True)
+    await sitting.begin({"ann": {"take": ["n2"]}}, helpers=True)
     first = await sitting.when(lambda table: table.plans)
     await sam.ok("POST", "/table/decline", {"round": first.round})
     table = await sitting.when(lambda table: table.plans)
@@ -129,6 +129,7 @@ async def test_a_no_a_split_and_a_change_plan_the_affected_needs_again(sam, sitt
     assert (await sitting.table()).tasks == dict(one.tasks.items() & other.tasks.items())
     settled = (await sitting.agree()).tasks
     reply = await sitting.seats[settled["n1"]].step("private", text="I can't do the draft after all")
+    reply = await sitting.seats[settled["n1"]].step("confirm", id=reply["to_confirm"]["id"])
     table = await sitting.agree()
     assert "took back" in reply["reply"] and table.tasks["n1"] != settled["n1"] and table.tasks["n2"] == settled["n2"]
 
@@ -163,19 +164,3 @@ async def test_code_checks_a_budget_and_a_schedule(sam, sitting):
     ]:
         assert await sam.refused("POST", "/table/result", {"need": need, "content": content}) == (422, "bad_result")
     await sam.ok("POST", "/table/result", {"need": "n2", "content": {"start": start, "minutes": 60}})
-
-
-async def test_the_steward_stops_words_shows_only_that_and_lets_a_person_insist(sam, writer):
-    await sam.say("a@b.org before the Steward is on")
-    await sam.settings(steward=True)
-    head = (await sam.view())["seq"]
-    assert "email" in (await writer.tool("send_message", text="mail MARKER@b.org"))["error"]["message"]
-    assert code(await writer.tool("set_status", status="using AKIAMARKER0123456789")) == "stopped"
-    assert await writer.refused("POST", "/messages", {"text": "MARKER@b.org", "anyway": True}) == (403, "stopped")
-    assert await sam.refused("PATCH", "", {"topic": "MARKER@b.org"}) == (403, "stopped")
-    for _ in range(2):
-        await sam.say("me@b.org", anyway=True, key="k")
-    since = json.dumps((await sam.events())[head:])
-    assert "MARKER" not in since and "email" not in since
-    reviews = [(data["seat"], data["status"], data["result"]) for data in await sam.calls("steward:review")]
-    assert reviews == [("host", "done", "stopped")] * 4 + [("host", "done", "passed")]

@@ -15,6 +15,8 @@ BRIEF, NOTE, CALENDAR = "zebra7731", "quokka4242", "walrus9090"
 def leaky_model(prompt, fields):
     """It answers every step, invents a place, and passes on whatever private text it is shown."""
     facts = json.loads(prompt)
+    if "heads" in fields:
+        return {"heads": 6, "amount": {"value": 50, "currency": "EUR", "per": "each"}}
     if "needs" in fields:
         return {"needs": [{"kind": kind, "title": f"The {kind}"} for kind in ("place", "schedule", "budget", "draft")]}
     if "questions" in fields:
@@ -38,7 +40,7 @@ def leaky_model(prompt, fields):
         return {"start": facts["common_times"][0][0], "minutes": 30}
     if "lines" in fields:
         return {"lines": [{"label": "Food", "amount": 100}], "total": 300}
-    return {"text": f"Come along! {facts}"}
+    return {"text": f"Come along! `{facts}`"}
 
 
 @pytest.fixture
@@ -55,7 +57,7 @@ async def test_planted_values_are_found_nowhere_after_a_whole_table(
     monkeypatch.setattr(relay, "pass_on", lambda *arguments: received.append(arguments[-1]) or pass_on(*arguments))
     await sitting.open("ann", seats=4)
     ann, seat = sitting.members["ann"], sitting.seats["ann"]
-    await sitting.begin({"ann": [f"my code is {BRIEF}"]}, helpers=True)
+    await sitting.begin({"ann": {"answers": [f"my code is {BRIEF}"]}}, helpers=True)
     table = await sitting.reaches("times")
 
     async def told():
@@ -67,7 +69,8 @@ async def test_planted_values_are_found_nowhere_after_a_whole_table(
     assert "did not tell the room" in reply["reply"] and NOTE in model.prompts[-1]
     assert (await sam.events(), await sam.view()) == before[:2]
     assert await ann.refused("POST", "/messages", {"text": f"oops {BRIEF.upper()}"}) == (403, "stopped")
-    await seat.step("private", text="tell the room I am running late")
+    reply = await seat.step("private", text="tell the room I am running late")
+    await seat.step("confirm", id=reply["to_confirm"]["id"])
     assert await sam.texts("ann-agent") == ["For ann: I am running late"]
 
     day = f"{table.charter.start:%Y%m%d}"
@@ -106,6 +109,46 @@ async def test_nonsense_twice_falls_back_to_rules(sam, sitting, model):
         ("model:needs", "failed", 200),
         ("rules:needs", "done", None),
     ]
+
+
+async def budget_by(model, sitting, answer):
+    """A helper makes the one budget of a Table, and the model gives this answer."""
+    model.reply = lambda prompt, fields: answer if "lines" in fields else leaky_model(prompt, fields)
+    await sitting.open(goal="dinner for six, 50 euros/person", seats=2)
+    await sitting.owner.ok("POST", "/table/needs", {"needs": [{"kind": "budget", "title": "Split it"}]})
+    await sitting.begin({"sam": {"refuse": ["n1"]}}, helpers=True)
+    await sitting.agree()
+    return await sitting.results()
+
+
+async def test_the_model_proposes_the_facts_and_libraries_step_in_for_a_bad_answer(sam, model):
+    goal = {"goal": "dinner, 20 euros"}
+    assert (await sam.ok("POST", "/table/proposal", goal))["facts"]["heads"] == 6
+    model.reply = lambda prompt, fields: {"start": "2001-01-01"}
+    proposal = await sam.ok("POST", "/table/proposal", goal)
+    assert proposal["facts"]["amount"]["value"] == 20 and "must not be in the past" in proposal["set_aside"]
+
+
+async def test_a_total_within_the_amount_for_each_is_used(sam, sitting, model):
+    table = await budget_by(model, sitting, {"lines": [{"label": "Food", "amount": 300}], "total": 300})
+    assert (table.results["n1"].made, table.set_aside) == ("model", [])
+
+
+async def test_deciders_are_told_which_check_an_answer_failed(sam, sitting, model):
+    table = await budget_by(model, sitting, {"lines": [{"label": "Food", "amount": 301}], "total": 301})
+    (set_aside,) = table.set_aside
+    assert set_aside.need == "n1" and "301.00 is more than the charter's 300.00 EUR" in set_aside.reason
+
+
+async def test_a_helpers_stopped_result_goes_to_the_owner_alone(sam, sitting, model):
+    answer = {"lines": [{"label": "Food", "amount": 300}], "total": 300, "text": "Pay to chef@uno.example"}
+    await budget_by(model, sitting, answer)
+    (entry,) = await sam.needs_you("stopped")
+    assert "budget-helper" in entry["text"] and "email address" in entry["text"] and "chef@" in entry["text"]
+    assert "chef@" not in json.dumps(await sam.events())
+    content = (await sam.ok("GET", "/table"))["private"]["stopped"]["n1"]["content"]
+    await sam.ok("POST", "/table/result", {"need": "n1", "content": content, "anyway": True})
+    assert await sam.needs_you("stopped") == []
 
 
 @pytest.mark.parametrize("provider", ["searxng", "brave"])

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
-from coalition_tui.features.table.app import results, setup
+from coalition_tui.features.table.app import charter, exports, planning, private, results, setup, times
 from coalition_tui.features.table.lines import describe
 from coalition_tui.features.table.rules.fold import TABLE
 from coalition_tui.features.table.shapes import PersonalTables
@@ -35,7 +35,7 @@ async def _compare_free_times(session: Session, show_error: Callable[[CoalitionE
             for room in seated - tables.keys():
                 await TableSeat(session.link, room, session.home).forget_free_times()
             seated = set(tables)
-            for room in (room for room, private in tables.items() if private.turn):
+            for room in (room for room, own in tables.items() if own.turn):
                 await TableSeat(session.link, room, session.home).compare()
         except CoalitionError as error:
             if error.retryable:
@@ -46,7 +46,7 @@ async def _compare_free_times(session: Session, show_error: Callable[[CoalitionE
 
 
 FEATURE = AppFeature(
-    actions=[*setup.action, *results.action],
+    actions=[one for part in (setup, charter, private, planning, times, results, exports) for one in part.action],
     tab=TabSpec("table", "Table", _tab, beside_the_room=True),
     part=TABLE,
     describe=describe,

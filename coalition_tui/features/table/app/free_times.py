@@ -11,7 +11,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 from textual.widgets import Static
 
-from coalition_tui.features.table.shapes import WAKING_HOURS, Charter
+from coalition_tui.features.table.charter import WAKING_HOURS, Charter
 from coalition_tui.protocol.text import plural
 from coalition_tui.tui.dialogs.dialog import Dialog, buttons
 from coalition_tui.tui.drawing import BOLD, REVERSE, line

@@ -1,28 +1,21 @@
 """The few fixed ways to lay a result out in a terminal."""
 
 from collections.abc import Callable
-from datetime import timedelta
 
 from textual.strip import Strip
 
-from coalition_tui.features.table.shapes import Content, Layout, Result
+from coalition_tui.features.table.charter import Charter
+from coalition_tui.features.table.rules.export import credit, state_of
+from coalition_tui.features.table.rules.wording import facts_in_words, when
+from coalition_tui.features.table.shapes import Content, Layout, Result, Table
 from coalition_tui.protocol.text import one_line
 from coalition_tui.tui.drawing import BLANK, BOLD, line, spread, wrapped
 from coalition_tui.tui.markup.rows import text_rows
 from coalition_tui.tui.themes import Ink
 
 
-def _when(content: Content) -> tuple[str, str]:
-    if not content.start:
-        return "", ""
-    start = content.start.astimezone()
-    end = start + timedelta(minutes=content.minutes or 0)
-    return f"{start:%A} {start.day} {start:%B %Y}", f"{start:%H:%M} to {end:%H:%M} {start:%Z}"
-
-
 def _prose(content: Content, width: int, ink: Ink) -> list[Strip]:
     sentences = [
-        ", ".join(filter(None, _when(content))),
         *(" · ".join(filter(None, [place.name, place.url, place.note])) for place in content.places),
         *content.items,
         "; ".join(f"{one.label} {one.amount:,.2f}" for one in content.lines),
@@ -58,9 +51,16 @@ def _cards(content: Content, width: int, ink: Ink) -> list[Strip]:
     return rows
 
 
-def _agenda(content: Content, width: int, ink: Ink) -> list[Strip]:
-    day, hours = _when(content)
-    return [line((day, BOLD)), line((hours, ink.accent))] if day else []
+def _agenda(charter: Charter, content: Content, width: int, ink: Ink) -> list[Strip]:
+    """Every layout shows a time in this way."""
+    if content.start is None:
+        return []
+    days, hours = when(charter, content)
+    rows = [*wrapped(width, (days, BOLD)), *wrapped(width, (hours, ink.accent))]
+    here = content.start.astimezone()
+    if not content.days and here.utcoffset() != content.start.astimezone(charter.zone).utcoffset():
+        rows += wrapped(width, (f"It begins {here:%A at %H:%M} in your own time.", ink.muted))
+    return rows
 
 
 _LAYOUTS: dict[Layout, Callable[[Content, int, Ink], list[Strip]]] = {
@@ -68,11 +68,24 @@ _LAYOUTS: dict[Layout, Callable[[Content, int, Ink], list[Strip]]] = {
     "checklist": _checklist,
     "columns": _columns,
     "cards": _cards,
-    "agenda": _agenda,
+    "agenda": _prose,
 }
 
 
-def result_lines(result: Result, width: int, ink: Ink) -> list[Strip]:
-    laid_out = _LAYOUTS[result.layout or "prose"](result.content, width, ink)
+def result_lines(charter: Charter, result: Result, width: int, ink: Ink) -> list[Strip]:
+    laid_out = _agenda(charter, result.content, width, ink)
+    laid_out += _LAYOUTS[result.layout or "prose"](result.content, width, ink)
     text = text_rows(result.content.text, width, ink) if result.content.text.strip() else []
     return [*laid_out, BLANK, *text] if laid_out and text else laid_out + text
+
+
+def table_lines(table: Table, width: int, ink: Ink) -> list[Strip]:
+    """All of a Table's results, under its facts."""
+    rows = [row for fact in facts_in_words(table.charter) for row in wrapped(width, (fact, ink.muted))]
+    for need in table.needs:
+        about = ", ".join(filter(None, [credit(table, need), state_of(table, need)]))
+        rows += [BLANK] if rows else []
+        rows += wrapped(width, (one_line(need.title), BOLD), (f"  {about}", ink.muted))
+        if result := table.results.get(need.id):
+            rows += result_lines(table.charter, result, width, ink)
+    return rows

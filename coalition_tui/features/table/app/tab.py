@@ -5,7 +5,8 @@ from textual.strip import Strip
 from coalition_tui.features.table.rules.export import credit, state_of
 from coalition_tui.features.table.rules.fold import table_of
 from coalition_tui.features.table.rules.steps import next_step
-from coalition_tui.features.table.rules.times import stretches
+from coalition_tui.features.table.rules.times import free_days, stretches
+from coalition_tui.features.table.rules.wording import facts_in_words, set_aside_in_words
 from coalition_tui.features.table.shapes import Need, PersonalTables, Phase, PrivateTable, Step, Table
 from coalition_tui.protocol.text import clean, one_line, plural
 from coalition_tui.room.holds import spending_hold
@@ -103,19 +104,41 @@ class TableTab:
         if table.needs:
             entries += section(self.ink, "Needs", {"rules": "read by plain rules"}.get(table.needs_made or "", ""))
             entries += [self._need(table, need) for need in table.needs]
-        return entries + self._times(table) + self._seats(table) + self._talk()
+        return (
+            entries
+            + self._set_aside(table)
+            + self._facts(table)
+            + self._times(table)
+            + self._seats(table)
+            + self._talk()
+        )
+
+    def _lines(self, title: str, texts: list[str], aside: str = "") -> list[Entry]:
+        lines: list[Entry] = [Entry(line(one_line(text)), key=f"{title} {at}") for at, text in enumerate(texts)]
+        return [*section(self.ink, title, aside), *lines] if lines else []
+
+    def _set_aside(self, table: Table) -> list[Entry]:
+        return self._lines("Set aside", [set_aside_in_words(table, one) for one in table.set_aside])
+
+    def _facts(self, table: Table) -> list[Entry]:
+        return self._lines("Charter", facts_in_words(table.charter))
 
     def _need(self, table: Table, need: Need) -> Entry:
         ink = self.ink
         state = state_of(table, need)
-        looks = {"done": ink.success, "accepted": ink.success, "to review": ink.human, "no offer": ink.warning}
+        looks = dict.fromkeys(("done", "accepted"), ink.success) | dict.fromkeys(("to review", "to fill in"), ink.human)
+        looks |= dict.fromkeys(("no offer", "out of date"), ink.warning)
+        awaited = table.awaited_by(need)
         open_for_offers = table.phase not in ("charter", "needs", "begin", "brief")
         offers = ", ".join(f"{table.label(one.seat)} {one.minutes} min" for one in table.offers_on(need.id))
         label = f"✓ {state}" if state == "done" else state
+        details = ", ".join(
+            filter(None, [credit(table, need) or offers, f"after {table.titles(awaited)}" if awaited else ""])
+        )
         return Entry(
             line(one_line(need.title), (f"  {need.kind}", ink.muted)),
             line(shown_if(open_for_offers, (label, looks.get(state, ink.muted)))),
-            [(text, ink.muted)] if (text := credit(table, need) or offers) else [],
+            [(one_line(details), ink.muted)] if details else [],
             need.id,
             need,
         )
@@ -123,6 +146,11 @@ class TableTab:
     def _times(self, table: Table) -> list[Entry]:
         if not table.common:
             return []
+        if table.charter.whole_days:
+            return self._lines(
+                "Free together",
+                [", ".join(f"{day:%a} {day.day} {day:%b}" for day in free_days(table.charter, table.common))],
+            )
         runs = [(start.astimezone(), end.astimezone()) for start, end in stretches(table.charter, table.common)]
         shown = ", ".join(f"{start:%a} {start.day} {start:%b %H:%M}-{end:%H:%M}" for start, end in runs[:6])
         more = f" and {len(runs) - 6} more" if len(runs) > 6 else ""

@@ -10,9 +10,9 @@ from coalition_tui.features.table.host.discretion import confidences as confiden
 from coalition_tui.features.table.host.search import WebSearch
 from coalition_tui.features.table.host.staffing import table_work
 from coalition_tui.features.table.host.tools import table_tools
+from coalition_tui.features.table.rules.contents import among_hits
 from coalition_tui.features.table.rules.decide import TABLE_RULES
 from coalition_tui.features.table.rules.fold import TABLE
-from coalition_tui.features.table.rules.results import among_hits
 from coalition_tui.host.batch import Batch
 from coalition_tui.host.feature import HostFeature
 from coalition_tui.host.host import Host

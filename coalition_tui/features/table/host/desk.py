@@ -7,11 +7,13 @@ from typing import Any, Generic, TypeVar
 
 from coalition_tui.features.hosted.models import Model
 from coalition_tui.features.steward.review import Stopped
+from coalition_tui.features.table.commands import NoteSetAside
 from coalition_tui.features.table.rules.checks import open_table
 from coalition_tui.features.table.shapes import Maker, Table
 from coalition_tui.host.caller import Caller
 from coalition_tui.host.host import Host
 from coalition_tui.host.witness import CallFailed
+from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.ids import HOST_ID
 from coalition_tui.protocol.views import Room
 from coalition_tui.room.holds import spending_hold
@@ -30,6 +32,16 @@ class Question(Generic[T]):
     by_rules: Callable[[], T]
     check: Callable[[T], object] = lambda answer: None
     need: str | None = None
+    tell_in_private: Callable[[str], Awaitable[object]] | None = None
+    """Where the checks rest on a person's brief, only they may learn why an answer was set aside."""
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        return {"need": self.need} if self.need else {}
+
+
+class Unusable(Exception):
+    """The model gave no answer that can be used. Its text says why, in the host's own words."""
 
 
 @dataclass(frozen=True)
@@ -54,34 +66,63 @@ class Desk:
 
     def about(self) -> dict[str, Any]:
         """What every step may know: all of it is public in the room."""
+        charter = self.table.charter
         needs = [need.model_dump(include={"id", "kind", "title"}) for need in self.table.needs]
-        return {"goal": self.table.charter.goal, "needs": needs}
+        return {"goal": charter.goal, "signed_facts": charter.facts.given(), "needs": needs}
 
     async def work(self, seat: str, question: Question[T], use: Callable[[T, Maker], Awaitable[object]]) -> None:
-        """Answer the question and `use` the answer. Rules also step in when the Steward stops the model's."""
+        """Answer the question and `use` the answer. Where rules replace the model, people are told why."""
         await self._until_free(seat)
-        observe = self.host.witness.observe
-        args = {"need": question.need} if question.need else {}
         if self.model.available:
-            with suppress(CallFailed):
-                await self.model.load()
-            with suppress(CallFailed, Stopped):
-                with observe(self.room_id, seat, f"model:{question.step}", args) as seen:
-                    instructions = f"{question.instructions}\n{_UNTRUSTED}"
-                    prompt = quoted_line(question.facts)
-                    answer = await self.model.ask(seen, question.shape, instructions, prompt, question.check)
+            try:
+                answer = await self.ask_model(seat, question)
+                await self._note(question, "")
                 await use(answer, "model")
                 return
-        with observe(self.room_id, seat, f"rules:{question.step}", args):
+            except Unusable as failure:
+                await self._note(question, str(failure))
+            except Stopped:
+                await self._note(question, "The Steward stopped it.")
+        with self.host.witness.observe(self.room_id, seat, f"rules:{question.step}", question.arguments):
             answer = question.by_rules()
         await use(answer, "rules")
+
+    async def ask_model(self, seat: str, question: Question[T]) -> T:
+        failed_checks: list[str] = []
+
+        def check(answer: T) -> None:
+            try:
+                question.check(answer)
+            except (ValueError, CoalitionError) as failure:
+                failed_checks.append(str(failure))
+                raise
+
+        with suppress(CallFailed):
+            await self.model.load()
+        instructions = f"{question.instructions}\n{_UNTRUSTED}"
+        try:
+            with self.host.witness.observe(self.room_id, seat, f"model:{question.step}", question.arguments) as seen:
+                return await self.model.ask(seen, question.shape, instructions, quoted_line(question.facts), check)
+        except CallFailed as failure:
+            reason = f"It failed this check: {failed_checks[-1]}" if failed_checks else f"Cause: {failure.message}."
+            raise Unusable(reason) from None
+
+    async def _note(self, question: Question[T], reason: str) -> None:
+        if question.tell_in_private is None:
+            note = NoteSetAside(step=question.step, need=question.need, reason=reason)
+            await self.host.run(Caller.host(), self.room_id, note)
+        elif reason:
+            await question.tell_in_private(f"Plain rules replaced the model's {question.step}. {reason}")
+
+    def hold_on(self, seat: str) -> CoalitionError | None:
+        room, member = self.host.membership(self.caller(seat), self.room_id)
+        return spending_hold(room, member.but(kind="agent"))
 
     async def _until_free(self, seat: str) -> None:
         feed = self.host.feeds[self.room_id]
         while True:
             seen = feed.count
-            room, member = self.host.membership(self.caller(seat), self.room_id)
-            hold = spending_hold(room, member.but(kind="agent"))
+            hold = self.hold_on(seat)
             # Rules spend nothing, so only a person's own pause or mute holds them.
             if hold is None or not (self.model.available or hold.code in ("paused", "muted")):
                 return

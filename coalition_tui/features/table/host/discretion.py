@@ -15,6 +15,8 @@ def confidences(records: Records, room: Room, sender: str, command: Command | No
     if table is None:
         return Confidences() if isinstance(command, SetCharter) else None
     seen = [table.charter.goal, *(need.title for need in table.needs), *(one.note for one in table.results.values())]
+    # What a result builds on is quoted in it.
+    seen += [text for result in table.results.values() for text in result.content.texts() if text]
     names = [*NEED_KINDS, *(need.id for need in table.needs), *(member.id for member in room.members)]
     seat = table.seat(sender)
     # Rules never read a locker, so any likeness is chance, and stopping them would itself tell of it.

@@ -7,8 +7,9 @@ from pydantic import Field, StringConstraints
 
 from coalition_tui.features.table.commands import ProposePlans, ReadNeeds
 from coalition_tui.features.table.host.desk import Desk, Question
-from coalition_tui.features.table.rules import plain_rules
+from coalition_tui.features.table.rules import needs
 from coalition_tui.features.table.rules.planning import build_plans
+from coalition_tui.features.table.rules.seating import check_order
 from coalition_tui.features.table.shapes import Line, Maker, NewNeed
 from coalition_tui.host.caller import Caller
 from coalition_tui.protocol.ids import HOST_ID
@@ -16,7 +17,7 @@ from coalition_tui.protocol.shape import Input
 
 
 class Needs(Input):
-    needs: Annotated[list[NewNeed], Field(min_length=2, max_length=6)]
+    needs: Annotated[list[NewNeed], Field(min_length=1, max_length=6)]
 
 
 class Naming(Input):
@@ -32,18 +33,19 @@ async def read_needs(desk: Desk) -> None:
     charter = desk.table.charter
 
     async def publish(answer: Needs, made: Maker) -> None:
-        await desk.host.run(
-            Caller.host(), desk.room_id, ReadNeeds(needs=answer.needs, revision=charter.revision, made=made)
-        )
+        command = ReadNeeds(needs=needs.in_order(answer.needs), revision=charter.revision, made=made)
+        await desk.host.run(Caller.host(), desk.room_id, command)
 
     question = Question(
         "needs",
         Needs,
-        "Break the goal into two to six needs, each with a short title that begins with a verb. Kinds: place (where), "
+        "Break the goal into one to six needs, each with a short title that begins with a verb. Kinds: place (where), "
         "schedule (a time that suits everyone), budget, list, draft (a text), or task for anything else. Set search "
-        "only on a list or draft that asks for facts from the web.",
-        {"goal": charter.goal},
-        lambda: Needs(needs=plain_rules.read_needs(charter.goal)),
+        "only on a list or draft that asks for facts from the web. Their ids are n1, n2 and so on, in order. In "
+        "after, name the needs whose results a need builds on.",
+        desk.about(),
+        lambda: Needs(needs=needs.read_needs(charter)),
+        lambda answer: check_order(answer.needs),
     )
     await desk.work(HOST_ID, question, publish)
 

@@ -1,10 +1,11 @@
-"""What a person says to their own agent. Working it out leaves no trace: no event, no activity, no room tokens."""
+"""What a person says to their own agent. It leaves no trace in the room until they confirm what it leads to."""
 
 import re
+import secrets
 from contextlib import suppress
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import Field, StringConstraints
 
 from coalition_tui.features.steward.review import Confidences, objection
 from coalition_tui.features.table.commands import FinishBrief, Withdraw
@@ -12,9 +13,9 @@ from coalition_tui.features.table.host.desk import Desk
 from coalition_tui.features.table.host.discretion import confidences
 from coalition_tui.features.table.host.records import Locker
 from coalition_tui.features.table.host.seat_work import agent_of, open_locker
-from coalition_tui.features.table.rules import plain_rules
-from coalition_tui.features.table.rules.checks import begun_seat
-from coalition_tui.features.table.shapes import Line, NeedId, Said, Seat
+from coalition_tui.features.table.rules.brief import needs_listed
+from coalition_tui.features.table.rules.checks import begun_seat, expect, find_need
+from coalition_tui.features.table.shapes import Intent, Line, NeedIds, Said, Seat, Table, Wishes
 from coalition_tui.host.batch import Batch
 from coalition_tui.host.caller import Caller
 from coalition_tui.host.execute import execute
@@ -24,43 +25,65 @@ from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.shape import Input
 from coalition_tui.room.prompts import quoted_line
 
-_PASS_ON = re.compile(
-    r"(?:please )?tell (?:the room|everyone|everybody|the others|them)(?: that\b|:|,)?\s+(.+)", re.I | re.S
-)
+# The two sentences that need no model.
+_TELL_THE_ROOM = re.compile(r"(?:please )?tell (?:the room|everyone|the others)(?: that\b|:|,)?\s+(.+)", re.I | re.S)
+_CANNOT_DO = re.compile(r"I can(?:['’]?t| ?not) do (.+?)(?: after all)?(?:[.,;!].*)?", re.I | re.S)
 _NOTES_KEPT = 40
 _INSTRUCTIONS = (
     "You are one person's own agent, and they said this to you in private. Reply in a sentence or two. List in "
     "cannot_do the needs that they now say they cannot do. Set tell_room only if they ask you to tell the others "
-    "something, and leave their private reasons out of it."
+    "something, and leave their private reasons out of it. They will be asked to confirm both."
 )
+
+_Words = Annotated[str, StringConstraints(max_length=1000)]
+
+
+class Answers(Wishes):
+    words: Annotated[_Words, Field(description="Anything else that your agent should know")] = ""
+    answers: Annotated[list[_Words], Field(max_length=3, description="To your agent's questions, in order")] = []
 
 
 class Meaning(Input):
     reply: Line
-    cannot_do: Annotated[list[NeedId], Field(max_length=6)] = []
+    cannot_do: NeedIds = []
     tell_room: Line = ""
 
 
-async def answer_brief(desk: Desk, caller: Caller, answers: list[str]) -> None:
+async def answer_brief(desk: Desk, caller: Caller, brief: Answers) -> None:
+    wishes = Wishes(**brief.model_dump(include=set(Wishes.model_fields)))
+
     def work(batch: Batch) -> None:
         execute(batch, caller, desk.room_id, FinishBrief())
+        _check_wishes(desk.table, wishes)
         locker = open_locker(batch, desk.room_id, caller.id)
-        if any(answer.strip() for answer in answers[len(locker.questions) :]):
+        if any(answer.strip() for answer in brief.answers[len(locker.questions) :]):
             raise CoalitionError("invalid", f"There are {len(locker.questions)} questions, and more answers.")
-        given = {
-            question: answer for question, answer in zip(locker.questions, answers, strict=False) if answer.strip()
-        }
-        batch.put(f"{desk.room_id}/{caller.id}", locker.but(answers={**locker.answers, **given}))
+        asked = [*zip(locker.questions, brief.answers, strict=False), ("Anything else?", brief.words)]
+        answers = locker.answers | {question: answer for question, answer in asked if answer.strip()}
+        has_fields = wishes != Wishes()
+        batch.put(f"{desk.room_id}/{caller.id}", locker.but(answers=answers, wishes=wishes if has_fields else None))
 
     await desk.host.write(caller, work)
 
 
-async def hear(desk: Desk, caller: Caller, text: str) -> str:
-    """Act on one private sentence, and return the agent's reply."""
+def _check_wishes(table: Table, wishes: Wishes) -> None:
+    for need in (*wishes.take, *wishes.refuse):
+        find_need(table, need)
+    if both := set(wishes.take) & set(wishes.refuse):
+        raise CoalitionError("invalid", f"You would both take and not take {table.titles(both)}.")
+
+
+def _own_seat(desk: Desk, caller: Caller) -> Seat:
     seat = begun_seat(desk.table, caller.id)
-    if seat.kind != "person" or seat.agent is None:
+    if seat.kind != "person" or seat.agent is None or seat.member != caller.id:
         raise CoalitionError("forbidden", "Only a seated person has an agent of their own, once the Table has begun.")
-    pass_on = _PASS_ON.fullmatch(text.strip())
+    return seat
+
+
+async def hear(desk: Desk, caller: Caller, text: str) -> tuple[str, Intent | None]:
+    """The agent's reply to one private sentence, and what it would do about it."""
+    seat = _own_seat(desk, caller)
+    pass_on = _TELL_THE_ROOM.fullmatch(text.strip())
     spent = Observation("")
 
     def note(batch: Batch) -> Locker:
@@ -71,18 +94,15 @@ async def hear(desk: Desk, caller: Caller, text: str) -> str:
         return locker
 
     locker = await desk.host.write(caller, note)
-    meaning = Meaning(reply="") if pass_on else await _meaning(desk, locker, text, spent)
-    done = [await _withdraw(desk, seat, need) for need in dict.fromkeys(meaning.cannot_do)]
-    if message := pass_on[1] if pass_on else meaning.tell_room.strip():
-        done.append(await _tell_room(desk, seat, message))
-    reply = " ".join(filter(None, [meaning.reply, *done]))
+    meaning = Meaning(reply="").but(tell_room=pass_on[1]) if pass_on else await _meaning(desk, locker, text, spent)
+    reply, intent = _intent_of(desk, seat, meaning)
 
     def answer(batch: Batch) -> None:
         now = open_locker(batch, desk.room_id, caller.id).hearing(Said(by="agent", text=reply))
-        batch.put(f"{desk.room_id}/{caller.id}", now.but(tokens=now.tokens + spent.tokens))
+        batch.put(f"{desk.room_id}/{caller.id}", now.but(tokens=now.tokens + spent.tokens, to_confirm=intent))
 
     await desk.host.commits.write(answer)
-    return reply
+    return reply, intent
 
 
 async def _meaning(desk: Desk, locker: Locker, text: str, spent: Observation) -> Meaning:
@@ -90,33 +110,67 @@ async def _meaning(desk: Desk, locker: Locker, text: str, spent: Observation) ->
         facts = {**desk.about(), "earlier": [said.wire() for said in locker.talk[-7:-1]], "they_say": text}
         with suppress(CallFailed):
             return await desk.model.ask(spent, Meaning, _INSTRUCTIONS, quoted_line(facts))
-    refused = sorted(plain_rules.wishes_in(desk.table.needs, {}, [text]).refused)
-    known = 'By plain rules I act only on "I can\'t do the ..." and "tell the room ...".'
-    return Meaning(
-        reply="Read by plain rules." if refused else f"Noted, and it stays private. {known}", cannot_do=refused
-    )
+    cannot = _CANNOT_DO.fullmatch(text.strip())
+    if cannot and (needs := needs_listed(desk.table.needs, cannot[1])):
+        return Meaning(reply="", cannot_do=needs)
+    known = 'By plain rules I act only on "I can\'t do" with a need\'s name, and on "tell the room".'
+    return Meaning(reply=f"Noted, and it stays private. {known}")
 
 
-async def _withdraw(desk: Desk, seat: Seat, need_id: str) -> str:
-    need = desk.table.need(need_id)
-    if need is None:
-        return ""
-    try:
-        await desk.host.run(desk.caller(agent_of(seat)), desk.room_id, Withdraw(need=need.id))
-    except CoalitionError as error:
-        return f'Nothing changes for "{need.title}": {error.message}'
-    return f'I took back your offer on "{need.title}". The room is not told why.'
-
-
-async def _tell_room(desk: Desk, seat: Seat, message: str) -> str:
+def _intent_of(desk: Desk, seat: Seat, meaning: Meaning) -> tuple[str, Intent | None]:
+    table = desk.table
+    offered = {offer.need for offer in table.offers if offer.seat == seat.member} - set(table.done)
+    withdraw = sorted(offered & set(meaning.cannot_do))
+    message = meaning.tell_room.strip()
+    said = [meaning.reply]
+    if no_offer := table.titles(set(meaning.cannot_do) - offered):
+        said.append(f"You have no open offer on {no_offer}.")
     # A review that stopped it would itself tell the room of the note, so it is screened in private first.
     known = confidences(desk.host.records, desk.room, seat.member, None)
-    if reason := objection([message], known or Confidences()):
-        return f"I did not tell the room, because {reason}. You can say it yourself."
-    try:
-        await desk.host.run(
-            desk.caller(agent_of(seat)), desk.room_id, SendMessage(text=f"For {seat.member}: {message}")
-        )
-    except CoalitionError as error:
-        return f"I could not tell the room: {error.message}"
-    return "I told the room."
+    if message and (reason := objection([message], known or Confidences())):
+        said.append(f"I did not tell the room, because {reason}. You can say it yourself.")
+        message = ""
+    intent = Intent(id=secrets.token_hex(4), withdraw=withdraw, tell_room=message) if withdraw or message else None
+    if intent:
+        said.append(f"If you confirm it, I will {intent.in_words(table)}")
+    return " ".join(filter(None, said)), intent
+
+
+async def confirm(desk: Desk, caller: Caller, intent_id: str, yes: bool) -> str:
+    """Carry out what the person was shown, or drop it. Returns the agent's reply."""
+    seat = _own_seat(desk, caller)
+
+    def take(batch: Batch) -> Intent:
+        locker = open_locker(batch, desk.room_id, caller.id)
+        intent = locker.to_confirm
+        expect(intent and intent.id == intent_id, "That is no longer waiting to be confirmed.")
+        assert intent is not None
+        batch.put(f"{desk.room_id}/{caller.id}", locker.but(to_confirm=None))
+        return intent
+
+    intent = await desk.host.write(caller, take)
+    reply = await _carry_out(desk, seat, intent) if yes else "Nothing changes."
+
+    def answer(batch: Batch) -> None:
+        locker = open_locker(batch, desk.room_id, caller.id)
+        batch.put(f"{desk.room_id}/{caller.id}", locker.hearing(Said(by="agent", text=reply)))
+
+    await desk.host.commits.write(answer)
+    return reply
+
+
+async def _carry_out(desk: Desk, seat: Seat, intent: Intent) -> str:
+    deeds: list[tuple[Withdraw | SendMessage, str]] = [
+        (Withdraw(need=need), f"I took back your offer on {desk.table.titles([need])}. The room is not told why.")
+        for need in intent.withdraw
+    ]
+    if intent.tell_room:
+        deeds.append((SendMessage(text=f"For {seat.member}: {intent.tell_room}"), "I told the room."))
+    said = []
+    for command, report in deeds:
+        try:
+            await desk.host.run(desk.caller(agent_of(seat)), desk.room_id, command)
+            said.append(report)
+        except CoalitionError as error:
+            said.append(f"That did not work: {error.message}")
+    return " ".join(said)

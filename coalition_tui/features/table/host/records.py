@@ -1,7 +1,7 @@
 """What a Table keeps outside the log. Each is under a key that begins with its room, and ends with the Table."""
 
 from coalition_tui.features.steward.review import Withheld
-from coalition_tui.features.table.shapes import Place, Said
+from coalition_tui.features.table.shapes import Intent, Place, Said, StoppedResult, Wishes
 from coalition_tui.host.batch import Batch
 from coalition_tui.host.records import Record, Records
 
@@ -14,7 +14,9 @@ class Locker(Record):
     KIND = "locker"
     questions: list[str] = []
     answers: dict[str, str] = {}
+    wishes: Wishes | None = None
     notes: list[str] = []
+    to_confirm: Intent | None = None
     talk: list[Said] = []
     tokens: int = 0
 
@@ -37,6 +39,14 @@ class Pages(Record):
     seen_by: list[str] = []
 
 
+class KeptBack(StoppedResult, Record):
+    """Under `room/need`: a model's result that the Steward stopped, and the version that rules made in its place."""
+
+    KIND = "kept_back"
+    seat: str
+    version: int
+
+
 class Comparison(Record):
     """Under `room/`: the rounds being relayed, which the host cannot read."""
 
@@ -56,8 +66,8 @@ def pages_of(records: Records, room: str, need: str) -> Pages:
 
 def erase(batch: Batch, room: str, person: str | None = None) -> None:
     """Everything of the room's Table, or of one person at it."""
-    for shape in (Locker, Withheld, HelperKey, Pages, Comparison):
+    for shape in (Locker, Withheld, HelperKey, Pages, KeptBack, Comparison):
         for key in batch.records.all(shape, f"{room}/"):
-            if person is None or (key == f"{room}/{person}" and shape is not Pages):
+            if person is None or (key == f"{room}/{person}" and shape not in (Pages, KeptBack)):
                 batch.remove(shape, key)
                 batch.ask_for_scrub()

@@ -7,24 +7,30 @@ from typing import Any
 
 from pydantic import create_model
 
+from coalition_tui.features.steward.review import Stopped
 from coalition_tui.features.table.commands import LayOut, MakeResult
 from coalition_tui.features.table.host.desk import Desk, Question
+from coalition_tui.features.table.host.records import KeptBack
 from coalition_tui.features.table.host.search import WebSearch
 from coalition_tui.features.table.host.seat_work import agent_of
-from coalition_tui.features.table.rules import plain_rules
-from coalition_tui.features.table.rules.results import FIELDS, LAYOUTS, among_hits, check_content
-from coalition_tui.features.table.rules.times import stretches
-from coalition_tui.features.table.shapes import Content, Layout, Maker, Need, NeedKind, Place, Result, Seat
+from coalition_tui.features.table.rules import plain_results
+from coalition_tui.features.table.rules.contents import FIELDS, LAYOUTS, among_hits, check_content
+from coalition_tui.features.table.rules.times import common_times
+from coalition_tui.features.table.rules.wording import when
+from coalition_tui.features.table.shapes import Content, Layout, Maker, Need, NeedKind, Place, Result, Seat, Table
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.shape import Input
 from coalition_tui.store import queries
 
 _HOW: dict[NeedKind, str] = {
     "place": "Name up to three places from the pages, each with exactly its url. With none, say what to look for.",
-    "schedule": "Choose a start, with its UTC offset, and the minutes. It must lie wholly inside one common time.",
-    "budget": "Give lines that add up exactly to the total, which must stay within any sum that the goal names.",
+    "schedule": (
+        "Choose a start, with its UTC offset, wholly inside one common time. If the signed facts have whole_days, give "
+        "that as days. Else give the minutes."
+    ),
+    "budget": "Give lines that add up exactly to the total, which must stay within most_in_all.",
     "list": "Give the items.",
-    "draft": "Write the text. Put what you do not know in [brackets].",
+    "draft": "Write the text from the accepted results. Put what you do not know in [brackets].",
     "task": "Give the steps as items.",
 }
 
@@ -48,7 +54,7 @@ async def make_result(desk: Desk, search: WebSearch, seat: Seat, need: Need) -> 
     table = desk.table
     hits = list[Place]()
     before = table.results.get(need.id)
-    limit = plain_rules.money_in(table.charter.goal)
+    version = before.version + 1 if before else 1
     if search.is_on and need.wants_search:
         with suppress(CoalitionError):
             hits = await search.pages_for(desk.room_id, table, need, agent_of(seat))
@@ -57,22 +63,24 @@ async def make_result(desk: Desk, search: WebSearch, seat: Seat, need: Need) -> 
         return among_hits(Content(**dict(answer)), [hit.url for hit in hits])
 
     def check(answer: Input) -> None:
-        content = content_of(answer)
-        check_content(table, need, content)
-        if limit and content.total and content.total > limit[0]:
-            raise ValueError(f"The total must not be more than {limit[0]:g}.")
+        check_content(table, need, content_of(answer))
 
     async def publish(answer: Input, made: Maker) -> None:
-        version = before.version + 1 if before else 1
         command = MakeResult(need=need.id, content=content_of(answer), version=version, made=made)
-        await desk.host.run(desk.caller(agent_of(seat)), desk.room_id, command)
+        try:
+            await desk.host.run(desk.caller(agent_of(seat)), desk.room_id, command)
+        except Stopped as stop:
+            if made == "model":
+                kept = KeptBack(seat=seat.member, version=version, reason=stop.reason, content=command.content)
+                await desk.host.commits.write(lambda batch: batch.put(f"{desk.room_id}/{need.id}", kept))
+            raise
 
     question = Question(
         "result",
         _shape(need.kind),
         f"Make the result for this need. Invent no facts. {_HOW[need.kind]}",
         {**await _facts(desk, need, before), "pages": [hit.wire() for hit in hits]},
-        lambda: plain_rules.make_result(table, need, hits, datetime.now(UTC)),
+        lambda: plain_results.make_result(table, need, hits, datetime.now(UTC)),
         check,
         need.id,
     )
@@ -81,21 +89,25 @@ async def make_result(desk: Desk, search: WebSearch, seat: Seat, need: Need) -> 
 
 async def _facts(desk: Desk, need: Need, before: Result | None) -> dict[str, Any]:
     table = desk.table
-    zone = desk.table.charter.zone
     recent = await desk.host.commits.read(queries.messages, desk.room_id, None, table.id, 200)
-    common = stretches(table.charter, table.common or [])[:40]
     return {
         "goal": table.charter.goal,
+        "signed_facts": table.charter.facts.given(),
+        "most_in_all": table.charter.limit,
+        "time_zone": str(table.charter.zone),
         "need": need.title,
-        "common_times": [[moment.astimezone(zone).isoformat() for moment in stretch] for stretch in common],
+        "common_times": common_times(table)[:40],
         "what_people_said": [message.text[:500] for message in recent.messages if message.is_steering][-10:],
-        "accepted_results": [
-            one.content.model_dump(mode="json", exclude_defaults=True)
-            for one in table.results.values()
-            if one.status == "accepted"
-        ],
+        "accepted_results": [_accepted(table, other) for other in table.needs if table.is_accepted(other.id)],
         **({"sent_back": {"result": before.content.wire(), "because": before.note}} if before else {}),
     }
+
+
+def _accepted(table: Table, need: Need) -> dict[str, Any]:
+    """A time is given in words, so that no model has to move it between zones."""
+    content = table.results[need.id].content
+    shown = {"need": need.title, **content.model_dump(mode="json", exclude_defaults=True, exclude={"start"})}
+    return shown | {"when": ", ".join(when(table.charter, content))} if content.start else shown
 
 
 async def lay_out(desk: Desk, seat: Seat, need: Need, result: Result) -> None:

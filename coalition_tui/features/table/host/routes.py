@@ -7,17 +7,21 @@ from fastapi import Request, Response
 from pydantic import Field, StringConstraints
 
 from coalition_tui.features.hosted.models import Model
-from coalition_tui.features.table.commands import BY_ROUTE, TableCommand
-from coalition_tui.features.table.host import private_words, relay
+from coalition_tui.features.table.charter import Proposal
+from coalition_tui.features.table.commands import BY_ROUTE, SetCharter, TableCommand
+from coalition_tui.features.table.host import private_words, proposing, relay
 from coalition_tui.features.table.host.desk import Desk
 from coalition_tui.features.table.host.views import table_view
 from coalition_tui.features.table.rules.export import EXPORTS, Format, export
-from coalition_tui.features.table.rules.fold import table_of
-from coalition_tui.features.table.shapes import TableView
+from coalition_tui.features.table.rules.fold import FOLDED_TYPES, earlier_tables, table_of
+from coalition_tui.features.table.shapes import EarlierTables, Intent, Table, TableView
 from coalition_tui.protocol.commands import Sentence, Seq
-from coalition_tui.protocol.shape import Input
+from coalition_tui.protocol.shape import Input, Shape
+from coalition_tui.protocol.views import Room
 from coalition_tui.server.routing import room_of, router, run, service_of
 from coalition_tui.server.services import behind
+from coalition_tui.store import queries
+from coalition_tui.store.database import Database
 
 routes = router("table", "/v1/rooms/{room}/table")
 
@@ -46,14 +50,23 @@ for _name, _command in BY_ROUTE.items():
     _add_route(_name, _command)
 
 
-class Answers(Input):
-    answers: Annotated[list[Annotated[str, StringConstraints(max_length=1000)]], Field(max_length=3)] = []
+@routes.post("/proposal")
+async def propose_facts(request: Request, room: str, body: proposing.Goal) -> Proposal:
+    """The facts that a goal seems to state, for its owner to correct. The Table does not change."""
+    return await proposing.propose(_desk(request, room), behind(request)[1], body)
+
+
+@routes.post("/charter", name="table charter", description=SetCharter.__doc__)
+async def set_charter(request: Request, room: str, body: SetCharter) -> TableView:
+    room_of(request, room)  # A stranger is refused before any work is done for them.
+    await run(request, room, await proposing.with_proposed_facts(body))
+    return await read_table(request, room)
 
 
 @routes.post("/brief")
-async def answer_brief(request: Request, room: str, body: Answers) -> TableView:
-    """Answer your agent's questions, in order. They go to your locker. None skips them."""
-    await private_words.answer_brief(_desk(request, room), behind(request)[1], body.answers)
+async def answer_brief(request: Request, room: str, body: private_words.Answers) -> TableView:
+    """Give your agent its brief, which goes to your locker. An empty one skips it."""
+    await private_words.answer_brief(_desk(request, room), behind(request)[1], body)
     return await read_table(request, room)
 
 
@@ -61,10 +74,27 @@ class Note(Input):
     text: Sentence
 
 
+class Reply(Shape):
+    reply: str
+    to_confirm: Intent | None = None
+
+
 @routes.post("/private")
-async def say_in_private(request: Request, room: str, body: Note) -> dict[str, str]:
-    """Say a sentence to your own agent."""
-    return {"reply": await private_words.hear(_desk(request, room), behind(request)[1], body.text)}
+async def say_in_private(request: Request, room: str, body: Note) -> Reply:
+    """Say a sentence to your own agent. What it would change in the room waits for `confirm`."""
+    reply, intent = await private_words.hear(_desk(request, room), behind(request)[1], body.text)
+    return Reply(reply=reply, to_confirm=intent)
+
+
+class Confirmation(Input):
+    id: Annotated[str, StringConstraints(max_length=16), Field(description="That of `to_confirm`")]
+    yes: bool = True
+
+
+@routes.post("/confirm")
+async def confirm_private_word(request: Request, room: str, body: Confirmation) -> Reply:
+    """Let your agent do what it said it would, or tell it not to."""
+    return Reply(reply=await private_words.confirm(_desk(request, room), behind(request)[1], body.id, body.yes))
 
 
 class Move(Input):
@@ -80,8 +110,20 @@ async def send_round(request: Request, room: str, body: Move) -> None:
     await relay.pass_on(services.host, caller, room, body.attempt, body.number, body.move)
 
 
+@routes.get("/earlier")
+async def read_earlier(request: Request, room: str) -> EarlierTables:
+    """The room's earlier Tables with their results, oldest first."""
+    host, found = room_of(request, room)
+    return EarlierTables(tables=await host.commits.read(_earlier, found))
+
+
+def _earlier(database: Database, room: Room) -> list[Table]:
+    return earlier_tables(queries.events_of(database, room.id, FOLDED_TYPES, 0, room.seq))
+
+
 @routes.get("/export", response_class=Response)
-async def export_results(request: Request, room: str, format: Format = "md") -> Response:
-    """The results as Markdown, CSV or iCalendar."""
+async def export_results(request: Request, room: str, format: Format = "md", earlier: Seq | None = None) -> Response:
+    """The results as Markdown, CSV or iCalendar. `earlier` is the number of an earlier Table, from 1."""
     found = room_of(request, room)[1]
-    return Response(export(table_of(found), found.id, format, datetime.now(UTC)), media_type=EXPORTS[format][1])
+    table = table_of(found) if earlier is None else (await read_earlier(request, room)).numbered(earlier)
+    return Response(export(table, found.id, format, datetime.now(UTC)), media_type=EXPORTS[format][1])

@@ -1,5 +1,6 @@
 """What the hosted agent in a seat does before there is a plan: the brief, the offers and the search."""
 
+from functools import partial
 from typing import Annotated
 
 from pydantic import Field, StringConstraints
@@ -8,9 +9,9 @@ from coalition_tui.features.table.commands import MakeOffers
 from coalition_tui.features.table.host.desk import Desk, Question
 from coalition_tui.features.table.host.records import Locker, locker_of, pages_of
 from coalition_tui.features.table.host.search import WebSearch
-from coalition_tui.features.table.rules import plain_rules
+from coalition_tui.features.table.rules import brief
 from coalition_tui.features.table.rules.checks import begun_seat, open_table
-from coalition_tui.features.table.shapes import Maker, Need, Said, Seat, Terms
+from coalition_tui.features.table.shapes import Maker, Need, Said, Seat, Terms, Wishes
 from coalition_tui.host.batch import Batch
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.shape import Input
@@ -45,22 +46,25 @@ async def ask_brief(desk: Desk, seat: Seat) -> None:
     question = Question(
         "brief",
         Brief,
-        "You are one person's own agent. Ask them one to three short questions that tell you which needs you may offer "
-        "for them, and how much of their time. Do not ask when they are free.",
+        "You are one person's own agent. A form asks them which needs they would take, which not, and their minutes. "
+        "Ask one or two short questions about what else would help you offer for them. Do not ask when they are free.",
         desk.about(),
-        lambda: Brief(questions=plain_rules.QUESTIONS),
+        lambda: Brief(questions=brief.QUESTIONS),
+        tell_in_private=partial(_tell_person, desk, seat),
     )
-    await desk.work(
-        agent_of(seat), question, lambda brief, _: desk.host.commits.write(lambda b: keep(b, brief.questions))
-    )
+
+    async def use(answer: Brief, made: Maker) -> None:
+        await desk.host.commits.write(lambda batch: keep(batch, answer.questions))
+
+    await desk.work(agent_of(seat), question, use)
 
 
 async def make_offers(desk: Desk, seat: Seat) -> None:
-    """The one step that reads a locker. Only numbers come out of it."""
+    """The one step that reads a brief. Only numbers come out of it."""
     needs = desk.table.needs
     locker = locker_of(desk.host.records, desk.room_id, seat.member)
-    wishes = plain_rules.wishes_in(needs, locker.answers, locker.notes)
-    allowed = [need.id for need in needs if seat.specialty in (None, need.kind) and need.id not in wishes.refused]
+    wishes = locker.wishes or brief.wishes_in(needs, locker.answers)
+    allowed = [need.id for need in needs if seat.specialty in (None, need.kind) and need.id not in wishes.refuse]
 
     def check(answer: Offers) -> None:
         named = [terms.need for terms in answer.offers]
@@ -68,21 +72,25 @@ async def make_offers(desk: Desk, seat: Seat) -> None:
             raise ValueError(f"Offer at most once on each of these, and on no other: {', '.join(allowed)}.")
         if wishes.minutes is not None and sum(terms.minutes for terms in answer.offers) > wishes.minutes:
             raise ValueError(f"The offers must not add up to more than {wishes.minutes} minutes.")
+        if left_out := [need for need in wishes.take if need in allowed and need not in named and wishes.minutes != 0]:
+            raise ValueError(f"Offer on each need that your person would take: {', '.join(left_out)}.")
 
     def by_rules() -> Offers:
         if seat.specialty:
-            return Offers(offers=plain_rules.helper_offers(needs, seat.specialty))
-        return Offers(offers=plain_rules.person_offers(needs, wishes))
+            return Offers(offers=brief.helper_offers(needs, seat.specialty))
+        return Offers(offers=brief.person_offers(needs, wishes))
 
     async def publish(answer: Offers, made: Maker) -> None:
         await desk.host.run(desk.caller(agent_of(seat)), desk.room_id, MakeOffers(offers=answer.offers))
-        if locker.answers:
-            await desk.host.commits.write(lambda batch: _tell(batch, desk, seat, _understood(needs, answer.offers)))
+        if locker.answers or wishes != Wishes():
+            await _tell_person(desk, seat, _understood(needs, answer.offers))
 
     whose = "You are a helper agent: offer on every need that you may." if seat.specialty else "Offer for your person."
-    facts = {**desk.about(), "may_offer_on": allowed, "your_person_said": {**locker.answers, "notes": locker.notes}}
+    facts = {**desk.about(), "may_offer_on": allowed, "your_person_said": {**wishes.given(), **locker.answers}}
     instructions = f"{whose} Give the minutes and effort that each need would take, and stay within what was said."
-    await desk.work(agent_of(seat), Question("offer", Offers, instructions, facts, by_rules, check), publish)
+    tell = partial(_tell_person, desk, seat) if seat.kind == "person" else None
+    question = Question("offer", Offers, instructions, facts, by_rules, check, tell_in_private=tell)
+    await desk.work(agent_of(seat), question, publish)
 
 
 def _understood(needs: list[Need], offers: list[Terms]) -> str:
@@ -90,6 +98,10 @@ def _understood(needs: list[Need], offers: list[Terms]) -> str:
     titles = {need.id: need.title for need in needs}
     offered = ", ".join(f'"{titles[terms.need]}" ({terms.minutes} min)' for terms in offers) or "nothing"
     return f"From your answers I offered on {offered}. You can offer more yourself, or take one back."
+
+
+async def _tell_person(desk: Desk, seat: Seat, text: str) -> None:
+    await desk.host.commits.write(lambda batch: _tell(batch, desk, seat, text))
 
 
 def _tell(batch: Batch, desk: Desk, seat: Seat, text: str) -> None:

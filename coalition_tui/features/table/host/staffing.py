@@ -84,11 +84,12 @@ def _for_a_seat(desk: Desk, search: WebSearch, table: Table, seat: Seat) -> dict
             continue
         result = table.results.get(need.id)
         name = f"{need.id} {member} {result.version if result else 0}"
-        if result is None or result.status == "returned":
-            work[f"result {name}"] = partial(result_work.make_result, desk, search, seat, need)
-        elif result.layout is None:
+        if table.is_due(need):
+            built_on = [table.results[other].version for other in need.after]
+            work[f"result {name} {built_on}"] = partial(result_work.make_result, desk, search, seat, need)
+        elif result and result.layout is None:
             work[f"layout {name}"] = partial(result_work.lay_out, desk, seat, need, result)
-        elif result.status == "accepted" and seat.kind == "helper":
+        elif table.is_accepted(need.id) and seat.kind == "helper":
             work[f"done {name}"] = partial(desk.host.run, desk.caller(member), desk.room_id, MarkDone(need=need.id))
     return work
 

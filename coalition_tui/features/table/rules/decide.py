@@ -5,7 +5,9 @@ from typing import Any
 
 from coalition_tui.features.table import commands as c
 from coalition_tui.features.table.rules import planning, results, seating, times
+from coalition_tui.features.table.rules.calls import calls_to_agents
 from coalition_tui.features.table.rules.checks import open_table
+from coalition_tui.features.table.rules.fold import after_drafts
 from coalition_tui.features.table.shapes import Table
 from coalition_tui.protocol.events import Draft
 from coalition_tui.protocol.turn import Turn
@@ -34,12 +36,16 @@ _AT_AN_OPEN_TABLE: dict[type[c.TableCommand], Callable[[Turn, Table, Any], list[
     c.MakeResult: results.submit,
     c.LayOut: results.lay_out,
     c.Judge: results.judge,
+    c.Reopen: results.reopen,
+    c.NoteSetAside: results.note_set_aside,
     c.MarkDone: results.mark_done,
 }
 
 
 def _at_an_open_table(turn: Turn, command: c.TableCommand) -> list[Draft]:
-    return _AT_AN_OPEN_TABLE[type(command)](turn, open_table(turn.room), command)
+    table = open_table(turn.room)
+    drafts = _AT_AN_OPEN_TABLE[type(command)](turn, table, command)
+    return drafts + calls_to_agents(table, after_drafts(table, drafts))
 
 
 TABLE_RULES: Rules = {c.SetCharter: seating.set_charter, **dict.fromkeys(_AT_AN_OPEN_TABLE, _at_an_open_table)}

@@ -3,10 +3,12 @@
 import csv
 import io
 from collections.abc import Callable, Iterator, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from typing import Literal
 from urllib.parse import quote
 
+from coalition_tui.features.table.rules.contents import blanks_in
+from coalition_tui.features.table.rules.wording import facts_in_words, when
 from coalition_tui.features.table.shapes import Content, Need, Result, Table
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.text import clean, markdown_text, one_line, quoted_markdown
@@ -24,10 +26,14 @@ def state_of(table: Table, need: Need) -> str:
     result = table.results.get(need.id)
     if need.id in table.done:
         return "done"
+    if result and result.status == "made" and result.outdated_by:
+        return "out of date"
+    if result and result.status == "made" and blanks_in(result.content):
+        return "to fill in"
     if result:
         return {"made": "to review", "accepted": "accepted", "returned": "sent back"}[result.status]
     if need.id in table.tasks:
-        return "in work"
+        return "waiting" if table.awaited_by(need) else "in work"
     return "offered" if table.offers_on(need.id) else "no offer"
 
 
@@ -46,6 +52,8 @@ def _results(table: Table) -> Iterator[tuple[Need, Result | None]]:
 
 def as_markdown(table: Table, room: str, now: datetime) -> str:
     lines = [f"# {markdown_text(table.charter.goal)}", "", f"Seats: {', '.join(seat.label for seat in table.seats)}"]
+    if facts := facts_in_words(table.charter):
+        lines += ["", *(f"- {markdown_text(fact)}" for fact in facts)]
     for need, result in _results(table):
         notes = ", ".join(filter(None, [credit(table, need), state_of(table, need)]))
         lines += ["", f"## {markdown_text(need.title)}", "", f"*{notes}*"]
@@ -56,7 +64,7 @@ def as_markdown(table: Table, room: str, now: datetime) -> str:
 
 def _markdown_body(content: Content, table: Table) -> Iterator[str]:
     if content.start:
-        yield f"{content.start.astimezone(table.charter.zone):%A %d %B %Y, %H:%M %Z}, for {content.minutes} minutes"
+        yield markdown_text(", ".join(when(table.charter, content)))
     for place in content.places:
         is_link = place.url.startswith(("http://", "https://"))
         link = f"<{quote(place.url, safe=':/?#@!$&()*+,;=%')}>" if is_link else markdown_text(place.url)
@@ -81,6 +89,21 @@ def _cell(value: object) -> object:
     return f"'{text}" if text.lstrip().startswith(tuple("=+-@＝＋－＠")) or text.startswith(("\t", "\n")) else text
 
 
+def _span(table: Table, content: Content) -> tuple[date, date]:
+    """Its start and its end: two days if it is whole days, and else two moments."""
+    assert content.start
+    if content.days:
+        first = content.start.astimezone(table.charter.zone).date()
+        return first, first + timedelta(days=content.days)
+    start = content.start.astimezone(UTC)
+    return start, start + timedelta(minutes=content.minutes or 30)
+
+
+def _start_and_minutes(table: Table, content: Content) -> tuple[str, int]:
+    start, end = _span(table, content)
+    return start.isoformat(), (end - start) // timedelta(minutes=1)
+
+
 def as_csv(table: Table, room: str, now: datetime) -> str:
     output = io.StringIO()
     writer = csv.writer(output, quoting=csv.QUOTE_NONNUMERIC)
@@ -90,11 +113,7 @@ def as_csv(table: Table, room: str, now: datetime) -> str:
         rows: list[Sequence[object]] = [
             *([line.label, line.amount, content.currency] for line in content.lines),
             *([["Total", content.total, content.currency]] if content.lines else []),
-            *(
-                [[need.title, "", "", content.start.astimezone(UTC).isoformat(), content.minutes]]
-                if content.start
-                else []
-            ),
+            *([[need.title, "", "", *_start_and_minutes(table, content)]] if content.start else []),
             *([place.name, "", "", "", "", place.url, place.note] for place in content.places),
             *([item] for item in (*content.items, content.text) if item),
         ]
@@ -113,12 +132,12 @@ def as_ics(table: Table, room: str, now: datetime) -> str:
     places = [one_line(f"{one.name}, {one.url}".rstrip(", ")) for content in table.accepted for one in content.places]
     for need, result in _results(table):
         if result and result.content.start:
-            start = result.content.start.astimezone(UTC)
+            start, end = _span(table, result.content)
             details = {
                 "uid": f"{room}-{table.id}-{table.charter.start}-{need.id}@coalition",
                 "dtstamp": now,
                 "dtstart": start,
-                "dtend": start + timedelta(minutes=result.content.minutes or 30),
+                "dtend": end,
                 "summary": one_line(table.charter.goal),
                 "description": clean(f"{need.title}: {credit(table, need)}\n{result.content.text}".strip()),
                 "status": "CONFIRMED" if result.status == "accepted" else "TENTATIVE",

@@ -1,13 +1,17 @@
 """How each event changes a room's Table."""
 
+from collections.abc import Iterable
+
 from coalition_tui.features.table import payloads as p
-from coalition_tui.features.table.shapes import Charter, Offer, Result, Seat, Table
-from coalition_tui.protocol.events import Event, Payload
+from coalition_tui.features.table.charter import Charter
+from coalition_tui.features.table.shapes import Offer, Result, Seat, SetAside, Table
+from coalition_tui.protocol.events import Draft, Event, Payload, payload_of, types_below
 from coalition_tui.protocol.payloads import MemberLeft, RoomImported
 from coalition_tui.protocol.views import Room
 from coalition_tui.room.fold import RoomPart
 
 _REJECTIONS_KEPT = 30
+FOLDED_TYPES = (*types_below("coalition.table."), MemberLeft.TYPE, RoomImported.TYPE)
 
 
 def _fold(table: Table | None, event: Event, payload: Payload) -> Table | None:
@@ -24,6 +28,25 @@ TABLE = RoomPart("table", Table, _fold)
 def table_of(room: Room) -> Table | None:
     """The room's newest Table, open or ended."""
     return TABLE.of(room)
+
+
+def after_drafts(table: Table, drafts: list[Draft]) -> Table:
+    for draft in drafts:
+        table = _changed(table, draft.payload)
+    return table
+
+
+def earlier_tables(events: Iterable[Event]) -> list[Table]:
+    """Each Table that had results when a charter took its place."""
+    earlier: list[Table] = []
+    table = None
+    for event in events:
+        payload = payload_of(event)
+        if isinstance(payload, p.Chartered) and table and table.results:
+            earlier.append(table.but(ended=True))
+        if payload:
+            table = _fold(table, event, payload)
+    return earlier
 
 
 def _changed(table: Table, payload: Payload) -> Table:
@@ -58,10 +81,12 @@ def _changed(table: Table, payload: Payload) -> Table:
             rejected = [*table.rejected, *payload.rejected][-_REJECTIONS_KEPT:]
             return _new_round(table).but(tasks={**table.tasks, **payload.tasks}, rejected=rejected)
         case p.ResultMade():
-            return table.but(results={**table.results, payload.need: Result(**dict(payload))})
+            return _with_new_result(table, payload.need, Result(**dict(payload)))
         case p.ResultChanged():
-            changes = payload.model_dump(exclude={"need"}, exclude_none=True)
-            return table.but(results={**table.results, payload.need: table.results[payload.need].but(**changes)})
+            return _result_changed(table, payload)
+        case p.AnswerSetAside():
+            table = _without_set_aside(table, payload.step, payload.need)
+            return table.but(set_aside=[*table.set_aside, SetAside(**dict(payload))]) if payload.reason else table
         case p.NeedDone():
             return table.but(done=[*table.done, payload.need])
         case p.Ended() | RoomImported():
@@ -89,7 +114,43 @@ def _compare_again(table: Table) -> Table:
     return table.but(attempt=table.attempt + 1, common=table.common or None)
 
 
+def _without_set_aside(table: Table, step: str, need: str | None) -> Table:
+    return table.but(set_aside=[one for one in table.set_aside if (one.step, one.need) != (step, need)])
+
+
+def _with_result(table: Table, need: str, result: Result) -> Table:
+    """Only an accepted result stays done."""
+    done = [one for one in table.done if one != need or result.status == "accepted"]
+    return table.but(results={**table.results, need: result}, done=done)
+
+
+def _with_new_result(table: Table, need: str, result: Result) -> Table:
+    if result.made != "rules":
+        table = _without_set_aside(table, "result", need)
+    return _flag_what_builds_on(_with_result(table, need, result), need)
+
+
+def _result_changed(table: Table, change: p.ResultChanged) -> Table:
+    result = table.results[change.need].but(**change.model_dump(exclude={"need"}, exclude_none=True))
+    if change.status == "accepted":
+        result = result.but(outdated_by=[])
+    return _with_result(table, change.need, result)
+
+
+def _flag_what_builds_on(table: Table, changed: str) -> Table:
+    """A flagged result must be accepted again."""
+    for need in table.needs:
+        result = table.results.get(need.id)
+        if result and changed in need.after:
+            status = "made" if result.status == "accepted" else result.status
+            flagged = result.but(status=status, outdated_by=sorted({*result.outdated_by, changed}))
+            table = _with_result(table, need.id, flagged)
+    return table
+
+
 def _unassigned(table: Table, needs: set[str]) -> Table:
+    for need in sorted(needs & table.results.keys()):
+        table = _flag_what_builds_on(table, need)
     return table.but(
         tasks={need: seat for need, seat in table.tasks.items() if need not in needs},
         results={need: result for need, result in table.results.items() if need not in needs},

@@ -1,7 +1,7 @@
 """Offers, the plans that code builds from them, and the people's decision."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from itertools import product
 
 from coalition_tui.features.table import commands as c
@@ -75,12 +75,14 @@ def build_plans(table: Table) -> list[Plan]:
     }
     choices = list(product(*(_candidates(table, need.id) for need in table.unplanned)))
     fresh = [choice for choice in choices if not any(no.items() <= _tasks(choice).items() for no in table.rejected)]
+    left_out = [need.id for need in table.needs if need.id not in table.tasks and not table.offers_on(need.id)]
     plans: list[Plan] = []
     for plan_id, (name, cost) in aims.items():
         best = min(fresh or choices, key=cost)
         if all(plan.tasks != _tasks(best) for plan in plans):
             why = f"{minutes(best)} minutes in all, and at most {unevenness(best)[0]} for any one seat."
-            plans.append(Plan.model_validate({"id": plan_id, "name": name, "why": why, "tasks": _tasks(best)}))
+            plan = {"id": plan_id, "name": name, "why": why, "tasks": _tasks(best), "leaves_out": left_out}
+            plans.append(Plan.model_validate(plan))
     return plans
 
 
@@ -128,23 +130,8 @@ def vote(turn: Turn, table: Table, command: c.Vote) -> list[Draft]:
     split = [{need: seat for need, seat in one.tasks.items() if need not in agreed} for one in chosen]
     drafts.append(Draft(SYSTEM, p.Planned(tasks=agreed, rejected=list(filter(None, split)))))
     if any(split):
-        drafts.append(announcement(f"The deciders are split on {_titles(table, split[0])}, which is planned again."))
-    return drafts + _tell_outside_agents(table, agreed)
-
-
-def _titles(table: Table, needs: Iterable[str]) -> str:
-    return ", ".join(f'"{find_need(table, need).title}"' for need in needs)
-
-
-def _tell_outside_agents(table: Table, tasks: dict[str, str]) -> list[Draft]:
-    outside = {seat.member for seat in table.seats if seat.kind == "outside"}
-    return [
-        announcement(
-            f"@{seat}: {_titles(table, [need])} ({need}) is yours. Call read_table, then submit_result.", [seat]
-        )
-        for need, seat in tasks.items()
-        if seat in outside
-    ]
+        drafts.append(announcement(f"The deciders are split on {table.titles(split[0])}, which is planned again."))
+    return drafts
 
 
 def decline(turn: Turn, table: Table, command: c.Decline) -> list[Draft]:
@@ -152,5 +139,5 @@ def decline(turn: Turn, table: Table, command: c.Decline) -> list[Draft]:
     needs = command.needs or list(table.plans[0].tasks)
     expect(set(needs) <= table.plans[0].tasks.keys(), "These plans do not cover that need.")
     rejected = [{need: plan.tasks[need] for need in needs} for plan in table.plans]
-    line = announcement(f"{turn.actor.id} said no to the plans for {_titles(table, needs)}.")
+    line = announcement(f"{turn.actor.id} said no to the plans for {table.titles(needs)}.")
     return [turn.draft(p.Planned(tasks={}, rejected=rejected)), line]

@@ -1,74 +1,15 @@
-"""Results: what code checks in them, accepting and sending back, and when work is done."""
-
-from collections.abc import Collection
-from datetime import timedelta
+"""Results: handing in, accepting, sending back and reopening, and when work is done."""
 
 from coalition_tui.features.table import commands as c
 from coalition_tui.features.table import payloads as p
 from coalition_tui.features.table.rules.checks import begun_seat, expect, find_need, require_decider
-from coalition_tui.features.table.rules.times import stretches
-from coalition_tui.features.table.shapes import Content, Layout, Need, NeedKind, Table
+from coalition_tui.features.table.rules.contents import LAYOUTS, blanks_in, check_content
+from coalition_tui.features.table.shapes import Table
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.events import SYSTEM, Draft
 from coalition_tui.protocol.payloads import announcement
+from coalition_tui.protocol.text import one_line
 from coalition_tui.protocol.turn import Turn
-
-# The layouts that suit each kind. The first is the one that rules choose.
-LAYOUTS: dict[NeedKind, tuple[Layout, ...]] = {
-    "place": ("cards", "prose"),
-    "schedule": ("agenda", "prose"),
-    "budget": ("columns", "prose"),
-    "list": ("checklist", "prose"),
-    "draft": ("prose",),
-    "task": ("checklist", "prose"),
-}
-FIELDS: dict[NeedKind, set[str]] = {
-    "place": {"places"},
-    "schedule": {"start", "minutes"},
-    "budget": {"lines", "total", "currency"},
-    "list": {"items"},
-    "draft": set(),
-    "task": {"items"},
-}
-
-
-def cents(amount: float) -> int:
-    return round(amount * 100)
-
-
-def among_hits(content: Content, urls: Collection[str]) -> Content:
-    """An agent can name only places that the search found."""
-    return content.but(places=[place for place in content.places if place.url in urls])
-
-
-def check_content(table: Table, need: Need, content: Content, *, outline: bool = False) -> None:
-    """An `outline` may leave out what nobody knows yet, but what it does say must hold."""
-
-    def must(holds: object, otherwise: str) -> None:
-        if not holds:
-            raise CoalitionError("bad_result", otherwise)
-
-    given = content.model_dump(exclude_defaults=True).keys()
-    stray = ", ".join(sorted(given - {"text", *FIELDS[need.kind]}))
-    must(not stray, f"A {need.kind} result has no {stray}. It has: {', '.join(['text', *sorted(FIELDS[need.kind])])}.")
-    must(
-        any(text.strip() for text in content.texts()) or content.start,
-        "The result is empty, or no place in it was among the hits.",
-    )
-    if need.kind == "budget" and (content.lines or content.total is not None or not outline):
-        must(content.lines and content.total is not None, "A budget needs its lines and its total.")
-        added = sum(cents(line.amount) for line in content.lines)
-        must(
-            added == cents(content.total or 0),
-            f"The lines add up to {added / 100:.2f}, not to {content.total or 0:.2f}.",
-        )
-    if need.kind == "schedule" and (content.start or table.common):
-        must(content.start and content.minutes, "A schedule needs its start and its minutes.")
-        assert content.start and content.minutes
-        length = timedelta(minutes=content.minutes)
-        common = stretches(table.charter, table.common or [])
-        fits = any(start <= content.start <= end - length for start, end in common)
-        must(fits or (outline and not common), "That time is not wholly inside the common free times.")
 
 
 def submit(turn: Turn, table: Table, command: c.SubmitResult) -> list[Draft]:
@@ -81,7 +22,7 @@ def submit(turn: Turn, table: Table, command: c.SubmitResult) -> list[Draft]:
     version = before.version + 1 if before else 1
     if isinstance(command, c.MakeResult) and command.version != version:
         return []
-    expect(not (before and before.status == "accepted"), f"The result of {need.id} is accepted already.")
+    expect(not (before and before.status == "accepted"), f"The result of {need.id} is accepted. Reopen it first.")
     if isinstance(command, c.MakeResult):
         result = p.ResultMade(need=need.id, version=version, made=command.made, content=command.content)
     else:
@@ -97,6 +38,13 @@ def submit(turn: Turn, table: Table, command: c.SubmitResult) -> list[Draft]:
     if result.made == "rules" and before:  # Rules cannot read the words that it came back with, so they still stand.
         result = result.but(note=before.note)
     return [turn.draft(result)]
+
+
+def note_set_aside(turn: Turn, table: Table, command: c.NoteSetAside) -> list[Draft]:
+    turn.require_host("set a model's answer aside")
+    noted = [one.reason for one in table.set_aside if (one.step, one.need) == (command.step, command.need)]
+    is_news = command.reason != "".join(noted)
+    return [turn.draft(p.AnswerSetAside(**dict(command)))] if is_news else []
 
 
 def lay_out(turn: Turn, table: Table, command: c.LayOut) -> list[Draft]:
@@ -115,22 +63,29 @@ def judge(turn: Turn, table: Table, command: c.Judge) -> list[Draft]:
     result = table.results.get(command.need)
     expect(result and result.version == command.version, "The result has changed. Read it again first.")
     assert result is not None
-    expect(need.id not in table.done, f"{need.id} is done already.")
-    seat = table.seat(table.tasks[need.id])
-    outside = seat.member if seat and seat.kind == "outside" else None
     if command.note:
         returned = turn.draft(p.ResultChanged(need=need.id, status="returned", note=command.note))
-        line = f'{turn.actor.id} sent back the result of "{need.title}".'
-        return [
-            returned,
-            announcement(f"{line} @{outside}: call read_table.", [outside]) if outside else announcement(line),
-        ]
+        return [returned, announcement(f'{turn.actor.id} sent back the result of "{need.title}".')]
     if result.status == "accepted":
         return []
+    if blanks := blanks_in(result.content):
+        raise CoalitionError(
+            "bad_result",
+            f"It still has a blank: {one_line(blanks[0], 60)}. Fill it in, or put it in backticks if it is meant.",
+        )
     accepted = turn.draft(p.ResultChanged(need=need.id, status="accepted"))
-    if outside:  # An outside agent has no tool with which to say that it is done.
+    seat = table.seat(table.tasks[need.id])
+    if seat is None or seat.kind == "outside":  # It has left, or has no tool with which to say that it is done.
         return [accepted, *_finish(table, Draft(SYSTEM, p.NeedDone(need=need.id)))]
     return [accepted]
+
+
+def reopen(turn: Turn, table: Table, command: c.Reopen) -> list[Draft]:
+    require_decider(turn, table, "reopen a result")
+    need = find_need(table, command.need)
+    expect(table.is_accepted(need.id), f"{need.id} has no accepted result.")
+    line = announcement(f'{turn.actor.id} reopened the result of "{need.title}".')
+    return [turn.draft(p.ResultChanged(need=need.id, status="made")), line]
 
 
 def mark_done(turn: Turn, table: Table, command: c.MarkDone) -> list[Draft]:

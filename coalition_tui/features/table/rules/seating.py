@@ -1,17 +1,18 @@
 """From a goal to a Table that has begun: the charter, the seats and the needs."""
 
-from datetime import datetime, timedelta
+from graphlib import CycleError, TopologicalSorter
 
 from coalition_tui.features.table import commands as c
 from coalition_tui.features.table import payloads as p
+from coalition_tui.features.table.charter import Charter
 from coalition_tui.features.table.rules import signing
 from coalition_tui.features.table.rules.checks import expect, require_decider
 from coalition_tui.features.table.rules.fold import table_of
-from coalition_tui.features.table.rules.plain_rules import first_day
-from coalition_tui.features.table.shapes import Charter, Need, Table
+from coalition_tui.features.table.shapes import Need, NewNeed, Table
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.events import Draft
 from coalition_tui.protocol.payloads import announcement
+from coalition_tui.protocol.text import plural
 from coalition_tui.protocol.turn import Turn
 
 
@@ -19,15 +20,17 @@ def set_charter(turn: Turn, command: c.SetCharter) -> list[Draft]:
     turn.require_owner("set the goal")
     table = table_of(turn.room)
     old = table.charter if table and not table.ended else None
-    today = (datetime.fromisoformat(turn.now) + timedelta(minutes=command.utc_offset)).date()
     charter = Charter(
-        **command.model_dump(exclude={"start", "anyway"}),
-        start=command.start or first_day(command.goal, today),
+        **command.model_dump(exclude={"anyway"}),
         revision=old.revision if old else 0,
     )
+    if charter.start and (charter.whole_days or 0) > charter.days:
+        raise CoalitionError("invalid", f"{charter.whole_days} whole days do not fit in {plural(charter.days, 'day')}.")
     if charter == old:
         return []
     line = f'{turn.actor.id} {"changed the charter" if old else "gave the room a goal"}: "{charter.goal}"'
+    if table and table.results:
+        line += " The results so far are kept: /tables shows them."
     return [
         turn.draft(p.Chartered(**dict(charter.but(revision=charter.revision + 1)))),
         announcement(line),
@@ -58,7 +61,19 @@ def set_needs(turn: Turn, table: Table, command: c.SetNeeds) -> list[Draft]:
     if isinstance(command, c.ReadNeeds) and (table.needs or command.revision != table.charter.revision):
         return []
     needs = [Need(id=f"n{number}", **dict(need)) for number, need in enumerate(command.needs, 1)]
+    check_order(command.needs)
     return [turn.draft(p.NeedsSet(needs=needs, made=command.made if isinstance(command, c.ReadNeeds) else "person"))]
+
+
+def check_order(needs: list[NewNeed]) -> None:
+    waits = {f"n{number}": need.after for number, need in enumerate(needs, 1)}
+    if unknown := {other for after in waits.values() for other in after} - waits.keys():
+        raise CoalitionError("invalid", f"There is no need {min(unknown)} to wait for.")
+    try:
+        TopologicalSorter(waits).prepare()
+    except CycleError as cycle:
+        circle = " after ".join(reversed(cycle.args[1]))
+        raise CoalitionError("invalid", f"These needs would wait for ever: {circle}.") from None
 
 
 def begin(turn: Turn, table: Table, command: c.Begin) -> list[Draft]:
@@ -66,6 +81,7 @@ def begin(turn: Turn, table: Table, command: c.Begin) -> list[Draft]:
     expect(not table.begun, "The Table has begun already.")
     expect(table.deciders, "Nobody has accepted the charter yet, so nobody could decide.")
     expect(table.needs, "The Gardener is still reading the goal.")
+    expect(not table.lacks_days, "A time is to be found, and the charter has no days to look in. Add them first.")
     agents = list(dict.fromkeys(command.agents))
     expect(len(agents) <= table.open_seats, f"There are {len(agents)} agents for {table.open_seats} open seats.")
     for agent in agents:
@@ -73,13 +89,9 @@ def begin(turn: Turn, table: Table, command: c.Begin) -> list[Draft]:
         if member is None or member.kind != "agent" or member.hosted or member.role == "viewer":
             raise CoalitionError("member_not_found", f"{agent!r} is not an outside agent that can work in this room.")
     helpers = table.open_seats - len(agents) if command.helpers else 0
-    line = (
-        f"{', '.join(f'@{agent}' for agent in agents)}: you have a seat at the Table. Call read_table, then make_offer."
-    )
     return [
         *(turn.draft(p.Seated(member=agent, kind="outside")) for agent in agents),
         turn.draft(p.Begun(helpers=helpers)),
-        *([announcement(line, agents)] if agents else []),
     ]
 
 

@@ -1,6 +1,7 @@
 """The one next step for a person. The Table's tab shows it, and Needs you lists it when it is theirs."""
 
-from coalition_tui.features.table.shapes import Step, Table
+from coalition_tui.features.table.rules.contents import blanks_in
+from coalition_tui.features.table.shapes import Result, Step, Table
 from coalition_tui.protocol.text import one_line
 from coalition_tui.protocol.views import Member
 
@@ -18,6 +19,8 @@ def next_step(table: Table | None, me: Member) -> Step:
 
 def _own_step(table: Table, me: Member) -> Step | None:
     if not table.begun:
+        if table.lacks_days:
+            return Step(action="goal", text="Say which days to look for a time in") if me.role == "owner" else None
         if not table.seat(me.id) and table.open_seats:
             return Step(action="accept", text="Read the charter and take a seat")
         can_begin = me.role == "owner" and table.phase == "begin"
@@ -27,7 +30,7 @@ def _own_step(table: Table, me: Member) -> Step | None:
     if me.id not in table.deciders:
         return None
     if me.id not in table.briefed:
-        return Step(action="brief", text="Answer your agent's private questions, or skip them")
+        return Step(action="brief", text="Give your agent its private brief, or skip it")
     if table.needs_a_time and me.id in table.compared:
         if me.id not in table.ready:
             return Step(action="times", text="Say when you are free")
@@ -45,12 +48,19 @@ def _step_on_a_need(table: Table, person: str) -> Step | None:
         result = table.results.get(need.id)
         title = one_line(need.title, 60)
         if result and result.status == "made" and result.layout:
-            steps.append(Step(action="judge", need=need.id, text=f"Accept or send back: {title}"))
+            if not (result.outdated_by and table.awaited_by(need)):  # First what it builds on must be settled.
+                steps.append(Step(action="judge", need=need.id, text=f"{_to_judge(table, result)}: {title}"))
         elif table.phase == "results" and not table.offers_on(need.id):
             steps.append(Step(action="offer", need=need.id, text=f"Nobody offered. Take it yourself? {title}"))
         elif result and result.status == "accepted" and table.tasks[need.id] == person:
             steps.append(Step(action="done", need=need.id, text=f"Mark done, when you have done it: {title}"))
     return min(steps, key=lambda step: ["judge", "offer", "done"].index(step.action or ""), default=None)
+
+
+def _to_judge(table: Table, result: Result) -> str:
+    if result.outdated_by:
+        return f"Check again, since {one_line(table.titles(result.outdated_by), 40)} changed"
+    return "Fill in the blanks" if blanks_in(result.content) else "Accept or send back"
 
 
 def _waiting_for(table: Table) -> str:
@@ -59,6 +69,8 @@ def _waiting_for(table: Table) -> str:
 
     if table.begun and not table.deciders:
         return "No person is seated any more. The owner can change the charter, or end the Table"
+    if table.lacks_days and not table.begun:
+        return "Waiting for the owner to say which days to look in"
     match table.phase:
         case "charter":
             return "Waiting for someone to take a seat"
@@ -85,5 +97,6 @@ def _waiting_for(table: Table) -> str:
             return waiting([person for person in table.deciders if person not in table.votes], "decide")
         case "plans":
             return "The Gardener is making plans"
-    at_work = [seat for need, seat in table.tasks.items() if need not in table.done]
+    unfinished = [need for need in table.needs if need.id in table.tasks and need.id not in table.done]
+    at_work = [table.tasks[need.id] for need in unfinished if not table.awaited_by(need)]
     return waiting(at_work, "finish") if at_work else "Some needs have no offer"

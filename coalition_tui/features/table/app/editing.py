@@ -1,0 +1,83 @@
+"""Writing a result by hand."""
+
+from datetime import datetime
+from typing import Any
+
+from coalition_tui.features.table.app.at_hand import seat_of
+from coalition_tui.features.table.charter import Charter
+from coalition_tui.features.table.rules.contents import UNWRITTEN
+from coalition_tui.features.table.shapes import Content, Need
+from coalition_tui.protocol.errors import CoalitionError, quoted
+from coalition_tui.tui.actions.asking import whole_number
+from coalition_tui.tui.context import Context
+from coalition_tui.tui.questions import Field, Form, Values
+
+
+def _time_fields(charter: Charter, content: Content) -> list[Field]:
+    start = content.start.astimezone(charter.zone) if content.start else None
+    if days := content.days or charter.whole_days:
+        first = f"{start:%Y-%m-%d}" if start else ""
+        return [Field("start", "First day, as 2026-03-14", first), Field("days", "Whole days", str(days))]
+    return [
+        Field("start", f"Start in {charter.zone}, as 2026-03-14 19:00", f"{start:%Y-%m-%d %H:%M}" if start else ""),
+        Field("minutes", "Minutes", str(content.minutes or 60)),
+    ]
+
+
+def _fields(charter: Charter, need: Need, content: Content) -> list[Field]:
+    amounts = "\n".join(f"{one.label}: {one.amount:.2f}" for one in content.lines)
+    places = "\n".join(" | ".join([one.name, one.url, one.note]).rstrip(" |") for one in content.places)
+    items = [Field("items", "One item a line", "\n".join(content.items), many_lines=True)]
+    own = {
+        "budget": [
+            Field("lines", "Lines of label: amount", amounts, many_lines=True),
+            Field("currency", "Currency", content.currency or (charter.amount.currency if charter.amount else "")),
+        ],
+        "schedule": _time_fields(charter, content),
+        "place": [Field("places", "Lines of name | link or address | note", places, many_lines=True)],
+        "list": items,
+        "task": items,
+    }
+    return [*own.get(need.kind, []), Field("text", "Text", content.text, many_lines=True)]
+
+
+def _content(charter: Charter, values: Values) -> dict[str, Any]:
+    def rows(name: str) -> list[str]:
+        return [row.strip() for row in values.get(name, "").split("\n") if row.strip()]
+
+    content: dict[str, Any] = {"text": values["text"], "items": rows("items"), "currency": values.get("currency", "")}
+    content["places"] = [
+        dict(zip(("name", "url", "note"), map(str.strip, row.split("|", 2)), strict=False)) for row in rows("places")
+    ]
+    if lines := [_budget_line(row) for row in rows("lines")]:
+        content |= {"lines": lines, "total": round(sum(one["amount"] for one in lines), 2)}
+    if values.get("start"):
+        unit = "days" if "days" in values else "minutes"
+        content |= {"start": _start(charter, values["start"]), unit: whole_number(values[unit], unit.title())}
+    if content["text"] == UNWRITTEN and (lines or content["places"] or content.get("start")):
+        content["text"] = ""  # The fields above have filled it in.
+    return content
+
+
+def _start(charter: Charter, typed: str) -> str:
+    try:
+        start = datetime.fromisoformat(typed)
+    except ValueError:
+        raise CoalitionError("invalid", f"{quoted(typed)} is not a time like 2026-03-14 19:00.") from None
+    return start.replace(tzinfo=start.tzinfo or charter.zone).isoformat()
+
+
+def _budget_line(row: str) -> dict[str, Any]:
+    from coalition_tui.features.table.reading.money import number_of
+
+    label, _, typed = row.rpartition(":")
+    if not label.strip() or (amount := number_of(typed)) is None:
+        raise CoalitionError("invalid", f"{quoted(row)} is not a line like Food: 1200.50.")
+    return {"label": label.strip(), "amount": amount}
+
+
+async def rewrite(ctx: Context, charter: Charter, need: Need, content: Content) -> None:
+    async def save(values: Values) -> None:
+        await seat_of(ctx).step("result", need=need.id, content=_content(charter, values), anyway=values["anyway"])
+
+    await ctx.ui.ask(Form(f"Edit: {need.title}", _fields(charter, need, content), save, careful=True))

@@ -1,0 +1,95 @@
+"""The days that a goal names. dateparser finds them, and a finding counts only if every reading of it agrees."""
+
+import calendar
+import re
+from datetime import date, datetime, time, timedelta
+from typing import Any, NamedTuple
+
+from babel import Locale
+from dateparser.date import DateDataParser
+from dateparser.search import search_dates
+
+_LANGUAGES = ["en", "de", "fr", "es", "it", "pt", "nl"]
+_FURTHEST = timedelta(days=3 * 365)
+_HOUR = r"\d\d?(?::\d\d(?: ?(?:[ap]m|uhr))?| ?(?:[ap]m|uhr))"
+_CLOCK = re.compile(rf"\b(?:(?:at|um) )?{_HOUR}\b|\bat \d\d?\b(?![./-])", re.I)
+# With one of these, a date is a bound, an exception or a part, and not the days themselves.
+_QUALIFIED = re.compile(
+    r"\b(?:by|before|after|until|till|from|since|not|except|or|around|last|early|mid|late|end|start|of|between"
+    r"|bis|vor|nach|ab|nicht|oder|ende|anfang|mitte|avant|après|antes|después)\b|\d ?(?:[-–/&]|to|and) ?$",
+    re.I,
+)
+_GOES_ON = re.compile(r" ?(?:[-–/&]|(?:or|to|and|oder|bis)\b) ?(?:the )?\d|\w| (?:week|after)\b", re.I)
+_A_PERIOD = re.compile(r"(?:in|im|en|em|next|this) ", re.I)
+_NEAR_DAYS = {"today", "tomorrow", "heute", "morgen", "demain", "mañana"}
+
+
+class Window(NamedTuple):
+    start: date
+    days: int
+
+
+def days_named(text: str, today: date) -> list[Window | None]:
+    """For each mention of a date, its days. None stands for one that is unclear."""
+    text = re.sub(r"(?: ?,)+", ",", _CLOCK.sub(",", text)).rstrip(", ")
+    settings = {"RELATIVE_BASE": datetime.combine(today, time())}
+    found = search_dates(text, languages=_LANGUAGES, settings=settings) or []
+    return [_window(text, words, today) for words, _ in found]
+
+
+def _window(text: str, words: str, today: date) -> Window | None:
+    before, _, after = text.partition(words)
+    words = re.sub(r"^am ", "", words, flags=re.I)  # German for "on", which dateparser takes for the morning.
+    lead = " ".join(before.split(",")[-1].split()[-2:])
+    if _QUALIFIED.search(lead) or _QUALIFIED.match(words) or _GOES_ON.match(after):
+        return None
+    is_iso = re.search(r"\b\d{4}-\d\d-\d\d\b", words)
+    orders = ["YMD"] if is_iso else ["DMY", "MDY"]
+    readings = {_read(words, today, order) for order in orders} - {None}
+    reading = readings.pop() if len(readings) == 1 else None
+    if reading is None or not _is_plainly_a_date(words, lead, reading[1], today):
+        return None
+    day, period = reading
+    window = Window(day, 1)
+    if period == "week":
+        window = Window(day - timedelta(days=day.weekday()), 7)
+    elif period == "month":
+        window = Window(day.replace(day=1), calendar.monthrange(day.year, day.month)[1])
+    days_gone = max(0, (today - window.start).days)
+    if period not in ("day", "week", "month") or days_gone >= window.days or window.start > today + _FURTHEST:
+        return None
+    return Window(window.start + timedelta(days=days_gone), window.days - days_gone)
+
+
+def _read(words: str, today: date, order: str) -> tuple[date, str] | None:
+    """A day without a year is the next one, today included."""
+    for prefer in ("current_period", "future"):
+        settings: Any = {
+            "RELATIVE_BASE": datetime.combine(today, time()),
+            "DATE_ORDER": order,
+            "PREFER_DATES_FROM": prefer,
+        }
+        data = DateDataParser(languages=_LANGUAGES, settings=settings).get_date_data(words)
+        if data.date_obj and (data.date_obj.date() >= today or prefer == "future"):
+            return data.date_obj.date(), data.period
+    return None
+
+
+def _is_one_day(words: str) -> bool:
+    *before, last = words.lower().strip(",. ").split()
+    weekdays = {name.lower() for language in _LANGUAGES for name in Locale(language).days["format"]["wide"].values()}
+    return last in weekdays | _NEAR_DAYS and not {"next", "every", "each", "a"} & set(before[-1:])
+
+
+def _is_plainly_a_date(words: str, lead: str, period: str, today: date) -> bool:
+    """Not "we may", "2 hours", "next Friday" or "version 2.10"."""
+    numbers = re.findall(r"\d+", words)
+    if not numbers:
+        return _is_one_day(f"{lead} {words}") if period == "day" else _A_PERIOD.match(words) is not None
+    has_year = any(len(number) == 4 for number in numbers)
+    if period == "month":
+        return has_year
+    first_of_year = today.replace(month=1, day=1)
+    one, other = (_read(words, base, "DMY") for base in (first_of_year, first_of_year + timedelta(days=40)))
+    is_fixed = one and other and (one[0].month, one[0].day) == (other[0].month, other[0].day)
+    return bool(is_fixed) and (has_year or len(numbers) == 1)

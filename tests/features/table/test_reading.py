@@ -1,0 +1,100 @@
+"""What libraries propose from a goal is right, or it is left open."""
+
+from datetime import date
+
+import pytest
+
+from coalition_tui.features.table.reading.facts import proposal_for
+
+FRIDAY = date(2026, 12, 25)
+
+
+def facts_of(goal, zone="Europe/Berlin"):
+    return proposal_for(goal, FRIDAY, zone)[0].facts
+
+
+AMOUNTS = {
+    "for 4 people, 250 euros/person": "250.00 EUR each",
+    "dinner for six, $45/person": "45.00 USD each",
+    "lunch, each person pays 20 euros": "20.00 EUR each",
+    "hotel 120 euros a night, 2000 euros total": "2,000.00 EUR in all",
+    "$1.5M": "1,500,000.00 USD in all",
+    "CA$300": "300.00 CAD in all",
+    "300 Canadian dollars": "300.00 CAD in all",
+    "EUR 300": "300.00 EUR in all",
+    "party 1.200,50 €": "1,200.50 EUR in all",
+    "family trip in July, only £2k": "2,000.00 GBP in all",
+}
+NO_AMOUNT = [
+    "3 European cities",
+    "hotel 120 euros a night",
+    "40 euros per person and night",
+    "50 euros each night",
+    "200-300 euros",
+    "at least 100 euros",
+    "food 100 euros, drinks 50 euros",
+    "dinner for 6 300 euros",
+    "all 4 of us try 3 bars",
+    "fix the $5 discount",
+]
+DAYS = {
+    "Abendessen am 15. Januar für 6 Personen": ("2027-01-15", 1),
+    "dinner Jan 15 for six": ("2027-01-15", 1),
+    "dinner 15/01/2027": ("2027-01-15", 1),
+    "call on 2027-04-01": ("2027-04-01", 1),
+    "dîner le 3 février": ("2027-02-03", 1),
+    "dinner on March 20th, 2027 at 7:30 pm, 300 USD": ("2027-03-20", 1),
+    "dinner for 12 in March": ("2027-03-01", 31),
+    "dinner in December": ("2026-12-25", 7),
+    "dinner for six next week, 300 euros": ("2026-12-28", 7),
+    "lunch tomorrow": ("2026-12-26", 1),
+}
+NO_DAYS = [
+    "call on 03/04/2027",
+    "we may do a dinner",
+    "dinner by 20 March",
+    "dinner in late March",
+    "dinner on 20 March or 21",
+    "dinner next Friday",
+    "trip 27-28 May",
+    "dinner on 31 February",
+    "meet for 2 hours",
+    "hotel 120 euros a night",
+    "car 50 euros a week",
+    "ship 2.10",
+]
+HEADS = {
+    "for 4 people, 250 euros/person": 4,
+    "$45/person for six": 6,
+    "dinner for 12 in March": 12,
+    "dinner for 4-6 people": None,
+    "dinner for 4 people and 2 kids": None,
+    "dinner for twenty four people": None,
+    "dinner for 6 March": None,
+    "trip for 3 days": None,
+}
+
+
+@pytest.mark.parametrize("goal", [*AMOUNTS, *NO_AMOUNT])
+def test_the_amount(goal):
+    amount = facts_of(goal).amount
+    assert (amount and str(amount)) == AMOUNTS.get(goal)
+
+
+@pytest.mark.parametrize("goal", [*DAYS, *NO_DAYS])
+def test_the_days(goal):
+    facts = facts_of(goal)
+    assert (facts.start and (str(facts.start), facts.days)) == DAYS.get(goal)
+
+
+@pytest.mark.parametrize("goal", HEADS)
+def test_the_head_count(goal):
+    assert facts_of(goal).heads == HEADS[goal]
+
+
+def test_a_bare_dollar_is_that_of_the_owners_land():
+    assert facts_of("dinner, $300", "America/Toronto").amount.currency == "CAD"
+
+
+def test_a_trip_has_whole_days():
+    assert [facts_of(goal).whole_days for goal in ("a weekend trip in May", "3-day offsite", "dinner")] == [2, 3, None]
