@@ -29,6 +29,7 @@ async def digest_of(host: Host, room: Room, person: str, after: int | None) -> D
     def build(database: Database) -> Digest:
         mentions = unseen_mentions(database, room.id, person, since, mentions_of(records, room.id, person).but(seen=[]))
         lines = [_mention_line(message, person) for message in mentions]
+        mentioning = {message.seq for message in mentions}
         last = {message.author.id: message for message in queries.last_words(database, room.id, since)}
         for agent in agents:
             work = work_of(records, room.id, agent)
@@ -36,14 +37,30 @@ async def digest_of(host: Host, room: Room, person: str, after: int | None) -> D
             text = _conclusion(message) if message else "has said nothing new"
             state = work.state if work else None
             seq = message.seq if message else None
-            lines.append(DigestLine(kind="last word", member=agent, text=text, seq=seq, state=state))
+            asks = message and seq not in mentioning and _asks(database, room.id, message, person)
+            lines.append(
+                DigestLine(kind="for you" if asks else "last word", member=agent, text=text, seq=seq, state=state)
+            )
         began = next((Event.model_validate_json(one).at for one in queries.events(database, room.id, since - 1, 1)), "")
         for agent in agents:
             lines += _turn_lines(host, database, room.id, agent, began)
         lines += _claim_lines(queries.events_of(database, room.id, _CLAIM_EVENTS, since, limits.PAGE_MAX))
-        return Digest(messages=queries.unread_count(database, room.id, person, since), lines=lines)
+        return Digest(messages=queries.unread_count(database, room.id, person, since), lines=sorted(lines, key=_rank))
 
     return await host.commits.read(build)
+
+
+def _rank(line: DigestLine) -> int:
+    """First what waits for the person, and last the agents that have said nothing."""
+    if line.kind == "last word" and line.seq is None:
+        return 3
+    return {"for you": 0, "failed": 1}.get(line.kind, 2)
+
+
+def _asks(database: Database, room: str, message: Message, person: str) -> bool:
+    """Whether it answers the person, and ends in a question."""
+    parent = queries.message(database, room, message.reply_to) if message.reply_to else None
+    return parent is not None and parent.author.id == person and _conclusion(message).endswith(("?", "？"))
 
 
 def _conclusion(message: Message) -> str:

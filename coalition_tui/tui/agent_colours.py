@@ -1,4 +1,4 @@
-"""A colour for each agent. All are as bright as the theme's own colour for agents, so they keep its contrast."""
+"""A colour for each agent. None is nearer to the background than the theme's own colour for agents."""
 
 import colorsys
 import zlib
@@ -23,7 +23,10 @@ def palette(agent: str, *, is_dark: bool) -> list[Color]:
         return [base, *(Color.parse(f"ansi_{name}") for name in _OF_A_TERMINAL)]
     hue, _, saturation = colorsys.rgb_to_hls(*base.normalized)
     others = (_as_bright(base, hue + turn, max(saturation, _LEAST_SATURATION), is_dark=is_dark) for turn in _TURNS[1:])
-    return [base, *others]
+    furthest = Color(255, 255, 255) if is_dark else Color(0, 0, 0)
+    every_other = sorted(_TURNS)[1::2]  # Neighbours on the wheel then differ in brightness too.
+    shades = (one.blend(furthest, 0.5 * (turn in every_other)) for one, turn in zip(others, _TURNS[1:], strict=True))
+    return [base, *shades]
 
 
 def _as_bright(base: Color, hue: float, saturation: float, *, is_dark: bool) -> Color:

@@ -195,7 +195,8 @@ class MainScreen(Screen[None]):
         self.transcript.is_pointed_at = self.reactions.is_mouse_over
         session = self.view.session
         self.request_bar.display = bool(session.requests)
-        self.unread_bar.display = self.transcript.display and session.reading.is_behind
+        more_below = session.reading.count > 0 and not self.transcript.follows_the_newest
+        self.unread_bar.display = self.transcript.display and (session.reading.is_behind or more_below)
         self.unread_bar.show()
         has_states = session.live is not None and bool(session.live.work)
         self.team_line.display = has_states and self.transcript.display and not self.status.display

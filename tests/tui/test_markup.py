@@ -75,6 +75,9 @@ def test_every_word_is_on_screen_or_behind_a_marked_fold(text, width, look):
         "- old line\n+ new line\n    indented",
         'Traceback (most recent call last):\n  File "<stdin>", line 1, in __init__\n    *x*, y = 1\nValueError: `x`',
         "2026-01-05 10:00:01 INFO **started**\n- 2026-01-05 10:00:02   WARN  slow",
+        "char *p, int* q; void f(char *a, long* b)",
+        "====== FAILURES ======\n\n    def test_total():\n>       assert total(2) == 3\nE       assert 2 == 3",
+        "make: done\n# a comment\n---\n* 3a1b2c (HEAD) fix",
     ],
 )
 def test_paths_arithmetic_and_what_was_pasted_read_as_typed(text):
@@ -105,5 +108,9 @@ def test_a_fold_keeps_the_beginning_the_end_and_a_mention_and_is_not_made_for_a_
     lines[50] = "@sam is this right?"
     folded = rows("\n".join(lines), look="folded")
     assert folded[:12] + folded[-12:] == lines[:12] + lines[-12:]
-    assert folded[12:-12] == ["… 38 more lines · enter unfolds", lines[50], "… 37 more lines · enter unfolds"]
+    assert folded[12:-12] == [
+        "… 38 more lines · click, or select and enter",
+        lines[50],
+        "… 37 more lines · click, or select and enter",
+    ]
     assert rows("\n".join(lines[:30]), look="folded") == lines[:30]

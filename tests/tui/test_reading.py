@@ -92,8 +92,17 @@ async def test_the_digest_leads_to_what_matters(sam, writer, backlog, open_app):
         await user.shows("new messages")
         await user.press("f9")
         await user.shows("question 30?", "last word", "claimed cart", "released cart", 'finished "mend', "it timed out")
+        assert user.text.index("it timed out") < user.text.index("last word")
         await user.press("down", "enter")
         await user.shows("note 31")
+
+
+async def test_the_digest_puts_a_question_to_you_first(sam, writer):
+    await sam.add("quiet", "agent")
+    order = await sam.say("go")
+    await writer.tool("send_message", text="All done. Shall I deploy it?", reply_to=order["seq"])
+    lines = (await sam.ok("GET", "/digest", after=order["seq"]))["lines"]
+    assert [(line["kind"], line["member"]) for line in lines] == [("for you", "writer"), ("last word", "quiet")]
 
 
 async def test_the_transcript_is_filtered_by_author_and_search_pages_on(sam, backlog, open_app):

@@ -191,7 +191,7 @@ async def test_up_recalls_what_was_sent(sam, open_app):
 async def test_edit_delete_unfold_and_copy(sam, writer, open_app, home):
     await writer.say("```python\n" + "\n".join(f"x{n} = {n}" for n in range(40)) + "\n```")
     async with open_app() as user:
-        await user.shows("more lines · enter unfolds")
+        await user.shows("more lines · click")
         await user.press("escape", "enter")
         await user.shows("x27 = 27")
         start = user.where("x13 = 13")

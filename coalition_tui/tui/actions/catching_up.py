@@ -4,7 +4,9 @@ from coalition_tui.protocol.digest import DigestLine
 from coalition_tui.protocol.text import plural
 from coalition_tui.tui.action import Actions
 from coalition_tui.tui.context import Context
+from coalition_tui.tui.markup.inline import inline
 from coalition_tui.tui.questions import Choice, Picker
+from coalition_tui.tui.themes import Ink
 
 action = Actions()
 
@@ -18,7 +20,7 @@ async def digest(ctx: Context) -> None:
     live = ctx.live
     is_behind = ctx.session.reading.is_behind
     told = await ctx.room.digest(live.first_unread - 1 if live.first_unread and not is_behind else live.read)
-    choices = list(map(_choice_for, told.lines))
+    choices = [_choice_for(one, ctx.view.ink) for one in told.lines]
     if is_behind:
         choices.append(Choice(_ALL_READ, "Mark all as read. What is for you stays in Needs you", "/read"))
     amount = "999+ new messages" if told.messages > 999 else plural(told.messages, "new message")
@@ -29,9 +31,9 @@ async def digest(ctx: Context) -> None:
         await ctx.ui.show_message(chosen)
 
 
-def _choice_for(told: DigestLine) -> Choice[int]:
+def _choice_for(told: DigestLine, ink: Ink) -> Choice[int]:
     aside = " · ".join(filter(None, ["" if told.kind in _VERBS else told.kind, told.state]))
-    return Choice(told.seq or 0, f"{told.member}{_VERBS.get(told.kind, ': ')}{told.text}", aside)
+    return Choice(told.seq or 0, f"{told.member}{_VERBS.get(told.kind, ': ')}{inline(told.text, ink).text}", aside)
 
 
 @action(slash="read")

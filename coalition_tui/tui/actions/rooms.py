@@ -3,7 +3,7 @@
 import asyncio
 from itertools import count
 
-from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.errors import CoalitionError, quoted
 from coalition_tui.protocol.ids import is_id, numbered, slug
 from coalition_tui.protocol.views import RoomSummary
 from coalition_tui.tui.action import Actions
@@ -58,14 +58,15 @@ async def new_room(ctx: Context, name: str = "") -> None:
 
     async def create(values: Values) -> None:
         name = values["name"]
-        has_that_name = any(room.name == name for room in ctx.session.personal.rooms)
+        if not is_id(name) and any(room.name == name for room in ctx.session.personal.rooms):
+            raise CoalitionError("room_exists", f"You have a room named {quoted(name)} already. Choose another name.")
         for number in count(1):
             room_id = name if is_id(name) else numbered(slug(name, "room"), number)
             try:
                 created = await ctx.host.create_room(room_id, name=name, topic=values.get("topic", ""))
             except CoalitionError as error:
                 # Ids are in ASCII, so many names lead to the same one.
-                if error.code != "room_exists" or is_id(name) or has_that_name:
+                if error.code != "room_exists" or is_id(name):
                     raise
             else:
                 await ctx.ui.enter_room(created.id)

@@ -12,9 +12,10 @@ CODE = r"(?<!`)(?P<ticks>`++)(?P<code>.{1,2000}?)(?<!`)(?P=ticks)(?!`)"
 _OPENS = r"""(?<![^\s(\["'“‘—–，。：；！？、（])"""
 _CLOSES = r"""(?=$|[\s)\]"'”’—–，。：；！？、）]|[.,;:!?]++(?![\w*]))"""
 _WORDS = r"""[\w`"'“‘(\[@#$€£✓✗](?:.{0,1000}?[^\s*/\\])??"""
+_POINTER = r"\w++ ?[,;=)[]"
 _MARKED = re.compile(
     rf"{CODE}|{_OPENS}(?:"
-    rf"(?P<mark>\*\*\*|\*\*|\*|~~)(?P<marked>{_WORDS})(?P=mark){_CLOSES}"
+    rf"(?P<mark>\*\*\*|\*\*|\*(?!{_POINTER})|~~)(?P<marked>{_WORDS})(?P=mark){_CLOSES}"
     # One word between underscores is more likely a name, such as __init__.
     rf"|(?P<under>__?)(?P<phrase>@[\w-]+?|[^\W_][^_]{{0,1000}}? [^_]{{0,1000}}?[^\s_])(?P=under){_CLOSES}"
     r"""|\[(?P<label>[^][]{1,500})\]\((?P<target>(?=[^\s)]*[/.#:])(?:[^()]|\([^()]*\)){1,2000})\))"""

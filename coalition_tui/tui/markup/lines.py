@@ -17,7 +17,10 @@ _ADDED = re.compile(r"\+(?:\s|[^\W\d])")
 _PROGRAM_OUTPUT = re.compile(
     r"Traceback \(most recent|\s+File \".*\", line \d|\s+at \S.*:\d+|\$ \S|>>> |[=_]{5,} |#!/"
     r"|\[?(?:\d{4}-\d\d-\d\d[ T])?\d\d:\d\d:\d\d|\[?(?:DEBUG|INFO|WARN(?:ING)?|ERROR|FATAL)\b"
+    r"|[>E] {3}|\* [| ]*(?=[a-f]*\d)[0-9a-f]{6,40} "  # A failure in pytest, and a graph of commits.
 )
+# They begin a block only after an empty line. In the middle of one they are a comment or a separator.
+_HEADING_OR_RULE = re.compile(r"# |-{3,}$")
 _LONGEST_PIECE = 400
 
 
@@ -96,7 +99,7 @@ def _pasted_at(source: list[str], start: int) -> list[Line]:
             end += 1
         return [Line("pasted", text, start, "diff") for text in source[start:end]]
     if _PROGRAM_OUTPUT.match(source[start]):
-        while end < len(source) and source[end].strip() and not _OPENING_FENCE.fullmatch(source[end]):
+        while end < len(source) and _output_goes_on(source, end):
             end += 1
         return [Line("pasted", text, start) for text in source[start:end]]
     paragraph = _paragraph_at(source, start)
@@ -104,8 +107,17 @@ def _pasted_at(source: list[str], start: int) -> list[Line]:
     return [Line("pasted", text, start, "diff") for text in paragraph] if is_a_diff else []
 
 
+def _output_goes_on(source: list[str], at: int) -> bool:
+    """An empty line ends it, unless what follows is indented."""
+    if source[at].strip():
+        return not _OPENING_FENCE.fullmatch(source[at])
+    return "".join(source[at + 1 : at + 2]).startswith("    ")
+
+
 def _prose_at(source: list[str], start: int) -> list[Line]:
-    return [Line("prose", text, start) for text in _paragraph_at(source, start)]
+    first, *rest = _paragraph_at(source, start)
+    following = (Line("pasted" if _HEADING_OR_RULE.match(text) else "prose", text, start) for text in rest)
+    return [Line("prose", first, start), *following]
 
 
 def _in_pieces(line: Line) -> Iterator[Line]:

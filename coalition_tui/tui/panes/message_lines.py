@@ -38,7 +38,9 @@ def body(text: str, look: Look, width: int, ink: Ink, you: str) -> list[Strip]:
     rows = []
     for part in parts:
         if isinstance(part, Fold):
-            rows += wrapped(width, (f"… {plural(part.rows, 'more line')} · enter unfolds", ink.accent + does("unfold")))
+            rows += wrapped(
+                width, (f"… {plural(part.rows, 'more line')} · click, or select and enter", ink.accent + does("unfold"))
+            )
         else:
             rows += rows_of(part, width, ink)
     return rows

@@ -41,6 +41,10 @@ class Transcript(Pane, can_focus=True):
         self._loading = False
         self.reset()
 
+    @property
+    def follows_the_newest(self) -> bool:
+        return self._anchor is None
+
     def reset(self) -> None:
         self._rows: list[Row] = []
         self._anchor: tuple[int, int] | None = None

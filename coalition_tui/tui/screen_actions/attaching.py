@@ -1,6 +1,7 @@
 """Putting a file or a diff into the composer. Nothing is sent before its person has looked at it."""
 
 import asyncio
+import codecs
 import re
 from pathlib import Path
 
@@ -26,9 +27,10 @@ def insert_file(ctx: ScreenContext, typed: str = "") -> None:
     path = typed_path(typed)
     if path.exists() and not path.is_file():
         raise CoalitionError("bad_file", f"{path} is not a plain file.")
-    text = decode(read_bounded(path, limits.MESSAGE_BYTES, path), path).text
-    if "\0" in text:
+    raw = read_bounded(path, limits.MESSAGE_BYTES, path)
+    if b"\0" in raw and not raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise CoalitionError("bad_file", f"{path} is not a text file.")
+    text = decode(raw, path).text
     _insert(ctx, f"`{one_line(str(path))}`\n", text, path.suffix[1:] if path.suffix[1:].isalnum() else "")
 
 

@@ -29,7 +29,7 @@ async def go_to_new(ctx: ScreenContext) -> None:
     await first_unread(ctx)
 
 
-@action("f", scope="transcript", slash="from", usage="[ID]", menu=True)
+@action("o", scope="transcript", slash="from", usage="[ID]", menu=True)
 async def filter_author(ctx: ScreenContext, typed: str = "") -> None:
     """Show only one member's messages, or everyone's again."""
     live = ctx.live
