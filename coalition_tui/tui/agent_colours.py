@@ -25,7 +25,7 @@ def palette(agent: str, *, is_dark: bool) -> list[Color]:
     others = (_as_bright(base, hue + turn, max(saturation, _LEAST_SATURATION), is_dark=is_dark) for turn in _TURNS[1:])
     furthest = Color(255, 255, 255) if is_dark else Color(0, 0, 0)
     every_other = sorted(_TURNS)[1::2]  # Neighbours on the wheel then differ in brightness too.
-    shades = (one.blend(furthest, 0.5 * (turn in every_other)) for one, turn in zip(others, _TURNS[1:], strict=True))
+    shades = (one.blend(furthest, 0.35 * (turn in every_other)) for one, turn in zip(others, _TURNS[1:], strict=True))
     return [base, *shades]
 
 

@@ -9,7 +9,6 @@ _DETECTORS = {
     "azure_storage_key": "AzureStorageKeyDetector",
     "discord": "DiscordBotTokenDetector",
     "gitlab_token": "GitLabTokenDetector",
-    "npm": "NpmDetector",
     "sendgrid": "SendGridDetector",
     "slack": "SlackDetector",
     "square_oauth": "SquareOAuthDetector",
