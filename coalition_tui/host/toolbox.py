@@ -73,7 +73,8 @@ class Toolbox:
         result |= await self._reminders(visit)
         if not caller.is_runner:
             label = name if attempt.tool else "unknown"
-            capture.keep(self._host, caller.id, room.id, seen, label, dict(arguments), result)
+            kept = attempt.tool.to_keep(dict(arguments), result) if attempt.tool else dict(arguments)
+            capture.keep(self._host, caller.id, room.id, seen, label, kept, result)
         return result
 
     async def _check_identity(self, attempt: _Attempt) -> None:

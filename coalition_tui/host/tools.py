@@ -63,6 +63,8 @@ class Tool(Generic[A]):
     summary: Callable[[Json], str] = lambda result: "ok"
     """The result as the room sees it: ids and numbers, never free text."""
     polled: bool = False
+    to_keep: Callable[[Json, Json], Json] = lambda arguments, result: arguments
+    """The arguments as a capture may hold them."""
 
     @property
     def takes_room(self) -> bool:

@@ -38,8 +38,15 @@ _PATTERNS = [
 ]
 
 
+# An agent's own trace of a call such as `remember`, as JSON, as JSON inside JSON, or as a title.
+_SAYS_SECRET = re.compile(r"""\bsecret\\*["']?(?:: ?|=)[Tt]rue\b""")
+_ITS_VALUE = re.compile(r"""(\b(?:value|text)\\*["']?(?:: ?|=)\\*["']?)(?:(?<=["'])[^"'\\$`;|&<>\n]+|\d+)""")
+
+
 def masked(text: str) -> str:
     lowered = text.lower()
+    if "secret" in lowered and _SAYS_SECRET.search(text):
+        text = _ITS_VALUE.sub(rf"\1{MASK}", text)
     for hints, pattern in _PATTERNS:
         if any(hint in lowered for hint in hints):
             text = pattern.sub(rf"\1{MASK}", text)

@@ -34,7 +34,7 @@ async def test_an_agent_is_steered_and_its_calls_are_seen(sam, writer, mode):
 async def test_the_tool_list_is_whole_and_under_8000_bytes(writer):
     async with writer.mcp() as call:
         tools = (await call.client.list_tools()).tools
-    assert len(tools) == 16
+    assert len(tools) == 17
     assert len(json.dumps([tool.model_dump(by_alias=True, exclude_none=True) for tool in tools])) < 8000
     assert all(("room" in tool.input_schema["properties"]) == (tool.name != "list_rooms") for tool in tools)
 

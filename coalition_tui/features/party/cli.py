@@ -59,7 +59,7 @@ def _opened(folder: str | None, *, must_exist: bool = True) -> Iterator["Vault"]
 @party.command("list")
 def list_party(vault: VaultFolder = None, as_json: AsJson = False) -> None:
     """List the members, the strangers and the open disputes."""
-    from coalition_tui.features.party.vault.lookup import overview
+    from coalition_tui.features.party.vault.overview import overview
 
     with _opened(vault) as opened, opened.reading():
         found = overview(opened)
@@ -129,7 +129,7 @@ def approve(
     vault: VaultFolder = None,
 ) -> None:
     """Admit a stranger, with the domains that you pick."""
-    from coalition_tui.features.party.vault.lookup import overview
+    from coalition_tui.features.party.vault.overview import overview
     from coalition_tui.protocol.errors import did_you_mean, quoted
 
     with _opened(vault) as opened, opened.reading():
@@ -217,7 +217,7 @@ def sleep(vault: VaultFolder = None, as_json: AsJson = False) -> None:
     import asyncio
 
     from coalition_tui.features.party.sleep import wake_up
-    from coalition_tui.features.party.vault.lookup import overview
+    from coalition_tui.features.party.vault.overview import overview
 
     with _opened(vault) as opened:
         count, verdicts, problems = asyncio.run(_consolidate_all(Place.find(), opened))

@@ -6,8 +6,9 @@ from pydantic import Field, StringConstraints
 
 from coalition_tui.protocol.commands import NOT_BLANK, Name, Sentence
 from coalition_tui.protocol.ids import Id
-from coalition_tui.protocol.shape import Input, Shape
+from coalition_tui.protocol.shape import Input, Shape, unless_empty
 
+HIDDEN = "(secret)"
 Status = Literal["rumor", "canon", "disputed", "retconned"]
 NoteName = Annotated[str, StringConstraints(max_length=200), NOT_BLANK]
 Value = Annotated[str, StringConstraints(max_length=2000), NOT_BLANK]
@@ -30,6 +31,7 @@ class Report(Shape):
     at: str = ""
     src: str = ""
     voice: Annotated[str, Field(description="Set when `by` is unproven: it has no authority, and counts as this")] = ""
+    secret: Annotated[bool, unless_empty("Its value is for the person alone")] = False
 
 
 class Earlier(Report):
@@ -58,6 +60,44 @@ class Dispute(Shape):
     sides: Annotated[list[list[Report]], Field(description="The reports for each value. The first value stands")]
 
 
+class Testimony(Report):
+    words: Annotated[str, Field(description="What its episode says beside the value")] = ""
+
+
+class Hearing(Dispute):
+    """A dispute with each report's own words."""
+
+    testimonies: list[list[Testimony]]
+
+
+class Merge(Shape):
+    """Two notes, by path, that may be one thing. A merge puts `note` into `into`."""
+
+    note: str
+    into: str
+
+
+class WholeNote(Note):
+    properties: dict[str, str] = {}
+    text: str = ""
+    linked_from: Annotated[list[str], Field(description="The paths of the notes and episodes that link to it")] = []
+
+
+class Change(Shape):
+    at: str
+    path: Annotated[str, Field(description="That of the note, or of an episode in the inbox")]
+    text: str
+    by: str = ""
+
+
+class Changes(Shape):
+    """The newest first."""
+
+    changes: list[Change]
+    more: bool
+    until: Annotated[str, Field(description="Pass it as `since` to get what changes after this")]
+
+
 class Stranger(Shape):
     id: str
     introduced: bool = False
@@ -84,6 +124,7 @@ class Overview(Shape):
     members: list[Sheet]
     strangers: list[Stranger]
     disputes: list[Dispute]
+    merges: list[Merge] = []
     inbox: Annotated[list[str], Field(description="The episodes that wait for sleep, oldest first")]
     problems: Annotated[list[str], Field(description="The files that cannot be read, each with its line")]
 
@@ -103,16 +144,21 @@ class Verdict(Shape):
 
     note: str
     field: str
-    outcome: Literal["accepted", "disputed", "overruled"]
+    outcome: Literal["accepted", "disputed", "overruled", "kept"]
     value: str
-    status: Status
+    status: Status | None
+    secret: Annotated[bool, unless_empty("Then it was only kept: any more would tell whether a guess was right")] = (
+        False
+    )
     new_note: Annotated[bool | None, Field(description="Set if no note had that name, so one was made")] = None
+    similar: Annotated[list[str], unless_empty("Notes with a close name. The person is offered a merge")] = []
 
 
 class NewFact(Input):
     note: NoteName
     field: NoteName
     value: Value
+    secret: bool = False
 
 
 class NewSheet(Input):

@@ -51,7 +51,7 @@ async def consolidate(
     """If the model fails, this raises and the episode stays in the inbox, where it is still found by search."""
     episode = await access(lambda vault: episodes.open_episode(vault, name))
     read: list[ReadFact] = []
-    if model.available and episode.text and not episode.fact:
+    if model.available and episode.text and not (episode.fact or episode.secret):
         prompt = quoted_line(await access(lambda vault: _what_to_read(vault, episode)))
         with suppress(CallFailed):
             await model.load()
@@ -70,7 +70,7 @@ def _what_to_read(vault: Vault, episode: Episode) -> dict[str, Any]:
     config = vault.config()
     near = lookup.search(vault, " ".join([*episode.about, episode.text[:400]]), 15).notes
     return {
-        "report": episode.text[:_READ_CHARACTERS],
+        "report": vault.index.blackout.over(episode.text)[:_READ_CHARACTERS],
         "about": episode.about,
         "known_notes": {note.name: list(note.facts)[:20] for note in near},
         "types": list(config.folders),
@@ -81,5 +81,5 @@ def _what_to_read(vault: Vault, episode: Episode) -> dict[str, Any]:
 def wake_up(vault: Vault) -> None:
     """What ends every sleep."""
     members.lay_out(vault)
-    notes.reconcile_disputes(vault)
+    notes.reconcile(vault)
     write_handbook(vault)

@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from coalition_tui.features.party.shapes import NewFact
-from coalition_tui.features.party.vault import documents, episodes, lookup, pages
+from coalition_tui.features.party.vault import documents, episodes, overview, pages
 from coalition_tui.features.party.vault.vault import Vault
 
 NOTE = """\
@@ -45,7 +45,9 @@ def opened(vault):
 
 def remember(opened, field, value, author="scout"):
     with opened.writing():
-        return episodes.report_fact(opened, author, "", NewFact(note="Flat", field=field, value=value))
+        return episodes.report_fact(
+            opened, author, "", episodes.Told(fact=NewFact(note="Flat", field=field, value=value))
+        )
 
 
 def facts(opened):
@@ -148,6 +150,6 @@ def test_files_that_cannot_be_read_are_named_and_the_rest_goes_on(vault, opened)
         vault.write(name, content)
     assert remember(opened, "rent", "1").status == "canon"
     with opened.reading():
-        named = [problem.partition(":")[0] for problem in lookup.overview(opened).problems]
+        named = [problem.partition(":")[0] for problem in overview.overview(opened).problems]
     assert named == ["a.md, line 3", "b.md, line 2", "c.md", "d.md, line 2", "party/My Agent.md, line 1"]
     assert all((vault.root / name).read_bytes() == content for name, content in broken.items())

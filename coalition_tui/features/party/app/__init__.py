@@ -1,6 +1,6 @@
 """The party in the app."""
 
-from coalition_tui.features.party.app import actions
+from coalition_tui.features.party.app import actions, members, notes
 from coalition_tui.features.party.shapes import PersonalParty
 from coalition_tui.protocol.views import Member
 from coalition_tui.tui.feature import AppFeature
@@ -20,7 +20,7 @@ def _lane(session: Session, member: Member) -> str | None:
 
 
 FEATURE = AppFeature(
-    actions=list(actions.action),
+    actions=[*actions.action, *members.action, *notes.action],
     tab=TabSpec("party", "Party", _tab, attend="attend_to_party"),
     member_note=_lane,
 )

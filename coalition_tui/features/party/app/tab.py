@@ -6,8 +6,9 @@ from pathlib import Path
 from textual.strip import Strip
 
 from coalition_tui.client.room import RoomClient
+from coalition_tui.features.party.app.at_hand import LOOKED
 from coalition_tui.features.party.client import PartyClient
-from coalition_tui.features.party.shapes import Dispute, Fact, Note, PartyView, PersonalParty, Sheet, Stranger
+from coalition_tui.features.party.shapes import Dispute, Fact, Merge, Note, PartyView, PersonalParty, Sheet, Stranger
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.text import one_line, plural
 from coalition_tui.tui.drawing import BOLD, REVERSE, Part, cut, does, line, shown_if
@@ -23,6 +24,7 @@ class PartyTab:
         self.session = view.session
         self.query = ""
         self._party: PartyView | None = None
+        self._changes = 0
         self._problem = ""
         self._asked_for: object = None
 
@@ -42,8 +44,10 @@ class PartyTab:
         moment = self._asked_for = self._moment()
         party = None
         problem = ""
+        client = PartyClient(RoomClient(self.session.link, self.session.room_id))
         try:
-            party = await PartyClient(RoomClient(self.session.link, self.session.room_id)).view(self.query)
+            party = await client.view(self.query)
+            self._changes = len((await client.changes(self.session.files.get(LOOKED, "") or None)).changes)
         except CoalitionError as error:
             problem = f"{error.message} /settings has the switch." if error.code == "vault_off" else error.message
         if moment == self._asked_for:
@@ -69,6 +73,12 @@ class PartyTab:
         if view.inbox:
             waiting = f" {plural(len(view.inbox), 'episode')} in the inbox "
             facts = [(waiting, ink.warning + REVERSE + does("sleep")), " ", *facts]
+        if self._changes:
+            facts = [
+                (f" {plural(self._changes, 'change')} ", ink.accent + REVERSE + does("vault_changes")),
+                " ",
+                *facts,
+            ]
         return [cut(line(*facts), width - 1)]
 
     def entries(self) -> list[Entry]:
@@ -80,6 +90,8 @@ class PartyTab:
         entries: list[Entry] = []
         if view.disputes:
             entries += [*section(self.ink, "Disputes", "enter to rule"), *map(self._dispute, view.disputes)]
+        if view.merges:
+            entries += [*section(self.ink, "Close names", "enter to compare"), *map(self._merge, view.merges[:50])]
         if view.strangers:
             entries += [
                 *section(self.ink, "Strangers", "enter to approve or dismiss"),
@@ -97,6 +109,11 @@ class PartyTab:
         values = " or ".join(f"{one_line(side[0].value, 60)} ({side[0].by or 'by hand'})" for side in dispute.sides)
         text = line((one_line(f"{dispute.note}, {dispute.field}"), BOLD), ": ", (one_line(values), self.ink.warning))
         return Entry(text, key=f"dispute {dispute.path} {dispute.field}", subject=dispute)
+
+    def _merge(self, offer: Merge) -> Entry:
+        note, into = (one_line(Path(path).stem) for path in (offer.note, offer.into))
+        text = line((note, BOLD), (" may be the same as ", self.ink.muted), (into, BOLD))
+        return Entry(text, key=f"merge {offer.note} {offer.into}", subject=offer)
 
     def _stranger(self, stranger: Stranger) -> Entry:
         about = (
@@ -122,12 +139,13 @@ class PartyTab:
         ink = self.ink
         shown = "the newest notes; / searches them all" if view.more else ""
         entries = section(
-            self.ink, "Facts", f'matching "{one_line(self.query)}"; esc shows all' if self.query else shown
+            self.ink, "Notes", f'matching "{one_line(self.query)}"; esc shows all' if self.query else shown
         )
         for found in view.notes:
             tags = "".join(f" #{tag}" for tag in found.tags)
             title = line((one_line(found.name), BOLD), (one_line(f"x{tags}")[1:], ink.muted))
-            entries += [Entry(title), *(self._fact(view, found, field, fact) for field, fact in found.facts.items())]
+            entries.append(Entry(title, key=f"note {found.path}", subject=found))
+            entries += [self._fact(view, found, field, fact) for field, fact in found.facts.items()]
         return entries[:_FACTS_SHOWN] if view.notes else [*entries, note(self.ink, "None.")]
 
     def _fact(self, view: PartyView, note: Note, field: str, fact: Fact) -> Entry:
@@ -135,6 +153,8 @@ class PartyTab:
         status = {"canon": ink.success, "disputed": ink.warning}.get(fact.status, ink.muted)
         source = line((f"{one_line(fact.by or view.human, 20)}  ", ink.muted), (f"{fact.status:9}", status))
         text = line((f"  {one_line(field)}  ", ink.muted), one_line(fact.value, 300))
+        if fact.secret:
+            source = line(("enter shows it" if view.folder else "", ink.muted))
         dispute = next((one for one in view.disputes if (one.path, one.field) == (note.path, field)), None)
         if dispute and fact.status != "disputed":
             text = line(text, ("  in dispute", ink.warning))

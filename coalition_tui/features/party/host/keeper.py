@@ -129,7 +129,7 @@ class Keeper:
             self._looking = asyncio.create_task(self._look())
 
     async def _look(self) -> None:
-        from coalition_tui.features.party.vault.lookup import overview
+        from coalition_tui.features.party.vault.overview import overview
 
         self._looked_at = began = time.monotonic()
         with suppress(CoalitionError):
@@ -165,6 +165,9 @@ class Keeper:
             )
             for one in self.overview.disputes[:100]
         ]
+        for merge in self.overview.merges[:100]:
+            names = (Path(path).stem for path in (merge.note, merge.into))
+            entries.append(entry("merge", f"{merge.note}|{merge.into}", 'Is "{}" the same as "{}"?'.format(*names)))
         for one in self.overview.strangers[:100]:
             if one.introduced:
                 entries.append(entry("introduction", one.id, f"{one.id} asks to join the party: {one.lane}"))

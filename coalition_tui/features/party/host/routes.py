@@ -1,6 +1,6 @@
 """Routes for the vault, through a room that shares it. The vault's own code loads at their first use."""
 
-from typing import Annotated, NamedTuple
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from fastapi import Query, Request
 from pydantic import Field
@@ -8,23 +8,47 @@ from pydantic import Field
 from coalition_tui.features.hosted.models import Model
 from coalition_tui.features.party.host.keeper import Keeper
 from coalition_tui.features.party.host.shared_keys import SharedKeys
-from coalition_tui.features.party.shapes import NewFact, NewSheet, PartyView, SetUp, Sheet, Verdict
+from coalition_tui.features.party.shapes import (
+    Changes,
+    Hearing,
+    Merge,
+    NewFact,
+    NewSheet,
+    PartyView,
+    SetUp,
+    Sheet,
+    Verdict,
+    WholeNote,
+)
 from coalition_tui.host import tokens
 from coalition_tui.host.records import Identity
 from coalition_tui.protocol import limits
+from coalition_tui.protocol.clock import Stamp
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.ids import HOST_ID, Id, parse_id
 from coalition_tui.protocol.shape import Input
 from coalition_tui.server.routing import router, service_of
 from coalition_tui.server.services import behind
 
+if TYPE_CHECKING:
+    from coalition_tui.features.party.vault.vault import Vault
+
 routes = router("party", "/v1/rooms/{room}/party")
+_Named = Annotated[str, Query(min_length=1, max_length=1000)]
 
 
 class Party(NamedTuple):
     keeper: Keeper
     keys: SharedKeys
     model: Model
+
+
+def _for_member(request: Request, room: str) -> tuple[Keeper, bool]:
+    """The keeper, and whether the caller is the vault's person."""
+    services, caller = behind(request)
+    keeper = service_of(request, Party).keeper
+    keeper.room_with_vault(caller, room)
+    return keeper, caller.id == services.host.record.owner
 
 
 def _for_owner(request: Request, room: str) -> Keeper:
@@ -37,20 +61,62 @@ def _for_owner(request: Request, room: str) -> Keeper:
 @routes.get("")
 async def read_party(request: Request, room: str, q: Annotated[str, Query(max_length=limits.QUERY)] = "") -> PartyView:
     """Members, strangers and disputes, with the newest notes or those that `q` finds."""
-    from coalition_tui.features.party.vault.lookup import overview, search
+    from coalition_tui.features.party.vault.lookup import search
+    from coalition_tui.features.party.vault.overview import overview
 
-    services, caller = behind(request)
-    service_of(request, Party).keeper.room_with_vault(caller, room)
-    folder = str(service_of(request, Party).keeper.folder) if caller.id == services.host.record.owner else ""
-    return await service_of(request, Party).keeper.read(
-        lambda vault: PartyView(**dict(overview(vault)), **dict(search(vault, q, limits.PAGE_MAX)), folder=folder)
-    )
+    keeper, is_the_person = _for_member(request, room)
+
+    def look(vault: "Vault") -> PartyView:
+        waiting = overview(vault, is_the_person=is_the_person)
+        found = search(vault, q, limits.PAGE_MAX)
+        return PartyView(**dict(waiting), **dict(found), folder=str(keeper.folder) if is_the_person else "")
+
+    return await keeper.read(look)
+
+
+@routes.get("/note")
+async def read_note(request: Request, room: str, name: _Named) -> WholeNote:
+    """One note, and what links to it. Only the host's owner gets its secrets."""
+    from coalition_tui.features.party.vault.lookup import whole_note
+
+    keeper, is_the_person = _for_member(request, room)
+    return await keeper.read(lambda vault: whole_note(vault, name, is_the_person=is_the_person))
+
+
+@routes.get("/dispute")
+async def read_dispute(request: Request, room: str, note: _Named, field: _Named) -> Hearing:
+    from coalition_tui.features.party.vault.lookup import hearing
+
+    keeper, is_the_person = _for_member(request, room)
+    return await keeper.read(lambda vault: hearing(vault, note, field, is_the_person=is_the_person))
+
+
+@routes.get("/changes")
+async def read_changes(request: Request, room: str, since: Stamp | None = None) -> Changes:
+    from coalition_tui.features.party.vault.overview import changes
+
+    return await _for_member(request, room)[0].read(lambda vault: changes(vault, since))
+
+
+class Merging(Input):
+    note: Annotated[str, Field(max_length=1000)]
+    into: Annotated[str, Field(max_length=1000)]
+    same: Annotated[bool, Field(description="False keeps them apart, and ends the offer")] = True
+
+
+@routes.post("/merge", status_code=204)
+async def merge_notes(request: Request, room: str, body: Merging) -> None:
+    """Put one note into another, with all of its history."""
+    from coalition_tui.features.party.vault import merging
+
+    act = merging.merge if body.same else merging.keep_apart
+    await _for_owner(request, room).write(lambda vault: act(vault, Merge(note=body.note, into=body.into)))
 
 
 @routes.post("/facts")
 async def record_fact(request: Request, room: str, body: NewFact) -> Verdict:
     """From the host's owner this is the person's word, and so also rules on a dispute."""
-    from coalition_tui.features.party.vault.episodes import report_fact
+    from coalition_tui.features.party.vault.episodes import Told, report_fact
 
     services, caller = behind(request)
     service_of(request, Party).keeper.room_with_vault(caller, room, writes=True)
@@ -58,7 +124,7 @@ async def record_fact(request: Request, room: str, body: NewFact) -> Verdict:
         raise CoalitionError("forbidden", "An agent reports with its `remember` tool.")
     services.host.rate.charge(caller)
     return await service_of(request, Party).keeper.write(
-        lambda vault: report_fact(vault, *service_of(request, Party).keeper.speaker(vault, caller), body)
+        lambda vault: report_fact(vault, *service_of(request, Party).keeper.speaker(vault, caller), Told(fact=body))
     )
 
 

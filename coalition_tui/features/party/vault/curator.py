@@ -31,15 +31,15 @@ def plain(report: Report) -> Report:
     return Report(**dict(report))
 
 
-def _wording(report: Report) -> str:
-    """Case and spacing make no different value. Accents do."""
-    return " ".join(report.value.casefold().split())
+def wording(report: Report) -> str:
+    """Case, accents, spacing and a final full stop make no different value."""
+    return " ".join(simplified(report.value).strip().removesuffix(".").split())
 
 
 def sides_of(reports: list[Report]) -> list[Side]:
     sides: dict[str, Side] = {}
     for report in reports:
-        sides.setdefault(_wording(report), []).append(plain(report))
+        sides.setdefault(wording(report), []).append(plain(report))
     return list(sides.values())
 
 
@@ -83,15 +83,15 @@ class Curator:
             return fact
         if fact and fact.status == "retconned":
             history += [Earlier(**dict(one)) for one in (plain(fact), *fact.also, *fact.rivals)]
-        own = next((known for known in live if self._voice(known) == self._voice(report)), None)
-        if fact and own and _wording(own) != _wording(report) and _is_older(report, own):
+        own = next((known for known in live if self.voice_of(known) == self.voice_of(report)), None)
+        if fact and own and wording(own) != wording(report) and _is_older(report, own):
             return fact.but(history=[*history, Earlier(**dict(report))])
-        position = own if own and _wording(own) == _wording(report) else report
+        position = own if own and wording(own) == wording(report) else report
         reports = live if position is own else [*(one for one in live if one is not own), report]
         sides = sides_of(reports)
         status: Status
         if self.is_persons(report):
-            winners = [side for side in sides if _wording(side[0]) == _wording(report)]
+            winners = [side for side in sides if wording(side[0]) == wording(report)]
             status = "canon"
         else:
             winners, status = self._settle(note, fact, sides)
@@ -102,7 +102,7 @@ class Curator:
         first, *also = sorted(winners[0], key=lambda one: -self.rank(one, note))
         return Fact(**dict(first), status=status, also=also, rivals=standing[len(winners[0]) :], history=history)
 
-    def _voice(self, report: Report) -> str:
+    def voice_of(self, report: Report) -> str:
         return "" if self.is_persons(report) else report.voice or report.by
 
     def _settle(self, note: Note, fact: Fact | None, sides: list[Side]) -> tuple[list[Side], Status]:
@@ -118,7 +118,7 @@ class Curator:
             return [best, *others], "canon"
         if others:
             return sides, "disputed"
-        was_canon = fact is not None and fact.status == "canon" and _wording(fact) == _wording(best[0])
+        was_canon = fact is not None and fact.status == "canon" and wording(fact) == wording(best[0])
         return sides, "canon" if was_canon else "rumor"
 
 

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 from pathlib import PurePosixPath
-from typing import Any, get_args
+from typing import Any
 
-from coalition_tui.features.party.shapes import Earlier, Fact, Note, Report, Sheet, Status, Stranger
-from coalition_tui.features.party.vault.pages import Page, as_text, unlinked
+from coalition_tui.features.party.shapes import Note, Report, Sheet, Stranger
+from coalition_tui.features.party.vault.curator import same_field
+from coalition_tui.features.party.vault.facts import read_fact, reports_under
+from coalition_tui.features.party.vault.pages import Page, as_text, is_yes, unlinked
 from coalition_tui.protocol.errors import CoalitionError, quoted
 from coalition_tui.protocol.ids import RESERVED, is_id
 
@@ -13,13 +15,15 @@ CONFIG = "_hippo/config.yaml"
 HANDBOOK = "HANDBOOK.md"
 INTRODUCTION = "introduction.md"
 OWN_FOLDERS = ("_hippo", "party", "inbox", "chronicle", "disputes")
+MERGED = "chronicle/_merged"
 UNKNOWN = "unknown"
+MAYBE_SAME = "maybe_same_as"
+SECRET_FACT = "fact"
+"""As an episode's `secret`: it is shown to nobody, but its fact is judged like any other."""
 
 
-def _wrong(page: Page, key: str, problem: str) -> CoalitionError:
-    lines = page.saved.text.lower().split("\n")
-    line = next((number for number, text in enumerate(lines, 1) if text.strip().startswith(key.lower())), 1)
-    return CoalitionError("bad_file", f"{page.name}, line {line}: {problem}.")
+# They are shown in another way, or are only bookkeeping.
+_NOT_AMONG_PROPERTIES = ("facts", "title", "episodes", "secret", "confidential", MAYBE_SAME)
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,27 @@ class Config:
     folders: dict[str, str]
     """By type."""
     threshold: int
+    secret_fields: dict[str, list[str]]
+    """By type."""
+
+    def is_secret(self, note: Note, field: str) -> bool:
+        """A note that names no type has that of its folder."""
+        in_its_folder = [kind for kind, folder in self.folders.items() if note.path.startswith(f"{folder.strip('/')}/")]
+        kinds = [note.type.lower()] if note.type else in_its_folder
+        return any(same_field(field, secret) for kind in kinds for secret in self.secret_fields.get(kind, ()))
+
+
+def _secret_fields(entry: object) -> list[str]:
+    if not isinstance(entry, dict):
+        return []
+    fields = entry.get("fields")
+    described = fields.items() if isinstance(fields, dict) else ()
+    marked = [name for name, about in described if isinstance(about, dict) and _says_secret(about)]
+    return [*filter(None, map(str.strip, as_text(entry.get("secret_fields")).split(","))), *marked]
+
+
+def _says_secret(properties: dict[str, Any]) -> bool:
+    return is_yes(properties.get("secret")) or is_yes(properties.get("confidential"))
 
 
 def read_config(page: Page) -> Config:
@@ -37,14 +62,15 @@ def read_config(page: Page) -> Config:
     types = page.properties.get("types")
     threshold = (as_text(curator.get("canon_threshold")) if isinstance(curator, dict) else "") or "2"
     if human and not is_id(human):
-        raise _wrong(page, "human", f"human must be an id, and {quoted(human)} is none")
+        raise page.wrong("human", f"human must be an id, and {quoted(human)} is none")
     if not (threshold.isdecimal() and len(threshold) < 6 and int(threshold) > 0):
-        raise _wrong(page, "canon_threshold", "canon_threshold must be a whole number, 1 or more")
+        raise page.wrong("canon_threshold", "canon_threshold must be a whole number, 1 or more")
+    kinds = {kind.lower(): entry for kind, entry in (types.items() if isinstance(types, dict) else ())}
     folders = {
-        kind.lower(): as_text(entry.get("folder") if isinstance(entry, dict) else entry)
-        for kind, entry in (types.items() if isinstance(types, dict) else ())
+        kind: as_text(entry.get("folder") if isinstance(entry, dict) else entry) for kind, entry in kinds.items()
     }
-    return Config(human, page.tags("domains"), folders, int(threshold))
+    secret_fields = {kind: fields for kind, entry in kinds.items() if (fields := _secret_fields(entry))}
+    return Config(human, page.tags("domains"), folders, int(threshold), secret_fields)
 
 
 def read_sheet(page: Page) -> Sheet:
@@ -55,68 +81,50 @@ def read_sheet(page: Page) -> Sheet:
     return Sheet(id=agent, **texts, authority=page.tags("authority"), retired=page.flag("retired"))
 
 
-def _report(entry: dict[str, Any], value: str) -> dict[str, str]:
-    texts = {key: as_text(entry.get(key)) for key in ("by", "at", "src", "voice")}
-    texts = {key: "" if text in ("~", "null") else text for key, text in texts.items()}
-    return {
-        **texts,
-        "by": unlinked(texts["by"]).lower().removeprefix("party/"),
-        "value": as_text(entry.get("value")) or value,
-    }
-
-
-def _fact(page: Page, field: str, entry: Any) -> Fact:
-    if not (isinstance(entry, dict) and "value" in entry):
-        return Fact(value=as_text(entry))
-
-    def listed(key: str) -> list[dict[str, Any]]:
-        items = entry.get(key) or []
-        return [
-            item if isinstance(item, dict) else {"value": item}
-            for item in (items if isinstance(items, list) else [items])
-        ]
-
-    main = _report(entry, "")
-    status = as_text(entry.get("status")).lower().replace("rumour", "rumor") or ("rumor" if main["by"] else "canon")
-    if status not in get_args(Status):
-        raise _wrong(page, field, f"the status of {field} must be one of {', '.join(get_args(Status))}")
-    history = [
-        Earlier(**_report(item, ""), status="rumor" if item.get("status") == "rumor" else "retconned")
-        for item in listed("history")
-    ]
-    also, rivals = (
-        [Report(**_report(item, main["value"])) for item in listed(key) if item.get("by")] for key in ("also", "rivals")
-    )
-    return Fact.model_validate({**main, "status": status, "also": also, "rivals": rivals, "history": history})
-
-
-def read_note(page: Page) -> Note:
+def read_note(page: Page, config: Config | None = None) -> Note:
     entries = page.properties.get("facts") or {}
     if not isinstance(entries, dict):
-        raise _wrong(page, "facts", "facts must be a map from each field to its value")
-    facts = {field: _fact(page, field, entry) for field, entry in entries.items()}
+        raise page.wrong("facts", "facts must be a map from each field to its value")
+    facts = {field: read_fact(page, field, entry) for field, entry in entries.items()}
     tags = [part for tag in (*page.tags("tags"), *page.tags("tag")) for part in dict.fromkeys([tag, *tag.split()])]
-    return Note(
-        name=page.text("title") or PurePosixPath(page.name).stem,
-        path=page.name,
-        type=page.text("type"),
-        tags=tags,
-        facts={field: fact for field, fact in facts.items() if fact.value},
+    note = Note(
+        name=page.text("title") or PurePosixPath(page.name).stem, path=page.name, type=page.text("type"), tags=tags
     )
+    always_secret = {field for field in facts if config and config.is_secret(note, field)}
+    facts |= {field: facts[field].but(secret=True) for field in always_secret}
+    return note.but(facts={field: fact for field, fact in facts.items() if fact.value})
 
 
-def fact_properties(fact: Fact) -> dict[str, Any]:
-    """A fact as front matter. What is empty is None, which removes it."""
+def other_properties(page: Page) -> dict[str, str]:
+    return {key: text for key in page.properties if key not in _NOT_AMONG_PROPERTIES and (text := page.text(key))}
 
-    def filled(report: Report, *keys: str) -> dict[str, Any]:
-        return {key: getattr(report, key) or None for key in (*keys, "by", "at", "src", "voice")}
 
-    return {
-        **filled(fact, "value", "status"),
-        "also": [filled(report) for report in fact.also] or None,
-        "rivals": [filled(report, "value") for report in fact.rivals] or None,
-        "history": [filled(report, "value", "status") for report in fact.history] or None,
-    }
+@dataclass(frozen=True)
+class DisputeFile:
+    """Ours has `note` and `sides`. Hippocampus's has `entity`, `claims` and `status`."""
+
+    note: str
+    field: str
+    is_ours: bool
+    is_open: bool
+    resolved_at: str
+    claims: list[Report]
+    ruling: str
+    to_merge: list[str]
+
+
+def read_dispute(page: Page) -> DisputeFile:
+    is_merge = page.text("kind") == "merge"
+    return DisputeFile(
+        note=next(iter(page.names("entity")), "") if page.text("entity") else unlinked(page.text("note")),
+        field=page.text("field"),
+        is_ours="sides" in page.properties,
+        is_open=page.text("status").lower() in ("", "open"),
+        resolved_at=page.text("resolved"),
+        claims=[] if is_merge else reports_under(page.properties, "claims"),
+        ruling="" if is_merge else page.text("ruling"),
+        to_merge=page.names("targets") if is_merge else [],
+    )
 
 
 @dataclass(frozen=True)
@@ -130,6 +138,11 @@ class Episode:
     fact: tuple[str, str, str] | None
     """A note, a field and a value."""
     text: str
+    id: str = ""
+    secret: bool = False
+    type: str = ""
+    tags: tuple[str, ...] = ()
+    """These two are for a note that is new."""
 
     @property
     def folder(self) -> str:
@@ -144,21 +157,21 @@ class Episode:
 
 
 def is_secret(page: Page) -> bool:
-    return page.flag("secret")
+    return _says_secret(page.properties)
 
 
 def is_report(page: Page) -> bool:
     """False for what else lies in the chronicle, and for a person's own loose notes in a folder called inbox."""
     if page.name.lower().startswith("inbox/"):
         return page.name.count("/") > 1 or bool(page.text("agent"))
-    return page.text("type") not in ("dispute", "introduction")
+    return page.text("type") not in ("dispute", "introduction") and not page.name.startswith(MERGED)
 
 
 def read_episode(page: Page) -> Episode:
     note, field, value = (as_text(page.properties.get(key)) for key in ("note", "field", "value"))
     note = next(iter(page.names("note")), "") if isinstance(page.properties.get("note"), list) else unlinked(note)
     if (field or value) and not (note and field and value):
-        raise _wrong(page, "field" if field else "value", "a single fact needs all of note, field and value")
+        raise page.wrong("field" if field else "value", "a single fact needs all of note, field and value")
     return Episode(
         name=page.name,
         claimed_by=unlinked(page.text("agent")).lower(),
@@ -167,6 +180,10 @@ def read_episode(page: Page) -> Episode:
         about=list(dict.fromkeys([*page.names("about"), *([note] if note and not field else [])])),
         fact=(note, field, value) if field else None,
         text=page.body,
+        id=page.text("id"),
+        secret=is_secret(page),
+        type=page.text("note_type"),
+        tags=tuple(page.tags("note_tags")),
     )
 
 

@@ -16,7 +16,8 @@ _CONVENTIONS = """\
 
 - Report with `remember`, or with a Markdown file in `inbox/<your id>/`. For a single fact give `note`, `field`
   and `value`. Use your exact id: a title or an alias does not count.
-- Look things up with `ask_canon` before you rely on your own memory.
+- Look things up with `ask_canon` before you rely on your own memory. `read_note` gives one note whole.
+- Report a value that no agent or model may see with `secret`.
 - You have authority over a note when one of your domains is among its tags, or is its type.
 - With authority, a report is canon at once. Without, it is a rumor until {threshold} distinct agents agree.
 - The person, `{human}`, outranks every agent. Then comes authority, then corroboration.

@@ -5,34 +5,51 @@ import time
 from collections import defaultdict
 from collections.abc import Generator, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from coalition_tui.features.party.shapes import Note, Stranger
-from coalition_tui.features.party.vault import documents
-from coalition_tui.features.party.vault.documents import Episode
-from coalition_tui.features.party.vault.pages import Page, read_page, unlinked
+from coalition_tui.features.party.shapes import HIDDEN, Note, Stranger
+from coalition_tui.features.party.vault import documents, prose
+from coalition_tui.features.party.vault.documents import Config, DisputeFile, Episode
+from coalition_tui.features.party.vault.names import close_keys, loose_key, name_key
+from coalition_tui.features.party.vault.pages import Page, read_page
+from coalition_tui.features.party.vault.secrecy import Blackout, secret_values
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.words import index_terms, simplified
 
 # The system can drop a notification, and sends none for a network folder.
 _RESCAN_SECONDS = 60
+_CLOSE_NAMES = 3
 
 
 @dataclass(frozen=True)
 class Entry:
     signature: tuple[int, int, int]
-    content: Note | Episode | Stranger | None = None
+    content: Note | Episode | Stranger | DisputeFile | None = None
     problem: str | None = None
     names: tuple[tuple[str, ...], ...] = ()
     """What a note answers to, best first: its path, its file's name, its title, its aliases."""
-    terms: frozenset[str] = frozenset()
     secret: bool = False
+    text: str = ""
+    """A note's prose."""
+    properties: dict[str, str] = field(default_factory=dict)
+    links: tuple[str, ...] = ()
+    """The names of the notes that it links to or is about."""
+    maybe_same_as: tuple[str, ...] = ()
+    secret_values: tuple[str, ...] = ()
+    has_table: bool = False
 
-
-def name_key(name: str) -> str:
-    return " ".join(simplified(unlinked(name)).removesuffix(".md").replace("_", " ").replace("-", " ").split())
+    @cached_property
+    def keys(self) -> dict[str, set[str]]:
+        """By the index's tables, the keys under which it is listed."""
+        return {
+            "named": {key for keys in self.names for key in keys},
+            "loosely": {loose_key(key) for keys in self.names[1:] for key in keys},
+            "linking": set(map(loose_key, self.links)),
+            "secrets": set(self.secret_values),
+        }
 
 
 def top_folder(name: str) -> str:
@@ -41,7 +58,7 @@ def top_folder(name: str) -> str:
 
 def _is_indexed(name: str) -> bool:
     hidden = any(part.startswith(".") for part in name.split("/"))
-    return not hidden and top_folder(name) not in ("_hippo", "party", "disputes") and name != documents.HANDBOOK
+    return not hidden and top_folder(name) not in ("_hippo", "party") and name != documents.HANDBOOK
 
 
 class Index:
@@ -52,10 +69,19 @@ class Index:
         self._watch = watch
         self._watcher: Generator[set[Any]] | None = None
         self._scanned_at = -float("inf")
-        self._named: defaultdict[str, set[str]] = defaultdict(set)
+        self._tables: defaultdict[str, dict[str, set[str]]] = defaultdict(dict)
+        self._config: Config | None = None
+        self._blackout: Blackout | None = None
+        self.unsearched: set[str] = set()
+        """The files that have changed since the search engine took them."""
 
-    def refresh(self) -> None:
+    def refresh(self, config: Config | None) -> None:
         """Looking at every file would make each report cost more as the vault grows, so the system tells us."""
+        if config and _secrecy(config) != _secrecy(self._config):
+            self._config = config
+            self._scanned_at = -float("inf")
+            for name in list(self.entries):
+                self._put(name, None)
         changed = self._changed_names()
         if changed is None or time.monotonic() - self._scanned_at > _RESCAN_SECONDS:
             self._scanned_at = time.monotonic()
@@ -120,14 +146,29 @@ class Index:
         signature = (status.st_mtime_ns, status.st_size, status.st_ino) if is_file else None
         if signature == (old.signature if old else None):
             return
+        self._put(name, self._read(name, signature) if signature else None)
+
+    def _put(self, name: str, entry: Entry | None) -> None:
         self.version += 1
-        for key in (key for keys in (old.names if old else ()) for key in keys):
-            self._named[key].discard(name)
-        self.entries.pop(name, None)
-        if signature:
-            entry = self.entries[name] = self._read(name, signature)
-            for key in (key for keys in entry.names for key in keys):
-                self._named[key].add(name)
+        self.unsearched.add(name)
+        old = self.entries.pop(name, None)
+        for table, keys in old.keys.items() if old else ():
+            for key in keys:
+                self._tables[table][key].discard(name)
+                if not self._tables[table][key]:
+                    del self._tables[table][key]
+        if entry:
+            self.entries[name] = entry
+            for table, keys in entry.keys.items():
+                for key in keys:
+                    self._tables[table].setdefault(key, set()).add(name)
+        if (old and old.secret_values) or (entry and entry.secret_values):
+            self._blackout = None
+
+    @property
+    def blackout(self) -> Blackout:
+        self._blackout = self._blackout or Blackout(self._tables["secrets"])
+        return self._blackout
 
     def _read(self, name: str, signature: tuple[int, int, int]) -> Entry:
         is_note = top_folder(name) not in documents.OWN_FOLDERS
@@ -135,33 +176,81 @@ class Index:
         try:
             page = read_page(self._root, name)
             if is_note:
-                return _note_entry(page, signature, names)
+                return _note_entry(page, signature, names, self._config)
+            if top_folder(name) == "disputes":
+                dispute = documents.read_dispute(page)
+                return Entry(signature, dispute, links=(dispute.note,))
+            if documents.is_secret(page) and page.text("secret") == documents.SECRET_FACT:
+                return Entry(signature, documents.read_episode(page), secret=True)
             if documents.is_secret(page) or not documents.is_report(page):
                 return Entry(signature, secret=True)
             if name.lower().split("/")[::2] == ["inbox", documents.INTRODUCTION] and name.count("/") == 2:
                 return Entry(signature, documents.read_introduction(page))
             episode = documents.read_episode(page)
-            return Entry(signature, episode, terms=frozenset(index_terms(" ".join([episode.text, *episode.about]))))
+            return Entry(signature, episode, links=(*episode.about, *prose.links_in(episode.text)))
         except CoalitionError as error:
             return Entry(signature, problem=error.message, names=names)
 
     def find_note(self, name: str) -> str | None:
+        """The name as it is given counts first, so that a vault can hold both The Flat and Flat."""
         key = name_key(name)
         ranked = sorted(
             (next(at for at, keys in enumerate(self.entries[path].names) if key in keys), path)
-            for path in self._named.get(key, ())
-        )
+            for path in self._tables["named"].get(key, ())
+        ) or sorted((0, path) for path in self._tables["loosely"].get(loose_key(name), ()))
         if len(ranked) > 1 and ranked[0][0] == ranked[1][0]:
             raise CoalitionError("ambiguous", f"That name fits both {ranked[0][1]} and {ranked[1][1]}. Give the path.")
         return ranked[0][1] if ranked else None
 
+    def only_note(self, name: str) -> str | None:
+        """None also where the name fits several."""
+        with suppress(CoalitionError):
+            return self.find_note(name)
+        return None
 
-def _note_entry(page: Page, signature: tuple[int, int, int], names: tuple[tuple[str, ...], ...]) -> Entry:
-    note = documents.read_note(page)
+    def close_to(self, name: str) -> list[str]:
+        """The notes whose names are close to it, but for secret ones."""
+        table = self._tables["loosely"]
+        paths = (path for key in close_keys(name, table) for path in sorted(table[key]))
+        return list(islice(dict.fromkeys(path for path in paths if self.is_open_note(path)), _CLOSE_NAMES))
+
+    def is_open_note(self, path: str) -> bool:
+        return isinstance(self.entries[path].content, Note) and not self.entries[path].secret
+
+    def linking_to(self, path: str, below: str = "") -> list[str]:
+        keys = {loose_key(key) for keys in self.entries[path].names for key in keys}
+        found = {name for key in keys for name in self._tables["linking"].get(key, ()) if name.startswith(below)} - {
+            path
+        }
+
+        def leads_here(name: str) -> bool:
+            return any(loose_key(link) in keys and self.only_note(link) == path for link in self.entries[name].links)
+
+        return sorted(filter(leads_here, found))
+
+
+def _secrecy(config: Config | None) -> object:
+    return (config.secret_fields, config.folders) if config and config.secret_fields else None
+
+
+def _note_entry(
+    page: Page, signature: tuple[int, int, int], names: tuple[tuple[str, ...], ...], config: Config | None
+) -> Entry:
+    note = documents.read_note(page, config)
     aliases = [*page.names("aliases"), *page.names("alias")]
-    said = (f"{field} {report.value}" for field, fact in note.facts.items() for report in (fact, *fact.rivals))
-    terms = index_terms(
-        " ".join([note.name, PurePosixPath(page.name).stem, note.type, *aliases, *note.tags, *said, page.body])
+    properties = documents.other_properties(page)
+    secret_properties = {key: text for key, text in properties.items() if config and config.is_secret(note, key)}
+    text = prose.own_words(page.body)
+    values = [fact.value for fact in note.facts.values() if not fact.secret]
+    return Entry(
+        signature,
+        note,
+        names=(*names, (name_key(note.name),), tuple(map(name_key, aliases))),
+        secret=documents.is_secret(page),
+        text=text,
+        properties=properties | dict.fromkeys(secret_properties, HIDDEN),
+        links=tuple(prose.links_in("\n".join([*properties.values(), *values, text]))),
+        maybe_same_as=tuple(page.names(documents.MAYBE_SAME)),
+        secret_values=(*secret_values(note), *secret_properties.values()),
+        has_table=prose.has_table(page.body),
     )
-    names = (*names, (name_key(note.name),), tuple(map(name_key, aliases)))
-    return Entry(signature, note, names=names, terms=frozenset(terms), secret=documents.is_secret(page))

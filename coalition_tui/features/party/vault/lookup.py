@@ -1,70 +1,120 @@
-"""Asking the vault: what is known about something, and what waits on the person."""
+"""Asking the vault. Nothing that these return holds a secret, unless they are told that the person asks."""
 
-import math
-from collections import Counter
+import heapq
+import re
 
-from coalition_tui.features.party.shapes import Excerpt, Findings, Note, Overview, Stranger
-from coalition_tui.features.party.vault import episodes, notes
-from coalition_tui.features.party.vault.documents import UNKNOWN, Episode
-from coalition_tui.features.party.vault.index import Entry, name_key
+from coalition_tui.features.party.shapes import Excerpt, Findings, Hearing, Note, Report, Testimony, WholeNote
+from coalition_tui.features.party.vault import disputes, documents, prose
+from coalition_tui.features.party.vault.curator import Curator
+from coalition_tui.features.party.vault.documents import Episode
+from coalition_tui.features.party.vault.index import top_folder
+from coalition_tui.features.party.vault.pages import unlinked
+from coalition_tui.features.party.vault.prose import Passage
 from coalition_tui.features.party.vault.vault import Vault
-from coalition_tui.protocol.words import Term, query_terms
+from coalition_tui.protocol.errors import CoalitionError, quoted
 
-_EXCERPT_CHARACTERS = 600
-_INBOX_SHOWN = 1000
+_WORDS_OF_A_REPORT = 2000
 
 
-def _has(entry: Entry, term: Term) -> bool:
-    return term.text in entry.terms or (term.prefix and any(word.startswith(term.text) for word in entry.terms))
+def public_note(vault: Vault, curator: Curator, path: str) -> Note:
+    note = vault.index.entries[path].content
+    assert isinstance(note, Note)
+    return vault.index.blackout.over_values(disputes.as_it_stands(vault, curator, note, with_resolved=True))
 
 
 def search(vault: Vault, query: str, limit: int) -> Findings:
-    """Agents ask in sentences, so any word may match, and rarer words count for more. No words gives the newest."""
-    entries = [entry for entry in vault.index.entries.values() if entry.terms and not entry.secret]
-    scores: Counter[int] = Counter()
-    for term in query_terms(query):
-        hits = [at for at, entry in enumerate(entries) if _has(entry, term)]
-        scores.update({at: 1 + round(100 * math.log(len(entries) / len(hits))) for at in hits})
-    named = name_key(query.rstrip("*"))
-    best = max(scores.values(), default=0)
-    matching = [at for at in scores if scores[at] * 2 >= best] if query.strip("* ") else range(len(entries))
-    order = sorted(
-        matching,
-        key=lambda at: (all(named not in keys for keys in entries[at].names), -scores[at], -entries[at].signature[0]),
+    """No words gives the newest notes."""
+    index = vault.index
+    texts = []
+    if query.strip("* "):
+        named = index.only_note(query.rstrip("*?"))
+        ranked = vault.engine.best("note", query, limit + 1)
+        paths = list(dict.fromkeys([named, *ranked] if named and index.is_open_note(named) else ranked))
+        texts = vault.engine.best("episode", query, limit + 1)
+    else:
+        paths = heapq.nlargest(
+            limit + 1, filter(index.is_open_note, index.entries), key=lambda path: index.entries[path].signature
+        )
+    curator = vault.curator()
+    return Findings(
+        notes=[public_note(vault, curator, path) for path in paths[:limit]],
+        episodes=[_excerpt(vault, frozenset(curator.people), name, query) for name in texts[:limit]],
+        more=max(len(paths), len(texts)) > limit,
     )
-    found = [entries[at].content for at in order]
-    people = vault.people()
-    found_notes = [one for one in found if isinstance(one, Note) and (one.facts or query)]
-    texts = [one for one in found if isinstance(one, Episode) and one.text and query]
-    excerpts = [
-        Excerpt(src=one.name, by=one.author(people), at=one.at, text=one.text[:_EXCERPT_CHARACTERS])
-        for one in texts[:limit]
-    ]
-    return Findings(notes=found_notes[:limit], episodes=excerpts, more=max(len(found_notes), len(texts)) > limit)
 
 
-def overview(vault: Vault) -> Overview:
-    entries = vault.index.entries.values()
-    config = vault.config()
-    people = vault.people()
-    problems = [entry.problem for entry in entries if entry.problem]
-    sheets = vault.sheets(problems)
-    authors = {entry.content.author(people) for entry in entries if isinstance(entry.content, Episode)}
-    strangers = {agent: Stranger(id=agent) for agent in sorted(authors)}
-    strangers |= {entry.content.id: entry.content for entry in entries if isinstance(entry.content, Stranger)}
-    disputes = list(notes.disputes(vault, vault.curator()))
-    problems += [
-        f"{name}, line 1: it names no note and field, so settle it by hand."
-        for name, file in notes.dispute_files(vault).items()
-        if not (file.generated or (file.note and file.field))
-    ]
-    return Overview(
-        is_set_up=bool(config.human),
-        human=vault.human(),
-        domains=config.domains,
-        members=list(sheets.values()),
-        strangers=[one for one in strangers.values() if one.id not in {*vault.sheet_files(), *people, UNKNOWN}],
-        disputes=sorted(disputes, key=lambda dispute: (dispute.path, dispute.field)),
-        inbox=episodes.waiting(vault)[:_INBOX_SHOWN],
-        problems=sorted(problems),
-    )
+def _excerpt(vault: Vault, people: frozenset[str], name: str, query: str) -> Excerpt:
+    episode = vault.index.entries[name].content
+    assert isinstance(episode, Episode)
+    text = "\n\n".join(passage.text for passage in best_passages(vault, episode.text, query, 2))
+    return Excerpt(src=name, by=episode.author(people), at=episode.at, text=text)
+
+
+def best_passages(vault: Vault, text: str, query: str, most: int) -> list[Passage]:
+    """Those with most of the question's words, in their own order. If none has any, the first."""
+    asked = vault.engine.stems_asked(query)
+    passages = list(prose.passages(vault.index.blackout.over(text)))
+    matches = [len(asked & vault.engine.stems_in(" ".join(passage))) for passage in passages]
+    best = heapq.nlargest(most, (at for at, count in enumerate(matches) if count), key=matches.__getitem__)
+    return [passages[at] for at in sorted(best)] or passages[:1]
+
+
+def _found(vault: Vault, name: str, *, is_the_person: bool) -> str:
+    """To anyone else a secret note is one that is not there."""
+    index = vault.index
+    path = index.find_note(name)
+    if path is None or (index.entries[path].secret and not is_the_person):
+        close = ", ".join(index.close_to(name))
+        raise CoalitionError("not_found", f"No note {quoted(name)}." + (f" Close to it: {close}." if close else ""))
+    if problem := index.entries[path].problem:
+        raise CoalitionError(
+            "bad_file", problem if is_the_person else f"{path} cannot be read. The person is told why."
+        )
+    return path
+
+
+def whole_note(vault: Vault, name: str, *, is_the_person: bool = False) -> WholeNote:
+    index = vault.index
+    path = _found(vault, name, is_the_person=is_the_person)
+    entry = index.entries[path]
+    curator = vault.curator()
+    linking = [one for one in index.linking_to(path) if not index.entries[one].secret and top_folder(one) != "disputes"]
+    if is_the_person:
+        assert isinstance(entry.content, Note)
+        note = disputes.as_it_stands(vault, curator, entry.content, with_resolved=True)
+        properties = documents.other_properties(vault.page(path))
+        return WholeNote(**dict(note), properties=properties, text=entry.text, linked_from=linking)
+    properties = {key: index.blackout.over(text) for key, text in entry.properties.items()}
+    note = public_note(vault, curator, path)
+    return WholeNote(**dict(note), properties=properties, text=index.blackout.over(entry.text), linked_from=linking)
+
+
+def hearing(vault: Vault, name: str, field: str, *, is_the_person: bool) -> Hearing:
+    note = whole_note(vault, name, is_the_person=is_the_person)
+    dispute = next((one for one in disputes.disputes_in(note, vault.curator()) if one.field == field), None)
+    if dispute is None:
+        raise CoalitionError("not_found", "That is not in dispute any more.")
+
+    def testimony(report: Report) -> Testimony:
+        words = _words_behind(vault, report, with_secrets=is_the_person)
+        shown = words if is_the_person else vault.index.blackout.over(words)
+        return Testimony(**dict(report), words=shown[:_WORDS_OF_A_REPORT])
+
+    return Hearing(**dict(dispute), testimonies=[list(map(testimony, side)) for side in dispute.sides])
+
+
+def _words_behind(vault: Vault, report: Report, *, with_secrets: bool) -> str:
+    """Our `src` links to an episode. Hippocampus's holds ids, of an episode or of a block in its chronicle."""
+    linked = f"{unlinked(report.src)}.md"
+    ids = [] if report.src.startswith("[[") else list(filter(None, report.src.split(", ")))
+    found = []
+    for name, entry in vault.index.entries.items():
+        episode = entry.content
+        if not isinstance(episode, Episode) or (entry.secret and not with_secrets):
+            continue
+        if name == linked or episode.id in ids:
+            found.append(episode.text)
+        elif any(f"^{one}" in episode.text for one in ids):
+            blocks = re.split(r"\n\s*\n(?!\^)", episode.text)
+            found += [block for block in blocks if any(f"^{one}" in block.split() for one in ids)]
+    return "\n\n".join(filter(None, found))

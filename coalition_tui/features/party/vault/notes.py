@@ -1,24 +1,18 @@
-"""Putting a report into a note, and keeping `disputes/` in step."""
+"""Putting a report into a note."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import PurePosixPath
-from typing import NamedTuple
 
-from coalition_tui.features.party.shapes import Dispute, Fact, Note, Report, Verdict
-from coalition_tui.features.party.vault import documents
-from coalition_tui.features.party.vault.curator import Curator, live_reports, same_field, sides_of
+from coalition_tui.features.party.shapes import HIDDEN, Fact, Note, Report, Verdict
+from coalition_tui.features.party.vault import disputes, documents, prose
+from coalition_tui.features.party.vault.curator import Curator, wording
 from coalition_tui.features.party.vault.editing import new_head, set_property
+from coalition_tui.features.party.vault.facts import fact_properties
 from coalition_tui.features.party.vault.index import top_folder
-from coalition_tui.features.party.vault.pages import Page, unlinked
+from coalition_tui.features.party.vault.pages import Page, link_to, unlinked
+from coalition_tui.features.party.vault.secrecy import with_secret
 from coalition_tui.features.party.vault.vault import Vault, file_stem
 from coalition_tui.protocol.errors import CoalitionError, quoted
-
-_DISPUTE_BODY = (
-    "\nThe sides are in this file's properties. Rule on it in Coalition's Party tab, or replace the whole fact in the "
-    "note with the true value, as `field: value`.\n"
-)
 
 
 @dataclass(frozen=True)
@@ -28,10 +22,6 @@ class Subject:
     name: str
     tags: list[str]
     type: str = ""
-
-
-def link_to(name: str) -> str:
-    return f"[[{name.removesuffix('.md')}]]"
 
 
 def check_name(name: str) -> None:
@@ -52,45 +42,89 @@ def _path_for(vault: Vault, subject: Subject) -> str:
     check_name(subject.name)
     if found := vault.index.find_note(subject.name):
         return vault.inside(found, folder=None)
-    folder = vault.config().folders.get(subject.type or "note") or "notes"
+    folders = vault.config().folders
+    folder = folders.get(subject.type) or folders.get("note") or "notes"
     return vault.inside(vault.free_name(folder.strip("/"), file_stem(unlinked(subject.name))), folder=None)
 
 
-def _opened(page: Page, subject: Subject) -> tuple[str, Note]:
+def _opened(vault: Vault, page: Page, subject: Subject) -> tuple[str, Note]:
     """The front matter and the note, of a file that may not exist yet."""
     if page.raw is not None:
-        return page.head, documents.read_note(page)
+        return page.head, documents.read_note(page, vault.config())
     note = Note(name=unlinked(subject.name), path=page.name, type=subject.type or "note", tags=subject.tags)
-    return new_head({"type": note.type, "title": note.name, "tags": note.tags}), note
+    close = [link_to(path) for path in vault.index.close_to(note.name)]
+    return new_head(
+        {"type": note.type, "title": note.name, "tags": note.tags, documents.MAYBE_SAME: close or None}
+    ), note
+
+
+def is_secret_field(vault: Vault, subject: Subject, field: str) -> bool:
+    """By its note's type, or because the value that stands is secret."""
+    path = _path_for(vault, subject)
+    entry = vault.index.entries.get(path)
+    note = entry.content if entry else Note(name=subject.name, path=path, type=subject.type or "note")
+    if not isinstance(note, Note):
+        return False
+    fact = note.facts.get(disputes.field_in(note, field))
+    return vault.config().is_secret(note, field) or bool(fact and fact.secret)
+
+
+def with_facts(page: Page, head: str, before: Note, after: Note) -> str:
+    """The front matter, with each fact that has changed."""
+    written = page.properties.get("facts") or {}
+    for field, fact in after.facts.items():
+        if fact != before.facts.get(field):
+            head = set_property(head, ["facts", field], fact_properties(fact, written.get(field)), page.name)
+    return head
+
+
+def table_in_step(note: Note, text: str) -> str:
+    return prose.with_table_in_step(text, note.facts)
 
 
 def record(vault: Vault, curator: Curator, subject: Subject, field: str, report: Report) -> Verdict:
-    def change(page: Page) -> tuple[str, tuple[Note, str, Fact]]:
-        head, note = _opened(page, subject)
-        known = field if field in note.facts else next((one for one in note.facts if same_field(one, field)), field)
-        fact = curator.judge(note, note.facts.get(known), report)
-        if fact != note.facts.get(known):
-            head = set_property(head, ["facts", known], documents.fact_properties(fact), page.name)
-        return head, (note, known, fact)
+    def change(page: Page) -> tuple[str, Note]:
+        head, saved = _opened(vault, page, subject)
+        note = disputes.as_it_stands(vault, curator, saved)
+        known = disputes.field_in(note, field)
+        note = saved.but(facts={**saved.facts, known: _judged(curator, note, note.facts.get(known), report)})
+        return with_facts(page, head, saved, note), note
 
     path = _path_for(vault, subject)
     created = path not in vault.index.entries
-    note, field, fact = vault.edit(path, change)
-    disputed = curator.in_dispute(fact)
-    _file_dispute(vault, note, field, fact if disputed else None)
-    stands = len(sides_of([fact, report])) == 1
-    outcome = "disputed" if disputed else "overruled"
-    if stands and fact.status != "disputed":
-        outcome = "accepted"
-    told = {"note": note.name, "field": field, "outcome": outcome, "new_note": created or None}
-    return Verdict.model_validate(dict(fact) | told)
+    note = vault.edit(path, change, reword=table_in_step)
+    known = disputes.field_in(note, field)
+    disputes.keep_in_step(vault, curator, note, known)
+    verdict = _verdict(vault, curator, note, known, report)
+    similar = [name.rpartition("/")[2] for name in vault.index.entries[path].maybe_same_as]
+    return verdict.but(new_note=True, similar=similar) if created else verdict
+
+
+def _judged(curator: Curator, note: Note, fact: Fact | None, report: Report) -> Fact:
+    """A reporter cannot hide what someone above it has made public, by repeating it as a secret."""
+    is_public = fact and not fact.secret and wording(fact) == wording(report)
+    if fact and is_public and curator.rank(fact, note) > curator.rank(report, note):
+        report = report.but(secret=False)
+    judged = curator.judge(note, fact, report)
+    return with_secret(judged, report) if report.secret else judged
+
+
+def _verdict(vault: Vault, curator: Curator, note: Note, field: str, report: Report) -> Verdict:
+    fact = note.facts[field]
+    if fact.secret or report.secret:
+        return Verdict(note=note.name, field=field, outcome="kept", value=HIDDEN, status=None, secret=True)
+    value = vault.index.blackout.over(fact.value)
+    verdict = Verdict(note=note.name, field=field, outcome="overruled", value=value, status=fact.status)
+    if wording(fact) == wording(report) and fact.status != "disputed":
+        return verdict.but(outcome="accepted")
+    return verdict.but(outcome="disputed") if curator.in_dispute(fact) else verdict
 
 
 def link(vault: Vault, subject: Subject, episode: str) -> None:
     """List an episode among the note's `episodes`, which Obsidian shows as links."""
 
     def change(page: Page) -> tuple[str, None]:
-        head = _opened(page, subject)[0]
+        head = _opened(vault, page, subject)[0]
         known = [link_to(name) for name in page.names("episodes")]
         if link_to(episode) in known:
             return head, None
@@ -99,66 +133,37 @@ def link(vault: Vault, subject: Subject, episode: str) -> None:
     vault.edit(_path_for(vault, subject), change)
 
 
-def disputes(vault: Vault, curator: Curator) -> Iterator[Dispute]:
-    for entry in vault.index.entries.values():
-        if isinstance(note := entry.content, Note) and not entry.secret:
-            for field, fact in note.facts.items():
-                if (fact.rivals or fact.status == "disputed") and curator.in_dispute(fact):
-                    yield Dispute(note=note.name, path=note.path, field=field, sides=sides_of(live_reports(fact)))
+def reconcile(vault: Vault) -> None:
+    """Bring notes, tables and dispute files in step: after a ruling or an edit by hand, a rename, or a crash."""
+    curator = vault.curator()
+    contested = {note.path for note in disputes.notes_with_disputes(vault, curator)}
+    with_tables = {path for path, entry in vault.index.entries.items() if entry.has_table}
+    for path in sorted(contested | with_tables):
+        with suppress(CoalitionError):  # A note that cannot be written holds up no other.
+            _reconcile_note(vault, curator, path)
+    for name, file in disputes.all_files(vault).items():
+        if file.is_ours and not _has_its_fact(vault, file):
+            disputes.close(vault, name)
 
 
-class DisputeFile(NamedTuple):
-    note: str | None
-    """The note's path, if the file names one that is there."""
-    field: str
-    generated: bool
+def _reconcile_note(vault: Vault, curator: Curator, path: str) -> None:
+    ruled = [file.field for file in disputes.files_on(vault, path).values() if file.ruling]
+
+    def change(page: Page) -> tuple[str, Note]:
+        saved = documents.read_note(page, vault.config())
+        note = disputes.as_it_stands(vault, curator, saved)
+        rulings = {
+            field: note.facts[field] for field in {disputes.field_in(note, one) for one in ruled} & note.facts.keys()
+        }
+        return with_facts(page, page.head, saved, saved.but(facts=rulings)), note
+
+    note = vault.edit(path, change, reword=table_in_step)
+    for field in note.facts if not vault.index.entries[path].secret else ():
+        disputes.keep_in_step(vault, curator, note, field)
 
 
-def dispute_files(vault: Vault) -> dict[str, DisputeFile]:
-    files = {}
-    for path in sorted((vault.root / "disputes").glob("[!.]*.md")):
-        name = f"disputes/{path.name}"
-        files[name] = DisputeFile(None, "", generated=False)
-        with suppress(CoalitionError):
-            page = vault.page(name)
-            note = vault.index.find_note(page.text("note"))
-            files[name] = DisputeFile(note, page.text("field"), generated="sides" in page.properties)
-    return files
-
-
-def _close(vault: Vault, name: str) -> None:
-    target = vault.free_name("chronicle/_disputes", PurePosixPath(name).stem)
-    vault.move(name, vault.inside(target, folder="chronicle"))
-
-
-def _file_dispute(vault: Vault, note: Note, field: str, fact: Fact | None) -> None:
-    """Write the field's dispute, or with None close it. A closed one goes to the chronicle."""
-    known = [name for name, file in dispute_files(vault).items() if (file.note, file.field) == (note.path, field)]
-    if fact is None:
-        for name in known:
-            _close(vault, name)
-        return
-    sides = [
-        {"value": side[0].value, "by": [report.by or vault.human() for report in side]}
-        for side in sides_of(live_reports(fact))
-    ]
-
-    def change(page: Page) -> tuple[str, None]:
-        head = page.head or new_head({"type": "dispute", "note": link_to(note.path), "field": field})
-        return set_property(head, ["sides"], sides, page.name), None
-
-    name = known[0] if known else vault.free_name("disputes", file_stem(f"{PurePosixPath(note.path).stem} - {field}"))
-    vault.edit(vault.inside(name, folder="disputes"), change, body=_DISPUTE_BODY)
-
-
-def reconcile_disputes(vault: Vault) -> None:
-    """After a crash between a note and its dispute's file, or after a person settled one or renamed its note."""
-    still_open = {(dispute.path, dispute.field) for dispute in disputes(vault, vault.curator())}
-    files = dispute_files(vault)
-    for name, file in files.items():
-        unreadable = file.note and vault.index.entries[file.note].problem
-        if file.generated and not unreadable and (file.note, file.field) not in still_open:
-            _close(vault, name)
-    for path, field in still_open - {(file.note, file.field) for file in files.values()}:
-        if isinstance(note := vault.index.entries[path].content, Note):
-            _file_dispute(vault, note, field, note.facts[field])
+def _has_its_fact(vault: Vault, file: documents.DisputeFile) -> bool:
+    path = vault.index.only_note(file.note)
+    note = vault.index.entries[path].content if path else None
+    is_unreadable = path is not None and note is None
+    return is_unreadable or (isinstance(note, Note) and disputes.field_in(note, file.field) in note.facts)

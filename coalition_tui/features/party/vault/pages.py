@@ -1,6 +1,7 @@
 """Reading a Markdown file with front matter, as people really save one. Every value stays the text that was typed."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -52,7 +53,13 @@ class Page:
         return "" if (value := as_text(self.properties.get(key))) in ("~", "null") else value
 
     def flag(self, key: str) -> bool:
-        return self.text(key).lower() not in ("", "false", "no", "off", "0")
+        return is_yes(self.properties.get(key))
+
+    def wrong(self, key: str, problem: str) -> CoalitionError:
+        """The error for a property, with its line."""
+        lines = self.saved.text.lower().split("\n")
+        line = next((number for number, text in enumerate(lines, 1) if text.strip().startswith(key.lower())), 1)
+        return CoalitionError("bad_file", f"{self.name}, line {line}: {problem}.")
 
     def names(self, key: str) -> list[str]:
         """A list, however it was typed: as one, as a single name, or with commas."""
@@ -64,17 +71,19 @@ class Page:
         pieces = (piece.strip() for name in self.names(key) for piece in re.split(r"[,;]|\s+#", name))
         return list(dict.fromkeys(piece.lstrip("#") for piece in pieces if piece.lstrip("#")))
 
-    def with_head(self, head: str) -> bytes:
+    def with_head(self, head: str, reword: Callable[[str], str] = str) -> bytes:
+        """`reword` may change all that follows the front matter."""
         text = self.saved.text
-        whole = f"{text[: self.span[0]]}{head}{text[self.span[1] :]}" if self.span else f"---\n{head}---\n{text}"
+        before, after = (text[: self.span[0]], text[self.span[1] :]) if self.span else ("---\n", f"---\n{text}")
+        whole = f"{before}{head}{reword(after)}"
         try:
             return self.saved.encode(whole, like=self.raw)
         except UnicodeEncodeError:
             raise CoalitionError("invalid", "The text is not valid Unicode.") from None
 
-    def save(self, head: str) -> None:
+    def save(self, head: str, reword: Callable[[str], str] = str) -> None:
         """Replace the front matter, unless someone has saved the file since it was read."""
-        content = self.with_head(head)
+        content = self.with_head(head, reword)
         if len(content) > limits.VAULT_FILE_BYTES:
             raise CoalitionError("bad_file", f"{self.name}: the file would grow past the limit of 2 MiB.")
 
@@ -95,6 +104,14 @@ def as_text(value: object, depth: int = 0) -> str:
     if isinstance(value, list):
         return ", ".join(as_text(item, depth + 1) for item in value[:200])
     return "" if value is None else str(value).strip()
+
+
+def is_yes(value: object) -> bool:
+    return as_text(value).lower() not in ("", "~", "null", "false", "no", "off", "0")
+
+
+def link_to(name: str) -> str:
+    return f"[[{name.removesuffix('.md')}]]"
 
 
 def unlinked(name: str) -> str:

@@ -4,10 +4,11 @@ import errno
 import re
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cached_property, partial
 from itertools import count
 from pathlib import Path, PurePosixPath
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from filelock import FileLock
 
@@ -20,6 +21,9 @@ from coalition_tui.features.party.vault.pages import Changed, Page, new_page, re
 from coalition_tui.local.home import private_folder, sync_folder
 from coalition_tui.protocol.codes import Code
 from coalition_tui.protocol.errors import CoalitionError
+
+if TYPE_CHECKING:
+    from coalition_tui.features.party.vault.engine import Engine
 
 T = TypeVar("T")
 _NOT_IN_FILE_NAMES = re.compile(r'[\\/:*?"<>|#^\[\]]')
@@ -42,6 +46,12 @@ class Vault:
         self._mutex = threading.RLock()
         self._file_lock = FileLock(self.root / "_hippo" / ".lock", thread_local=False)
 
+    @cached_property
+    def engine(self) -> "Engine":
+        from coalition_tui.features.party.vault.engine import Engine
+
+        return Engine(self.index)
+
     def close(self) -> None:
         with self._mutex:
             self.index.close()
@@ -49,7 +59,10 @@ class Vault:
     @contextmanager
     def reading(self) -> Iterator[None]:
         with self._mutex:
-            self.index.refresh()
+            config = None
+            with suppress(CoalitionError):  # Whatever answers anyone reads it again, and says what is wrong with it.
+                config = self.config()
+            self.index.refresh(config)
             yield
 
     @contextmanager
@@ -110,16 +123,23 @@ class Vault:
         names = (f"{folder}/{stem}{f' {number}' if number > 1 else ''}.md".lstrip("/") for number in count(1))
         return next(name for name in names if not ((self.root / name).exists() or (self.root / name).is_symlink()))
 
-    def edit(self, name: str, change: Callable[[Page], tuple[str, T]], *, body: str = "") -> T:
+    def edit(
+        self,
+        name: str,
+        change: Callable[[Page], tuple[str, T]],
+        *,
+        body: str = "",
+        reword: Callable[[T, str], str] = lambda outcome, text: text,
+    ) -> T:
         """Save the front matter that `change` returns. If someone saves meanwhile, it is made again from theirs."""
         for _ in range(5):
             page = read_page(self.root, name) if (self.root / name).exists() else new_page(self.root, name, body)
             head, outcome = change(page)
             try:
-                page.save(head)
+                page.save(head, partial(reword, outcome))
             except Changed:
                 continue
-            if top_folder(name) not in ("_hippo", "party", "disputes"):
+            if top_folder(name) not in ("_hippo", "party"):
                 self.index.update(name)
             return outcome
         raise CoalitionError("conflict", f"{name} keeps changing. Try again in a moment.")
@@ -129,5 +149,4 @@ class Vault:
         (self.root / name).rename(self.root / target)
         sync_folder(folder)
         for moved in (name, target):
-            if top_folder(moved) != "disputes":
-                self.index.update(moved)
+            self.index.update(moved)
