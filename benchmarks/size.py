@@ -83,6 +83,9 @@ async def rooms():
         yield Figure(f"{name}, 1,000,000 events against 10,000", large, small, "MiB" if "memory" in name else "ms", 1.5)
 
 
+_QUESTIONS = {"a rare word": "what is the size of note {}?", "words that every note has": "what size is the work?"}
+
+
 async def vault():
     times = {}
     for notes in (10_000, 100):
@@ -97,6 +100,16 @@ async def vault():
             for kind, name in (("an existing", "Note"), ("a new", "Fresh")):
                 facts = ({"room": "lobby", "note": f"{name} {n}", "field": "colour", "value": "red"} for n in range(60))
                 times[kind, notes] = median([await _timed(wire.ask("/v1/tools/remember", fact)) for fact in facts])
+            for kind, question in _QUESTIONS.items():
+                asked = ({"room": "lobby", "query": question.format(n)} for n in range(60))
+                times[kind, notes] = median([await _timed(wire.ask("/v1/tools/ask_canon", one)) for one in asked])
+            opened = ({"room": "lobby", "note": f"Note {n}"} for n in range(60))
+            times["read", notes] = median([await _timed(wire.ask("/v1/tools/read_note", one)) for one in opened])
+    for kind in _QUESTIONS:
+        yield Figure(
+            f"A question with {kind}, 10,000 notes against 100", times[kind, 10_000], times[kind, 100], "ms", 3
+        )
+    yield Figure("`read_note`, 10,000 notes against 100", times["read", 10_000], times["read", 100], "ms", 3)
     for kind in ("an existing", "a new"):
         yield Figure(
             f"`remember` on {kind} note, 10,000 notes against 100", times[kind, 10_000], times[kind, 100], "ms", 3

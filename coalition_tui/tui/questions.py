@@ -6,6 +6,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from textual.strip import Strip
 
+from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.text import clean
 from coalition_tui.tui.drawing import wrapped
 
@@ -71,6 +72,14 @@ class Field:
     many_lines: bool = False
     boxes: Sequence[Box] | None = None
     """With these, the field's value is the list of those that are ticked."""
+
+
+class Mistake(CoalitionError):
+    """What a form's `submit` raises about one field. The cursor then goes there."""
+
+    def __init__(self, field: str, message: str) -> None:
+        super().__init__("invalid", message)
+        self.field = field
 
 
 @dataclass(frozen=True)

@@ -71,6 +71,17 @@ async def test_a_goal_of_work_asks_for_no_days_or_seats_and_begins_in_three_keys
     assert (await sam.view())["table"]["charter"]["start"] is None
 
 
+async def test_a_small_form_shows_its_warning_and_puts_the_cursor_on_a_mistake(sam, sitting, open_app):
+    await sitting.open(goal="write the note")
+    async with open_app(size=(80, 24)) as user:
+        await user.enter("/goal a trip, 50 euros each")
+        await user.shows("A change starts the Table again")
+        await user.press("ctrl+y")
+        await user.shows("so give the head count")
+        await user.press("4", "ctrl+y")
+        await sitting.when(lambda table: table.charter.limit == 200)
+
+
 async def test_a_private_word_asks_before_it_changes_the_room(sam, sitting, open_app):
     await sitting.open(goal="write the note")
     await sitting.begin()
@@ -118,3 +129,22 @@ async def test_the_party_tab_sets_up_seats_and_rules(sam, writer, open_app, home
         await user.press("escape")
         await user.shows("Members", "rent  950")
     assert "Finds flats" in (home / "vault/HANDBOOK.md").read_text()
+
+
+async def test_the_party_tab_lists_what_changed_reads_a_note_and_merges(sam, writer, open_app, home):
+    await sam.ok("PUT", "/party/config", {"human": "sam", "domains": []})
+    (home / "vault/Flat 1.md").write_text("It faces **south**.")
+    await writer.tool("remember", note="Flat 2", field="rent", value="950")
+    async with open_app(size=(80, 24)) as user:
+        await user.press("f4")
+        await user.shows("2 changes", "Flat 2 may be the same as Flat 1")
+        await user.press("n")
+        await user.shows("Flat 2, rent: 950 (rumor)", "Flat 1 was changed")
+        await user.press("down", "enter")
+        await user.shows("It faces south.")
+        await user.press("escape")
+        await user.hides("2 changes")
+        await user.press("enter")
+        await user.shows("Are these the same?")
+        await user.press("ctrl+y")
+        await user.shows("Merged into Flat 1", "1 change")

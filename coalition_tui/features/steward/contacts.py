@@ -57,6 +57,8 @@ def _is_written_as_one(digits: str) -> bool:
         if digits.startswith("+") or _NORTH_AMERICAN.fullmatch(digits):
             return is_possible_number(parse(digits, "US"))
         is_national = re.match(r"\(?0[1-9]", digits) and 10 <= len(re.sub(r"\D", "", digits)) <= 12
+        if re.fullmatch(r"07\d{9}", digits):  # A British mobile's, whether or not its range is in use.
+            return True
         is_grouped = not digits.isdecimal()
         lands = _LANDS_THAT_DIAL_A_ZERO if is_grouped else ("GB", "FR")  # Nearly any digits are a German number.
         return bool(is_national) and any(is_valid_number(parse(digits, land)) for land in lands)

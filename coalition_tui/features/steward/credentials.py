@@ -43,6 +43,7 @@ _IN_ITS_PLACE = [
         rf"""\bcurl\b(?:.|\\\n){{0,500}}? (?:-[a-z]{{0,5}}u ?|--user[ =])["']?[^\s:]{{1,100}}:{_VALUE}""",
         rf"\b(?:mysql\w*|sshpass)\b.{{0,200}}? (?-i:-p)(?:(?<=sshpass -p) )?{_VALUE}",
         r"""\bauthorization["']?: ?["']?(?:basic|token|bearer) (?P<value>(?!(?-i:[a-z]+)\b)\S{8,200})""",
+        rf"\bredis-cli\b.{{0,200}}? -a {_VALUE}",
         r"\bbearer (?P<value>(?=[\w.~+/-]{0,200}\d)[\w.~+/-]{20,200})",
     )
 ]

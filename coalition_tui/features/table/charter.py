@@ -13,6 +13,7 @@ from coalition_tui.protocol.shape import Input, Shape, unless_empty
 SLOT = timedelta(minutes=30)
 WAKING_HOURS = range(8, 22)
 MOST_DAYS = 31
+MOST_HEADS = 10_000
 
 
 @cache
@@ -20,7 +21,7 @@ def _zones() -> dict[str, str]:
     return {name.lower(): name for name in available_timezones() - {"localtime", "Factory"}}
 
 
-def _known_zone(name: str) -> str:
+def known_zone(name: str) -> str:
     if known := _zones().get(name.lower().replace(" ", "_")):
         return known
     of_that_city = [zone for zone in _zones() if zone.endswith("/" + name.lower().replace(" ", "_"))]
@@ -28,10 +29,10 @@ def _known_zone(name: str) -> str:
     raise ValueError(f"{quoted(name)} is not a time zone like Europe/Berlin.{guess}")
 
 
-ZoneName = Annotated[str, StringConstraints(max_length=60), AfterValidator(_known_zone)]
+ZoneName = Annotated[str, StringConstraints(max_length=60), AfterValidator(known_zone)]
 Day = Annotated[date, Field(ge=date(2000, 1, 1), le=date(2999, 1, 1))]
 Days = Annotated[int, Field(ge=1, le=MOST_DAYS)]
-Heads = Annotated[int, Field(ge=1, le=10_000)]
+Heads = Annotated[int, Field(ge=1, le=MOST_HEADS)]
 
 
 class Amount(Input):

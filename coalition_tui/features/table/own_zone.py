@@ -1,5 +1,7 @@
 """This machine's time zone."""
 
+import time
+from contextlib import suppress
 from zoneinfo import ZoneInfoNotFoundError
 
 
@@ -7,7 +9,7 @@ def own_zone() -> str | None:
     """Its name, or None if it is set in a way that has none."""
     import tzlocal
 
-    try:
-        return tzlocal.get_localzone_name()
-    except ZoneInfoNotFoundError:
-        return None
+    with suppress(ZoneInfoNotFoundError):
+        if name := tzlocal.get_localzone_name():
+            return name
+    return None if time.timezone or time.daylight else "UTC"

@@ -20,11 +20,12 @@ ResultStatus = Literal["made", "accepted", "returned"]
 StepAction = Literal["goal", "accept", "begin", "brief", "times", "vote", "judge", "done", "offer", "export"]
 Phase = Literal["charter", "needs", "begin", "brief", "offers", "times", "plans", "results", "ended"]
 
+MOST_MINUTES = 10_000
 NeedId = Annotated[str, StringConstraints(pattern=r"^n[1-6]$")]
 Line = Annotated[str, StringConstraints(max_length=300)]
 Money = Annotated[float, Field(ge=0, le=1e12)]
 NeedIds = Annotated[list[NeedId], Field(max_length=6)]
-Minutes = Annotated[int, Field(ge=1, le=10_000)]
+Minutes = Annotated[int, Field(ge=1, le=MOST_MINUTES)]
 
 
 class Seat(Shape):

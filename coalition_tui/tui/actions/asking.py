@@ -6,7 +6,7 @@ from coalition_tui.protocol.errors import CoalitionError, quoted
 from coalition_tui.protocol.ids import parse_id
 from coalition_tui.protocol.views import Member
 from coalition_tui.tui.context import Context
-from coalition_tui.tui.questions import Choice, Field, Form, Picker, Values
+from coalition_tui.tui.questions import Choice, Field, Form, Mistake, Picker, Values
 
 
 def whole_number(text: str, what: str) -> int:
@@ -14,6 +14,13 @@ def whole_number(text: str, what: str) -> int:
     if not (digits.isdecimal() and len(digits) < 16):
         raise CoalitionError("invalid", f"{what} must be a whole number, not {quoted(text)}.")
     return int(digits)
+
+
+def number_in(values: Values, field: str, label: str, most: int) -> int:
+    typed = values[field]
+    if not (typed.isdecimal() and len(typed) < 16 and 1 <= int(typed) <= most):
+        raise Mistake(field, f"{label} must be a whole number from 1 to {most:,}, not {quoted(typed)}.")
+    return int(typed)
 
 
 def agents_in(ctx: Context) -> list[Member]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from textual.binding import Binding
-from textual.containers import VerticalScroll
+from textual.containers import Vertical, VerticalScroll
 from textual.content import Content
 from textual.strip import Strip
 from textual.widget import Widget
@@ -13,7 +13,7 @@ from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.text import clean, one_line
 from coalition_tui.tui.dialogs.dialog import Dialog, buttons
 from coalition_tui.tui.drawing import line
-from coalition_tui.tui.questions import CONFIRM, Field, Form, Values
+from coalition_tui.tui.questions import CONFIRM, Field, Form, Mistake, Values
 from coalition_tui.tui.view import View
 
 
@@ -40,6 +40,7 @@ class Ticks(SelectionList[str]):
 
 
 class FormDialog(Dialog[bool]):
+    AUTO_FOCUS = ""
     BINDINGS = [
         Binding("enter", "next", priority=True),
         Binding(f"ctrl+s,{CONFIRM}", "submit", priority=True),
@@ -59,7 +60,7 @@ class FormDialog(Dialog[bool]):
         rows: list[Widget] = [Static(Content(clean(self._form.note)), classes="note")] if self._form.note else []
         for field, widget in self._widgets.items():
             rows += [Static(Content(clean(field.label)), classes="label"), widget]
-        yield VerticalScroll(*rows, self._problem, id="scroll", can_focus=False)
+        yield VerticalScroll(*rows, id="scroll", can_focus=False)
         kinds = {type(widget) for widget in self._widgets.values()}
         submit_key = "ctrl+s" if TextArea in kinds else "enter"
         keys = [(CONFIRM if self._form.careful else submit_key, self._form.verb, "submit")]
@@ -67,10 +68,11 @@ class FormDialog(Dialog[bool]):
             keys.append(("tab", "next", "step(1)"))
         if Ticks in kinds:
             keys.append(("space", "tick", "tick"))
-        yield buttons(*keys, ("esc", "cancel", "close"))
+        yield Vertical(self._problem, buttons(*keys, ("esc", "cancel", "close")), id="foot")
 
     def on_mount(self) -> None:
-        self.set_focus(next(iter(self._widgets.values()), None))
+        # The note above the first field may be a warning, so it must not be scrolled away.
+        self.set_focus(next(iter(self._widgets.values()), None), scroll_visible=False)
 
     def closes_on_outside_click(self) -> bool:
         return False
@@ -106,6 +108,9 @@ class FormDialog(Dialog[bool]):
             self._stopped = values if error.code == "stopped" else None
             again = " ^y sends it anyway." if self._stopped else ""
             self._show_problem(one_line(error.message) + again)
+            for field, widget in self._widgets.items():
+                if isinstance(error, Mistake) and field.name == error.field:
+                    self.set_focus(widget)
         except Exception as error:
             self._show_problem(f"That failed because of {self.view.bugs.note(error)}")
         else:
@@ -116,7 +121,6 @@ class FormDialog(Dialog[bool]):
     def _show_problem(self, text: str) -> None:
         self._problem.update(Content(text))
         self._problem.display = True
-        self.call_after_refresh(self._problem.scroll_visible, animate=False)
 
 
 def _value(widget: Input | TextArea | SelectionList[str]) -> str | list[str]:

@@ -55,6 +55,8 @@ STOPPED = [
     ),
     "phone: 5552671",
     "my number is 07700900123",
+    "call 07700900123",
+    "redis-cli -a S3cret99x",
     "call me on 415 555 2671",
     "SECRET_KEY=8f3k2j4h5g6f7d8s9a0q1w2e",
     "export AWS_SECRET_ACCESS_KEY=" + "wJalrXUtnFEMI/K7MDENG/bPxRfiCY",

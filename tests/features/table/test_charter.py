@@ -41,6 +41,11 @@ async def test_unclear_days_are_left_open_and_asked_for(sam, sitting):
     assert await sam.refused("POST", "/table/begin", {}) == (409, "conflict")
 
 
+async def test_a_charter_whose_zone_is_left_open_gets_no_days(sam):
+    view = await sam.ok("POST", "/table/charter", {"goal": "fix the bug", "time_zone": None})
+    assert view["table"]["charter"]["start"] is None
+
+
 async def test_a_zone_is_known_by_name(sam):
     refusal = (await sam.http("POST", "/table/charter", {"goal": GOAL, "time_zone": "berlin"})).json()
     assert "Did you mean 'Europe/Berlin'?" in refusal["error"]["message"]

@@ -35,6 +35,8 @@ NO_AMOUNT = [
     "food 100 euros, drinks 50 euros",
     "dinner for 6 300 euros",
     "all 4 of us try 3 bars",
+    "tickets cost 15 euros, we have 200",
+    "-250 EUR each",
     "fix the $5 discount",
 ]
 DAYS = {
@@ -47,6 +49,7 @@ DAYS = {
     "dinner for 12 in March": ("2027-03-01", 31),
     "dinner in December": ("2026-12-25", 7),
     "dinner for six next week, 300 euros": ("2026-12-28", 7),
+    "write the invitation and plan a dinner on 20 March": ("2027-03-20", 1),
     "lunch tomorrow": ("2026-12-26", 1),
 }
 NO_DAYS = [
@@ -62,6 +65,7 @@ NO_DAYS = [
     "hotel 120 euros a night",
     "car 50 euros a week",
     "ship 2.10",
+    "dinner to celebrate our 15 January launch",
 ]
 HEADS = {
     "for 4 people, 250 euros/person": 4,

@@ -5,17 +5,17 @@ from datetime import date, datetime, timedelta
 from typing import Any
 
 from coalition_tui.features.table.app.at_hand import seat_of, seatable_agents, table_now
-from coalition_tui.features.table.charter import MOST_DAYS, Facts, Proposal
+from coalition_tui.features.table.charter import MOST_DAYS, MOST_HEADS, Facts, Proposal, known_zone
 from coalition_tui.features.table.commands import MOST_SEATS
 from coalition_tui.features.table.own_zone import own_zone
 from coalition_tui.features.table.rules.fold import table_of
 from coalition_tui.features.table.shapes import Table
-from coalition_tui.protocol.errors import CoalitionError, quoted
+from coalition_tui.protocol.errors import quoted
 from coalition_tui.protocol.text import plural
 from coalition_tui.tui.action import Actions
-from coalition_tui.tui.actions.asking import whole_number
+from coalition_tui.tui.actions.asking import number_in
 from coalition_tui.tui.context import Context
-from coalition_tui.tui.questions import Field, Form, Values
+from coalition_tui.tui.questions import Field, Form, Mistake, Values
 
 action = Actions()
 
@@ -32,7 +32,8 @@ async def charter(ctx: Context, goal: str = "") -> None:
         everything = Proposal(facts=signed.facts, asks_days=True, asks_money=True)
         await _confirm(ctx, signed.goal, everything, signed.time_zone or own_zone(), signed.seats, "")
     elif goal := goal or await _ask_goal(ctx):
-        zone = own_zone()
+        last = table_of(ctx.live.room)
+        zone = own_zone() or (last.charter.time_zone if last else None)
         ctx.ui.say("Reading the goal…")
         proposal = Proposal(**await seat_of(ctx).step("proposal", goal=goal, time_zone=zone))
         ctx.ui.say("")
@@ -59,7 +60,7 @@ def _seats_for(ctx: Context, proposal: Proposal) -> int:
 
 def _about(proposal: Proposal) -> str:
     if not (proposal.asks_days or proposal.asks_money):
-        return "This goal needs no days and no money."
+        return "This goal needs no days and no money. If it does, press c in the tab afterwards."
     by = "a model" if proposal.made == "model" else "plain rules"
     set_aside = f" The model's reading was set aside. {proposal.set_aside}" if proposal.set_aside else ""
     return f"Read from the goal by {by}. Check it, and fill in what was not clear.{set_aside}"
@@ -83,11 +84,11 @@ async def _confirm(ctx: Context, goal: str, proposal: Proposal, zone: str | None
     needs_days = table.has_schedule if table and table.charter.goal == goal else False
 
     async def save(values: Values) -> None:
-        named_zone = values.get("time_zone", zone) or None
+        named_zone = _zone_typed(values.get("time_zone", zone))
         facts = await asyncio.to_thread(_facts_typed, values, named_zone)
         if needs_days and not facts["start"]:
-            raise CoalitionError("invalid", "A time is to be found, so give the first day to look in.")
-        count = whole_number(values.get("seats", str(seats)), "Seats")
+            raise Mistake("days", "A time is to be found, so give the first day to look in.")
+        count = number_in(values, "seats", "Seats", MOST_SEATS) if "seats" in values else seats
         body = {"goal": values["goal"], "seats": count, "time_zone": named_zone, "anyway": values["anyway"]}
         await seat_of(ctx).step("charter", **body, **facts)
 
@@ -126,18 +127,25 @@ def _days_shown(facts: Facts) -> str:
 def _facts_typed(values: Values, zone: str | None) -> dict[str, Any]:
     """Every fact is sent, so that the host proposes none behind the form."""
     facts: dict[str, Any] = dict.fromkeys(Facts.model_fields.keys() - {"days"})
-    for name, label in (("whole_days", "Whole days"), ("heads", "The head count")):
+    for name, label, most in (("whole_days", "Whole days", MOST_DAYS), ("heads", "The head count", MOST_HEADS)):
         if values.get(name):
-            facts[name] = whole_number(values[name], label)
+            facts[name] = number_in(values, name, label, most)
     if values.get("days"):
         if zone is None:
-            raise CoalitionError("invalid", "Name the time zone, such as Europe/Berlin.")
+            raise Mistake("time_zone", "Name the time zone, such as Europe/Berlin.")
         facts["start"], facts["days"] = _days_typed(values["days"])
     if values.get("amount"):
         facts["amount"] = _amount_typed(values["amount"], zone)
         if facts["amount"]["per"] == "each" and not facts["heads"]:
-            raise CoalitionError("invalid", "The amount is for each person, so give the head count.")
+            raise Mistake("heads", "The amount is for each person, so give the head count.")
     return facts
+
+
+def _zone_typed(text: str | None) -> str | None:
+    try:
+        return known_zone(text) if text else None
+    except ValueError as error:
+        raise Mistake("time_zone", str(error)) from None
 
 
 def _days_typed(text: str) -> tuple[str, int]:
@@ -147,12 +155,12 @@ def _days_typed(text: str) -> tuple[str, int]:
             datetime.strptime(one.strip(), "%Y-%m-%d").date() for one in (first_typed, last_typed or first_typed)
         )
     except ValueError:
-        raise CoalitionError("invalid", f"{quoted(text)} names no days. Write them as {_example_days()}.") from None
+        raise Mistake("days", f"{quoted(text)} names no days. Write them as {_example_days()}.") from None
     count = (last - first).days + 1
     if not 1 <= count <= MOST_DAYS:
-        raise CoalitionError("invalid", f"The last day must follow the first, within {MOST_DAYS} days.")
+        raise Mistake("days", f"The last day must follow the first, within {MOST_DAYS} days.")
     if last < date.today() - timedelta(days=1):
-        raise CoalitionError("invalid", f"{last} is in the past.")
+        raise Mistake("days", f"{last} is in the past.")
     return str(first), count
 
 
@@ -163,5 +171,5 @@ def _amount_typed(text: str, zone: str | None) -> dict[str, Any]:
     amount = amount_among(sums)
     if amount is None or len(sums) != 1 or sums[0].per is None:
         example = "a sum, its currency, and in all or each: 300 EUR in all"
-        raise CoalitionError("invalid", f"{quoted(text)} is not a whole amount. Write {example}.")
+        raise Mistake("amount", f"{quoted(text)} is not a whole amount. Write {example}.")
     return amount.wire()

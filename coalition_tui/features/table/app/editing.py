@@ -1,16 +1,19 @@
 """Writing a result by hand."""
 
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
 from coalition_tui.features.table.app.at_hand import seat_of
-from coalition_tui.features.table.charter import Charter
+from coalition_tui.features.table.charter import MOST_DAYS, Charter
 from coalition_tui.features.table.rules.contents import UNWRITTEN
-from coalition_tui.features.table.shapes import Content, Need
-from coalition_tui.protocol.errors import CoalitionError, quoted
-from coalition_tui.tui.actions.asking import whole_number
+from coalition_tui.features.table.shapes import MOST_MINUTES, Content, Need
+from coalition_tui.protocol.errors import quoted
+from coalition_tui.tui.actions.asking import number_in
 from coalition_tui.tui.context import Context
-from coalition_tui.tui.questions import Field, Form, Values
+from coalition_tui.tui.questions import Field, Form, Mistake, Values
+
+_YEARS = range(2000, 3000)
 
 
 def _time_fields(charter: Charter, content: Content) -> list[Field]:
@@ -53,18 +56,19 @@ def _content(charter: Charter, values: Values) -> dict[str, Any]:
         content |= {"lines": lines, "total": round(sum(one["amount"] for one in lines), 2)}
     if values.get("start"):
         unit = "days" if "days" in values else "minutes"
-        content |= {"start": _start(charter, values["start"]), unit: whole_number(values[unit], unit.title())}
+        length = number_in(values, unit, unit.title(), MOST_DAYS if unit == "days" else MOST_MINUTES)
+        content |= {"start": _start(charter, values["start"]), unit: length}
     if content["text"] == UNWRITTEN and (lines or content["places"] or content.get("start")):
         content["text"] = ""  # The fields above have filled it in.
     return content
 
 
 def _start(charter: Charter, typed: str) -> str:
-    try:
+    with suppress(ValueError):
         start = datetime.fromisoformat(typed)
-    except ValueError:
-        raise CoalitionError("invalid", f"{quoted(typed)} is not a time like 2026-03-14 19:00.") from None
-    return start.replace(tzinfo=start.tzinfo or charter.zone).isoformat()
+        if start.year in _YEARS:
+            return start.replace(tzinfo=start.tzinfo or charter.zone).isoformat()
+    raise Mistake("start", f"{quoted(typed)} is not a time like 2026-03-14 19:00.")
 
 
 def _budget_line(row: str) -> dict[str, Any]:
@@ -72,7 +76,7 @@ def _budget_line(row: str) -> dict[str, Any]:
 
     label, _, typed = row.rpartition(":")
     if not label.strip() or (amount := number_of(typed)) is None:
-        raise CoalitionError("invalid", f"{quoted(row)} is not a line like Food: 1200.50.")
+        raise Mistake("lines", f"{quoted(row)} is not a line like Food: 1200.50.")
     return {"label": label.strip(), "amount": amount}
 
 

@@ -3,10 +3,10 @@
 from coalition_tui.features.table.app.at_hand import is_decider, open_table, seat_of
 from coalition_tui.features.table.rules.brief import QUESTIONS, minutes_of
 from coalition_tui.features.table.shapes import Intent
-from coalition_tui.protocol.errors import CoalitionError, quoted
+from coalition_tui.protocol.errors import quoted
 from coalition_tui.tui.action import Actions
 from coalition_tui.tui.context import Context
-from coalition_tui.tui.questions import Box, Field, Form, Values
+from coalition_tui.tui.questions import Box, Field, Form, Mistake, Values
 
 action = Actions()
 
@@ -27,7 +27,7 @@ async def brief(ctx: Context) -> None:
     async def answer(values: Values) -> None:
         minutes = minutes_of(values["minutes"])
         if values["minutes"] and minutes is None:
-            raise CoalitionError("invalid", f"{quoted(values['minutes'])} is not a time like 45 or 1.5 h.")
+            raise Mistake("minutes", f"{quoted(values['minutes'])} is not a time like 45 or 1.5 h.")
         answers = [values[str(at)] for at in range(len(questions))]
         given = {name: values[name] for name in ("take", "refuse", "words")}
         await seat.step("brief", **given, minutes=minutes, answers=answers)

@@ -10,7 +10,7 @@ from coalition_tui.local.saved_text import typed_path
 from coalition_tui.protocol.text import plural
 from coalition_tui.tui.action import Actions
 from coalition_tui.tui.context import Context
-from coalition_tui.tui.questions import Box, Field, Form, Values, Window
+from coalition_tui.tui.questions import Box, Field, Form, Mistake, Values, Window
 
 action = Actions()
 
@@ -62,6 +62,8 @@ async def _free_days(ctx: Context, table: Table, free: set[int]) -> None:
             from coalition_tui.features.table.calendars import free_slots
 
             from_file = await asyncio.to_thread(free_slots, typed_path(values["path"]), charter, charter.zone)
+        elif not values["days"]:
+            raise Mistake("days", "Tick the days on which you are free, with space.")
         else:
             days = [day for day in charter.dates if str(day) in values["days"]]
             await seat_of(ctx).share_free_times(table, {slot for day in days for slot in charter.waking_slots(day)})
@@ -71,7 +73,7 @@ async def _free_days(ctx: Context, table: Table, free: set[int]) -> None:
         Field("days", "Free all day", boxes=[Box(str(day), day_in_words(day), day in ticked) for day in charter.dates])
     ]
     if not ctx.view.in_browser:
-        fields.append(Field("path", "Or tick them from an .ics file, which is read here and never sent"))
+        fields.append(Field("path", "Or name an .ics file: ^y then ticks its free days, and sends nothing"))
     seen = "all that you tick" if len(table.compared) <= 1 else "only the days that everyone has"
     note = f"It takes {plural(charter.whole_days or 1, 'day')} in a row. The room will see {seen}."
     await ctx.ui.ask(Form("On which days are you free?", fields, save, note=note, verb="share", careful=True))

@@ -36,7 +36,7 @@ class Reading(Facts):
 async def with_proposed_facts(command: SetCharter) -> SetCharter:
     """Libraries fill in each fact that the caller did not send. It counts once people have signed it."""
     missing = Facts.model_fields.keys() - command.model_fields_set
-    has_no_zone = command.time_zone is None
+    has_no_zone = "time_zone" not in command.model_fields_set
     if has_no_zone and command.start is None:
         missing.add("start")
     if "start" not in missing:

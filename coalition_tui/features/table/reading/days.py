@@ -15,7 +15,7 @@ _HOUR = r"\d\d?(?::\d\d(?: ?(?:[ap]m|uhr))?| ?(?:[ap]m|uhr))"
 _CLOCK = re.compile(rf"\b(?:(?:at|um) )?{_HOUR}\b|\bat \d\d?\b(?![./-])", re.I)
 # With one of these, a date is a bound, an exception or a part, and not the days themselves.
 _QUALIFIED = re.compile(
-    r"\b(?:by|before|after|until|till|from|since|not|except|or|around|last|early|mid|late|end|start|of|between"
+    r"\b(?:by|before|after|until|till|from|since|not|except|or|around|last|early|mid|late|end|start|of|between|our|my|their"
     r"|bis|vor|nach|ab|nicht|oder|ende|anfang|mitte|avant|après|antes|después)\b|\d ?(?:[-–/&]|to|and) ?$",
     re.I,
 )

@@ -25,7 +25,9 @@ _OTHER_RATE = re.compile(
     r"/ ?[^\W\d]|\b(?:per|pro|je|par|por|each|every|(?:hour|dai|night|week|month|year)ly|p\.[a-z])\b", re.I
 )
 _ARTICLE = re.compile(r"\s*(?:an?|and|und|la|le|al|the|die|am|im|for (?:one|an?))\b", re.I)
-_NO_LIMIT = re.compile(r"(?:\d\w? ?(?:[-–x×]|to|or|and)|at least|over|more than|from|save|raise) ?$", re.I)
+_NO_LIMIT = re.compile(
+    r"(?:\d\w? ?(?:[-–x×]|to|or|and)|at least|over|more than|from|save|raise|costs?|^-|\s-) ?$", re.I
+)
 _RANGE_GOES_ON = re.compile(r" ?(?:[-–x×+]|to) ?\d")
 _CLAUSE_END = re.compile(r"[,;()]|\. |\band\b(?! (?:per|night|day))")
 

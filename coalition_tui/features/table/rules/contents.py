@@ -27,6 +27,7 @@ FIELDS: dict[NeedKind, set[str]] = {
     "draft": set(),
     "task": {"items"},
 }
+_OF_A_CHANGELOG = "[Unreleased]"
 UNWRITTEN = "[To be filled in]"
 # Words in brackets. A link, an index, a tick and a number are none.
 _BLANK = re.compile(r"(?<![\w\]\\\[])\[[^\W\d_][^\[\]\n]{1,400}\](?![(\[\]]|: ?https?:)")
@@ -44,7 +45,7 @@ def among_hits(content: Content, urls: Collection[str]) -> Content:
 def blanks_in(content: Content) -> list[str]:
     """The titles of web pages often hold brackets, so places are left out."""
     texts = content.but(places=[]).texts()
-    return [blank for text in texts for blank in _BLANK.findall(prose_of(text))]
+    return [blank for text in texts for blank in _BLANK.findall(prose_of(text)) if blank != _OF_A_CHANGELOG]
 
 
 def against_the_amount(charter: Charter, content: Content) -> str | None:

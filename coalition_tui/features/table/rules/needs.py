@@ -23,7 +23,8 @@ _MOST_NEEDS = 6
 
 def is_work(goal: str) -> bool:
     """Its dates and sums are then about the work, as in "fix the $5 discount", and no facts of the charter."""
-    return re.match(rf"\s*(?:{_WORK})\s", goal, re.I) is not None
+    is_a_gathering = re.search(rf"\b(?:{_GATHERING})\b", goal, re.I)
+    return not is_a_gathering and re.match(rf"\s*(?:{_WORK})\s", goal, re.I) is not None
 
 
 def kinds_in(goal: str) -> dict[NeedKind, str]:
