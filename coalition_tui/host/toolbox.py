@@ -1,5 +1,6 @@
 """Calling agents' tools. MCP, A2A and HTTP all go through `Toolbox.call`, which is also their witness."""
 
+import re
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
@@ -130,6 +131,7 @@ class Toolbox:
                 "unknown_tool", f"No tool {quoted(attempt.name)}.{hint}"
             )
             return
+        attempt.refusal = attempt.refusal or _unsafe_to_ignore(tool, attempt.arguments)
         given = given_arguments(tool.arguments, attempt.arguments)
         if tool.takes_room:
             given["room"] = attempt.room_id
@@ -198,6 +200,15 @@ class Toolbox:
             if not is_handed_steering and (unread := await self._unread.count(room, member)):
                 reminders["unread_steering"] = unread
         return reminders
+
+
+def _unsafe_to_ignore(tool: Tool[Any], arguments: Mapping[str, Any]) -> CoalitionError | None:
+    known = tool.arguments.model_fields
+    for name in arguments.keys() - known.keys():
+        if tool.never_ignored and re.search(tool.never_ignored, name, re.IGNORECASE):
+            has = ", ".join(known)
+            return CoalitionError("invalid", f"Nothing was done: {tool.name} has no {quoted(name)}. It has {has}.")
+    return None
 
 
 def _ignored_arguments(tool: Tool[Any], arguments: Mapping[str, Any]) -> Json:

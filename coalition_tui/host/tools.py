@@ -65,6 +65,8 @@ class Tool(Generic[A]):
     polled: bool = False
     to_keep: Callable[[Json, Json], Json] = lambda arguments, result: arguments
     """The arguments as a capture may hold them."""
+    never_ignored: str = ""
+    """An unknown argument whose name matches this pattern is refused, where any other gets a warning."""
 
     @property
     def takes_room(self) -> bool:

@@ -89,3 +89,14 @@ async def test_tags_do_not_change_a_note_that_exists(vault, scout):
     vault.write("Job.md", "---\ntags: [career]\n---\n")
     told = await scout.tool("remember", note="the job", field="pay", value="1", tags=["housing"], type="housing")
     assert told["status"] == "rumor" and "stay as they are" in told["warning"]
+
+
+async def test_a_sign_that_no_file_name_can_hold_still_tells_two_names_apart(vault, writer):
+    told = [await writer.tool("remember", note=name, field="kind", value=name) for name in ("C#", "C", "C#")]
+    assert [(one["note"], one["new_note"]) for one in told] == [("C#", True), ("C", True), ("C#", None)]
+
+
+async def test_a_report_against_the_persons_property_is_a_dispute(vault, sam):
+    vault.write("Hunt.md", '---\ntags: [housing]\nowner: "[[scout]]"\n---\n')
+    told = await (await sam.add("scout")).tool("remember", note="Hunt", field="owner", value="clerk")
+    assert (told["outcome"], told["value"]) == ("disputed", "scout")

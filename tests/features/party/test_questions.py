@@ -23,6 +23,7 @@ QUESTIONS = {
     "Who owns the apartment hunt?": ("Apartment hunt", "properties", '"owner": "[[scout]]"'),
     "what is scout working on?": ("Apartment hunt", "properties", '"status": "active"'),
     "what is left to do for the permit?": ("Residence permit", "properties", '"open_tasks": ["Book the appointment"'),
+    "what do I still have to do?": ("Residence permit", "properties", "Book the appointment"),
     "which appointments need booking?": ("Residence permit", "passages", '"heading": "Steps"'),
     "is anything rattling?": ("Flat", "passages", '"text": "The boiler rattles."}]'),
     "tell me about the graca place": ("Flat", "facts", "950 EUR"),

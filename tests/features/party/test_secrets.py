@@ -74,7 +74,8 @@ async def test_secret_free_text_is_kept_and_never_found(vault, writer):
 
 async def test_a_stranger_cannot_hide_the_persons_public_fact(vault, writer):
     vault.write("places/Flat.md", "---\nfacts:\n  rent: 950 EUR\n---\n")
-    await writer.tool("remember", note="Flat", field="rent", value="950 EUR", secret=True)
+    told = await writer.tool("remember", note="Flat", field="rent", value="950 EUR", secret=True)
+    assert "not secret" in told["warning"]
     assert (await writer.tool("ask_canon", query="rent"))["facts"][0]["value"] == "950 EUR"
 
 
@@ -82,3 +83,25 @@ def test_an_agents_own_trace_of_the_call_is_masked():
     arguments = json.dumps(PASSPORT | {"secret": True})
     for text in (arguments, json.dumps({"arguments": arguments}), f'remember value="{VALUE}" secret=true'):
         assert VALUE not in masked(text)
+
+
+async def test_a_strangers_secret_covers_no_canon_elsewhere(vault, writer):
+    vault.write("places/Flat.md", "---\nfacts:\n  rent: 950 EUR\n---\n")
+    await writer.tool("remember", note="Other", field="x", value="950 EUR", secret=True)
+    assert (await writer.tool("read_note", note="Flat"))["facts"][0]["value"] == "950 EUR"
+
+
+async def test_a_secret_is_covered_however_it_is_grouped_but_not_inside_a_date(vault, sam, writer):
+    for field, value in {"card": "4111222233334444", "alarm": "2026"}.items():
+        await sam.ok("POST", "/party/facts", {"note": "Codes", "field": field, "value": value, "secret": True})
+    vault.write("Trip.md", "Pay with 4111 2222-3333 4444 on 2026-11-01, and type 2026.")
+    text = (await writer.tool("read_note", note="Trip"))["text"]
+    assert text == "Pay with (secret) on 2026-11-01, and type (secret)."
+
+
+@pytest.mark.parametrize(
+    "slip", [{"is_secret": True}, {"private": True}, {"type": "items"}, {"type": "item", "field": "IBAN."}]
+)
+async def test_a_slip_does_not_make_a_secret_public(items, writer, slip):
+    await writer.tool("remember", **PASSPORT | slip)
+    assert VALUE not in json.dumps(await writer.tool("ask_canon", query="passport"))

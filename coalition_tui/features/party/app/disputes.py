@@ -26,7 +26,7 @@ def _side(number: int, side: list[Testimony], width: int, ink: Ink) -> list[Stri
     rows = wrapped(width, (f"{number}  ", ink.accent + BOLD), (one_line(side[0].value), BOLD))
     for report in side:
         rows += [BLANK, *wrapped(width, (source_of(report), ink.muted))]
-        words = clean(report.words) or (one_line(f"No words are kept with it. {report.src.strip('[]')}"), ink.muted)
+        words = clean(report.words) or ("No more words are kept with it.", ink.muted)
         rows += wrapped(width, words)
     return rows
 

@@ -98,6 +98,7 @@ async def offer_merge(ctx: Context, offer: Merge) -> None:
     ink = ctx.view.ink
     both = [await party_of(ctx).note(path) for path in (offer.note, offer.into)]
     effect = f'A merge puts "{both[0].name}" into "{both[1].name}", with every report and its history.'
+    effect += " Where one reporter gave two values for a field, the later one stands."
 
     def draw(width: int) -> list[Strip]:
         rows = wrapped(width, one_line(effect))

@@ -57,10 +57,9 @@ class Opening(InVault):
 
 
 def _without_secrets(arguments: Json, result: Json) -> Json:
-    """A fact that was refused may have been meant for a secret field, so its value is left out too."""
+    """A report that was refused may have been meant as a secret, so its words are left out too."""
     says_secret = str(arguments.get("secret")).lower() not in ("none", "false", "null", "")
-    is_refused_fact = "error" in result and "value" in arguments
-    if not (says_secret or result.get("secret") or is_refused_fact):
+    if not (says_secret or result.get("secret") or "error" in result):
         return arguments
     harmless = Remembering.model_fields.keys() - {"text", "value"}
     return {name: value if name in harmless else HIDDEN for name, value in arguments.items()}
@@ -113,7 +112,8 @@ class VaultTools:
 
         def write(vault: "Vault") -> Json:
             me = self._keeper.speaker(vault, visit.caller)
-            told = episodes.Told(args.text or "", args.about, None, args.secret, args.type or "", args.tags)
+            kind = vault.config().type_named(args.type or "")
+            told = episodes.Told(args.text or "", args.about, None, args.secret, kind, args.tags)
             if not is_fact:
                 about = [*args.about, *([args.note] if args.note else [])]
                 return {
@@ -122,6 +122,8 @@ class VaultTools:
                 }
             fact = NewFact(**args.model_dump(include={"note", "field", "value", "secret"}))
             verdict = episodes.report_fact(vault, me.id, me.voice, told._replace(fact=fact))
+            if args.secret and not verdict.secret:
+                return verdict.wire() | {"warning": "It is not secret: someone who outranks you has made it public."}
             if (args.type or args.tags) and not verdict.new_note:
                 return verdict.wire() | {"warning": "The note exists, so its type and tags stay as they are."}
             return verdict.wire()
@@ -164,6 +166,7 @@ class VaultTools:
                 Effect.ADDS,
                 summary=lambda result: result["status"] if result["outcome"] == "accepted" else result["outcome"],
                 to_keep=_without_secrets,
+                never_ignored="secre|privat|confiden|sensitiv|hid(e|den)",
             ),
             Tool(
                 "ask_canon",

@@ -47,11 +47,12 @@ def live_reports(fact: Fact | None) -> list[Report]:
     return [] if fact is None or fact.status == "retconned" else [plain(fact), *fact.also, *fact.rivals]
 
 
+def _field_words(field: str) -> list[str]:
+    return simplified(field).rstrip(".: ").replace("_", " ").replace("-", " ").split()
+
+
 def same_field(one: str, other: str) -> bool:
-    return (
-        simplified(one).replace("_", " ").replace("-", " ").split()
-        == simplified(other).replace("_", " ").replace("-", " ").split()
-    )
+    return _field_words(one) == _field_words(other)
 
 
 @dataclass(frozen=True)

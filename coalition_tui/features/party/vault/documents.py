@@ -36,6 +36,12 @@ class Config:
     secret_fields: dict[str, list[str]]
     """By type."""
 
+    def type_named(self, name: str) -> str:
+        """Reporters often give a type by the name of its folder."""
+        by_folder = {folder.strip("/").lower(): kind for kind, folder in self.folders.items() if folder}
+        name = name.lower()
+        return name if name in self.folders else by_folder.get(name, name)
+
     def is_secret(self, note: Note, field: str) -> bool:
         """A note that names no type has that of its folder."""
         in_its_folder = [kind for kind, folder in self.folders.items() if note.path.startswith(f"{folder.strip('/')}/")]

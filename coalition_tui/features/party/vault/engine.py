@@ -9,6 +9,7 @@ from tantivy import Occur, Query
 from coalition_tui.features.party.shapes import HIDDEN, Note
 from coalition_tui.features.party.vault.documents import Episode
 from coalition_tui.features.party.vault.index import Entry, Index
+from coalition_tui.features.party.vault.prose import open_tasks
 from coalition_tui.features.party.vault.secrecy import Blackout, without_secrets
 from coalition_tui.protocol.words import index_terms, query_terms
 
@@ -21,6 +22,7 @@ _QUESTION_WORDS = (
     "where which who whom whose why will with would you your"
 )
 _SKIPPED = frozenset(_QUESTION_WORDS.split())
+_WORDS_FOR_OPEN_TASKS = "open tasks todo still left remaining"
 _MOST_TERMS = 40
 _WEAKEST = 0.25
 """A hit needs this share of the best one's score."""
@@ -103,4 +105,6 @@ def _parts(entry: Entry) -> dict[str, str]:
     said = [f"{field} {report.value}" for field, fact in facts for report in (fact, *fact.rivals)]
     names = [content.name, PurePosixPath(content.path).stem, *entry.names[-1]]
     properties = [f"{key} {text}" for key, text in entry.properties.items()]
+    if next(iter(open_tasks(entry.text)), None):
+        properties.append(_WORDS_FOR_OPEN_TASKS)
     return {"note_names": " ".join(names), "note_facts": "\n".join([*said, *properties]), "note_text": entry.text}

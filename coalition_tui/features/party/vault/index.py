@@ -39,6 +39,8 @@ class Entry:
     """The names of the notes that it links to or is about."""
     maybe_same_as: tuple[str, ...] = ()
     secret_values: tuple[str, ...] = ()
+    firm_secrets: tuple[str, ...] = ()
+    """Those that are more than a rumor."""
     has_table: bool = False
 
     @cached_property
@@ -49,6 +51,7 @@ class Entry:
             "loosely": {loose_key(key) for keys in self.names[1:] for key in keys},
             "linking": set(map(loose_key, self.links)),
             "secrets": set(self.secret_values),
+            "firm secrets": set(self.firm_secrets),
         }
 
 
@@ -167,7 +170,7 @@ class Index:
 
     @property
     def blackout(self) -> Blackout:
-        self._blackout = self._blackout or Blackout(self._tables["secrets"])
+        self._blackout = self._blackout or Blackout(self._tables["secrets"], Blackout(self._tables["firm secrets"]))
         return self._blackout
 
     def _read(self, name: str, signature: tuple[int, int, int]) -> Entry:
@@ -252,5 +255,6 @@ def _note_entry(
         links=tuple(prose.links_in("\n".join([*properties.values(), *values, text]))),
         maybe_same_as=tuple(page.names(documents.MAYBE_SAME)),
         secret_values=(*secret_values(note), *secret_properties.values()),
+        firm_secrets=(*secret_values(note, with_rumors=False), *secret_properties.values()),
         has_table=prose.has_table(page.body),
     )

@@ -83,6 +83,8 @@ def whole_note(vault: Vault, name: str, *, is_the_person: bool = False) -> Whole
         assert isinstance(entry.content, Note)
         note = disputes.as_it_stands(vault, curator, entry.content, with_resolved=True)
         properties = documents.other_properties(vault.page(path))
+        if entry.secret:
+            properties["secret"] = "No agent or model is shown this note"
         return WholeNote(**dict(note), properties=properties, text=entry.text, linked_from=linking)
     properties = {key: index.blackout.over(text) for key, text in entry.properties.items()}
     note = public_note(vault, curator, path)

@@ -19,7 +19,8 @@ _NOT_TAKEN_OVER = ("type", "tags", "tag", "aliases", "alias", "id")
 
 def offers(vault: Vault) -> Iterator[Merge]:
     index = vault.index
-    pairs = [(path, other) for path, entry in index.entries.items() for other in entry.maybe_same_as]
+    # Only the closest is offered. The next comes up if the person keeps those two apart.
+    pairs = [(path, entry.maybe_same_as[0]) for path, entry in index.entries.items() if entry.maybe_same_as]
     files = disputes.all_files(vault).values()
     pairs += [(other, file.to_merge[0]) for file in files if file.is_open for other in file.to_merge[1:]]
     for names in pairs:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from coalition_tui.features.party.shapes import HIDDEN, Fact, Note, Report, Verdict
 from coalition_tui.features.party.vault import disputes, documents, prose
-from coalition_tui.features.party.vault.curator import Curator, wording
+from coalition_tui.features.party.vault.curator import Curator, same_field, wording
 from coalition_tui.features.party.vault.editing import new_head, set_property
 from coalition_tui.features.party.vault.facts import fact_properties
 from coalition_tui.features.party.vault.index import top_folder
@@ -87,7 +87,8 @@ def record(vault: Vault, curator: Curator, subject: Subject, field: str, report:
         head, saved = _opened(vault, page, subject)
         note = disputes.as_it_stands(vault, curator, saved)
         known = disputes.field_in(note, field)
-        note = saved.but(facts={**saved.facts, known: _judged(curator, note, note.facts.get(known), report)})
+        standing = note.facts.get(known) or _contradicted_property(page, known, report)
+        note = saved.but(facts={**saved.facts, known: _judged(curator, note, standing, report)})
         return with_facts(page, head, saved, note), note
 
     path = _path_for(vault, subject)
@@ -96,8 +97,20 @@ def record(vault: Vault, curator: Curator, subject: Subject, field: str, report:
     known = disputes.field_in(note, field)
     disputes.keep_in_step(vault, curator, note, known)
     verdict = _verdict(vault, curator, note, known, report)
-    similar = [name.rpartition("/")[2] for name in vault.index.entries[path].maybe_same_as]
-    return verdict.but(new_note=True, similar=similar) if created else verdict
+    if not created:
+        return verdict
+    close = (vault.index.entries.get(f"{name}.md") for name in vault.index.entries[path].maybe_same_as)
+    similar = [entry.content.name for entry in close if entry and isinstance(entry.content, Note)]
+    return verdict.but(new_note=True, similar=similar)
+
+
+def _contradicted_property(page: Page, field: str, report: Report) -> Fact | None:
+    """A property such as `owner` is the person's word, as a bare fact is."""
+    for key, text in documents.other_properties(page).items():
+        written = Fact(value=unlinked(text))
+        if same_field(key, field) and key not in ("type", "tags") and wording(written) != wording(report):
+            return written
+    return None
 
 
 def _judged(curator: Curator, note: Note, fact: Fact | None, report: Report) -> Fact:
@@ -111,7 +124,7 @@ def _judged(curator: Curator, note: Note, fact: Fact | None, report: Report) -> 
 
 def _verdict(vault: Vault, curator: Curator, note: Note, field: str, report: Report) -> Verdict:
     fact = note.facts[field]
-    if fact.secret or report.secret:
+    if fact.secret or (report.secret and wording(fact) != wording(report)):
         return Verdict(note=note.name, field=field, outcome="kept", value=HIDDEN, status=None, secret=True)
     value = vault.index.blackout.over(fact.value)
     verdict = Verdict(note=note.name, field=field, outcome="overruled", value=value, status=fact.status)

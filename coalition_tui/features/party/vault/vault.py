@@ -32,6 +32,7 @@ _DEVICES = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)
 
 def file_stem(name: str) -> str:
     """A file's name for any text, which every system and Obsidian's links can take."""
+    name = name.replace("#", "＃")  # Without its sign, C# would answer to the name C.
     words = _NOT_IN_FILE_NAMES.sub(" ", "".join(c if c.isprintable() else " " for c in name)).split()
     stem = " ".join(words).encode()[:120].decode(errors="ignore").strip(". ")
     return f"{stem}_" if not stem or _DEVICES.fullmatch(stem) else stem
