@@ -34,7 +34,7 @@ soak: $(VENV)/.dev-system
 	SOAK=1 $(BIN)/pytest -q tests/faults
 	SOAK=1 $(PYTEST) tests/tui/test_monkey.py
 
-bench: $(VENV)/.dev
+bench: $(VENV)/.dev-system
 	$(BIN)/python -m benchmarks $(ARGS)
 
 screenshots: $(VENV)/.dev-system

@@ -6,7 +6,7 @@ import sys
 
 import uvloop
 
-from benchmarks import fan_out, hooks, host, inspecting, size, team, terminal
+from benchmarks import fan_out, hooks, host, inspecting, neighbours, postgres, size, team, terminal
 
 GROUPS = [
     terminal.start,
@@ -20,7 +20,14 @@ GROUPS = [
     host.throughput,
     fan_out.streams,
     size.rooms,
+    size.many_rooms,
+    size.disk,
     size.vault,
+    neighbours.deletes,
+    neighbours.imports,
+    neighbours.acks,
+    postgres.idle,
+    postgres.hosts,
 ]
 
 

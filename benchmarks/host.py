@@ -2,13 +2,12 @@
 
 import asyncio
 import time
+from functools import partial
 from statistics import median
 
 from benchmarks import rig
-from benchmarks.rig import Figure, Wire, typical
+from benchmarks.rig import TEXT, Figure, Wire, typical
 from tests.support.members import Member
-
-TEXT = "I would open with the API change, and then list the smaller fixes."
 
 
 async def _succeed(call, tool, **arguments):
@@ -58,20 +57,11 @@ async def _cpu_for_one(pid, call, tool):
 
 
 async def throughput():
-    async def rate(wires, path):
-        async def send(wire):
-            count = 0
-            while time.perf_counter() < deadline:
-                await wire.ask(path, {"text": TEXT})
-                count += 1
-            return count
-
-        deadline = time.perf_counter() + 3
-        return sum(await asyncio.gather(*map(send, wires))) / 3
-
     async with rig.host() as (machine, owner):
         bare_url = (await rig.baseline(machine, "route"))[1]
         ours = [await Wire.to(owner.url, (await owner.add(f"agent-{n}")).token) for n in range(32)]
         bare = [await Wire.to(bare_url) for _ in range(32)]
-        runs = [(await rate(ours, "/v1/rooms/lobby/messages"), await rate(bare, "/nothing")) for _ in range(9)]
+        posts = [wire.post for wire in ours]
+        nothings = [partial(wire.ask, "/nothing", {"text": TEXT}) for wire in bare]
+        runs = [(await rig.rate_of(posts), await rig.rate_of(nothings)) for _ in range(9)]
     yield Figure("Durable messages over HTTP, 32 senders", *typical(runs), "a second", 0.5)

@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+import time
 from contextlib import asynccontextmanager, closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +17,7 @@ import psutil
 from tests.support.processes import Machine, free_port
 from tests.support.waiting import until
 
+TEXT = "I would open with the API change, and then list the smaller fixes."
 BASELINES = [sys.executable, str(Path(__file__).with_name("baselines.py"))]
 
 
@@ -92,17 +94,17 @@ class Wire:
     """One kept-alive connection. httpx would use more of the two cores than the server that it measures."""
 
     @classmethod
-    async def to(cls, url, token=""):
+    async def to(cls, url, token="", room="lobby"):
         wire = cls()
+        wire.room = room
         wire.reader, wire.writer = await asyncio.open_connection("127.0.0.1", int(url.rpartition(":")[2]))
         wire.headers = f"Host: {url[7:]}\r\nAuthorization: Bearer {token}\r\nContent-Type: application/json\r\n"
         return wire
 
-    async def ask(self, path, body=None):
+    async def ask(self, path, body=None, method=None):
         content = b"" if body is None else json.dumps(body).encode()
-        start = (
-            f"{'POST' if content else 'GET'} {path} HTTP/1.1\r\n{self.headers}Content-Length: {len(content)}\r\n\r\n"
-        )
+        method = method or ("POST" if content else "GET")
+        start = f"{method} {path} HTTP/1.1\r\n{self.headers}Content-Length: {len(content)}\r\n\r\n"
         self.writer.write(start.encode() + content)
         head = await self.reader.readuntil(b"\r\n\r\n")
         answer = await self.reader.readexactly(int(head.lower().partition(b"content-length:")[2].split()[0]))
@@ -110,7 +112,39 @@ class Wire:
         return answer
 
     def say(self, text):
-        return self.ask("/v1/rooms/lobby/messages", {"text": text})
+        return self.ask(f"/v1/rooms/{self.room}/messages", {"text": text})
+
+    def post(self):
+        return self.say(TEXT)
+
+    def tool(self, name, **arguments):
+        return self.ask(f"/v1/tools/{name}", {"room": self.room, **arguments})
+
+
+async def timed(work):
+    """In milliseconds."""
+    began = time.perf_counter()
+    await work
+    return (time.perf_counter() - began) * 1000
+
+
+async def all_connected(wire, count):
+    while (await wire.ask(f"/v1/rooms/{wire.room}")).count(b'"connected":true') < count:
+        await asyncio.sleep(0.2)
+
+
+async def rate_of(senders, seconds=3):
+    """How many requests a second they make between them, each as fast as it is answered."""
+    deadline = time.perf_counter() + seconds
+
+    async def count_for(send):
+        count = 0
+        while time.perf_counter() < deadline:
+            await send()
+            count += 1
+        return count
+
+    return sum(await asyncio.gather(*map(count_for, senders))) / seconds
 
 
 async def at_rate(per_second, seconds, senders):

@@ -119,7 +119,7 @@ async def start():
     bare, *ours = zip(*runs[1:], strict=True)
     cold, first, readable = (typical(zip(times, bare, strict=True)) for times in ours)
     yield Figure("First frame", *first, "ms", 2)
-    yield Figure("Readable transcript, host running", *readable, "ms", 3)
+    yield Figure("Readable transcript, host running", *readable, "ms", 2)
     yield Figure("Readable transcript, host to be started", *cold, "ms", 6)
 
 

@@ -49,6 +49,7 @@ def join(batch: Batch, caller: Caller, room_id: str, identity: Identity, request
 
 
 async def admit(host: Host, caller: Caller, room_id: str, request: NewMember) -> Admission:
+    host.quotas.check_storage(caller.id)
     reserved = await _reserved_ids(host)
     if request.purpose and (request.kind != "agent" or not host.settings.model_name):
         raise CoalitionError("no_model", "A hosted agent needs a model. Set `model` in the host's config.toml.")
@@ -68,6 +69,7 @@ async def admit(host: Host, caller: Caller, room_id: str, request: NewMember) ->
 
 async def invite(host: Host, caller: Caller, room_id: str, request: Invite) -> Invited:
     """Set a new person's id aside and make a code that works once. Someone known here is simply added."""
+    host.quotas.check_storage(caller.id)
     reserved = await _reserved_ids(host)
 
     def work(batch: Batch) -> Invited:

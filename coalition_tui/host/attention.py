@@ -5,7 +5,6 @@ from functools import cache, partial
 from typing import Any, NamedTuple
 
 from coalition_tui.host.caller import Caller
-from coalition_tui.host.execute import rooms_of
 from coalition_tui.host.host import Host
 from coalition_tui.host.runs import answers_for
 from coalition_tui.host.unseen import Mentions, mentions_of, unseen_mentions
@@ -17,6 +16,7 @@ from coalition_tui.protocol.activity import Call, CallFilter
 from coalition_tui.protocol.personal import NeedsYou, Personal
 from coalition_tui.protocol.text import one_line
 from coalition_tui.protocol.views import Member, Message, Room, RoomSummary
+from coalition_tui.protocol.work import Teammate
 from coalition_tui.room.addressing import is_for
 from coalition_tui.room.holds import circling
 from coalition_tui.store import calls, queries
@@ -70,34 +70,76 @@ def _look_up(database: Database, room: Room, member: str, question: _Question) -
     return _Unread(count, mentions, answers, unheard, searched)
 
 
+class _Waiting(NamedTuple):
+    """What a room holds for the member besides its summary. Most rooms hold nothing."""
+
+    entries: list[NeedsYou]
+    team: list[Teammate]
+    adds_fields: bool
+    may_change_with_time: bool
+
+
 class Attention:
-    """One member's view. It is asked again after every commit, so it keeps what has not changed."""
+    """One member's view. It is asked again after every commit, so it looks only at the rooms that have changed."""
 
     def __init__(self, host: Host, member: str) -> None:
         self._host = host
         self._member = member
         self._unread: dict[str, tuple[object, _Unread]] = {}
         self._patience: dict[str, dict[str, float]] = {}
+        self._summaries: dict[str, RoomSummary] = {}
+        self._waiting: dict[str, _Waiting] = {}
 
     async def personal(self, caller: Caller) -> Personal:
         """All that the member's own stream tells."""
-        rooms = rooms_of(self._host.rooms, caller)
-        team = team_of(self._host, caller)
+        await self._look_at_what_changed(caller)
+        waiting = [self._waiting[room] for room in filter(self._waiting.__contains__, self._summaries)]
+        team = [mate for one in waiting for mate in one.team]
         records = self._host.records
         # An agent that waits for an answer is what matters most, so its requests come first.
         of_the_team = [*needs.requests(team), *needs.collisions(records, team), *needs.outcomes(records, team)]
         entries = {entry.id: entry for entry in of_the_team}
-        for room in rooms:
-            me = room.member(caller.id)
-            if me and me.kind == "human":
-                # An entry that is about no one room keeps the first in which it comes up.
-                for entry in await self._needs_you(room, me):
-                    entries.setdefault(entry.id, entry)
+        for one in waiting:
+            for entry in one.entries:  # One that is about no one room keeps the first in which it comes up.
+                entries.setdefault(entry.id, entry)
+        rooms = list(filter(None, map(self._host.rooms.get, self._waiting)))
         fields: dict[str, Any] = {}
         for feature in self._host.features:
             fields.update(feature.personal(caller, rooms) or {})
-        summaries = [await self.summary(room) for room in rooms]
-        return Personal(rooms=summaries, needs_you=list(entries.values()), team=team, **fields)
+        summaries = list(self._summaries.values())
+        return Personal.model_construct(rooms=summaries, needs_you=list(entries.values()), team=team, **fields)
+
+    async def _look_at_what_changed(self, caller: Caller) -> None:
+        changed = self._host.changed.rooms_for(self)
+        if changed is None:
+            changed = {*self._summaries, *(room.id for room in self._host.rooms_of(caller))}
+        changed.update(room for room, one in self._waiting.items() if one.may_change_with_time)
+        has_joined = False
+        for room_id in changed:
+            room = self._host.rooms.get(room_id)
+            me = room and room.member(caller.id)
+            if room and me:
+                has_joined = has_joined or room_id not in self._summaries
+                await self._look_at(room, me, caller)
+            else:
+                for kept in (self._summaries, self._waiting, self._unread, self._patience):
+                    kept.pop(room_id, None)
+        if has_joined:
+            in_order = (room.id for room in self._host.rooms_of(caller))
+            self._summaries = {room: self._summaries[room] for room in in_order if room in self._summaries}
+
+    async def _look_at(self, room: Room, me: Member, caller: Caller) -> None:
+        self._summaries[room.id] = await self.summary(room)
+        waiting = _Waiting(
+            entries=await self._needs_you(room, me) if me.kind == "human" else [],
+            team=team_of(self._host, caller, [room]),
+            adds_fields=any(feature.tells_of(room) for feature in self._host.features),
+            may_change_with_time=bool(room.running or (await self._unread_in(room)).unheard),
+        )
+        if any(waiting):
+            self._waiting[room.id] = waiting
+        else:
+            self._waiting.pop(room.id, None)
 
     async def summary(self, room: Room) -> RoomSummary:
         unread = await self._unread_in(room)
@@ -147,6 +189,8 @@ class Attention:
         answers = answers_for(self._host.records, room.id, self._member)
         mentions = mentions_of(self._host.records, room.id, self._member)
         moment = _Question(room.last_said, read, behind, in_mid_turn, answers, mentions)
+        if room.last_said <= read and not (behind or answers or mentions.passed):
+            return _Unread(0, [], [], {}, {})
         if room.id not in self._unread or self._unread[room.id][0] != moment:
             searched = self._unread[room.id][1].searched if room.id in self._unread else {}
             starts = {agent: max(seq, searched.get(agent, 0)) for agent, seq in behind.items()}

@@ -34,7 +34,7 @@ def keep(host: Host, agent: str, room: str, seen: Observation, tool: str, argume
     whole = WholeCall(title=call_title(tool, shown), arguments=texts[0], result=texts[1])
 
     def write(batch: Batch) -> None:
-        if seen.seq and is_on(host, batch.records, agent):
+        if room in batch.rooms and seen.seq and is_on(host, batch.records, agent):
             fit = whole.fit_to_store()
             status = "failed" if seen.failed else "done"
             entries = EntryWriter(batch, room, agent)
@@ -50,6 +50,8 @@ async def switch(host: Host, caller: Caller, agent: str, *, on: bool) -> None:
     def write(batch: Batch) -> None:
         batch.put(agent, own_agent(batch.records, caller, agent, "switch capture").but(capture=on, capture_off=not on))
         if not on:
+            for room in work.rooms_of(batch.database, agent):
+                batch.lock(room)
             work.erase_agent(batch.database, agent)
             batch.ask_for_scrub()
 

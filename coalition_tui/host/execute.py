@@ -24,10 +24,6 @@ class Outcome:
     """The message that the command posted or was about, as it is afterwards."""
 
 
-def rooms_of(rooms: Mapping[str, Room], caller: Caller) -> list[Room]:
-    return [room for room in rooms.values() if room.member(caller.id) and caller.only_room in (None, room.id)]
-
-
 def membership(rooms: Mapping[str, Room], caller: Caller, room_id: str) -> tuple[Room, Member]:
     """The room and the caller in it. A room that they are not in looks like one that does not exist."""
     room = rooms.get(room_id.lower()) if room_id.isascii() else None
@@ -35,7 +31,7 @@ def membership(rooms: Mapping[str, Room], caller: Caller, room_id: str) -> tuple
         member = HOST if caller.kind == "system" else room.member(caller.id)
         if member:
             return room, member
-    own = [room.id for room in rooms_of(rooms, caller)]
+    own = [room.id for room in rooms.values() if room.member(caller.id) and caller.only_room in (None, room.id)]
     hint = did_you_mean(room_id, own) or (f" You are in: {', '.join(own[:8])}." if own else "")
     raise CoalitionError("room_not_found", f"No room {quoted(room_id)}.{hint}")
 

@@ -52,7 +52,8 @@ class HostFeature:
     """The background work that a room is due, by a name that changes whenever it must start afresh."""
     needs_you: Callable[[Member, Room], list[NeedsYou]] = lambda person, room: []
     personal: Callable[[Caller, list[Room]], Shape | None] = lambda caller, rooms: None
-    """Further fields for a member's own stream."""
+    """Further fields for a member's own stream. It is given at least those of their rooms that it `tells_of`."""
+    tells_of: Callable[[Room], bool] = lambda room: False
     is_secret: Callable[[Room, object], bool] = lambda room, value: False
     """Whether an argument that is public as a rule must be kept out of the room's activity."""
     reserved_ids: Callable[[], Awaitable[ReservedIds]] | None = None

@@ -7,11 +7,13 @@ that has caught up can have the news pushed to it, until it cannot take any more
 
 import asyncio
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from itertools import islice
+from weakref import WeakKeyDictionary
 
 from coalition_tui.protocol import payloads as p
 from coalition_tui.protocol.activity import CALL_EVENTS
+from coalition_tui.protocol.events import Event
 from coalition_tui.protocol.limits import MIB
 from coalition_tui.store.log_writer import Stored
 
@@ -50,9 +52,40 @@ class Signal:
             self._waiters.discard(waiter)
 
 
+class Changed(Signal):
+    """Fires on every commit. A watcher learns which rooms have changed, and so need not look at all of them."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._watchers: WeakKeyDictionary[object, set[str] | None] = WeakKeyDictionary()
+
+    def fire(self, rooms: Collection[str] | None = None) -> None:
+        """With no `rooms`, any may have changed."""
+        for watcher, so_far in list(self._watchers.items()):
+            if rooms is None:
+                self._watchers[watcher] = None
+            elif so_far is not None:
+                so_far.update(rooms)
+        super().fire()
+
+    def rooms_for(self, watcher: object) -> set[str] | None:
+        """Those since it last asked. None means any."""
+        rooms = self._watchers.get(watcher)
+        self._watchers[watcher] = set()
+        return rooms
+
+
+def _may_end_a_wait(event: Event) -> bool:
+    if event.type in (p.Edited.TYPE, p.Reacted.TYPE):
+        return event.author.kind == "human"
+    return event.type in (p.Posted.TYPE, p.MemberLeft.TYPE)
+
+
 class Feed(Signal):
     def __init__(self) -> None:
         super().__init__()
+        self.spoken = Signal()
+        """Fires only for what can end an agent's waiting read. With 500 of them, each ack must not wake the rest."""
         self.standing = 0
         """Counts changes to what is outside the log: presence, marks and tokens."""
         self._recent: deque[str] = deque()
@@ -91,6 +124,8 @@ class Feed(Signal):
             self._characters -= len(self._recent.popleft())
         self._head = head
         self.fire()
+        if not follows_on or any(_may_end_a_wait(stored.event) for stored in news):
+            self.spoken.fire()
 
     def standing_changed(self) -> None:
         self.standing += 1

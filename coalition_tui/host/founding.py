@@ -2,7 +2,7 @@
 
 import secrets
 
-from coalition_tui.host import tokens
+from coalition_tui.host import tokens, upkeep
 from coalition_tui.host.batch import Batch
 from coalition_tui.host.caller import Caller
 from coalition_tui.host.execute import execute
@@ -28,7 +28,7 @@ async def found_host(host: Host, kept_token: str | None) -> str:
             owner = Identity(id=record.owner, kind="human", name=record.owner)
             batch.put("host", record)
             batch.put(owner.id, owner)
-            batch.append(LOBBY, founding(owner.author, CreateRoom(id=LOBBY)))
+            _found_room(host, batch, owner, CreateRoom(id=LOBBY))
             execute(batch, Caller(owner.id, "human"), LOBBY, ChangeRoom(settings=SettingsChange(vault=True)))
         return tokens.issue(batch, tokens.find_identity(batch.records, record.owner))
 
@@ -38,11 +38,17 @@ async def found_host(host: Host, kept_token: str | None) -> str:
 async def create_room(host: Host, caller: Caller, command: CreateRoom) -> Room:
     if caller.kind != "human":
         raise CoalitionError("forbidden", "Only a person can create a room.")
+    host.quotas.check_storage(caller.id)
+    return await host.write(
+        caller, lambda batch: _found_room(host, batch, tokens.find_identity(batch.records, caller.id), command)
+    )
 
-    def work(batch: Batch) -> Room:
-        if command.id in batch.rooms:
-            raise CoalitionError("room_exists", f"The room id {command.id!r} is taken. Choose another.")
-        batch.append(command.id, founding(tokens.find_identity(batch.records, caller.id).author, command))
-        return batch.rooms[command.id]
 
-    return await host.write(caller, work)
+def _found_room(host: Host, batch: Batch, founder: Identity, command: CreateRoom) -> Room:
+    if upkeep.is_taken(batch, command.id):
+        raise CoalitionError("room_exists", f"The room id {command.id!r} is taken. Choose another.")
+    host.quotas.count_room(batch, founder.id, command.id)
+    batch.remove_under(command.id)  # A purged room of that id may have had a late write.
+    batch.list_room(batch.features.fold.new_room(command.id))
+    batch.append(command.id, founding(founder.author, command))
+    return batch.rooms[command.id]

@@ -1,5 +1,6 @@
 """The host: what every door, and every agent that it runs, goes through."""
 
+import asyncio
 import secrets
 import time
 from collections import defaultdict
@@ -13,10 +14,13 @@ from coalition_tui.host.caller import Caller
 from coalition_tui.host.commit_queue import CommitQueue
 from coalition_tui.host.execute import Outcome, execute, membership
 from coalition_tui.host.feature import Features, HostFeature
-from coalition_tui.host.feed import Feed, Signal
+from coalition_tui.host.feed import Changed, Feed, Signal
+from coalition_tui.host.memory import Advance, Memory, Rooms, Update
 from coalition_tui.host.presence import Presence
+from coalition_tui.host.quotas import Quotas
 from coalition_tui.host.rate import RateLimit
-from coalition_tui.host.records import HostRecord, Marks, Present, Record, Records, Token
+from coalition_tui.host.records import HostRecord, Identity, Marks, Present, Record, Records, Token
+from coalition_tui.host.scrubber import Scrubber
 from coalition_tui.host.waits import Waits
 from coalition_tui.host.witness import Witness
 from coalition_tui.host.work.circles import Circles
@@ -25,12 +29,13 @@ from coalition_tui.local.settings import HostSettings
 from coalition_tui.protocol import limits
 from coalition_tui.protocol import payloads as p
 from coalition_tui.protocol.activity import Activity
-from coalition_tui.protocol.commands import Command
+from coalition_tui.protocol.commands import ChangeMember, ChangeRoom, Command, DeleteMessage, RemoveMember
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.views import Member, Room
 from coalition_tui.store.database import Database
 
 T = TypeVar("T")
+_MARK_SECONDS = 1
 _OF_STANDING = (p.RoomChanged.TYPE, p.MemberJoined.TYPE, p.MemberChanged.TYPE, p.MemberLeft.TYPE)
 
 
@@ -46,9 +51,13 @@ class Host:
         self.kind = kind
         self.process = secrets.token_hex(4)
         self.feeds: defaultdict[str, Feed] = defaultdict(Feed)
-        self.changed = Signal()
-        """Fires on every commit, whatever it touched."""
-        self.commits = CommitQueue(database, self._committed)
+        self.changed = Changed()
+        self._memory = Memory(database, self._updated)
+        self.commits = CommitQueue(database, self._memory, self._committed)
+        self.scrubber = Scrubber(self.commits)
+        self.quotas = Quotas(self.commits, settings)
+        self.importing: set[str] = set()
+        """The uploads that this process is making into rooms."""
         self.presence = Presence(self.commits, self.process, lambda room: self.feeds[room].standing_changed())
         self.witness = Witness(self.commits, self.process, on_activity)
         self.waits = Waits()
@@ -61,14 +70,14 @@ class Host:
 
     def install(self, features: Sequence[HostFeature]) -> None:
         """Call this before anything is awaited: rooms are folded with their features from the first read on."""
-        self.commits.features = Features(features)
+        self._memory.features = Features(features)
 
     @property
     def features(self) -> Features:
         return self.commits.features
 
     @property
-    def rooms(self) -> dict[str, Room]:
+    def rooms(self) -> Rooms:
         return self.commits.rooms
 
     @property
@@ -95,8 +104,14 @@ class Host:
     def membership(self, caller: Caller, room_id: str) -> tuple[Room, Member]:
         return membership(self.rooms, caller, room_id)
 
+    def rooms_of(self, caller: Caller) -> list[Room]:
+        rooms = self._memory.rooms_of(caller.id)
+        return [room for room in rooms if room.id == caller.only_room] if caller.only_room else rooms
+
     async def run(self, caller: Caller, room_id: str, command: Command) -> Outcome:
         """Decide the command and return once its events are on disk."""
+        if not _is_within_any_quota(command):
+            self.quotas.check_storage(caller.id)
         outcome = await self.write(caller, lambda batch: execute(batch, caller, room_id, command))
         caller.produced += [event.seq for event in outcome.events]
         return outcome
@@ -110,7 +125,7 @@ class Host:
             await self.commits.write(refusal.record)
             raise
         if erased:
-            await self.commits.scrub()
+            await self.scrubber.scrub()
         return value
 
     def delivered(self, room: Room) -> dict[str, int]:
@@ -126,10 +141,12 @@ class Host:
             if new := moved(batch.records):
                 batch.put(f"{room_id}/{member}", new)
 
-        # Reads go on when the disk is full. A mark that stays behind repeats a message, and never skips one.
+        # Reads go on when the disk is full, or another process is stuck in the room.
+        # A mark that stays behind repeats a message, and never skips one.
         if moved(self.records):
-            with suppress(CoalitionError):
-                await self.commits.write(store)
+            with suppress(CoalitionError, TimeoutError):
+                async with asyncio.timeout(_MARK_SECONDS if self.commits.database.shared else None):
+                    await self.commits.write(store)
 
     def signal_for(self, shape: type[Record], key: str) -> Signal:
         """Fires when that record changes, and whenever a caller's standing or a hold on them may have."""
@@ -142,28 +159,46 @@ class Host:
     def _wake_everyone(self) -> None:
         for feed in self.feeds.values():
             feed.standing_changed()
+            feed.spoken.fire()
         for signal in self._record_signals.values():
             signal.fire()
         self.changed.fire()
 
     def _committed(self, batch: Batch) -> None:
-        for room_id, news in batch.news.items():
-            self.feeds[room_id].publish(news, batch.rooms[room_id].seq)
+        self.quotas.note(batch)
         for activity in batch.calls:
             self.witness.tell_listener(activity)
-        changes = batch.records.changes()
-        for kind, key, _ in changes:
+
+    def _updated(self, update: Update) -> None:
+        for room_id, advance in update.rooms.items():
+            self._tell_of(room_id, advance)
+        for kind, key, _ in update.records:
             if signal := self._record_signals.get((kind, key)):
                 signal.fire()
             if kind in (Marks.KIND, WorkRecord.KIND):
                 self.feeds[key.partition("/")[0]].standing_changed()
-        if any(stored.event.type in _OF_STANDING for news in batch.news.values() for stored in news):
-            for signal in self._record_signals.values():
-                signal.fire()
-        if any(kind in (Token.KIND, Present.KIND) for kind, _, _ in changes):
+        kinds = {kind for kind, _, _ in update.records}
+        if Present.KIND in kinds:
+            for feed in self.feeds.values():
+                feed.standing_changed()
+        if any(kind == Token.KIND and value is None for kind, _, value in update.records):
             self._wake_everyone()
-        elif changes or batch.news:
-            self.changed.fire()
+        with_new_records = (key.partition("/")[0] for _, key, _ in update.records if "/" in key)
+        self.changed.fire(None if Identity.KIND in kinds else {*update.rooms, *with_new_records})
+
+    def _tell_of(self, room_id: str, advance: Advance) -> None:
+        self.feeds[room_id].publish(advance.news, advance.head.seq)
+        if not advance.news or any(stored.event.type in _OF_STANDING for stored in advance.news):
+            for (_, key), signal in self._record_signals.items():
+                if key.partition("/")[0] == room_id:
+                    signal.fire()
+
+
+def _is_within_any_quota(command: Command) -> bool:
+    """Someone who has no room left can still tidy up, and stop their agents."""
+    if isinstance(command, ChangeRoom):
+        return command.name is None and command.topic is None
+    return isinstance(command, DeleteMessage | RemoveMember | ChangeMember)
 
 
 def _noting_erasure(batch: Batch, work: Callable[[Batch], T]) -> tuple[T, bool]:

@@ -1,12 +1,20 @@
-"""Importing an exported room. It arrives in pieces, and becomes a room in one transaction or not at all."""
+"""Importing an exported room. It arrives in pieces, and is copied in short steps while nobody can see it.
+
+The last step makes it a room. Until then any failure, or a crash, has it erased again.
+"""
 
 import secrets
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
 from itertools import count
 
+from coalition_tui.host import upkeep
 from coalition_tui.host.batch import Batch
 from coalition_tui.host.caller import Caller
 from coalition_tui.host.host import Host
 from coalition_tui.host.orphans import end_of_lost_call
+from coalition_tui.host.records import Unlisted
 from coalition_tui.host.tokens import find_identity
 from coalition_tui.host.witness import tool_event
 from coalition_tui.protocol import limits
@@ -18,63 +26,133 @@ from coalition_tui.protocol.views import Room
 from coalition_tui.room.replay import Replay
 from coalition_tui.room.settings import owner_joins
 from coalition_tui.store import queries
+from coalition_tui.store.database import Database
 
 # Pieces wait among the events, under a name that no room can have.
 _STAGED = "import:"
+_EVENTS_AT_ONCE = 100
+_CHARACTERS_AT_ONCE = 100_000
 
 
 async def begin(host: Host, caller: Caller) -> str:
     """Start an import. The host takes one at a time, so this drops any that was left unfinished."""
     host.require_owner(caller, "import a room")
-    await host.commits.write(_drop_staged)
+    while await host.commits.write(_drop_some_staged):
+        pass
     return secrets.token_hex(8)
 
 
-def _drop_staged(batch: Batch) -> None:
-    batch.database.run("DELETE FROM events WHERE room LIKE ? AND room >= ?", f"{_STAGED}%", _STAGED)
+def _drop_some_staged(batch: Batch) -> bool:
+    batch.lock(_STAGED)
+    sql = "SELECT room, seq FROM events WHERE room >= ? AND room < ? AND room LIKE ? ORDER BY room, seq LIMIT 1"
+    for staged, seq in batch.database.run(sql, _STAGED, f"{_STAGED}g", f"{_STAGED}%"):
+        _drop_staged(batch, staged, seq + _EVENTS_AT_ONCE)
+        return True
+    return False
+
+
+def _drop_staged(batch: Batch, staged: str, through: int) -> None:
+    batch.database.run("DELETE FROM events WHERE room = ? AND seq <= ?", staged, through)
 
 
 async def stage(host: Host, caller: Caller, upload: str, events: list[Event]) -> None:
     host.require_owner(caller, "import a room")
     by_seq = {event.seq: event for event in events if 0 < event.seq <= limits.SEQ_MAX}
-    rows = [(_STAGED + upload, seq, "staged", None, event.model_dump_json()) for seq, event in by_seq.items()]
-    await host.commits.write(lambda batch: batch.database.put("events", rows))
+    for piece in _in_steps(list(by_seq.values())):
+        await host.commits.write(partial(_stage, _STAGED + upload, piece))
+
+
+def _stage(staged: str, events: list[Event], batch: Batch) -> None:
+    batch.database.put("events", [(staged, one.seq, "staged", None, one.model_dump_json(), None) for one in events])
+
+
+def _in_steps(events: list[Event]) -> Iterator[list[Event]]:
+    step: list[Event] = []
+    characters = 0
+    for event in events:
+        step.append(event)
+        characters += len(str(event.data.get("text")))
+        if len(step) == _EVENTS_AT_ONCE or characters >= _CHARACTERS_AT_ONCE:
+            yield step
+            step = []
+            characters = 0
+    if step:
+        yield step
 
 
 async def finish(host: Host, caller: Caller, upload: str, total: int, asked_id: str | None) -> Room:
     host.require_owner(caller, "import a room")
+    if upload in host.importing:
+        raise CoalitionError("conflict", "That import is being finished already.")
+    host.importing.add(upload)
+    copy = _Copy(host, _STAGED + upload, asked_id)
+    try:
+        await copy.run(total)
+        return await host.commits.write(partial(copy.list_room, caller))
+    except CoalitionError:
+        with suppress(CoalitionError):
+            await upkeep.erase(host, copy.room.id)
+        raise
+    finally:
+        host.importing.remove(upload)
 
-    def work(batch: Batch) -> Room:
-        room_id = _copy(batch, _STAGED + upload, total, asked_id)
-        ends = [tool_event(end_of_lost_call(call)) for call in batch.rooms[room_id].running]
-        owner = find_identity(batch.records, caller.id).author
-        batch.append(room_id, [*ends, Draft(SYSTEM, p.RoomImported()), owner_joins(owner)])
-        _drop_staged(batch)
-        return batch.rooms[room_id]
 
-    return await host.commits.write(work)
+class _Copy:
+    def __init__(self, host: Host, staged: str, asked_id: str | None) -> None:
+        self.room = host.features.fold.new_room("")
+        self._host = host
+        self._staged = staged
+        self._asked_id = asked_id
+        self._replay = Replay(host.features.fold)
+        self._bytes = 0
 
+    async def run(self, total: int) -> None:
+        commits = self._host.commits
+        while events := await commits.read(self._next_events, total):
+            for step in _in_steps(events):
+                self.room, size = await commits.write(partial(self._append, step))
+                self._bytes += size
+        if self.room.seq != total:
+            raise CoalitionError("bad_file", f"Only {self.room.seq} of {total} events arrived. Import it again.")
 
-def _copy(batch: Batch, staged: str, total: int, asked_id: str | None) -> str:
-    replay = Replay(batch.features.fold)
-    room_id = ""
-    for after in range(0, total, limits.PAGE_MAX):
-        bodies = queries.events(batch.database, staged, after, min(limits.PAGE_MAX, total - after))
-        if not bodies:
-            break
-        for body in bodies:
-            event = replay.next(body)
-            if event.seq == 1:
-                created = p.RoomCreated.model_validate(event.data)
-                ids = (numbered(asked_id or created.id, number) for number in count(1))
-                room_id = next(free for free in ids if free not in batch.rooms)
-                event = event.but(data=event.data | created.but(id=room_id).data())
-            batch.writes += 1
-            batch.log(room_id).append(event)
-        log = batch.log(room_id)
+    def _next_events(self, database: Database, total: int) -> list[Event]:
+        after = self._replay.room.seq
+        bodies = queries.events(database, self._staged, after, min(_EVENTS_AT_ONCE, total - after))
+        return [self._replay.next(body) for body in bodies]
+
+    def _append(self, events: list[Event], batch: Batch) -> tuple[Room, int]:
+        room = self.room
+        if room.seq:
+            self._check_still_ours(batch)
+        else:
+            created = p.RoomCreated.model_validate(events[0].data)
+            room = room.but(id=self._take_id(batch, self._asked_id or created.id))
+            events = [events[0].but(data=events[0].data | created.but(id=room.id).data()), *events[1:]]
+        log = batch.unlisted_log(room)
+        for event in events:
+            log.append(event)
         log.flush()
-        log.appended.clear()  # Nobody follows this room yet, and a long log would not fit in memory.
-        batch.rooms[room_id] = log.room
-    if replay.room.seq != total:
-        raise CoalitionError("bad_file", f"Only {replay.room.seq} of {total} events arrived. Import it again.")
-    return room_id
+        _drop_staged(batch, self._staged, log.room.seq)
+        return log.room, log.sizes.total()
+
+    def _take_id(self, batch: Batch, wanted: str) -> str:
+        ids = (numbered(wanted, number) for number in count(1))
+        room_id = next(free for free in ids if not upkeep.is_taken(batch, free))
+        batch.remove_under(room_id)
+        batch.put(f"{room_id}/", Unlisted(importer=self._host.process))
+        return room_id
+
+    def _check_still_ours(self, batch: Batch) -> None:
+        if batch.records.get(Unlisted, f"{self.room.id}/") != Unlisted(importer=self._host.process):
+            raise CoalitionError("conflict", "The import was cut off, and nothing was imported. Import it again.")
+
+    def list_room(self, caller: Caller, batch: Batch) -> Room:
+        self._check_still_ours(batch)
+        owner = find_identity(batch.records, caller.id).author
+        self._host.quotas.count_room(batch, caller.id, self.room.id)
+        batch.remove(Unlisted, f"{self.room.id}/")
+        batch.list_room(self.room)
+        batch.other_sizes[self.room.id, caller.id] += self._bytes
+        ends = [tool_event(end_of_lost_call(call)) for call in self.room.running]
+        batch.append(self.room.id, [*ends, Draft(SYSTEM, p.RoomImported()), owner_joins(owner)])
+        return batch.rooms[self.room.id]

@@ -63,7 +63,8 @@ class Orphans:
 
 
 def _close(batch: Batch, lost: set[str], dead: set[str]) -> None:
-    for room in list(batch.rooms.values()):
+    with_lost_calls = [room.id for room in batch.rooms.values() if any(call.call in lost for call in room.running)]
+    for room in filter(None, map(batch.rooms.get, with_lost_calls)):
         batch.append(room.id, [tool_event(end_of_lost_call(call)) for call in room.running if call.call in lost])
     for process in dead & batch.records.all(Present).keys():
         batch.remove(Present, process)

@@ -1,5 +1,6 @@
 """Who is connected right now: an open stream or a waiting read."""
 
+import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,6 +9,8 @@ from coalition_tui.host.commit_queue import CommitQueue
 from coalition_tui.host.records import Identity, Present
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
+
+_SHARE_SECONDS = 0.3
 
 
 class Presence:
@@ -18,6 +21,7 @@ class Presence:
         self._by_member: Counter[tuple[str, bool]] = Counter()
         self._by_room: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self._shared: Present | None = None
+        self._sharing: asyncio.TimerHandle | None = None
 
     def connected(self, room: str) -> list[str]:
         elsewhere = self._commits.records.all(Present)
@@ -52,7 +56,12 @@ class Presence:
         last_departure = step < 0 and member not in present
         if first_arrival or last_departure:
             self._on_change(room)
-            self.share_if_stale()
+            self._share_soon()
+
+    def _share_soon(self) -> None:
+        """An idle agent leaves when its wait ends, and is back in a moment. That is not worth two commits."""
+        if self._commits.database.shared and not self._sharing:
+            self._sharing = asyncio.get_running_loop().call_later(_SHARE_SECONDS, self.share_if_stale)
 
     def anyone(self) -> bool:
         """Whether anyone is connected but the host's own agents."""
@@ -61,6 +70,7 @@ class Presence:
 
     def share_if_stale(self) -> None:
         """Tell the other processes on a shared database who is connected through this one."""
+        self._sharing = None
         if self._commits.database.shared:
             mine = Present(rooms={room: sorted(present) for room, present in self._by_room.items() if present})
             if mine != self._shared or mine != self._commits.records.get(Present, self._process):

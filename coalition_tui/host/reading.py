@@ -107,12 +107,12 @@ class Page:
 
 async def _fill(host: Host, room: Room, page: Page) -> None:
     while page.position < room.last_said and not page.more:
-        said = await host.commits.read(queries.said, room.id, page.position, room.seq, limits.PAGE + 1)
-        for event, message in said:
+        said = await host.commits.read(queries.said, room.id, page.reader, page.position, room.seq, limits.PAGE + 1)
+        for event, message in said.events:
             if not page.more:
                 page.take(event, message)
-        if not said:
-            break
+        if not page.more:
+            page.position = said.through
     if not page.more:
         page.position = room.seq
 
@@ -147,14 +147,14 @@ async def read(
 
 
 async def _wait(host: Host, caller: Caller, room_id: str, page: Page, deadline: float) -> None:
-    feed = host.feeds[room_id]
+    spoken = host.feeds[room_id].spoken
     while not host.closing:
-        seen = feed.count
+        seen = spoken.count
         host.check_standing(caller)
         await _fill(host, host.membership(caller, room_id)[0], page)
         if page.urgent or page.more or time.monotonic() >= deadline:
             return
-        await feed.after(seen, deadline - time.monotonic())
+        await spoken.after(seen, deadline - time.monotonic())
 
 
 class UnreadSteering:

@@ -75,6 +75,22 @@ class Marks(Record):
     """The seq at which an A2A agent was given the instructions."""
 
 
+class Usage(Record):
+    """Under a person's id: what counts toward their quotas."""
+
+    KIND = "usage"
+    founded: list[str] = Field(default_factory=list)
+    stored: dict[str, int] = Field(default_factory=dict)
+    """By room, the bytes of their own and their agents' events."""
+
+
+class Unlisted(Record):
+    """Under `room/`: it has rows, but is no room. Unless a live process is importing it, they are to be erased."""
+
+    KIND = "unlisted"
+    importer: str | None = None
+
+
 class Present(Record):
     """Under a host process's id: who is connected through it, by room. Kept only on a shared database."""
 
@@ -83,8 +99,23 @@ class Present(Record):
 
 
 R = TypeVar("R", bound=Record)
-# JSON as it came from the database, until someone asks for it by type. None marks a removal.
-Value = Record | str | None
+
+
+class Unread:
+    """A record's JSON as it came from the database, until someone asks for it by type."""
+
+    def __init__(self, body: str) -> None:
+        self._body = body
+        self._record: Record | None = None
+
+    def as_a(self, shape: type[Record]) -> Record:
+        self._record = self._record or shape.model_validate_json(self._body)
+        return self._record
+
+
+Value = Record | Unread | None
+"""None marks a removal."""
+Change = tuple[str, str, Value]
 
 
 class Records:
@@ -95,20 +126,30 @@ class Records:
         self._kinds: defaultdict[str, dict[str, Value]] = defaultdict(dict)
 
     def get(self, shape: type[R], key: str) -> R | None:
+        return self.glance(shape, key)
+
+    def glance(self, shape: type[R], key: str) -> R | None:
+        """Inside a commit this takes no lock, so the answer may be a moment old."""
         of_kind = self._kinds.get(shape.KIND, {})
-        if key not in of_kind:
-            return self._base.get(shape, key) if self._base else None
-        value = of_kind[key]
-        if isinstance(value, str):
-            value = of_kind[key] = shape.model_validate_json(value)
+        if key not in of_kind and self._base:
+            return self._base.glance(shape, key)
+        value = of_kind.get(key)
+        if isinstance(value, Unread):
+            value = value.as_a(shape)
         return value if isinstance(value, shape) else None
 
+    def keys(self, kind: str) -> list[str]:
+        """It may name some that were removed."""
+        return [*(self._base.keys(kind) if self._base else ()), *self._kinds.get(kind, ())]
+
+    def kinds(self) -> frozenset[str]:
+        return frozenset([*(self._base.kinds() if self._base else ()), *self._kinds])
+
     def all(self, shape: type[R], prefix: str = "") -> dict[str, R]:
-        keys = [*(self._base._kinds.get(shape.KIND, ()) if self._base else ()), *self._kinds.get(shape.KIND, ())]
-        found = ((key, self.get(shape, key)) for key in keys if key.startswith(prefix))
+        found = ((key, self.glance(shape, key)) for key in self.keys(shape.KIND) if key.startswith(prefix))
         return {key: record for key, record in found if record is not None}
 
-    def changes(self) -> list[tuple[str, str, Value]]:
+    def changes(self) -> list[Change]:
         return [(kind, key, value) for kind, of_kind in self._kinds.items() for key, value in of_kind.items()]
 
     def set(self, kind: str, key: str, value: Value) -> None:
@@ -117,7 +158,7 @@ class Records:
         else:
             self._kinds[kind][key] = value
 
-    def update(self, changes: Iterable[tuple[str, str, Value]]) -> None:
+    def update(self, changes: Iterable[Change]) -> None:
         for change in changes:
             self.set(*change)
 

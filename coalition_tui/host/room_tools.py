@@ -5,7 +5,6 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from coalition_tui.host import reading, views
-from coalition_tui.host.execute import rooms_of
 from coalition_tui.host.reading import Json
 from coalition_tui.host.tools import Effect, InRoom, Tool, Visit
 from coalition_tui.protocol import clock, limits
@@ -19,7 +18,7 @@ from coalition_tui.room.addressing import mention_warning
 from coalition_tui.room.claims import find_claim
 from coalition_tui.room.instructions import instructions
 from coalition_tui.room.messages import reused_key_warning
-from coalition_tui.store import queries
+from coalition_tui.store.search import search
 
 
 def _lower(value: object) -> object:
@@ -63,7 +62,7 @@ class Search(InRoom):
 
 
 async def search_messages(visit: Visit, args: Search) -> Json:
-    page = await visit.host.commits.read(queries.search, visit.membership()[0].id, args.query, None, None, limits.PAGE)
+    page = await visit.host.commits.read(search, visit.membership()[0].id, args.query, None, None, limits.PAGE)
     hits = [reading.for_agent(message) for message in page.messages]
     sizes = [reading.size_of(hit) for hit in hits]
     first = next((at for at in range(len(hits)) if sum(sizes[at:]) <= limits.AGENT_PAGE_BYTES), len(hits) - 1)
@@ -122,7 +121,7 @@ async def claim(visit: Visit, args: Claim) -> Json:
 
 
 async def list_rooms(visit: Visit, _: Input) -> Json:
-    rooms = rooms_of(visit.host.rooms, visit.caller)
+    rooms = visit.host.rooms_of(visit.caller)
     return {"rooms": [room.model_dump(include={"id", "name", "archived"}) for room in rooms]}
 
 

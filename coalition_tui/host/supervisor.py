@@ -15,6 +15,7 @@ class Supervisor:
     def __init__(self, host: Host) -> None:
         self._host = host
         self._tasks: dict[tuple[str, str], asyncio.Task[None]] = {}
+        self._with_work: set[str] = set()
         self._locked: set[str] = set()
 
     async def run(self) -> None:
@@ -28,18 +29,26 @@ class Supervisor:
             await self._stop(set(self._tasks))
 
     async def _adjust(self) -> None:
-        due = {
-            (room.id, name): work
-            for room in self._host.rooms.values()
-            if not room.archived
-            for feature in self._host.features
-            for name, work in feature.work(room).items()
-        }
+        due = self._work_due()
         ours = await self._take_rooms({room for room, _ in due})
         await self._stop({key for key in self._tasks if key not in due or key[0] not in ours})
         for key, work in due.items():
             if key[0] in ours and key not in self._tasks:
                 self._tasks[key] = asyncio.create_task(_keep_at(work))
+
+    def _work_due(self) -> dict[tuple[str, str], Work]:
+        rooms = self._host.rooms
+        changed = self._host.changed.rooms_for(self)
+        looked_at = filter(None, map(rooms.get, rooms if changed is None else changed | self._with_work))
+        due = {
+            (room.id, name): work
+            for room in looked_at
+            if not room.archived
+            for feature in self._host.features
+            for name, work in feature.work(room).items()
+        }
+        self._with_work = {room for room, _ in due}
+        return due
 
     async def _take_rooms(self, rooms: set[str]) -> set[str]:
         database = self._host.commits.database

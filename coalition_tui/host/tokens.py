@@ -92,7 +92,7 @@ async def revoke(host: Host, caller: Caller, member: str) -> list[str]:
         if member == host_owner:
             raise CoalitionError("conflict", "The host's owner cannot be revoked. Rotate the token instead.")
         agents = [one for one in batch.records.all(Identity).values() if one.kind == "agent"]
-        revoked = [identity, *(agent for agent in agents if agent.owner == member)]
+        revoked = [identity, *(find_identity(batch.records, agent.id) for agent in agents if agent.owner == member)]
         for one in revoked:
             drop_tokens(batch, one.id)
             batch.put(one.id, one.but(revoked=True))

@@ -10,7 +10,6 @@ from pydantic import ValidationError
 
 from coalition_tui.host import capture
 from coalition_tui.host.caller import Caller
-from coalition_tui.host.execute import rooms_of
 from coalition_tui.host.host import Host
 from coalition_tui.host.reading import Json, UnreadSteering
 from coalition_tui.host.tools import Tool, Visit
@@ -112,7 +111,7 @@ class Toolbox:
         if not means_nothing(named):
             attempt.room_id = str(named)
             return
-        rooms = rooms_of(self._host.rooms, attempt.caller)
+        rooms = self._host.rooms_of(attempt.caller)
         # A room may really be called null.
         choices = [room for room in rooms if room.id == named] or [room for room in rooms if not room.archived] or rooms
         # A2A names the room with `contextId`, and without one means a new conversation.
@@ -151,7 +150,7 @@ class Toolbox:
     def _check_rate(self, attempt: _Attempt) -> None:
         if attempt.tool and attempt.tool.polled:
             attempt.quiet = "poll"
-        elif refusal := self._host.rate.refusal(attempt.caller):
+        elif refusal := self._host.rate.refusal(attempt.caller) or self._host.quotas.storage_refusal(attempt.caller.id):
             attempt.refusal = refusal
             attempt.quiet = "refusal"
 

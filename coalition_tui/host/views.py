@@ -7,6 +7,7 @@ from coalition_tui.protocol import clock
 from coalition_tui.protocol.views import Member, Message, MessagePage, Room, RoomView
 from coalition_tui.room.messages import delivered_to
 from coalition_tui.store import queries
+from coalition_tui.store.search import search
 
 
 def members(host: Host, room: Room) -> list[Member]:
@@ -41,5 +42,5 @@ async def message_page(
     if query is None:
         page = await host.commits.read(queries.messages, room.id, before, after, limit, author)
     else:
-        page = await host.commits.read(queries.search, room.id, query, before, after, limit)
+        page = await host.commits.read(search, room.id, query, before, after, limit)
     return page.but(messages=with_receipts(host, room, page.messages))

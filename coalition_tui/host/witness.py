@@ -4,7 +4,7 @@ import asyncio
 import itertools
 import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -15,6 +15,7 @@ from coalition_tui.host.commit_queue import CommitQueue
 from coalition_tui.protocol.activity import Activity
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.events import SYSTEM, Draft
+from coalition_tui.protocol.views import Room
 
 log = logging.getLogger(__name__)
 QUIET_SECONDS = 60
@@ -103,8 +104,8 @@ class Witness:
             log.exception("The on_activity callback raised")
 
     def _write_end(self, end: Activity) -> None:
-        def is_running(rooms: dict[str, Any]) -> bool:
-            return any(call.call == end.call for call in rooms[end.room].running)
+        def is_running(rooms: Mapping[str, Room]) -> bool:
+            return end.room in rooms and any(call.call == end.call for call in rooms[end.room].running)
 
         def append(batch: Batch) -> None:
             if is_running(batch.rooms):
@@ -160,7 +161,9 @@ class Witness:
                 shown = True
                 if not end_only:
                     self.on_activity(start, seen)
-            if shown:
+            if shown and room not in self._commits.rooms:  # It was purged meanwhile.
+                self.open.discard(seen.call)
+            elif shown:
                 status = "failed" if seen.failed else "done"
                 end = start.but(status=status, ms=ms, result=seen.result, tokens=seen.tokens, events=list(seen.events))
                 is_trouble = seen.failed and seen.result != "cancelled"

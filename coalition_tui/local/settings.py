@@ -63,6 +63,7 @@ class HostSettings(Input):
     model: str | None = Field(None, description="`provider:name`, or the model's name at `model_url`")
     model_url: str | None = Field(None, description="An OpenAI-compatible address, such as Ollama's")
     model_timeout: float = Field(120, gt=0, description="Seconds that one model call may take")
+    model_max_tokens: int = Field(4096, gt=0, description="Tokens that one answer of the model may have")
     private_budget: int = Field(50_000, ge=0, description="Tokens for one person's private words at a Table")
     search: Literal["searxng", "brave", "ddgs"] | None = Field(
         None, description="Web search: `searxng`, `brave` or `ddgs`; unset is off"
@@ -72,6 +73,10 @@ class HostSettings(Input):
     )
     search_timeout: float = Field(15, gt=0, description="Seconds that one search may take")
     rate_limit: float = Field(limits.WRITES_PER_SECOND, ge=0, description="Writes a second for each member; 0 is off")
+    room_quota: int = Field(500, ge=0, description="Rooms that each person but the host's owner may make; 0 is off")
+    storage_quota_mib: float = Field(
+        4096, ge=0, description="MiB that each of those people, with their agents, may store; 0 is off"
+    )
     vault: str | None = Field(None, description="The vault's folder; unset, `vault/` in the home")
     database: str | None = Field(None, description="A `postgresql://` address or a SQLite file")
     idle_minutes: float = Field(30, gt=0, description="A local host exits after this long unused")

@@ -168,6 +168,22 @@ class RoomList(Shape):
     rooms: list[RoomSummary]
 
 
+class HeldRoom(Shape):
+    """A room as the host's owner sees it from outside."""
+
+    id: str
+    name: str
+    archived: bool
+    founder: str | None
+    members: int
+    events: int
+    bytes: Annotated[int, Field(description="What it adds to its members' storage quotas")]
+
+
+class HeldRooms(Shape):
+    rooms: list[HeldRoom]
+
+
 class Admission(Shape):
     member: Member
     token: Annotated[str | None, Field(description="Only when the id is new")] = None

@@ -43,6 +43,11 @@ def index_terms(text: str) -> list[str]:
     return list(dict.fromkeys(terms))
 
 
+def has_word_beginning(text: str, beginning: str) -> bool:
+    could_have = beginning in (text.lower() if text.isascii() else simplified(text))
+    return could_have and any(term.startswith(beginning) for term in index_terms(text))
+
+
 def query_terms(query: str) -> list[Term]:
     """The terms that a hit must all have. Punctuation is dropped; `word*` asks for a beginning."""
     terms: list[Term] = []

@@ -11,6 +11,7 @@ from typing import Literal
 
 from filelock import Timeout
 
+from coalition_tui.host import upkeep
 from coalition_tui.host.feature import HostFeature
 from coalition_tui.host.founding import found_host
 from coalition_tui.host.host import Host
@@ -58,6 +59,7 @@ async def start_host(
         host = Host(database, settings, kind, on_activity)
         host.install(features(host, home))
         stack.push_async_callback(host.commits.close)
+        stack.callback(host.quotas.save_all)
         for feature in host.features:
             if feature.close:
                 stack.push_async_callback(feature.close)
@@ -86,7 +88,8 @@ async def start_host(
         app = await stack.enter_async_context(doors(services, listen.host_names))
         await stack.enter_async_context(answering(app, listener, listen))
         stack.callback(host.begin_closing)
-        for work in (_keep_house(host, orphans, services.runners), Supervisor(host).run()):
+        chores = [_keep_house(host, orphans, services.runners), _erase_what_is_due(host), host.quotas.keep_measuring()]
+        for work in (*chores, Supervisor(host).run()):
             stack.push_async_callback(_cancel, asyncio.create_task(work))
         keep_owner_token(token)
         stack.callback(home.host_file.unlink, missing_ok=True)
@@ -129,8 +132,15 @@ async def _keep_house(host: Host, orphans: Orphans, runners: RunnerLines) -> Non
         with suppress(CoalitionError):
             await orphans.sweep()
             await runners.sweep()
-            await host.commits.scrub()
             host.presence.share_if_stale()
+        await asyncio.sleep(1)
+
+
+async def _erase_what_is_due(host: Host) -> None:
+    while True:
+        with suppress(CoalitionError):
+            await upkeep.erase_leftovers(host)
+            await host.scrubber.scrub()
         await asyncio.sleep(1)
 
 

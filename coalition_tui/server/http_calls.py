@@ -7,7 +7,6 @@ from fastapi import Header, Request, Response
 
 from coalition_tui.host import capture
 from coalition_tui.host.caller import Caller
-from coalition_tui.host.execute import rooms_of
 from coalition_tui.host.host import Host
 from coalition_tui.host.work import intake
 from coalition_tui.protocol import limits
@@ -50,7 +49,7 @@ async def take_traces(
 
 
 def _only_room(host: Host, caller: Caller) -> str:
-    rooms = [room.id for room in rooms_of(host.rooms, caller) if not room.archived]
+    rooms = [room.id for room in host.rooms_of(caller) if not room.archived]
     if len(rooms) != 1:
         known = ", ".join(rooms[:8]) or "none"
         raise CoalitionError(

@@ -7,14 +7,14 @@ from fastapi.responses import JSONResponse, PlainTextResponse, Response
 from pydantic import Field
 
 from coalition_tui import __version__
-from coalition_tui.host import admission, capture, imports, tokens
+from coalition_tui.host import admission, capture, imports, tokens, upkeep
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.activity import Capture
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.events import Event
 from coalition_tui.protocol.ids import Id, parse_id
 from coalition_tui.protocol.shape import Input
-from coalition_tui.protocol.views import HostInfo, Joined, RoomView
+from coalition_tui.protocol.views import HeldRooms, HostInfo, Joined, RoomView
 from coalition_tui.server.guard import error_response
 from coalition_tui.server.hang_up import call_tool
 from coalition_tui.server.http_rooms import view
@@ -50,6 +50,31 @@ async def read_host(request: Request) -> HostInfo:
         you=tokens.find_identity(host.records, caller.id).author,
         owner=host.record.owner,
     )
+
+
+@routes.get("/v1/host/rooms")
+async def list_all_rooms(request: Request) -> HeldRooms:
+    """For the host's owner: every room, also those that they are not in."""
+    services, caller = behind(request)
+    return HeldRooms(rooms=await upkeep.all_rooms(services.host, caller))
+
+
+class Archiving(Input):
+    archived: bool
+
+
+@routes.patch("/v1/host/rooms/{room}", status_code=204)
+async def archive_any_room(request: Request, room: str, body: Archiving) -> None:
+    """For the host's owner: archive or reopen any room."""
+    services, caller = behind(request)
+    await upkeep.archive(services.host, caller, parse_id(room), archived=body.archived)
+
+
+@routes.delete("/v1/host/rooms/{room}", status_code=204)
+async def purge_room(request: Request, room: str) -> None:
+    """For the host's owner: erase a room and all that is in it, for good."""
+    services, caller = behind(request)
+    await upkeep.purge(services.host, caller, parse_id(room))
 
 
 @routes.post("/v1/tools/{tool}", response_model=dict[str, Any])

@@ -33,7 +33,8 @@ async def read_team(request: Request) -> Team:
     """Your agents that report their work, in all your rooms."""
     services, caller = behind(request)
     controls.require_person(caller)
-    return Team(agents=controls.team_of(services.host, caller), traced=controls.traced_agents(services.host, caller))
+    team = controls.team_of(services.host, caller, services.host.rooms_of(caller))
+    return Team(agents=team, traced=controls.traced_agents(services.host, caller))
 
 
 @routes.get("/requests")

@@ -4,7 +4,6 @@ from fastapi import Request
 
 from coalition_tui.host import admission, founding, views
 from coalition_tui.host.attention import Attention
-from coalition_tui.host.execute import rooms_of
 from coalition_tui.host.unseen import note_reading
 from coalition_tui.protocol import commands as c
 from coalition_tui.protocol import payloads as p
@@ -30,7 +29,7 @@ def _member(request: Request, room: Room, member_id: str) -> Member:
 async def list_rooms(request: Request) -> RoomList:
     services, caller = behind(request)
     attention = Attention(services.host, caller.id)
-    return RoomList(rooms=[await attention.summary(room) for room in rooms_of(services.host.rooms, caller)])
+    return RoomList(rooms=[await attention.summary(room) for room in services.host.rooms_of(caller)])
 
 
 @routes.post("")

@@ -1,16 +1,16 @@
 """Appending to the log. Rows gather in memory and are written in a few statements."""
 
 import hashlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from coalition_tui.protocol import payloads as p
-from coalition_tui.protocol.activity import Call
+from coalition_tui.protocol.activity import CALL_EVENTS, Call
 from coalition_tui.protocol.events import Event
 from coalition_tui.protocol.views import Message, Room
 from coalition_tui.protocol.words import index_terms
 from coalition_tui.room import fold
-from coalition_tui.store import queries, schema, snapshots
+from coalition_tui.store import calls, queries, schema, snapshots
 from coalition_tui.store.database import Database, Row
 
 SNAPSHOT_EVERY = 250
@@ -26,9 +26,14 @@ class Stored(NamedTuple):
 class LogWriter:
     """One room's part of a transaction. It is also the `Past` that rules ask, unwritten rows included."""
 
-    def __init__(self, database: Database, room_fold: fold.Fold, room: Room, version: int) -> None:
+    def __init__(
+        self, database: Database, room_fold: fold.Fold, room: Room, version: int, *, is_listed: bool = True
+    ) -> None:
         self.room = room
         self.appended: list[Stored] = []
+        self.sizes: Counter[str] = Counter()
+        """By member, how much the log has grown or shrunk."""
+        self._is_listed = is_listed
         self._database = database
         self._fold = room_fold
         self._version = version
@@ -62,7 +67,11 @@ class LogWriter:
             self._note_message(event, about)
         elif call := fold.ended_call(self.room, event):
             self._note_call(call)
-        self._rows["events"].append((self.room.id, event.seq, event.type, about, stored.json))
+        is_agents_reaction = event.type == p.Reacted.TYPE and event.author.kind == "agent"
+        reactor = event.author.id if is_agents_reaction else None
+        self._rows["events"].append((self.room.id, event.seq, event.type, about, stored.json, reactor))
+        cause = event.data["seat"] if event.type in CALL_EVENTS else event.author.id
+        self.sizes[cause] += len(stored.json.encode())
         self.room = self._fold.apply(self.room, event)
         self.appended.append(stored)
 
@@ -87,6 +96,7 @@ class LogWriter:
         run = self._database.run
         room = self.room.id
         seq = message.seq
+        self._database.unindex(room, {seq: index_terms(message.text)})
         for member in message.mentions:
             run("DELETE FROM mentions WHERE room = ? AND member = ? AND seq = ?", room, member, seq)
         if not erase:
@@ -95,7 +105,9 @@ class LogWriter:
         edits = run(f"SELECT body FROM events WHERE room = ? AND about = ? AND {schema.IS_EDIT}", room, seq)
         for (body,) in posted + edits:
             event = fold.erased(Event.model_validate_json(body))
-            run("UPDATE events SET body = ? WHERE room = ? AND seq = ?", event.model_dump_json(), room, event.seq)
+            erased = event.model_dump_json()
+            run("UPDATE events SET body = ? WHERE room = ? AND seq = ?", erased, room, event.seq)
+            self.sizes[event.author.id] -= len(body.encode()) - len(erased.encode())
 
     def _note_call(self, call: Call) -> None:
         ms = None if call.wait else call.ms
@@ -108,16 +120,20 @@ class LogWriter:
         room = self.room
         if room.seq == self._written:
             return
-        if self._written == 0:
+        if self._written == 0 and not database.run("SELECT 1 FROM rooms WHERE id = ?", room.id):
             (number,) = database.run("SELECT coalesce(max(number), 0) + 1 FROM rooms")[0]
-            database.put("rooms", [(room.id, number, room.seq, self._version)], replace=False)
-        else:
-            database.run("UPDATE rooms SET seq = ?, version = ? WHERE id = ?", room.seq, self._version, room.id)
+            database.put("rooms", [(room.id, number, 0, self._version, 0)], replace=False)
+        if self._is_listed:
+            database.send("UPDATE rooms SET seq = ?, version = ? WHERE id = ?", room.seq, self._version, room.id)
         # The primary key refuses a seq that exists, should a second writer ever get past the lock.
         database.put("events", self._rows.pop("events"), replace=False)
-        database.put("messages", [self._message_row(message) for message in self._messages.values()])
+        database.put("messages", [self._message_row(self._messages[seq]) for seq in self._terms])
+        for only_reacted_to in self._messages.keys() - self._terms.keys():
+            body = queries.without_text(self._messages[only_reacted_to])
+            database.send("UPDATE messages SET body = ? WHERE room = ? AND seq = ?", body, room.id, only_reacted_to)
         for table, rows in self._rows.items():
             database.put(table, rows)
+        calls.count(database, self._rows.get("calls", ()))
         if self._terms:
             database.index(room.id, self._terms)
         if room.seq // SNAPSHOT_EVERY > self._written // SNAPSHOT_EVERY:
@@ -128,8 +144,8 @@ class LogWriter:
 
     def _message_row(self, message: Message) -> Row:
         key = _key_digest(message.author.id, message.key) if message.key else None
-        body = message.model_dump_json(exclude_defaults=True)
-        return (self.room.id, message.seq, message.author.id, int(message.is_steering), key, body)
+        body = queries.without_text(message)
+        return (self.room.id, message.seq, message.author.id, int(message.is_steering), key, body, message.worded)
 
 
 def _key_digest(author: str, key: str) -> str:

@@ -1,22 +1,74 @@
-"""Bringing a database of an earlier format up to date. The caller holds the transaction, and sets the number."""
+"""Making the tables, or bringing those of an earlier format up to date. The caller holds the transaction."""
 
 import json
 
 from coalition_tui.protocol import clock, limits
 from coalition_tui.protocol.masking import storable
+from coalition_tui.protocol.views import Message
 from coalition_tui.protocol.work import Whole, WorkEntry
-from coalition_tui.store import schema, work
+from coalition_tui.store import calls, move, queries, schema, work
 from coalition_tui.store.database import Database
 
-TABLES_OF_EVERY_FORMAT = schema.TABLES.keys() - {"work"}
+_NEW_IN_FORMAT_2 = ("work", "call_counts")
+TABLES_OF_EVERY_FORMAT = schema.TABLES.keys() - _NEW_IN_FORMAT_2
 
 
-def migrate(database: Database, found: int) -> None:
-    if found < 2:
-        database.run("ALTER TABLE calls ADD COLUMN routine INTEGER DEFAULT 0")
-        for statement in ("DROP INDEX call_times", schema.CALL_TIMES, schema.creation("work"), *schema.WORK_INDEXES):
-            database.run(statement)
+def bring_up_to_date(database: Database, found: int) -> None:
+    """`found` is 0 for an empty database."""
+    if found:
+        _reshape_format_1(database)
+    for table in _NEW_IN_FORMAT_2 if found else schema.TABLES:
+        database.create(table)
+    for statement in schema.INDEXES:
+        database.run(statement)
+    if found:
+        _store_texts_once(database)
+        _count_calls(database)
         _move_captures(database)
+        _note_usage(database)
+
+
+def _reshape_format_1(database: Database) -> None:
+    for index in ("records_by_version", "edits", "message_keys", "steering", "call_times"):
+        database.run(f"DROP INDEX {index}")
+    database.run("ALTER TABLE rooms ADD COLUMN life BIGINT DEFAULT 0")
+    database.run("ALTER TABLE calls ADD COLUMN routine INTEGER DEFAULT 0")
+    database.run("ALTER TABLE messages ADD COLUMN worded BIGINT")
+    database.run("ALTER TABLE events ADD COLUMN reactor TEXT")
+    if not database.shared:  # SQLite cannot give a table a rowid in place.
+        database.run("ALTER TABLE events RENAME TO old_events")
+        database.create("events")
+        database.run("INSERT INTO events SELECT * FROM old_events")
+        database.run("DROP TABLE old_events")
+
+
+def _store_texts_once(database: Database) -> None:
+    last_edit = f"SELECT max(seq) FROM events WHERE room = ? AND about = ? AND {schema.IS_EDIT}"
+    for page in move.pages(database, "messages"):
+        rows = []
+        for room, *columns, body, _ in page:
+            message = Message.model_validate_json(body)
+            worded = database.run(last_edit, room, message.seq)[0][0] if message.edited else message.seq
+            rows.append((room, *columns, queries.without_text(message), worded))
+        database.put("messages", rows)
+    if not database.shared:
+        move.index_all(database)
+
+
+def _count_calls(database: Database) -> None:
+    for page in move.pages(database, "calls"):
+        calls.count(database, page)
+
+
+def _note_usage(database: Database) -> None:
+    """Each room, with all that it holds so far, counts toward the quotas of the person who made it."""
+    founded: dict[str, dict[str, int]] = {}
+    for (room,) in database.run("SELECT id FROM rooms"):
+        founder = json.loads(queries.events(database, room, 0, 1)[0])["author"]["id"]
+        ((size,),) = database.run("SELECT sum(length(body)) FROM events WHERE room = ?", room)
+        founded.setdefault(founder, {})[room] = int(size)
+    bodies = {person: json.dumps({"founded": list(rooms), "stored": rooms}) for person, rooms in founded.items()}
+    database.put("records", [("usage", person, body, 0) for person, body in bodies.items()])
 
 
 def _move_captures(database: Database) -> None:

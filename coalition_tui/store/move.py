@@ -1,12 +1,11 @@
 """Copying a whole host from one database into an empty other."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 
+from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.views import Message
 from coalition_tui.protocol.words import index_terms
-from coalition_tui.store import schema
+from coalition_tui.store import queries, schema
 from coalition_tui.store.database import Database, Row
 
 _PAGE = 1000
@@ -22,14 +21,13 @@ def copy_all(source: Database, target: Database, on_rows: Callable[[int], None])
         if row_count(target):
             raise CoalitionError("conflict", "That database already holds a host. Give an empty one.")
         for table in schema.TABLES:
-            for rows in _pages(source, table):
+            for rows in pages(source, table):
                 target.put(table, rows, replace=False)
-                if table == "messages":
-                    _index(target, rows)
                 on_rows(len(rows))
+        index_all(target)
 
 
-def _pages(database: Database, table: str) -> Iterator[list[Row]]:
+def pages(database: Database, table: str) -> Iterator[list[Row]]:
     key = schema.TABLES[table][1]
     places = [schema.columns(table).index(column) for column in key.split(", ")]
     after = f"WHERE ({key}) > ({', '.join('?' * len(places))})"
@@ -40,9 +38,9 @@ def _pages(database: Database, table: str) -> Iterator[list[Row]]:
         rows = database.run(f"SELECT * FROM {table} {after} ORDER BY {key} LIMIT {_PAGE}", *last)
 
 
-def _index(database: Database, message_rows: list[Row]) -> None:
-    terms: defaultdict[str, dict[int, list[str]]] = defaultdict(dict)
-    for room, seq, *_, body in message_rows:
-        terms[room][seq] = index_terms(Message.model_validate_json(body).text)
-    for room, of_room in terms.items():
-        database.index(room, of_room)
+def index_all(database: Database) -> None:
+    for (room,) in database.run("SELECT id FROM rooms"):
+        after = 0
+        while found := queries.messages(database, room, None, after, limits.PAGE_MAX).messages:
+            database.index(room, {message.seq: index_terms(message.text) for message in found})
+            after = found[-1].seq

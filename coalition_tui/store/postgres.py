@@ -1,10 +1,12 @@
 """PostgreSQL, which lets several host processes serve the same rooms.
 
-Transactions take one advisory lock, so commits are ordered just as on SQLite. `NOTIFY` is only a
-doorbell: whoever hears it reads the tables.
+A commit locks only the names that it touches, with advisory locks, and reads take none. Each row that others
+must hear of carries the id of the transaction that wrote it. `NOTIFY` is only a doorbell: whoever hears it
+reads the rows whose transactions had not ended when it last looked.
 """
 
 import hashlib
+import secrets
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -15,24 +17,31 @@ import psycopg
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.words import Term
 from coalition_tui.store import migrations, schema
-from coalition_tui.store.database import Database
+from coalition_tui.store.database import CHANGES, Database
 
-_CHANNEL = "coalition"
-_WORDS = (
+_OWN_TABLES = (
     "CREATE TABLE words (room TEXT, seq BIGINT, terms TSVECTOR, PRIMARY KEY (room, seq))",
     "CREATE INDEX words_by_term ON words USING gin (terms)",
     "CREATE TABLE coalition_format (version INTEGER)",
     f"INSERT INTO coalition_format VALUES ({schema.FORMAT})",
 )
+_OWN_INDEXES = (
+    "CREATE INDEX records_by_version ON records (version)",
+    "CREATE INDEX rooms_by_version ON rooms (version)",
+)
 # The server drops a process that froze while writing, or whose machine vanished, and so frees its locks.
 _SESSION = """
-    SET idle_in_transaction_session_timeout = '30s'; SET synchronous_commit = on;
-    SET tcp_keepalives_idle = 5; SET tcp_keepalives_interval = 2; SET tcp_keepalives_count = 3
+    SET idle_in_transaction_session_timeout = '10s'; SET tcp_user_timeout = '10s';
+    SET tcp_keepalives_idle = 5; SET tcp_keepalives_interval = 2; SET tcp_keepalives_count = 3;
+    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') != 'remote_apply'
 """
-
-
-def _lock_key(name: str) -> int:
-    return int.from_bytes(hashlib.sha256(f"coalition {name}".encode()).digest()[:7])
+_EVERYTHING = "everything"
+_LOCK_WAIT = "100ms"
+# A version from the future was copied from another database.
+_WRITTEN_SINCE = (
+    "(version >= txid_snapshot_xmax(?::txid_snapshot) AND version < txid_snapshot_xmax(txid_current_snapshot())"
+    " OR version = ANY (ARRAY(SELECT txid_snapshot_xip(?::txid_snapshot))))"
+)
 
 
 class Postgres(Database):
@@ -46,15 +55,45 @@ class Postgres(Database):
         self._closed = threading.Event()
         self._locks = _Locks(self._connect)
         self._listener: threading.Thread | None = None
-        with self.transaction():
-            if self.run("SELECT to_regclass('coalition_format')") == [(None,)]:
-                for statement in (*schema.statements(), *_WORDS):
-                    self.run(statement)
-            ((found,),) = self.run("SELECT version FROM coalition_format")
-            schema.check_format(found, "The database")
-            if found < schema.FORMAT:
-                migrations.migrate(self, found)
-                self.run("UPDATE coalition_format SET version = ?", schema.FORMAT)
+        # Advisory locks and channels belong to a whole database, in which each schema may hold another host.
+        ((self._schema,),) = self.run(
+            "SELECT coalesce((SELECT relnamespace::regnamespace FROM pg_class"
+            " WHERE oid = to_regclass('coalition_format')), quote_ident(current_schema())::regnamespace)::text"
+        )
+        self._channel = f"coalition_{self._key('news')}"
+        self._signature = secrets.token_hex(8)
+        if self._format() < schema.FORMAT:
+            with self.transaction():
+                self._bring_up_to_date(self._format())
+
+    def _key(self, name: str) -> int:
+        return int.from_bytes(hashlib.sha256(f"coalition {self._schema} {name}".encode()).digest()[:7])
+
+    def _format(self) -> int:
+        sql = "SELECT 1 FROM pg_class WHERE relname = 'coalition_format' AND relnamespace = ?::regnamespace"
+        if not self.run(sql, self._schema):
+            return 0
+        ((found,),) = self.run("SELECT version FROM coalition_format")
+        schema.check_format(found, "The database")
+        return int(found)
+
+    def _bring_up_to_date(self, found: int) -> None:
+        if found == schema.FORMAT:  # Another process was quicker.
+            return
+        migrations.bring_up_to_date(self, found)
+        for statement in _OWN_INDEXES if found else (*_OWN_TABLES, *_OWN_INDEXES):
+            self.run(statement)
+        self.run("UPDATE coalition_format SET version = ?", schema.FORMAT)
+
+    def create(self, table: str) -> None:
+        self.run(schema.creation(table))
+
+    def changes(self, since: str) -> tuple[str, list[Any]]:
+        sql = CHANGES.format(_WRITTEN_SINCE if since else "true")
+        moment = "SELECT '', txid_current_snapshot()::text, NULL, NULL, NULL"
+        rows = self.run(f"{sql} UNION ALL {moment}", *[since] * sql.count("?"))
+        (now,) = (key for kind, key, *_ in rows if kind == "")
+        return now, [row for row in rows if row[0] != ""]
 
     def _connect(self) -> psycopg.Connection:
         connection = psycopg.connect(
@@ -86,24 +125,34 @@ class Postgres(Database):
             except psycopg.OperationalError:
                 # A connection that sat idle through a restart of the server fails once. Outside a
                 # transaction only reads and BEGIN are run, and those are safe to repeat.
-                if getattr(self._local, "writing", False):
+                if getattr(self._local, "writing", False) or not self._is_cut_off():
                     raise
                 return self._fetch(sql, values)
+
+    def _is_cut_off(self) -> bool:
+        connection: psycopg.Connection | None = getattr(self._local, "connection", None)
+        return connection is not None and connection.closed
 
     def _fetch(self, sql: str, values: tuple[Any, ...]) -> list[Any]:
         writing = getattr(self._local, "writing", False)
         connection = self._local.connection if writing else self._connection()
         cursor = connection.execute(sql.replace("?", "%s").encode(), values or None)
+        while cursor.nextset():  # Of several statements, the last gives the rows.
+            pass
         return cursor.fetchall() if cursor.description else []
 
     @contextmanager
-    def transaction(self) -> Iterator[None]:
-        self.run("BEGIN ISOLATION LEVEL READ COMMITTED")
-        self._local.writing = True
+    def transaction(self, *, alone: bool = True) -> Iterator[int]:
+        lock = "pg_advisory_xact_lock" if alone else "pg_advisory_xact_lock_shared"
+        begin = f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT {lock}({self._key(_EVERYTHING)}); SELECT txid_current()"
         try:
-            self.run(f"SELECT pg_advisory_xact_lock({_lock_key('write')})")
-            yield
-            self.run(f"NOTIFY {_CHANNEL}; COMMIT")
+            ((version,),) = self.run(begin)
+            self._local.writing = True
+            if alone:  # It may be a migration, with long pauses between its statements.
+                self.run("SET LOCAL idle_in_transaction_session_timeout = '5min'")
+            yield version
+            # A commit that notifies holds a lock of the whole server until it is on disk, so that comes afterwards.
+            self.run(f"COMMIT; NOTIFY {self._channel}, '{self._signature}'")
         except BaseException:
             with suppress(psycopg.Error):
                 self._local.connection.rollback()
@@ -111,8 +160,22 @@ class Postgres(Database):
         finally:
             self._local.writing = False
 
+    def lock(self, name: str, *, wait: bool) -> bool:
+        key = self._key(f"commit {name}")
+        if not wait:
+            return self.run(f"SELECT pg_try_advisory_xact_lock({key})") == [(True,)]
+        waiting = f"SET LOCAL lock_timeout = '{_LOCK_WAIT}'; SELECT pg_advisory_xact_lock({key})"
+        with _explained(), suppress(psycopg.errors.LockNotAvailable):
+            self._fetch(f"{waiting}; SET LOCAL lock_timeout TO DEFAULT", ())
+            return True
+        return False
+
+    def unindex(self, room: str, terms: dict[int, list[str]]) -> None:
+        """No query returns erased text afterwards. The server's own vacuum frees the old row versions."""
+        self.send("DELETE FROM words WHERE room = ? AND seq = ANY (?::bigint[])", room, list(terms))
+
     def index(self, room: str, terms: dict[int, list[str]]) -> None:
-        self.run(
+        self.send(
             "INSERT INTO words SELECT ?, seq, array_to_tsvector(string_to_array(terms, ' '))"
             " FROM unnest(?::bigint[], ?::text[]) AS given (seq, terms)"
             " ON CONFLICT (room, seq) DO UPDATE SET terms = excluded.terms",
@@ -133,10 +196,6 @@ class Postgres(Database):
         )
         return [seq for (seq,) in rows]
 
-    def scrub(self) -> bool:
-        """No query returns erased text. The server's own vacuum frees the old row versions."""
-        return True
-
     def listen(self, on_commit: Callable[[], None]) -> None:
         self._listener = threading.Thread(target=self._listen, args=(on_commit,), daemon=True)
         self._listener.start()
@@ -144,18 +203,19 @@ class Postgres(Database):
     def _listen(self, on_commit: Callable[[], None]) -> None:
         while not self._closed.is_set():
             with suppress(psycopg.Error), self._connect() as connection:
-                connection.execute(f"LISTEN {_CHANNEL}")
+                connection.execute(f"LISTEN {self._channel}")
                 on_commit()  # Nothing is replayed to a listener that was away.
                 while not self._closed.is_set():
-                    if list(connection.notifies(timeout=0.25, stop_after=1)):
+                    rung = list(connection.notifies(timeout=0.25, stop_after=1))
+                    if any(notice.payload != self._signature for notice in rung):
                         on_commit()
             self._closed.wait(0.25)
 
     def try_lock(self, name: str) -> bool:
-        return self._locks.take(_lock_key(name))
+        return self._locks.take(self._key(name))
 
     def unlock(self, name: str) -> None:
-        self._locks.give_up(_lock_key(name))
+        self._locks.give_up(self._key(name))
 
     def is_locked(self, name: str) -> bool:
         return bool(
@@ -163,7 +223,7 @@ class Postgres(Database):
                 "SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND granted"
                 " AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"
                 " AND (classid::bigint << 32) + objid::bigint = ?",
-                _lock_key(name),
+                self._key(name),
             )
         )
 

@@ -1,13 +1,14 @@
 """Reading rooms, events and messages. Each query goes through an index and returns a bounded answer."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
+
+from pydantic_core import from_json
 
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.events import Event
 from coalition_tui.protocol.ids import EVERYONE
 from coalition_tui.protocol.views import Message, MessagePage, Room
-from coalition_tui.protocol.words import query_terms
 from coalition_tui.room.fold import Fold
 from coalition_tui.store import schema, snapshots
 from coalition_tui.store.database import Database, marks_for
@@ -15,25 +16,26 @@ from coalition_tui.store.database import Database, marks_for
 COUNTED_UP_TO = 1000
 
 
+_MESSAGES = "SELECT m.body, e.body FROM messages m JOIN events e ON e.room = m.room AND e.seq = m.worded"
+
+
+class Head(NamedTuple):
+    """How far a room has come. Of two heads, the later is the greater."""
+
+    life: int
+    seq: int
+
+
 class Changes(NamedTuple):
-    version: int
-    heads: dict[str, int]
-    records: dict[tuple[str, str], str | None]
+    moment: str
+    heads: dict[str, Head]
+    records: list[tuple[str, str, str | None]]
 
 
-def changes(database: Database, version: int) -> Changes:
-    """The rooms and records written after that commit. One statement, so both are of the same moment."""
-    rows = database.run(
-        "SELECT version, NULL, id, NULL, seq FROM rooms WHERE version > ?"
-        " UNION ALL SELECT version, kind, key, body, NULL FROM records WHERE version > ?",
-        version,
-        version,
-    )
-    return Changes(
-        max((row[0] for row in rows), default=version),
-        {room: seq for _, kind, room, _, seq in rows if kind is None},
-        {(kind, key): body for _, kind, key, body, _ in rows if kind is not None},
-    )
+def changes(database: Database, since: str) -> Changes:
+    moment, rows = database.changes(since)
+    heads = {room: Head(life, seq) for kind, room, _, life, seq in rows if kind is None}
+    return Changes(moment, heads, [(kind, key, body) for kind, key, body, _, _ in rows if kind is not None])
 
 
 def load_room(database: Database, fold: Fold, room_id: str, head: int) -> Room:
@@ -59,54 +61,81 @@ def event_range(database: Database, room: str, after: int, last: int) -> Iterato
         yield from events(database, room, start, min(limits.PAGE_MAX, last - start))
 
 
+def without_text(message: Message) -> str:
+    """The body of its row."""
+    return message.but(text="").model_dump_json(exclude_defaults=True)
+
+
+def _messages(database: Database, conditions: str, *values: object) -> list[Message]:
+    rows = database.run(f"{_MESSAGES} WHERE {conditions}", *values)
+    return [Message.model_validate_json(body).but(text=_text_of(wording)) for body, wording in rows]
+
+
+def _text_of(event: str) -> str:
+    text: str = from_json(event)["data"].get("text", "")
+    return text
+
+
 def message(database: Database, room: str, seq: int) -> Message | None:
-    rows = database.run("SELECT body FROM messages WHERE room = ? AND seq = ?", room, seq)
-    return Message.model_validate_json(rows[0][0]) if rows else None
+    return next(iter(messages_at(database, room, [seq])), None)
 
 
-def messages_at(database: Database, room: str, seqs: list[int]) -> list[Message]:
+def messages_at(database: Database, room: str, seqs: Collection[int]) -> list[Message]:
     if not seqs:
         return []
-    sql = f"SELECT body FROM messages WHERE room = ? AND seq IN ({', '.join('?' * len(seqs))}) ORDER BY seq"
-    return [Message.model_validate_json(body) for (body,) in database.run(sql, room, *seqs)]
+    return _messages(database, f"m.room = ? AND m.seq IN ({marks_for(seqs)}) ORDER BY m.seq", room, *seqs)
+
+
+def texts_at(database: Database, room: str, seqs: Collection[int]) -> dict[int, str]:
+    if not seqs:
+        return {}
+    sql = _MESSAGES.replace("m.body", "m.seq") + f" WHERE m.room = ? AND m.seq IN ({marks_for(seqs)})"
+    return {seq: _text_of(wording) for seq, wording in database.run(sql, room, *seqs)}
 
 
 def messages(
     database: Database, room: str, before: int | None, after: int | None, limit: int, author: str | None = None
 ) -> MessagePage:
     """The page that follows `after`, or else the newest one. Oldest first."""
-    rows = database.run(
-        "SELECT body FROM messages WHERE room = ? AND seq > ? AND seq < ? AND author = coalesce(?, author)"
-        f" ORDER BY seq {'DESC' if after is None else 'ASC'} LIMIT ?",
+    found = _messages(
+        database,
+        "m.room = ? AND m.seq > ? AND m.seq < ? AND author = coalesce(?, author)"
+        f" ORDER BY m.seq {'DESC' if after is None else 'ASC'} LIMIT ?",
         room,
         after or 0,
         limits.SEQ_MAX if before is None else before,
         author,
         limit + 1,
     )
-    page = [Message.model_validate_json(body) for (body,) in rows[:limit]]
-    return MessagePage(messages=page[::-1] if after is None else page, more=len(rows) > limit)
+    page = found[:limit]
+    return MessagePage(messages=page[::-1] if after is None else page, more=len(found) > limit)
 
 
-def search(database: Database, room: str, query: str, before: int | None, after: int | None, limit: int) -> MessagePage:
-    """The newest messages that have every word of the query. Oldest first."""
-    terms = query_terms(query)
-    newest = limits.SEQ_MAX if before is None else before
-    seqs = database.matching(room, terms, after or 0, newest, limit + 1) if terms else []
-    return MessagePage(messages=messages_at(database, room, seqs[:limit]), more=len(seqs) > limit)
+class Said(NamedTuple):
+    events: list[tuple[Event, Message]]
+    """Each with its message as that is now."""
+    through: int
+    """Up to this seq there is nothing more."""
 
 
-def said(database: Database, room: str, after: int, last: int, limit: int) -> list[tuple[Event, Message]]:
-    """The next events that post or change a message, each with that message as it is now."""
-    rows = database.run(
-        "SELECT e.body, m.body FROM events e JOIN messages m ON m.room = e.room AND m.seq = e.about"
-        " WHERE e.room = ? AND e.seq > ? AND e.seq <= ? ORDER BY e.seq LIMIT ?",
-        room,
-        after,
-        last,
-        limit,
-    )
-    return [(Event.model_validate_json(event), Message.model_validate_json(body)) for event, body in rows]
+def said(database: Database, room: str, reader: str, after: int, last: int, limit: int) -> Said:
+    """The next events that post or change a message. Of other agents' reactions to one, the first stands for all."""
+    among = "FROM events WHERE room = ? AND about IS NOT NULL AND seq > ? AND seq <= ?"
+    worded = f"SELECT seq, about {among} AND reactor IS NULL"
+    reacted = f"SELECT min(seq), about {among} AND reactor != ? GROUP BY about"
+    rows = database.run(f"{worded} ORDER BY seq LIMIT ?", room, after, last, limit)
+    if len(rows) == limit:
+        last = rows[-1][0]
+    rows += database.run(reacted, room, after, last, reader)
+    subjects = dict(sorted(rows)[:limit])
+    if len(rows) > limit:
+        last = max(subjects)
+    if not subjects:
+        return Said([], last)
+    now = {found.seq: found for found in messages_at(database, room, set(subjects.values()))}
+    sql = f"SELECT body FROM events WHERE room = ? AND seq IN ({marks_for(subjects)}) ORDER BY seq"
+    found = [Event.model_validate_json(body) for (body,) in database.run(sql, room, *subjects)]
+    return Said([(event, now[subjects[event.seq]]) for event in found], last)
 
 
 def steering_count(database: Database, room: str, after: int) -> int:

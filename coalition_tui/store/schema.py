@@ -7,17 +7,28 @@ FORMAT = 2
 
 # Each table's columns and primary key.
 TABLES: dict[str, tuple[str, str]] = {
-    # `version` counts commits across rooms and records, so a process can ask what changed since it last looked.
-    "rooms": ("id TEXT, number BIGINT, seq BIGINT, version BIGINT", "id"),
+    # A room whose `seq` is 0 is not listed: it is being imported, or was purged. `life` counts its purges.
+    # `version` is the transaction that last wrote the row, by which other processes find what has changed.
+    "rooms": ("id TEXT, number BIGINT, seq BIGINT, version BIGINT, life BIGINT DEFAULT 0", "id"),
     # A record that was removed keeps its row with a NULL body, which tells other processes of the removal.
     "records": ("kind TEXT, key TEXT, body TEXT, version BIGINT", "kind, key"),
     "snapshots": ("room TEXT, body TEXT", "room"),
-    "events": ("room TEXT, seq BIGINT, type TEXT, about BIGINT, body TEXT", "room, seq"),
-    "messages": ("room TEXT, seq BIGINT, author TEXT, steering INTEGER, key TEXT, body TEXT", "room, seq"),
+    # `reactor` is set where the event is an agent's reaction.
+    "events": ("room TEXT, seq BIGINT, type TEXT, about BIGINT, body TEXT, reactor TEXT", "room, seq"),
+    # A message's text is stored once, in the event at `worded`.
+    "messages": (
+        "room TEXT, seq BIGINT, author TEXT, steering INTEGER, key TEXT, body TEXT, worded BIGINT",
+        "room, seq",
+    ),
     "mentions": ("room TEXT, member TEXT, seq BIGINT", "room, member, seq"),
     "calls": (
         "room TEXT, seq BIGINT, seat TEXT, tool TEXT, failed INTEGER, ms FLOAT, body TEXT, routine INTEGER DEFAULT 0",
         "room, seq",
+    ),
+    # How many calls took from `bucket` to a few percent more. Only those in `timed` have a time.
+    "call_counts": (
+        "room TEXT, tool TEXT, bucket FLOAT, seat TEXT, routine INTEGER, calls BIGINT, failed BIGINT, timed BIGINT",
+        "room, tool, bucket, seat, routine",
     ),
     # What agents did, for their owners. `brief` is a `WorkEntry`, and `whole` its long parts.
     "work": (
@@ -29,19 +40,17 @@ TABLES: dict[str, tuple[str, str]] = {
 
 IS_EDIT = f"type = '{p.Edited.TYPE}'"
 
-CALL_TIMES = "CREATE INDEX call_times ON calls (room, tool, ms, failed, seat, routine)"
-WORK_INDEXES = [
-    "CREATE INDEX work_in_order ON work (agent, room, number, kind, edits, size, at)",
-    "CREATE INDEX work_by_change ON work (room, changed, agent)",
-]
+WITH_LONG_ROWS = ("events", "work")
 
 INDEXES = [
-    *WORK_INDEXES,
-    "CREATE INDEX records_by_version ON records (version)",
     f"CREATE INDEX edits ON events (room, about) WHERE {IS_EDIT}",
+    "CREATE INDEX said ON events (room, seq, about, reactor) WHERE about IS NOT NULL",
     "CREATE UNIQUE INDEX message_keys ON messages (room, key) WHERE key IS NOT NULL",
     "CREATE INDEX steering ON messages (room, seq, author) WHERE steering = 1",
-    CALL_TIMES,
+    "CREATE INDEX call_times ON calls (room, tool, ms, failed, seat, routine)",
+    "CREATE INDEX failed_calls ON calls (room, seq, seat, tool, routine) WHERE failed = 1",
+    "CREATE INDEX work_in_order ON work (agent, room, number, kind, edits, size, at)",
+    "CREATE INDEX work_by_change ON work (room, changed, agent)",
 ]
 
 
@@ -52,11 +61,6 @@ def columns(table: str) -> list[str]:
 def creation(table: str) -> str:
     fields, key = TABLES[table]
     return f"CREATE TABLE {table} ({fields}, PRIMARY KEY ({key}))"
-
-
-def statements(table_suffix: str = "") -> list[str]:
-    """`table_suffix` is for the tables with small rows, which are all but `work`."""
-    return [creation(table) + ("" if table == "work" else table_suffix) for table in TABLES] + INDEXES
 
 
 def check_format(found: int, name: object) -> None:

@@ -4,6 +4,7 @@ import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +13,16 @@ from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.limits import MIB
 from coalition_tui.protocol.words import Term
 from coalition_tui.store import migrations, schema
-from coalition_tui.store.database import Database
+from coalition_tui.store.database import CHANGES, Database
 
 # Checking every page takes time in proportion to the file, so a larger one is checked as it is read.
 _CHECKED_AT_START = 32 * MIB
 # A message's row in the search index is its room's number above its seq, so one room is one range.
 _SEQ_BITS = 40
-_WORDS = "CREATE VIRTUAL TABLE words USING fts5 (terms, tokenize = ascii, detail = none, columnsize = 0)"
+# It keeps no copy of the terms, so a change to `index_terms` needs a migration that builds it again.
+_WORDS = "CREATE VIRTUAL TABLE words USING fts5 (terms, content = '', tokenize = ascii, detail = none, columnsize = 0)"
+_PAGES_MERGED_AT_ONCE = 64
+_MESSAGES_AT_ONCE = 100
 
 
 class Sqlite(Database):
@@ -40,12 +44,18 @@ class Sqlite(Database):
 
     def _bring_up_to_date(self, found: int) -> None:
         with self.transaction():
-            if found:
-                migrations.migrate(self, found)
-            else:
-                for statement in (*schema.statements(" WITHOUT ROWID"), _WORDS):
-                    self.run(statement)
+            self.run("DROP TABLE IF EXISTS words")
+            self.run(_WORDS)
+            migrations.bring_up_to_date(self, found)
             self.run(f"PRAGMA user_version = {schema.FORMAT}")
+
+    def create(self, table: str) -> None:
+        # Without a rowid a table needs no second tree, but a row of over 1,000 bytes takes a whole page more.
+        self.run(schema.creation(table) + ("" if table in schema.WITH_LONG_ROWS else " WITHOUT ROWID"))
+
+    def changes(self, since: str) -> tuple[str, list[Any]]:
+        """Only this process writes, so it asks just at its start and after a commit that failed."""
+        return "", self.run(CHANGES.format("true"))
 
     def _connection(self) -> sqlite3.Connection:
         connection: sqlite3.Connection | None = getattr(self._local, "connection", None)
@@ -66,12 +76,12 @@ class Sqlite(Database):
             raise failure from error
 
     @contextmanager
-    def transaction(self) -> Iterator[None]:
+    def transaction(self, *, alone: bool = True) -> Iterator[int]:
         if self._damage:
             raise self._damage
         self.run("BEGIN IMMEDIATE")
         try:
-            yield
+            yield 0
             self.run("COMMIT")
         except BaseException:
             self._numbers.clear()
@@ -86,11 +96,18 @@ class Sqlite(Database):
         return number << _SEQ_BITS
 
     def index(self, room: str, terms: dict[int, list[str]]) -> None:
+        self._tell_index(None, room, terms)
+
+    def unindex(self, room: str, terms: dict[int, list[str]]) -> None:
+        self._tell_index("delete", room, terms)
+
+    def _tell_index(self, command: str | None, room: str, terms: dict[int, list[str]]) -> None:
         first = self._first_row(room)
-        values = [value for seq, words in sorted(terms.items()) for value in (first + seq, " ".join(words))]
-        for at in range(0, len(values), 200):
-            chunk = values[at : at + 200]
-            self.run("REPLACE INTO words (rowid, terms) VALUES " + ", ".join(["(?, ?)"] * (len(chunk) // 2)), *chunk)
+        rows = [(command, first + seq, " ".join(words)) for seq, words in sorted(terms.items()) if words]
+        for at in range(0, len(rows), _MESSAGES_AT_ONCE):
+            chunk = rows[at : at + _MESSAGES_AT_ONCE]
+            marks = ", ".join(["(?, ?, ?)"] * len(chunk))
+            self.run(f"INSERT INTO words (words, rowid, terms) VALUES {marks}", *chain.from_iterable(chunk))
 
     def matching(self, room: str, terms: list[Term], after: int, before: int, limit: int) -> list[int]:
         first = self._first_row(room)
@@ -104,16 +121,26 @@ class Sqlite(Database):
         )
         return [row - first for (row,) in rows]
 
-    def scrub(self) -> bool:
-        # FTS5 keeps a deleted term until its segments are merged, and the WAL keeps old pages until it is cut.
+    def scrub_index(self, *, begin: bool) -> bool:
+        # FTS5 keeps a deleted term until all its segments are merged. A negative number begins such a merge,
+        # and would begin it again once anything has been added. A positive one goes on with it.
+        pages = -_PAGES_MERGED_AT_ONCE if begin else _PAGES_MERGED_AT_ONCE
         before = self._connection().total_changes
-        self.run("INSERT INTO words (words, rank) VALUES ('merge', -400)")
-        if self._connection().total_changes - before > 1 and self._segments() > 1:
-            return False
-        return bool(self.run("PRAGMA wal_checkpoint(TRUNCATE)")[0][0] == 0)
+        self.run("INSERT INTO words (words, rank) VALUES ('merge', ?)", pages)
+        return self._connection().total_changes - before < 2
 
-    def _segments(self) -> int:
-        return int(self.run("SELECT count(*) FROM (SELECT DISTINCT segid FROM words_idx LIMIT 2)")[0][0])
+    def scrub_journal(self) -> bool:
+        # Cutting the journal keeps every writer out while it waits for readers, so it must hardly wait at all.
+        ((_, pages, copied),) = self.run("PRAGMA wal_checkpoint(PASSIVE)")
+        if copied < pages:
+            return False
+        ((usual_wait,),) = self.run("PRAGMA busy_timeout")
+        self.run("PRAGMA busy_timeout = 5")
+        try:
+            ((is_busy, _, _),) = self.run("PRAGMA wal_checkpoint(TRUNCATE)")
+        finally:
+            self.run(f"PRAGMA busy_timeout = {usual_wait}")
+        return not is_busy
 
     def close(self) -> None:
         while self._connections:

@@ -140,6 +140,16 @@ def drop_older(database: Database, at: str) -> None:
     database.run("DELETE FROM work WHERE at < ?", at)
 
 
+def sizes(database: Database) -> list[tuple[str, str, int]]:
+    """For each agent and room, the bytes that are kept."""
+    rows = database.run("SELECT agent, room, sum(size) FROM work GROUP BY agent, room")
+    return [(agent, room, int(size)) for agent, room, size in rows]
+
+
+def rooms_of(database: Database, agent: str) -> list[str]:
+    return [room for (room,) in database.run("SELECT DISTINCT room FROM work WHERE agent = ?", agent)]
+
+
 def erase_agent(database: Database, agent: str) -> None:
     database.run("DELETE FROM work WHERE agent = ?", agent)
 

@@ -3,8 +3,12 @@
 import asyncio
 import json
 import random
+import shutil
+import sqlite3
 from contextlib import closing
+from pathlib import Path
 
+import psycopg
 import pytest
 
 from coalition_tui.embed import Activity
@@ -148,17 +152,31 @@ async def test_an_agents_work_is_kept_streamed_and_erased(sam, writer):
     assert [entry["text"] for entry in await seen.work()] == ["ls"]
 
 
-async def test_format_1_is_migrated_with_its_captured_calls(hosts, database, sam, writer):
-    await writer.tool("claim", name="x")
-    await hosts.stop()
+FORMAT_1 = Path(__file__).parents[1] / "fixtures/format-1"
+
+
+def as_postgres_held_it(old, address):
+    """Format 1 had the same tables on both, but for the search index."""
+    with psycopg.connect(address) as server:
+        for kind, name, sql in old.execute(
+            "SELECT type, name, sql FROM sqlite_master WHERE name NOT LIKE 'words%'"
+        ).fetchall():
+            server.execute(sql.replace("WITHOUT ROWID", ""))
+            for row in old.execute(f"SELECT * FROM {name}") if kind == "table" else ():
+                server.execute(f"INSERT INTO {name} VALUES ({', '.join(['%s'] * len(row))})", row)
+        server.execute("CREATE TABLE words (room TEXT, seq BIGINT, terms TSVECTOR, PRIMARY KEY (room, seq))")
+        server.execute("CREATE TABLE coalition_format AS SELECT 1 AS version")
+
+
+async def test_format_1_is_migrated_with_its_captured_calls(hosts, home, database):
+    home.mkdir()
     captured = {"room": "lobby", "call": "ab-1", "tool": "claim", "arguments": "{}", "result": "held", "failed": False}
-    with closing(open_database(database)) as old, old.transaction():
-        old.run("DROP TABLE work")
-        old.run("DROP INDEX call_times")
-        old.run("ALTER TABLE calls DROP COLUMN routine")
-        old.run("CREATE INDEX call_times ON calls (room, tool, ms, failed, seat)")
-        old.put("records", [("capture", "writer/1", json.dumps(captured | {"number": 1}), 1)])
-        old.run("UPDATE coalition_format SET version = 1" if old.shared else "PRAGMA user_version = 1")
-    await hosts.start()
+    with closing(sqlite3.connect(shutil.copy(FORMAT_1 / "coalition.db", home / "x.db"), isolation_level=None)) as old:
+        old.execute("INSERT INTO records VALUES ('capture', 'writer/1', ?, 1)", [json.dumps(captured | {"number": 1})])
+        if "://" in database:
+            as_postgres_held_it(old, database)
+    sam = await hosts.start(database=database)
     assert (await sam.ok("GET", "/v1/members/writer/capture/ab-1")).items() >= captured.items()
-    assert len((await sam.ok("GET", "/calls", routine=False))["calls"]) == 1
+    assert "Café at 東京 @writer" in await sam.texts()
+    counted = sum(tool["count"] for tool in (await sam.ok("GET", "/calls/figures"))["tools"])
+    assert counted == len((await sam.ok("GET", "/calls", limit=200))["calls"]) > 0

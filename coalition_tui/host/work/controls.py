@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 from coalition_tui.host.batch import Batch
 from coalition_tui.host.caller import Caller
-from coalition_tui.host.execute import membership, rooms_of
+from coalition_tui.host.execute import membership
 from coalition_tui.host.host import Host
 from coalition_tui.host.records import Records
 from coalition_tui.host.work import states
@@ -42,14 +42,14 @@ def require_person(caller: Caller) -> None:
         raise CoalitionError("forbidden", "This is an agent's token. Only a person operates agents.")
 
 
-def _desks(host: Host, caller: Caller) -> Iterator[tuple[str, str, Work, Desk]]:
-    for room in rooms_of(host.rooms, caller):
+def _desks(host: Host, caller: Caller, rooms: list[Room]) -> Iterator[tuple[str, str, Work, Desk]]:
+    for room in rooms:
         for member in room.members:
             if operates(caller, member) and (work := work_of(host.records, room.id, member.id)):
                 yield room.id, member.id, work, desk_of(host.records, room.id, member.id)
 
 
-def team_of(host: Host, caller: Caller) -> list[Teammate]:
+def team_of(host: Host, caller: Caller, rooms: list[Room]) -> list[Teammate]:
     return [
         Teammate(
             id=agent,
@@ -59,14 +59,14 @@ def team_of(host: Host, caller: Caller) -> list[Teammate]:
             setup=desk.setup,
             requests=[Waiting.of(request) for request in desk.open_requests],
         )
-        for room, agent, work, desk in _desks(host, caller)
+        for room, agent, work, desk in _desks(host, caller, rooms)
     ]
 
 
 def traced_agents(host: Host, caller: Caller) -> list[Spender]:
     return [
         Spender(id=member.id, room=room.id, tokens=spent.tokens)
-        for room in rooms_of(host.rooms, caller)
+        for room in host.rooms_of(caller)
         for member in room.members
         if operates(caller, member) and (spent := host.records.get(Spent, f"{room.id}/{member.id}"))
     ]
@@ -74,7 +74,7 @@ def traced_agents(host: Host, caller: Caller) -> list[Spender]:
 
 def requests_of(host: Host, caller: Caller) -> list[Request]:
     require_person(caller)
-    return [request for *_, desk in _desks(host, caller) for request in desk.open_requests]
+    return [request for *_, desk in _desks(host, caller, host.rooms_of(caller)) for request in desk.open_requests]
 
 
 def _gone(request_id: str) -> CoalitionError:

@@ -51,10 +51,15 @@ async def take(host: Host, caller: Caller, room_id: str, reports: Sequence[Repor
         raise CoalitionError("forbidden", "Only an agent reports its work, and this is a person's token.")
     host.report_rate.charge(caller, len(reports))
     room = host.membership(caller, room_id)[0].id
-    for call in await host.commits.write(lambda batch: _Intake(batch, caller, room, reports).take()):
+    over_quota = host.quotas.storage_refusal(caller.id)
+    # Its state holds its requests for permission, so that gets through in any case.
+    taken = [report for report in reports if isinstance(report, StateReport) or not over_quota]
+    for call in await host.commits.write(lambda batch: _Intake(batch, caller, room, taken).take()):
         if not call.of_a_model:
             whole = call.whole and (call.whole.arguments, call.whole.result)
             host.circles.note(room, caller.id, f"own:{public_name(call.tool)}", whole if whole and any(whole) else None)
+    if over_quota and len(taken) < len(reports):
+        raise over_quota
 
 
 class _Intake:

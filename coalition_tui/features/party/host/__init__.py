@@ -16,6 +16,7 @@ def feature(host: Host, home: Home, model: Model) -> HostFeature:
     keeper = Keeper(host, Path(host.settings.vault or home.vault))
     keys = SharedKeys(host, keeper)
     return HostFeature(
+        tells_of=lambda room: room.settings.vault,
         tools=VaultTools(keeper).all(),
         routes=routes,
         service=Party(keeper, keys, model),

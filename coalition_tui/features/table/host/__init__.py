@@ -10,6 +10,7 @@ from coalition_tui.features.table.host.discretion import confidences as confiden
 from coalition_tui.features.table.host.search import WebSearch
 from coalition_tui.features.table.host.staffing import table_work
 from coalition_tui.features.table.host.tools import table_tools
+from coalition_tui.features.table.rules.checks import table_if_open
 from coalition_tui.features.table.rules.contents import among_hits
 from coalition_tui.features.table.rules.decide import TABLE_RULES
 from coalition_tui.features.table.rules.fold import TABLE
@@ -35,6 +36,7 @@ def feature(host: Host, model: Model) -> HostFeature:
         work=partial(table_work, host, model, search),
         needs_you=partial(views.needs_you, host.records),
         personal=partial(views.personal_tables, host.records),
+        tells_of=lambda room: table_if_open(room) is not None,
     )
 
 
