@@ -63,5 +63,9 @@ async def throughput():
         bare = [await Wire.to(bare_url) for _ in range(32)]
         posts = [wire.post for wire in ours]
         nothings = [partial(wire.ask, "/nothing", {"text": TEXT}) for wire in bare]
-        runs = [(await rig.rate_of(posts), await rig.rate_of(nothings)) for _ in range(9)]
-    yield Figure("Durable messages over HTTP, 32 senders", *typical(runs), "a second", 0.5)
+        general = [partial(wire.ask, "/v1/rooms/lobby/messages?general", {"text": TEXT}) for wire in ours]
+        runs = [[await rig.rate_of(senders) for senders in (posts, general, nothings)] for _ in range(9)]
+    short, long, nothing = zip(*runs, strict=True)
+    yield Figure("Durable messages over HTTP, 32 senders", *typical(zip(short, nothing, strict=True)), "a second", 0.5)
+    name = "The same without its short cut, as every other route is bound"
+    yield Figure(name, *typical(zip(long, nothing, strict=True)), "a second", None)

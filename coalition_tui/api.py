@@ -18,7 +18,7 @@ from coalition_tui.features.table.shapes import Table
 from coalition_tui.local.home import Home
 from coalition_tui.local.settings import load_settings
 from coalition_tui.protocol import limits, views
-from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.errors import CoalitionError, NoAnswer
 from coalition_tui.protocol.events import Author, Event
 from coalition_tui.protocol.views import Admission, Member, Message, MessagePage, Reaction, RoomSummary
 from coalition_tui.runner.traced.public import trace_calls, traced
@@ -98,13 +98,23 @@ class Client:
         self, room: str, text: str, *, reply_to: int | None = None, key: str | None = None, anyway: bool = False
     ) -> Message:
         """Post a message. The same `key` again posts nothing new. A person's `anyway` overrules the Steward."""
-        send = partial(self._in(room).send, text, reply_to=reply_to, key=key or secrets.token_hex(8), anyway=anyway)
-        try:
-            return await send()
-        except CoalitionError as error:
-            if error.code != "unreachable":
-                raise
-        return await send()
+        key = key or secrets.token_hex(8)
+        send = partial(self._in(room).send, text, reply_to=reply_to, key=key, anyway=anyway)
+        failures = []
+        for _ in range(2):
+            try:
+                return await send()
+            except CoalitionError as error:
+                if error.code != "unreachable":
+                    raise
+                failures.append(error)
+        if any(isinstance(failure, NoAnswer) for failure in failures):
+            raise NoAnswer(
+                "unreachable",
+                "The host gave no answer, so it is unknown whether the message was posted. "
+                f"To try again with no risk of posting it twice, send it with the key {key}",
+            )
+        raise failures[-1]
 
     async def edit(self, room: str, message: int, text: str) -> Message:
         """Reword a message of your own."""

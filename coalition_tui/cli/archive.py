@@ -1,4 +1,4 @@
-"""`export`, `import`, `backup` and `migrate`: taking rooms and hosts elsewhere."""
+"""`export`, `import`, `archive`, `purge`, `backup` and `migrate`: taking rooms and hosts elsewhere, or away."""
 
 import io
 import sys
@@ -9,9 +9,12 @@ import typer
 
 from coalition_tui.cli.place import Place
 from coalition_tui.cli.shared import Agent, AsJson, Room, Server, progress_bar, report
-from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.errors import CoalitionError, did_you_mean
+from coalition_tui.protocol.ids import parse_id
+from coalition_tui.protocol.text import plural
 
 commands = typer.Typer()
+Rooms = Annotated[list[str], typer.Argument(metavar="ROOM...", help="The rooms' ids.")]
 
 
 @commands.command()
@@ -66,6 +69,51 @@ def import_room(
         report(made, f"Imported {file} as the room {made['id']}, now at event {made['seq']}.", as_json=as_json)
 
     asyncio.run(upload())
+
+
+@commands.command()
+def archive(
+    rooms: Rooms,
+    reopen: Annotated[bool, typer.Option("--reopen", help="Undo it.")] = False,
+    server: Server = None,
+) -> None:
+    """For the host's owner: make any room read-only."""
+    place = Place.find(server=server)
+    for room in map(parse_id, rooms):
+        place.request("PATCH", f"/v1/host/rooms/{room}", {"archived": not reopen})
+        print(f"{'Reopened' if reopen else 'Archived'} {room}.")
+
+
+@commands.command()
+def purge(
+    rooms: Rooms,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+    server: Server = None,
+) -> None:
+    """For the host's owner: erase any room, for good."""
+    import asyncio
+
+    async def erase() -> None:
+        async with Place.find(server=server).link() as link:
+            held = {room["id"]: room for room in (await link.request("GET", "/v1/host/rooms"))["rooms"]}
+            chosen = list(dict.fromkeys(map(parse_id, rooms)))
+            for unknown in set(chosen) - held.keys():
+                raise CoalitionError("room_not_found", f"No room {unknown!r}.{did_you_mean(unknown, held)}")
+            if not yes:
+                _confirm_purge(chosen, sum(held[room]["events"] for room in chosen))
+            for room in chosen:
+                await link.request("DELETE", f"/v1/host/rooms/{room}", seconds=3600)
+                print(f"Purged {room}.")
+
+    asyncio.run(erase())
+
+
+def _confirm_purge(rooms: list[str], events: int) -> None:
+    loss = f"This erases {', '.join(rooms)}, with {plural(events, 'event')}, and cannot be undone."
+    if not sys.stdin.isatty():
+        raise CoalitionError("usage", f"{loss} To go ahead, add --yes.")
+    if not typer.confirm(f"{loss} Go ahead?"):
+        raise CoalitionError("usage", "Nothing was purged.")
 
 
 @commands.command()

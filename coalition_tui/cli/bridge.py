@@ -70,8 +70,16 @@ class _WayIn:
         self._tunnels = tunnels
         self._endpoint: Endpoint | None = None
         self._token = ""
+        self._may_start = True
 
     def locate(self) -> "Address":
+        """Only the bridge's own start undoes `coalition stop`. An agent's next poll must not."""
+        try:
+            return self._located()
+        finally:
+            self._may_start = False
+
+    def _located(self) -> "Address":
         has_nothing_to_set_up = not (self._endpoint or self._room or self._server or any(root_flags.values()))
         if has_nothing_to_set_up and (address := _at_the_local_host(Home.find(), self._agent)):
             return address
@@ -84,10 +92,12 @@ class _WayIn:
         from coalition_tui.client.link import Link
 
         if self._endpoint:
-            return await Link(self._endpoint, self._token).address()
+            return await Link(self._endpoint, self._token).address(may_start=False)
         place = Place.find(server=self._server)
         endpoint = self._tunnels.enter_context(place.endpoint())
-        link = await act_as(Link(endpoint), place.home, place.settings, self._agent, room=self._room, create=True)
+        link = Link(endpoint)
+        await link.address(may_start=self._may_start)
+        link = await act_as(link, place.home, place.settings, self._agent, room=self._room, create=True)
         address = await link.address()
         self._endpoint = endpoint
         self._token = address.token

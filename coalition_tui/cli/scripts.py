@@ -1,35 +1,60 @@
 """`rooms`, `new` and `say`: a room from a script."""
 
+import secrets
+import shlex
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from coalition_tui.cli.place import Place
 from coalition_tui.cli.shared import Agent, AsJson, Room, Server, note, print_json, report
 from coalition_tui.protocol import limits
-from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.text import one_line
+from coalition_tui.protocol.errors import CoalitionError, NoAnswer
+from coalition_tui.protocol.text import one_line, plural
 
 commands = typer.Typer()
+_OUTCOME_UNKNOWN = (
+    "The host gave no answer, so it is unknown whether the message was posted. "
+    "To try again with no risk of posting it twice, add: --key {}"
+)
 
 
 @commands.command()
-def rooms(as_json: AsJson = False, agent: Agent = None, server: Server = None) -> None:
+def rooms(
+    every: Annotated[bool, typer.Option("--all", help="For the host's owner: every room, with its size.")] = False,
+    as_json: AsJson = False,
+    agent: Agent = None,
+    server: Server = None,
+) -> None:
     """List the rooms that you are in."""
-    answer = Place.find(server=server).request("GET", "/v1/rooms", agent=agent)
+    answer = Place.find(server=server).request("GET", "/v1/host/rooms" if every else "/v1/rooms", agent=agent)
     if as_json:
         print_json(answer)
         return
     width = max((len(room["id"]) for room in answer["rooms"]), default=0)
     for room in answer["rooms"]:
-        notes = [
-            room["name"] if room["name"] != room["id"] else "",
-            f"{room['unread']} unread" if room["unread"] else "",
-            "archived" if room["archived"] else "",
-            room["topic"],
-        ]
+        notes = _seen_from_outside(room) if every else _seen_from_inside(room)
         print(f"{room['id']:{width}}  {one_line(' · '.join(filter(None, notes)), 100)}".rstrip())
+
+
+def _seen_from_inside(room: dict[str, Any]) -> list[str]:
+    return [
+        room["name"] if room["name"] != room["id"] else "",
+        f"{room['unread']} unread" if room["unread"] else "",
+        "archived" if room["archived"] else "",
+        room["topic"],
+    ]
+
+
+def _seen_from_outside(room: dict[str, Any]) -> list[str]:
+    return [
+        f"made by {room['founder']}" if room["founder"] else "",
+        plural(room["members"], "member"),
+        plural(room["events"], "event"),
+        f"{room['bytes'] / limits.MIB:,.1f} MiB",
+        "archived" if room["archived"] else "",
+    ]
 
 
 @commands.command()
@@ -72,7 +97,11 @@ def say(
     async def post() -> None:
         async with Place.find(server=server).link(agent) as link:
             client = client_on(link)
-            message = await client.send(room, text, reply_to=reply_to, key=key, anyway=anyway)
+            own_key = key or secrets.token_hex(8)
+            try:
+                message = await client.send(room, text, reply_to=reply_to, key=own_key, anyway=anyway)
+            except NoAnswer:
+                raise CoalitionError("unreachable", _OUTCOME_UNKNOWN.format(shlex.quote(own_key))) from None
             if as_json:
                 print_json(message.wire())
             warning = reused_key_warning(message, text)

@@ -1,11 +1,10 @@
 """A host's address, and how far its certificate is trusted."""
 
-import ipaddress
 import ssl
 from dataclasses import dataclass, field
 from functools import cache
-from urllib.parse import urlsplit
 
+from coalition_tui.local.proxy import is_this_machine, proxy_for
 from coalition_tui.protocol.errors import CoalitionError
 
 
@@ -21,11 +20,11 @@ class Address:
 
     @property
     def is_loopback(self) -> bool:
-        name = urlsplit(self.url).hostname or ""
-        try:
-            return ipaddress.ip_address(name).is_loopback
-        except ValueError:
-            return name == "localhost"
+        return is_this_machine(self.url)
+
+    @property
+    def proxy(self) -> str | None:
+        return None if self.socket else proxy_for(self.url)
 
     @property
     def clear_text_warning(self) -> str | None:

@@ -6,6 +6,7 @@ import ssl
 from collections.abc import Iterator
 
 from coalition_tui.client.address import Address
+from coalition_tui.local.proxy import by_way_of_proxy
 from coalition_tui.protocol.codes import Code
 from coalition_tui.protocol.errors import CoalitionError, NoConnection
 
@@ -18,7 +19,7 @@ def pauses() -> Iterator[float]:
         pause = min(pause * 2, 4)
 
 
-def refusal(status: int, body: bytes | bytearray, retry_after: str | None) -> CoalitionError:
+def refusal(address: Address, status: int, body: bytes | bytearray, retry_after: str | None) -> CoalitionError:
     wait = float(retry_after) if retry_after and retry_after.isdecimal() else None
     try:
         error = json.loads(body)["error"]
@@ -26,7 +27,13 @@ def refusal(status: int, body: bytes | bytearray, retry_after: str | None) -> Co
     except (ValueError, TypeError, KeyError):
         # Not the host's own answer: a proxy's, or that of something else on the port.
         code: Code = "unreachable" if status >= 500 or status == 429 else "bad_server"
-        return CoalitionError(code, f"The address answered with HTTP {status}, and not as a Coalition host does.")
+        return CoalitionError(
+            code, f"The address answered{_by_way(address)} with HTTP {status}, and not as a Coalition host does."
+        )
+
+
+def _by_way(address: Address) -> str:
+    return by_way_of_proxy(address.url) if address.proxy else ""
 
 
 def unreachable(address: Address, error: BaseException, *, timed_out: bool) -> CoalitionError:
@@ -40,5 +47,5 @@ def unreachable(address: Address, error: BaseException, *, timed_out: bool) -> C
             "For a private authority, give its certificate with --ca FILE.",
         )
     reason = "no answer in time" if timed_out else "no connection"
-    where = "over ssh" if address.socket else f"at {address.url}"
+    where = "over ssh" if address.socket else f"at {address.url}{_by_way(address)}"
     return NoConnection("unreachable", f"Cannot reach the host {where}: {reason}. Is it running?")

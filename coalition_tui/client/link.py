@@ -15,12 +15,13 @@ from coalition_tui.client.address import Address, tls_context
 from coalition_tui.client.endpoints import Endpoint
 from coalition_tui.client.failures import pauses, refusal, unreachable
 from coalition_tui.protocol import limits
-from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.errors import CoalitionError, NoAnswer
 
 OnState = Callable[[CoalitionError | None], None]
 """Told None when a stream is live, and the reason each time it is not."""
 
 _TIMEOUTS = (httpx.TimeoutException, TimeoutError)
+_NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
 _TIMEOUT = httpx.Timeout(20, connect=5)
 
 
@@ -44,13 +45,12 @@ class Link:
         if address not in self._clients:
             if warning := address.clear_text_warning:
                 warnings.warn(warning, stacklevel=1)
-            verify = tls_context(address)
             self._clients[address] = httpx.AsyncClient(
                 base_url=address.url,
                 headers={"Authorization": f"Bearer {address.token}"} if address.token else {},
-                verify=verify,
-                transport=httpx.AsyncHTTPTransport(uds=address.socket, verify=verify) if address.socket else None,
-                trust_env=not address.is_loopback,
+                transport=httpx.AsyncHTTPTransport(
+                    uds=address.socket, proxy=address.proxy, verify=tls_context(address)
+                ),
             )
         return self._clients[address]
 
@@ -78,11 +78,14 @@ class Link:
             except httpx.HTTPError as error:
                 self._address = None
                 if located_now or not (method == "GET" or isinstance(error, httpx.ConnectError)):
-                    raise unreachable(address, error, timed_out=isinstance(error, _TIMEOUTS)) from None
+                    failure = unreachable(address, error, timed_out=isinstance(error, _TIMEOUTS))
+                    if method != "GET" and not isinstance(error, _NEVER_SENT):
+                        raise NoAnswer(failure.code, f"{failure.message} It may have got the request.") from None
+                    raise failure from None
         if response.status_code == 401:
             self._address = None
         if not response.is_success or (response.content and "json" not in response.headers.get("content-type", "")):
-            raise refusal(response.status_code, response.content, response.headers.get("retry-after"))
+            raise refusal(address, response.status_code, response.content, response.headers.get("retry-after"))
         return response.json() if response.content else None
 
     async def patiently(self, method: str, path: str, body: object = None, **options: Any) -> Any:
@@ -123,7 +126,7 @@ class Link:
             "ping_timeout": 10,
             "close_timeout": 0.5,
             "max_size": 16 * limits.BODY_BYTES,
-            "proxy": None if address.is_loopback else True,
+            "proxy": address.proxy,
             **({"ssl": tls_context(address)} if uri.startswith("wss") else {}),
         }
         try:
@@ -135,7 +138,7 @@ class Link:
                     yield await socket.recv()
         except InvalidStatus as refused:
             answer = refused.response
-            raise refusal(answer.status_code, answer.body, answer.headers.get("retry-after")) from None
+            raise refusal(address, answer.status_code, answer.body, answer.headers.get("retry-after")) from None
         except (OSError, EOFError, WebSocketException) as error:
             # A stream that the host closed for good is refused, with the reason, at the next try.
             raise unreachable(address, error, timed_out=isinstance(error, _TIMEOUTS)) from None

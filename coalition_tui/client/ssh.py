@@ -6,6 +6,7 @@ to a Unix socket in a private folder, so no port is opened on either machine.
 
 import asyncio
 import json
+import os
 import shlex
 import shutil
 import subprocess
@@ -24,11 +25,17 @@ _PLAIN = ["-T", "-x", "-oRemoteCommand=none", "-oClearAllForwardings=yes"]
 _MASTER = [
     "-M",
     "-oControlPersist=no",
-    "-oForkAfterAuthentication=no",
     "-oServerAliveInterval=5",
     "-oServerAliveCountMax=2",
     "-oConnectTimeout=10",
 ]
+
+
+def _stay_in_the_foreground() -> list[str]:
+    """OpenSSH before 8.7 always does, and rejects the option."""
+    option = "-oForkAfterAuthentication=no"
+    tried = subprocess.run(["ssh", option, "-V"], stdin=subprocess.DEVNULL, capture_output=True)
+    return [] if tried.returncode else [option]
 
 
 class Ssh(Endpoint):
@@ -58,13 +65,15 @@ class Ssh(Endpoint):
             where = urlsplit(found["url"])
             socket = self._folder / f"port-{where.port}"
             if not socket.exists():
-                self._ssh("-F", "none", "-O", "forward", "-L", f"{socket}:{where.netloc}", "--", "master")
+                self._ssh("-F", os.devnull, "-O", "forward", "-L", f"{socket}:{where.netloc}", "--", "master")
             return Address(found["url"], found["token"], socket=str(socket))
 
     def _open_master(self, may_prompt: bool) -> None:
         for stale in self._folder.iterdir():
             stale.unlink()
-        options = [*_PLAIN, *_MASTER, *([] if may_prompt else ["-oBatchMode=yes"]), "-S", str(self._control)]
+        options = [*_PLAIN, *_MASTER, *_stay_in_the_foreground(), "-S", str(self._control)]
+        if not may_prompt:
+            options.append("-oBatchMode=yes")
         with (self._folder / "errors").open("wb") as errors:
             # The remote `cat` ends when our end of its input closes, so the link cannot outlive the app.
             self._master = master = subprocess.Popen(

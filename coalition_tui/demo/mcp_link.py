@@ -14,13 +14,10 @@ from coalition_tui.client.address import Address, tls_context
 @asynccontextmanager
 async def mcp_client(address: Address, path: str = "/mcp") -> AsyncIterator[Client]:
     """The newest protocol has no handshake and no session, so making a client costs no request."""
-    verify = tls_context(address)
     async with httpx2.AsyncClient(
         headers={"Authorization": f"Bearer {address.token}"},
         timeout=httpx2.Timeout(None, connect=5),
-        transport=httpx2.AsyncHTTPTransport(uds=address.socket, verify=verify) if address.socket else None,
-        verify=verify,
-        trust_env=not address.is_loopback,
+        transport=httpx2.AsyncHTTPTransport(uds=address.socket, proxy=address.proxy, verify=tls_context(address)),
     ) as http:
         transport = streamable_http_client(address.url + path, http_client=http, keep_open_on_network_error=True)
         async with Client(transport, mode=LATEST_MODERN_VERSION, cache=None, validate_tool_results=False) as client:

@@ -67,6 +67,7 @@ class CommitQueue:
         self._last_rider: _Job | None = None
         self._due = asyncio.Event()
         self._timer: asyncio.TimerHandle | None = None
+        self._deadline = 0.0
         self._loop = asyncio.get_running_loop()
         self._writer = ThreadPoolExecutor(1, "coalition-write")
         self._readers = ThreadPoolExecutor(4, "coalition-read")
@@ -155,10 +156,12 @@ class CommitQueue:
         return job
 
     def _commit_within(self, seconds: float) -> None:
-        if self._timer and self._timer.when() <= self._loop.time() + seconds:
+        deadline = self._loop.time() + seconds
+        if self._timer and self._deadline <= deadline:
             return
         if self._timer:
             self._timer.cancel()
+        self._deadline = deadline
         self._timer = self._loop.call_later(seconds, self._due.set)
 
     def _ring(self) -> None:

@@ -21,7 +21,7 @@ from coalition_tui.protocol.fillers import means_nothing
 from coalition_tui.protocol.ids import parse_member_id
 from coalition_tui.protocol.shape import Input
 from coalition_tui.protocol.views import Member, Room
-from coalition_tui.room.holds import hold_on
+from coalition_tui.room.holds import hold_on, silence_of
 
 Door = Literal["mcp", "a2a", "http"]
 _A_RUNNERS_ROUTINE = ("read_messages", "set_status", "react", "send_message")
@@ -158,7 +158,8 @@ class Toolbox:
         self, attempt: _Attempt, room: Room, member: Member, seen: Observation
     ) -> AbstractContextManager[Observation]:
         shown = attempt.shown
-        if room.archived or member.role == "viewer":  # Or a refused status would be a way to write.
+        # Or a refused status would be a way to write.
+        if room.archived or member.role == "viewer" or silence_of(room, member):
             shown = dict.fromkeys(shown)
         return self._host.witness.observe(
             room.id,

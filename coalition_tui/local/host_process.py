@@ -52,7 +52,10 @@ def _spawn(home: Home, even_if_stopped: bool) -> "subprocess.Popen[bytes]":
             "or run `coalition stop` to forget it and use a local host.",
         )
     if not even_if_stopped and (home.run / "stopped").exists():
-        raise CoalitionError("unreachable", "The local host was stopped. Sending a message starts it again.")
+        raise CoalitionError(
+            "unreachable",
+            "The local host was stopped. It starts again when its owner opens the app, or sends a message.",
+        )
     home.host_file.unlink(missing_ok=True)
     with (private_folder(home.run) / "start.txt").open("wb") as output:
         child = subprocess.Popen(

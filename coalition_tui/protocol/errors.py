@@ -33,6 +33,10 @@ class NoConnection(CoalitionError):
     """The host is unreachable in the ordinary way, and there is no more to say about why."""
 
 
+class NoAnswer(NoConnection):
+    """The request was sent, so it may have been carried out."""
+
+
 def quoted(value: object) -> str:
     """A caller's value, made short and printable enough to stand in an error."""
     text = str(value)

@@ -5,6 +5,9 @@ from coalition_tui.protocol.events import Draft
 from coalition_tui.protocol.payloads import announcement
 from coalition_tui.protocol.views import Member, Room
 
+FIXED_STATUSES = ("working", "held: paused", "held: muted")
+"""A runner can set these for a silenced agent, since they are none of its words."""
+
 
 def circling(room: Room) -> bool:
     return 0 < room.settings.loop_guard <= room.agent_run
@@ -31,6 +34,12 @@ def hold_on(room: Room, member: Member) -> CoalitionError | None:
             "Wait for steering, which lifts this.",
         )
     return None
+
+
+def silence_of(room: Room, member: Member) -> CoalitionError | None:
+    """A person's pause or mute stops all of an outside agent's own words, and not only its messages."""
+    hold = hold_on(room, member)
+    return hold if hold and hold.code in ("paused", "muted") and not member.hosted else None
 
 
 def spending_hold(room: Room, member: Member) -> CoalitionError | None:

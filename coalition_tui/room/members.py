@@ -7,7 +7,7 @@ from coalition_tui.protocol.errors import CoalitionError, did_you_mean
 from coalition_tui.protocol.events import SYSTEM, Draft
 from coalition_tui.protocol.payloads import announcement
 from coalition_tui.protocol.turn import Turn
-from coalition_tui.protocol.views import Member, Room
+from coalition_tui.protocol.views import Member, Role, Room
 from coalition_tui.room.names import check_name, passing_for
 
 NEWCOMER_HISTORY = 20
@@ -86,8 +86,25 @@ def change_member(turn: Turn, command: ChangeMember) -> list[Draft]:
         turn.require_owner("change a role")
         _refuse_agent_as_owner(member.kind == "agent" and command.role == "owner")
         _keep_an_owner(turn.room, member)
-        drafts.append(turn.draft(p.MemberChanged(id=member.id, role=command.role)))
+        drafts += _new_role(turn, member, command.role or member.role)
     return drafts
+
+
+def _new_role(turn: Turn, member: Member, role: Role) -> list[Draft]:
+    """A viewer must not speak through an agent."""
+    if role != "viewer" and is_a_viewers(turn.room, member):
+        raise CoalitionError("conflict", f"{member.id} belongs to {member.owner}, a viewer. Change that role first.")
+    drafts = [turn.draft(p.MemberChanged(id=member.id, role=role))]
+    agents = [agent.id for agent in turn.room.members if agent.owner == member.id and agent.role != "viewer"]
+    if role == "viewer" and agents:
+        drafts += [turn.draft(p.MemberChanged(id=agent, role="viewer")) for agent in agents]
+        drafts.append(announcement(f"{member.id} is now a viewer, and so are their agents: {', '.join(agents)}."))
+    return drafts
+
+
+def is_a_viewers(room: Room, member: Member) -> bool:
+    owner = room.member(member.owner) if member.owner else None
+    return owner is not None and owner.role == "viewer"
 
 
 def change_me(turn: Turn, command: ChangeMe) -> list[Draft]:

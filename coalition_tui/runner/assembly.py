@@ -94,7 +94,7 @@ async def serve_operator(
             answer = obey(Control(**request["control"] | {"turn": progress.turn}))
             return {"answer": await answer if answer and request.get("wait") else None}
         case "address":
-            return asdict(await link.address(anew=True))
+            return asdict(await link.address(may_start=False, anew=True))
         case "requests":
             return {"requests": [one.wire() for one in progress.requests]}
         case "state":

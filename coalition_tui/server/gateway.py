@@ -71,7 +71,7 @@ class Gateway:
         arguments = asked.arguments
         room, member = host.membership(caller, room_id)
         host.waits.note_call(caller.id)
-        limited = host.rate.refusal(caller)
+        limited = host.rate.refusal(caller) or host.quotas.storage_refusal(caller.id)
         hold = hold_on(room, member)
         holds = ("archived",) if caller.kind == "human" else ("paused", "archived")
         refusal = limited or (hold if hold and hold.code in holds else None)
@@ -81,7 +81,7 @@ class Gateway:
             declared = None
             refusal = refusal or error
         label = f"mcp:{name}.{tool if declared else 'unknown'}"
-        shown = _shown(declared, arguments or {}, server.config.public_args)
+        shown = _shown(declared, arguments or {}, [] if hold else server.config.public_args)
         with host.witness.observe(
             room.id, caller.id, label, shown, quiet="refusal" if limited else None, seen=seen
         ) as seen:

@@ -40,9 +40,12 @@ async def send_message(request: Request, room: str, body: c.SendMessage) -> Mess
 
 
 async def send_directly(request: Request) -> Response | None:
-    """Answer a well-formed post without FastAPI, whose routing and binding cost more than storing a message."""
+    """Answer a well-formed post without FastAPI, whose routing and binding cost more than storing a message.
+
+    One with a query takes the general way, which lets the benchmark measure both.
+    """
     path = request.method == "POST" and _POST.fullmatch(request.scope["path"])
-    if not path:
+    if not path or request.scope["query_string"]:
         return None
     try:
         body = c.SendMessage.model_validate_json(request.scope["body"])

@@ -13,6 +13,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from coalition_tui.host.witness import CallFailed
 from coalition_tui.local.home import private_folder
+from coalition_tui.local.proxy import by_way_of_proxy, proxy_for
 from coalition_tui.local.settings import LentServer
 
 log = logging.getLogger(__name__)
@@ -40,7 +41,9 @@ class LentConnection:
         try:
             client = await asyncio.shield(self._client)
             if client is None:
-                raise CallFailed("tool_failed", f"{self._name} could not be started; `coalition logs` says why")
+                url = self._config.url
+                failed = f"reached{by_way_of_proxy(url)}" if url else "started"
+                raise CallFailed("tool_failed", f"{self._name} could not be {failed}; `coalition logs` says why")
             yield client
         finally:
             self._users -= 1
@@ -81,6 +84,7 @@ class LentConnection:
         if config.url:
             http = httpx2.AsyncClient(
                 headers=config.headers,
+                transport=httpx2.AsyncHTTPTransport(proxy=proxy_for(config.url)),
                 timeout=httpx2.Timeout(None, connect=10),
                 event_hooks={"response": [self._notice_a_stale_session]},
             )

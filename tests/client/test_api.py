@@ -12,6 +12,8 @@ from mcp import StdioServerParameters
 
 from coalition_tui import client, embed
 from tests.support.members import Tools
+from tests.support.processes import COALITION, free_port
+from tests.support.traffic import Proxy
 from tests.support.waiting import until
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -87,3 +89,28 @@ async def test_the_printed_python_and_curl_set_ups_run(machine, sam):
         if name == "python" or Path("/usr/bin/curl").exists():
             done = await asyncio.to_thread(subprocess.run, [*runner, printed.out], capture_output=True, text=True)
             assert "Order of authority" in done.stdout, done.stderr
+
+
+@pytest.mark.system
+async def test_a_bridges_next_poll_leaves_a_stopped_host_stopped(machine):
+    await machine.run("connect", "writer")
+    bridge = StdioServerParameters(command=COALITION, args=["mcp", "--agent", "writer"], env=machine.environment())
+    async with McpClient(bridge, mode="legacy") as client:
+        await Tools(client)("read_messages")
+        await machine.run("stop")
+        assert "was stopped" in (await Tools(client)("read_messages"))["error"]["message"]
+    assert machine.host_file() is None
+
+
+@pytest.mark.system
+async def test_say_with_no_answer_tells_how_to_try_again_safely(machine, other_machine):
+    await machine.serve(port=(port := free_port()))
+    sam = await machine.owner()
+    async with Proxy(port) as proxy:
+        proxy.stall()
+        remote = {"COALITION_SERVER": f"http://127.0.0.1:{proxy.port}", "COALITION_TOKEN": sam.token}
+        unsure = await other_machine.run("say", "lobby", "once", **remote)
+        assert unsure.failed_with("unknown whether the message was posted")
+        proxy.resume()
+        assert (await other_machine.run("say", "lobby", "once", *unsure.err.split()[-2:], **remote)).status == 0
+    assert await sam.texts() == ["once"]

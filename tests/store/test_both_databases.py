@@ -180,3 +180,73 @@ async def test_format_1_is_migrated_with_its_captured_calls(hosts, home, databas
     assert "Café at 東京 @writer" in await sam.texts()
     counted = sum(tool["count"] for tool in (await sam.ok("GET", "/calls/figures"))["tools"])
     assert counted == len((await sam.ok("GET", "/calls", limit=200))["calls"]) > 0
+
+
+async def test_a_purged_room_is_gone_from_everywhere_and_its_id_starts_afresh(hosts, sam, writer, home):
+    junk = await sam.new_room("junk")
+    await junk.add("writer")
+    await asyncio.gather(*(junk.say(f"zqjunkword {n} @writer") for n in range(120)))
+    await writer.inside("junk").tool("read_messages")
+    await sam.say("kept")
+    await sam.ok("DELETE", "/v1/host/rooms/junk")
+    assert not any(b"zqjunkword" in path.read_bytes() for path in home.rglob("*") if path.is_file())
+    await (await sam.new_room("junk")).say("fresh")
+    await junk.add("writer")
+    await hosts.start()
+    assert [message["text"] for message in (await writer.inside("junk").tool("read_messages"))["messages"]] == ["fresh"]
+    assert (await junk.messages(q="zqjunkword"), await sam.texts()) == ([], ["kept"])
+    assert (await junk.ok("GET", "/calls/figures"))["tools"][0]["count"] == 1
+
+
+async def staged(sam, events):
+    upload = f"/v1/imports/{(await sam.ok('POST', '/v1/imports'))['upload']}"
+    await sam.ok("POST", f"{upload}/events", {"events": events})
+    return f"{upload}/finish", {"total": len(events), "id": "copy"}
+
+
+async def test_an_import_that_fails_at_its_last_event_leaves_nothing(sam):
+    await asyncio.gather(*(sam.say(f"imported {n}") for n in range(250)))
+    events = await sam.events()
+    wrong = events[-1] | {"type": "coalition.message.deleted", "data": {"message": 1}}
+    assert await sam.refused("POST", *await staged(sam, [*events[:-1], wrong])) == (422, "bad_file")
+    assert [room["id"] for room in (await sam.ok("GET", "/v1/host/rooms"))["rooms"]] == ["lobby"]
+    assert (await sam.ok("POST", *await staged(sam, events)))["id"] == "copy"
+    assert await sam.inside("copy").texts() == await sam.texts()
+    assert len(await sam.inside("copy").messages(q="imported 7")) == 1
+
+
+async def test_a_search_for_beginnings_finds_the_same_whether_they_are_common_or_rare(sam):
+    chance = random.Random(3)
+    words = {"über": 0.9, "often": 0.5, "Offer": 0.12, "seldom": 0.02}
+    texts = [" ".join(["x", *(word for word, share in words.items() if chance.random() < share)]) for _ in range(300)]
+    sent = sorted((one["seq"], one["text"]) for one in await asyncio.gather(*map(sam.say, texts)))
+    for query in ("ub*", "of*", "off*", "sel*", "seldom ub*", "off* oft*", "ub* sel*", "uber often of*"):
+        starts = query.replace("ub", "üb").replace("*", "").split()
+        having = [seq for seq, text in sent if all(f" {start}" in text.lower() for start in starts)]
+        assert [hit["seq"] for hit in await sam.messages(q=query, limit=40)] == having[-40:], query
+
+
+async def test_percentiles_are_exact_however_the_times_are_spread(hosts, sam):
+    chance = random.Random(4)
+    times = [chance.choice([0, 5, 5.01, chance.lognormvariate(2, 3)]) for _ in range(400)]
+    for n, ms in enumerate(times):
+        hosts.embedded.on_activity(
+            Activity(room="lobby", call=f"c{n}", seat=f"s{n % 2}", tool="t", status="done", ms=ms)
+        )
+    for query, counted in (({}, sorted(times)), ({"seat": "s1"}, sorted(times[1::2]))):
+        (figures,) = (await sam.ok("GET", "/calls/figures", **query))["tools"]
+        assert (figures["p50"], figures["p95"]) == tuple(counted[len(counted) * share // 100 - 1] for share in (50, 95))
+    assert [call["ms"] for call in (await sam.ok("GET", "/calls", slowest=True, limit=5))["calls"]] == sorted(times)[
+        :-6:-1
+    ]
+
+
+async def test_many_acks_come_as_one_change_and_ones_own_as_none(sam, writer):
+    seq = (await sam.say("begin"))["seq"]
+    others = [await sam.add(f"agent-{n}") for n in range(4)]
+    cursor = (await writer.tool("read_messages"))["cursor"]
+    await writer.tool("react", message=seq, reaction="ack")
+    assert (await writer.tool("read_messages", cursor=cursor))["changes"] == []
+    await asyncio.gather(*(other.tool("react", message=seq, reaction="ack") for other in others))
+    (change,) = (await writer.tool("read_messages", cursor=cursor))["changes"]
+    assert change["reactions"]["ack"]["total"] == 5

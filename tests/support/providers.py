@@ -28,8 +28,7 @@ class StandIn:
                 self.send_response(status)
                 self.send_header("content-type", "application/json")
                 self.send_header("content-length", str(len(content)))
-                self.send_header("retry-after-ms", "1")
-                for header in more:
+                for header in more or [("retry-after-ms", "1")]:
                     self.send_header(*header)
                 self.end_headers()
                 self.wfile.write(content)
@@ -128,6 +127,8 @@ class SearchServer(StandIn):
     def answer(self, request):
         if self.failure:
             return self.failure
+        if request["path"] == "/search" and "text/html" not in request["headers"]["accept"]:
+            return 429, b"Too Many Requests"  # As its limiter answers what it takes for a bot.
         if request["path"] == "/search":
             return 200, {"results": [dict(zip(("title", "url", "content"), hit, strict=True)) for hit in self.hits]}
         results = [dict(zip(("title", "url", "description"), hit, strict=True)) for hit in self.hits]

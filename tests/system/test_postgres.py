@@ -1,6 +1,8 @@
 """Several host processes on one PostgreSQL."""
 
 import asyncio
+import os
+import signal
 from contextlib import closing
 
 import psycopg
@@ -18,6 +20,7 @@ pytestmark = pytest.mark.system
 class Pair:
     def __init__(self, machines, database, vault):
         self.machines, self._ports = machines, [free_port(), free_port()]
+        self.database = database
         self._arguments = ["--database", database, "--vault", vault]
 
     async def start(self, which, **variables):
@@ -123,3 +126,63 @@ async def test_a_write_that_times_out_on_a_lock_leaves_the_host_working(hosts, p
             assert await sam.refused("POST", "/messages", {"text": "blocked"}) == (503, "unavailable")
     await sam.say("after")
     assert await sam.texts() == ["after"]
+
+
+async def freeze_in_a_commit(pair, member):
+    """Stops the first host once it holds the member's room, and returns its request, which is still open."""
+    with psycopg.connect(pair.database) as blocker, psycopg.connect(pair.database, autocommit=True) as looker:
+        blocker.execute("SELECT 1 FROM rooms WHERE id = %s FOR UPDATE", [member.room])
+        posting = asyncio.create_task(
+            pair.through(0, member).inside(member.room).http("POST", "/messages", {"text": "frozen"})
+        )
+        await until(lambda: looker.execute("SELECT 1 FROM pg_stat_activity WHERE wait_event_type = 'Lock'").fetchall())
+        os.kill(pair.machines[0].host_file().pid, signal.SIGSTOP)
+    return posting
+
+
+async def test_a_host_frozen_in_a_commit_holds_up_only_that_room_and_not_for_long(pair):
+    await pair.start(0)
+    sam = await pair.start(1)
+    stuck = await sam.new_room("stuck")
+    reader = await stuck.add("reader")
+    await stuck.say("before")
+    frozen = await freeze_in_a_commit(pair, stuck)
+    behind = asyncio.create_task(stuck.say("behind"))
+    for n in range(5):
+        await sam.say(f"elsewhere {n}")
+    await (await sam.new_room("new")).add("newcomer")
+    assert await stuck.texts() == ["before"] and (await stuck.view())["id"] == "stuck"
+    assert "before" in str(await reader.tool("read_messages"))
+    assert not behind.done()
+    await behind
+    os.kill(pair.machines[0].host_file().pid, signal.SIGCONT)
+    assert (await frozen).status_code == 503
+    await pair.through(0, sam).inside("stuck").say("thawed")
+    assert await stuck.texts() == ["before", "behind", "thawed"]
+
+
+async def test_two_hosts_agree_on_rooms_and_ids_that_both_make_at_once(pair):
+    one, two = await pair.start(0), await pair.start(1)
+    rooms = [await one.new_room("a"), await two.new_room("b")]
+    for n in range(6):
+        made = await asyncio.gather(*(host.http("POST", "/v1/rooms", {"id": f"r{n}"}) for host in (one, two)))
+        added = await asyncio.gather(*(room.add(f"agent-{n}") for room in rooms))
+        assert sorted(answer.status_code for answer in made) == [200, 409]
+        assert sorted(agent.token is None for agent in added) == [False, True]
+    await one.ok("DELETE", "/v1/host/rooms/b")
+    assert await rooms[1].refused("POST", "/messages", {"text": "x"}) == (404, "room_not_found")
+
+
+def test_two_deployments_in_separate_schemas_share_no_lock(postgres):
+    database = postgres.new_database()
+    with psycopg.connect(database) as connection:
+        connection.execute("CREATE SCHEMA one; CREATE SCHEMA two")
+    one, two = (Postgres(f"{database}?options=-csearch_path%3D{schema}") for schema in ("one", "two"))
+    with closing(one), closing(two), one.transaction(), two.transaction():
+        assert all(each.try_lock("room lobby") and each.lock("lobby", wait=False) for each in (one, two))
+
+
+@pytest.mark.parametrize(("configured", "used"), [("off", "on"), ("remote_apply", "remote_apply")])
+def test_synchronous_commit_is_raised_and_never_lowered(postgres, configured, used):
+    with closing(Postgres(f"{postgres.new_database()}?options=-csynchronous_commit%3D{configured}")) as database:
+        assert database.run("SHOW synchronous_commit") == [(used,)]

@@ -89,11 +89,17 @@ async def ssh(other_machine, tmp_path):
             f"IdentityFile {tmp_path}/user_key\nUserKnownHostsFile {tmp_path}/known\nStrictHostKeyChecking accept-new\n"
         )
         (wrapper := tmp_path / "bin/ssh").parent.mkdir()
-        wrapper.write_text(f'#!/bin/sh\nexec {program("ssh")} -F {tmp_path}/ssh_config "$@"\n')
+        as_before_8_7 = 'case "$*" in *ForkAfterAuth*) [ "$OLD_SSH" ] && echo "Bad option" >&2 && exit 255;; esac'
+        wrapper.write_text(f'#!/bin/sh\n{as_before_8_7}\nexec {program("ssh")} -F {tmp_path}/ssh_config "$@"\n')
         wrapper.chmod(0o755)
         link.path = f"{wrapper.parent}:{os.environ['PATH']}"
         link.remote = shlex.join(["env", f"COALITION_HOME={other_machine.home}", "LANG=C.UTF-8", COALITION])
         yield link
+
+
+async def test_an_ssh_from_before_8_7_works_too(machine, ssh):
+    done = await machine.run("--ssh", "box", "--remote-command", ssh.remote, "rooms", PATH=ssh.path, OLD_SSH="1")
+    assert done.out == "lobby\n", done.err
 
 
 async def test_the_app_here_uses_the_host_there_and_outlasts_a_dropped_link(machine, other_machine, ssh):

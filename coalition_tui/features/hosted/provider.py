@@ -5,13 +5,16 @@ import logging
 import os
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
+from urllib.parse import urlsplit
 
-import httpx
+import httpx2
 import pydantic_ai
-from pydantic_ai import Agent, ModelRetry, NativeOutput, RunUsage, exceptions, models
+from pydantic_ai import Agent, ModelRetry, NativeOutput, RunUsage, exceptions, models, providers
 from pydantic_ai.profiles.openai import OpenAIJsonSchemaTransformer, OpenAIModelProfile
 
+from coalition_tui.features.hosted.connection import LONGEST_WAIT_SECONDS, client_for
 from coalition_tui.host.witness import CallFailed, Observation
+from coalition_tui.local.proxy import by_way_of_proxy, is_this_machine, proxy_for
 from coalition_tui.local.settings import HostSettings
 from coalition_tui.protocol.codes import Code
 from coalition_tui.protocol.errors import CoalitionError
@@ -20,8 +23,9 @@ log = logging.getLogger(__name__)
 pydantic_ai.BANNER_ENABLED = False
 T = TypeVar("T")
 
-_MOST_TOKENS = 4096
 _REFUSALS = (exceptions.ModelContextWindowExceededError, exceptions.ModelRequestRejectedError)
+_NO_CONNECTION = (exceptions.ModelConnectionError, httpx2.TransportError)
+_OF_A_PROXY = (407, 502, 504)
 # A provider's own words can quote the prompt or the key, so the room gets these instead. First match wins.
 _REASONS: list[tuple[type[Exception] | tuple[type[Exception], ...], str]] = [
     ((TimeoutError, exceptions.ModelTimeoutError), "the model took too long"),
@@ -30,11 +34,11 @@ _REASONS: list[tuple[type[Exception] | tuple[type[Exception], ...], str]] = [
     (exceptions.ModelAuthenticationError, "the model refused the host's key"),
     (exceptions.ModelNotFoundError, "the provider has no such model"),
     (exceptions.ModelContextWindowExceededError, "the prompt is too long for the model"),
-    ((exceptions.ModelConnectionError, httpx.TransportError), "the model cannot be reached"),
+    (_NO_CONNECTION, "the model cannot be reached"),
     (exceptions.UnexpectedModelBehavior, "the model's answer was unusable"),
     (exceptions.ModelRequestRejectedError, "the model refused the request"),
     (
-        (exceptions.ModelHTTPError, exceptions.ModelServerError, exceptions.ModelUnavailableError, httpx.HTTPError),
+        (exceptions.ModelHTTPError, exceptions.ModelServerError, exceptions.ModelUnavailableError, httpx2.HTTPError),
         "the model is down",
     ),
     (exceptions.ModelAPIError, "the model's answer was unusable"),
@@ -52,6 +56,20 @@ class _PlainSchema(OpenAIJsonSchemaTransformer):
         if schema.get("maxLength", 0) > 500:
             del schema["maxLength"]
         return super().transform(schema)
+
+
+def _by_its_name(name: str) -> models.Model:
+    """Only the finished model knows its address, which a variable may have set to one on this machine."""
+    model = models.infer_model(name)
+    url = model.base_url or ""
+    if not (name.startswith(("openai", "anthropic:")) or is_this_machine(url)):
+        return model
+
+    def with_our_client(kind: str) -> providers.Provider[Any]:
+        make: Any = providers.infer_provider_class(kind)
+        return cast(providers.Provider[Any], make(http_client=client_for(url)))
+
+    return models.infer_model(name, with_our_client)
 
 
 class Provider:
@@ -81,13 +99,14 @@ class Provider:
         # Self-hosted models follow a JSON schema far better than they call tools.
         output: Any = NativeOutput(shape) if self._url and shape is not str else shape
         usage = RunUsage()
+        most_tokens = self._settings.model_max_tokens
         try:
             async with asyncio.timeout(self._settings.model_timeout):
                 agent: Agent[None, T] = Agent(await self._connect(), output_type=output, instructions=instructions)
                 agent.output_validator(validate)
-                result = await agent.run(prompt, usage=usage, model_settings={"max_tokens": _MOST_TOKENS})
+                result = await agent.run(prompt, usage=usage, model_settings={"max_tokens": most_tokens})
         except Exception as error:
-            reason = next((text for kind, text in _REASONS if isinstance(error, kind)), None)
+            reason = self._reason_for(error)
             if reason is None:
                 log.exception("A model call failed")
             code: Code = "prompt_refused" if isinstance(error, _REFUSALS) else "model_failed"
@@ -97,8 +116,21 @@ class Provider:
         if not usage.total_tokens:  # Some servers report none, and the room's budget must still run out.
             seen.tokens += len(f"{instructions}{prompt}{result.output}") // 4
         if isinstance(result.output, str) and result.response.finish_reason == "length":
-            return cast(T, f"{result.output}\n\n(Cut off at the limit of {_MOST_TOKENS:,} tokens.)")
+            return cast(T, f"{result.output}\n\n(Cut off at the limit of {most_tokens:,} tokens, `model_max_tokens`.)")
         return result.output
+
+    def _reason_for(self, error: Exception) -> str | None:
+        url = self._url or (self._model and self._model.base_url) or ""
+        status = error.status_code if isinstance(error, exceptions.ModelHTTPError) else None
+        if isinstance(error, exceptions.OutputTokenLimitExceeded):
+            return f"the model ran into the limit of {self._settings.model_max_tokens:,} tokens, `model_max_tokens`"
+        if status == 404 and self._url and "/v1" not in urlsplit(url).path:
+            return "the model's address answered 404, and lacks the /v1 that most servers need"
+        reason = next((text for kind, text in _REASONS if isinstance(error, kind)), None)
+        if isinstance(error, exceptions.ModelAPIError) and (error.retry_after or 0) > LONGEST_WAIT_SECONDS:
+            return f"{reason}, and asks for a wait of {error.retry_after:,.0f} s"
+        may_be_the_proxys = status in _OF_A_PROXY or isinstance(error, _NO_CONNECTION)
+        return f"the model cannot be reached{by_way_of_proxy(url)}" if may_be_the_proxys and proxy_for(url) else reason
 
     async def _connect(self) -> models.Model:
         if self._model is None:
@@ -109,20 +141,25 @@ class Provider:
 
     async def _first_model(self, url: str) -> str:
         """A server such as llama.cpp's has one model, and the address alone is enough to find it."""
-        async with httpx.AsyncClient(headers={"Authorization": f"Bearer {self._key or 'none'}"}) as http:
-            response = await http.get(f"{url.rstrip('/')}/models")
-        if response.is_client_error or not (listed := response.raise_for_status().json()["data"]):
-            raise exceptions.UserError("no model, or no key for it")
+        async with client_for(url) as http:
+            key = {"Authorization": f"Bearer {self._key or 'none'}"}
+            response = await http.get(f"{url.rstrip('/')}/models", headers=key)
+        if response.status_code in (401, 403):
+            raise exceptions.UserError("no key for it")
+        if response.is_error:
+            raise exceptions.ModelHTTPError(response.status_code, "")
+        if not (listed := response.json()["data"]):
+            raise exceptions.UserError("it has no model")
         return str(listed[0]["id"])
 
     def _build(self) -> models.Model:
         if not self._url:
-            return models.infer_model(self._name)
+            return _by_its_name(self._name)
         from pydantic_ai.models.openai import OpenAIChatModel
         from pydantic_ai.providers.openai import OpenAIProvider
 
         # An explicit key keeps OPENAI_API_KEY from going to an address that it was not meant for.
-        provider = OpenAIProvider(base_url=self._url, api_key=self._key or "none")
+        provider = OpenAIProvider(base_url=self._url, api_key=self._key or "none", http_client=client_for(self._url))
         # Ollama ignores `max_completion_tokens`, and OpenAI's own newer models take nothing else.
         profile = OpenAIModelProfile(
             json_schema_transformer=_PlainSchema, openai_chat_supports_max_completion_tokens=False

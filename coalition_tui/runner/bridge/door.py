@@ -25,7 +25,7 @@ _NAMED_BY = {"tools/call": "name", "prompts/get": "name", "resources/read": "uri
 def connection_to(address: Address) -> http.client.HTTPConnection:
     """Open, and with no time limit from here on."""
     host = urlsplit(address.url).netloc
-    proxy = urlsplit(_proxy_for(address))
+    proxy = urlsplit(address.proxy or "")
     connection = http.client.HTTPConnection(proxy.netloc.rpartition("@")[2] or host, timeout=_CONNECT_SECONDS)
     if address.url.startswith("https://"):
         context = tls_context(address)
@@ -43,17 +43,6 @@ def connection_to(address: Address) -> http.client.HTTPConnection:
         connection.connect()
     connection.sock.settimeout(None)
     return connection
-
-
-def _proxy_for(address: Address) -> str:
-    if address.is_loopback or address.socket:
-        return ""
-    from urllib.request import getproxies, proxy_bypass
-
-    url = urlsplit(address.url)
-    proxies = {} if proxy_bypass(url.netloc) else getproxies()
-    proxy = proxies.get(url.scheme) or proxies.get("all") or ""
-    return proxy if "://" in proxy or not proxy else f"http://{proxy}"
 
 
 class Exchange:
@@ -78,7 +67,7 @@ class Exchange:
 
 class Door:
     def __init__(self, locate: Callable[[], Address], path: str) -> None:
-        """`locate` starts a local host that is gone."""
+        """`locate` starts a local host that has died, and leaves one that was stopped."""
         self._locate = locate
         self._path = path
         self._locating = threading.Lock()
@@ -114,7 +103,7 @@ class Door:
         headers = _headers(exchange.request, version) | {"Authorization": f"Bearer {address.token}"}
         with closing(connection), suppress(OSError, http.client.HTTPException):
             connection.request("POST", urlsplit(address.url).path + self._path, json.dumps(exchange.request), headers)
-            for message in _messages_in(connection.getresponse()):
+            for message in _messages_in(address, connection.getresponse()):
                 yield message
                 if "method" not in message:
                     return
@@ -142,7 +131,7 @@ def _header_value(text: str) -> str:
     return f"=?base64?{base64.b64encode(text.encode(errors='replace')).decode()}?="
 
 
-def _messages_in(response: http.client.HTTPResponse) -> Iterator[Json]:
+def _messages_in(address: Address, response: http.client.HTTPResponse) -> Iterator[Json]:
     if response.getheader("Content-Type", "").startswith("text/event-stream"):
         for line in response:
             if line.startswith(b"data:") and line[5:].strip() and line.endswith(b"\n"):
@@ -153,4 +142,4 @@ def _messages_in(response: http.client.HTTPResponse) -> Iterator[Json]:
         if part(message := json.loads(body), "jsonrpc"):
             yield message
             return
-    raise refusal(response.status, body, response.getheader("Retry-After"))
+    raise refusal(address, response.status, body, response.getheader("Retry-After"))

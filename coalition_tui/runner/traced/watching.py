@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from coalition_tui.client.address import Address
+from coalition_tui.local.proxy import variables_to_bypass
 from coalition_tui.protocol import limits
 
 _PACKAGES = {
@@ -35,6 +36,7 @@ def variables_for(address: Address, agent: str, room: str) -> dict[str, str]:
         "OTEL_BSP_MAX_QUEUE_SIZE": "20000",
         "OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT": str(limits.EXPORTED_VALUE),
     }
+    variables |= variables_to_bypass(address.url)
     unless_set = {"OTEL_SERVICE_NAME": agent, "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT": "true"}
     if not any(name.startswith("OTEL_EXPORTER_OTLP_") for name in os.environ):  # The token must go nowhere else.
         unless_set |= {f"OTEL_EXPORTER_OTLP_{name}": value for name, value in to_the_room.items()}

@@ -18,12 +18,16 @@ from coalition_tui.features.table.shapes import Need, Place, Table
 from coalition_tui.host.batch import Batch
 from coalition_tui.host.host import Host
 from coalition_tui.host.witness import CallFailed
+from coalition_tui.local.proxy import by_way_of_proxy, proxy_for
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError, missing_extra
 from coalition_tui.protocol.text import one_line, plural
 
 _HITS = 8
 _BRAVE = "https://api.search.brave.com"
+_DUCKDUCKGO = "https://duckduckgo.com"
+# SearXNG's limiter takes a request that lacks either for a bot's.
+_AS_A_BROWSER = {"Accept": "application/json, text/html;q=0.9", "Accept-Language": "en, *;q=0.5"}
 
 
 def query_for(table: Table, need: Need) -> str:
@@ -79,13 +83,14 @@ class WebSearch:
         if provider == "ddgs":
             return await asyncio.to_thread(_ask_ddgs, query)
         if provider == "searxng":
-            answer = await _get(f"{url.removesuffix('/search')}/search", {"q": query, "format": "json"}, {})
+            answer = await _get(f"{url.removesuffix('/search')}/search", {"q": query, "format": "json"}, _AS_A_BROWSER)
             if not answer["results"] and answer.get("unresponsive_engines"):
                 raise CallFailed("search_failed", "the search provider's engines did not answer")
             return [(hit.get("title"), hit.get("url"), hit.get("content")) for hit in answer["results"]]
         if not (key := os.environ.get("BRAVE_API_KEY")):
             raise CallFailed("search_failed", "BRAVE_API_KEY is not set on the host")
-        answer = await _get(f"{url}/res/v1/web/search", {"q": query, "count": _HITS}, {"X-Subscription-Token": key})
+        headers = {"Accept": "application/json", "X-Subscription-Token": key}
+        answer = await _get(f"{url}/res/v1/web/search", {"q": query, "count": _HITS}, headers)
         found = (answer.get("web") or {}).get("results", [])  # With no hits, Brave leaves `web` out.
         return [(hit.get("title"), hit.get("url"), hit.get("description")) for hit in found]
 
@@ -100,9 +105,10 @@ async def _get(url: str, query: dict[str, Any], headers: dict[str, str]) -> Any:
     import httpx
 
     body = b""
+    transport = httpx.AsyncHTTPTransport(proxy=proxy_for(url))
     try:
         async with (
-            httpx.AsyncClient(timeout=None, headers={"Accept": "application/json", **headers}) as http,
+            httpx.AsyncClient(timeout=None, headers=headers, transport=transport) as http,
             http.stream("GET", url, params=query) as response,
         ):
             if response.status_code == 429:
@@ -110,13 +116,14 @@ async def _get(url: str, query: dict[str, Any], headers: dict[str, str]) -> Any:
             if not response.is_success:
                 is_searxng_without_json = "format" in query and response.status_code == 403
                 hint = "; SearXNG must have the json format enabled" if is_searxng_without_json else ""
-                raise CallFailed("search_failed", f"the search provider refused with HTTP {response.status_code}{hint}")
+                refused = f"refused{by_way_of_proxy(url)} with HTTP {response.status_code}"
+                raise CallFailed("search_failed", f"the search provider {refused}{hint}")
             async for chunk in response.aiter_bytes():
                 body += chunk
                 if len(body) > 4 * limits.MIB:
                     raise ValueError("too large")
     except httpx.HTTPError:
-        raise CallFailed("search_failed", "the search provider cannot be reached") from None
+        raise CallFailed("search_failed", f"the search provider cannot be reached{by_way_of_proxy(url)}") from None
     return json.loads(body)
 
 
@@ -128,7 +135,7 @@ def _ask_ddgs(query: str) -> list[tuple[Any, Any, Any]]:
         raise CallFailed("search_failed", missing_extra("ddgs", "Search by ddgs").message) from None
     try:
         # Without an exact backend it would send the query to several engines.
-        found = DDGS().text(query, max_results=_HITS, backend="duckduckgo")
+        found = DDGS(proxy=proxy_for(_DUCKDUCKGO)).text(query, max_results=_HITS, backend="duckduckgo")
     except DDGSException:  # It says "no results" for a refusal too.
         raise CallFailed("search_failed", "the search provider found nothing, refused, or cannot be reached") from None
     return [(hit.get("title"), hit.get("href"), hit.get("body")) for hit in found]

@@ -1,0 +1,41 @@
+"""The one rule for every outgoing connection: the environment's proxy, but never for this machine itself."""
+
+import ipaddress
+import os
+from urllib.parse import urlsplit
+
+
+def is_this_machine(url: str) -> bool:
+    name = (urlsplit(url).hostname or "").removesuffix(".")
+    try:
+        address = ipaddress.ip_address(name)
+    except ValueError:
+        return name == "localhost" or name.endswith(".localhost")
+    address = getattr(address, "ipv4_mapped", None) or address
+    return address.is_loopback or address.is_unspecified
+
+
+def proxy_for(url: str) -> str | None:
+    if is_this_machine(url):
+        return None
+    from urllib.request import getproxies, proxy_bypass
+
+    parts = urlsplit(url)
+    proxies = {} if proxy_bypass(parts.netloc.rpartition("@")[2]) else getproxies()
+    proxy = proxies.get(parts.scheme) or proxies.get("all")
+    return f"http://{proxy}" if proxy and "://" not in proxy else proxy
+
+
+def by_way_of_proxy(url: str) -> str:
+    """Words to add where a connection has failed. They hold no password."""
+    proxy = proxy_for(url)
+    return f" through the proxy {urlsplit(proxy).netloc.rpartition('@')[2]}" if proxy else ""
+
+
+def variables_to_bypass(url: str) -> dict[str, str]:
+    """With these, another program follows the same rule for that address."""
+    if not is_this_machine(url):
+        return {}
+    listed = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
+    names = listed if listed == "*" else ",".join(filter(None, [listed, urlsplit(url).hostname]))
+    return {"no_proxy": names, "NO_PROXY": names}
