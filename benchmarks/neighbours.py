@@ -93,7 +93,7 @@ async def imports():
 
 
 async def _stop_reaches_all(owner, agents, *, with_acks):
-    """Each agent waits on one connection, and acks on another. The time is from the person's word until all have it."""
+    """Each agent acks and then waits, as they do in life. The time is from the person's word until all have it."""
     person = await Wire.to(owner.url, owner.token)
     order = json.loads(await person.say("Begin."))["seq"]
 
@@ -101,22 +101,22 @@ async def _stop_reaches_all(owner, agents, *, with_acks):
         return json.loads(await wire.tool("read_messages", cursor=cursor, wait_s=wait_s))
 
     async def hear_stop(wire, cursor):
+        if with_acks:
+            await wire.tool("react", message=order, reaction="ack")
         assert (await read(wire, cursor, 50))["messages"][-1]["text"] == "stop"
 
     async def caught_up(wire):
         return (await read(wire, (await read(wire))["cursor"]))["cursor"]
 
-    cursors = await asyncio.gather(*(caught_up(wire) for wire, _ in agents))
-    hearing = asyncio.gather(*(hear_stop(wire, cursor) for (wire, _), cursor in zip(agents, cursors, strict=True)))
+    cursors = await asyncio.gather(*(caught_up(wire) for wire in agents))
+    hearing = asyncio.gather(*(hear_stop(wire, cursor) for wire, cursor in zip(agents, cursors, strict=True)))
     await rig.all_connected(person, len(agents))
-    if with_acks:
-        await asyncio.gather(*(wire.tool("react", message=order, reaction="ack") for _, wire in agents))
     return await timed(asyncio.gather(person.say("stop"), hearing))
 
 
 async def acks():
     async with rig.host() as (_, owner):
         tokens = [(await owner.add(f"agent-{n}")).token for n in range(CROWD)]
-        agents = [(await Wire.to(owner.url, token), await Wire.to(owner.url, token)) for token in tokens]
+        agents = [await Wire.to(owner.url, token) for token in tokens]
         rounds = [[await _stop_reaches_all(owner, agents, with_acks=ack) for ack in (True, False)] for _ in range(5)]
     yield Figure(f'"stop" reaches {CROWD} waiting agents that have each acked', *typical(rounds), "ms", 2)

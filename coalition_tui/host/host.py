@@ -21,6 +21,7 @@ from coalition_tui.host.quotas import Quotas
 from coalition_tui.host.rate import RateLimit
 from coalition_tui.host.records import HostRecord, Identity, Marks, Present, Record, Records, Token
 from coalition_tui.host.scrubber import Scrubber
+from coalition_tui.host.shared_reads import SharedReads
 from coalition_tui.host.waits import Waits
 from coalition_tui.host.witness import Witness
 from coalition_tui.host.work.circles import Circles
@@ -54,6 +55,7 @@ class Host:
         self.changed = Changed()
         self._memory = Memory(database, self._updated)
         self.commits = CommitQueue(database, self._memory, self._committed)
+        self.reads = SharedReads(self.commits)
         self.scrubber = Scrubber(self.commits)
         self.quotas = Quotas(self.commits, settings)
         self.importing: set[str] = set()

@@ -107,7 +107,7 @@ class Page:
 
 async def _fill(host: Host, room: Room, page: Page) -> None:
     while page.position < room.last_said and not page.more:
-        said = await host.commits.read(queries.said, room.id, page.reader, page.position, room.seq, limits.PAGE + 1)
+        said = await host.reads.said_after(room, page.position)
         for event, message in said.events:
             if not page.more:
                 page.take(event, message)

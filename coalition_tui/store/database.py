@@ -31,10 +31,6 @@ class Database(ABC):
     def run(self, sql: str, *values: Any) -> list[Any]:
         """Run one statement with `?` placeholders, and return its rows."""
 
-    def send(self, sql: str, *values: Any) -> None:
-        """Like `run` in a transaction, for a statement with no rows. It may fail only at a later one."""
-        self.run(sql, *values)
-
     @abstractmethod
     def transaction(self, *, alone: bool = True) -> AbstractContextManager[int]:
         """What was run inside is durable when the block ends. It gives the `version` for the rows that it writes.
@@ -101,7 +97,7 @@ class Database(ABC):
     def _insert(self, table: str, rows: Sequence[Row], on_conflict: _OnConflict) -> None:
         for at in range(0, len(rows), _ROWS_AT_ONCE):
             chunk = rows[at : at + _ROWS_AT_ONCE]
-            self.send(_insertion(table, len(chunk), on_conflict), *(value for row in chunk for value in row))
+            self.run(_insertion(table, len(chunk), on_conflict), *(value for row in chunk for value in row))
 
 
 def marks_for(values: Collection[object]) -> str:

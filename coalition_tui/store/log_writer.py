@@ -124,13 +124,13 @@ class LogWriter:
             (number,) = database.run("SELECT coalesce(max(number), 0) + 1 FROM rooms")[0]
             database.put("rooms", [(room.id, number, 0, self._version, 0)], replace=False)
         if self._is_listed:
-            database.send("UPDATE rooms SET seq = ?, version = ? WHERE id = ?", room.seq, self._version, room.id)
+            database.run("UPDATE rooms SET seq = ?, version = ? WHERE id = ?", room.seq, self._version, room.id)
         # The primary key refuses a seq that exists, should a second writer ever get past the lock.
         database.put("events", self._rows.pop("events"), replace=False)
         database.put("messages", [self._message_row(self._messages[seq]) for seq in self._terms])
         for only_reacted_to in self._messages.keys() - self._terms.keys():
             body = queries.without_text(self._messages[only_reacted_to])
-            database.send("UPDATE messages SET body = ? WHERE room = ? AND seq = ?", body, room.id, only_reacted_to)
+            database.run("UPDATE messages SET body = ? WHERE room = ? AND seq = ?", body, room.id, only_reacted_to)
         for table, rows in self._rows.items():
             database.put(table, rows)
         calls.count(database, self._rows.get("calls", ()))

@@ -154,7 +154,7 @@ class Postgres(Database):
             # A commit that notifies holds a lock of the whole server until it is on disk, so that comes afterwards.
             self.run(f"COMMIT; NOTIFY {self._channel}, '{self._signature}'")
         except BaseException:
-            with suppress(psycopg.Error):
+            with suppress(psycopg.Error, AttributeError):  # It may never have had a connection.
                 self._local.connection.rollback()
             raise
         finally:
@@ -172,10 +172,10 @@ class Postgres(Database):
 
     def unindex(self, room: str, terms: dict[int, list[str]]) -> None:
         """No query returns erased text afterwards. The server's own vacuum frees the old row versions."""
-        self.send("DELETE FROM words WHERE room = ? AND seq = ANY (?::bigint[])", room, list(terms))
+        self.run("DELETE FROM words WHERE room = ? AND seq = ANY (?::bigint[])", room, list(terms))
 
     def index(self, room: str, terms: dict[int, list[str]]) -> None:
-        self.send(
+        self.run(
             "INSERT INTO words SELECT ?, seq, array_to_tsvector(string_to_array(terms, ' '))"
             " FROM unnest(?::bigint[], ?::text[]) AS given (seq, terms)"
             " ON CONFLICT (room, seq) DO UPDATE SET terms = excluded.terms",

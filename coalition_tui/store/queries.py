@@ -14,6 +14,7 @@ from coalition_tui.store import schema, snapshots
 from coalition_tui.store.database import Database, marks_for
 
 COUNTED_UP_TO = 1000
+_SAID_AT_ONCE = 1000
 
 
 _MESSAGES = "SELECT m.body, e.body FROM messages m JOIN events e ON e.room = m.room AND e.seq = m.worded"
@@ -118,18 +119,30 @@ class Said(NamedTuple):
     """Up to this seq there is nothing more."""
 
 
-def said(database: Database, room: str, reader: str, after: int, last: int, limit: int) -> Said:
-    """The next events that post or change a message. Of other agents' reactions to one, the first stands for all."""
-    among = "FROM events WHERE room = ? AND about IS NOT NULL AND seq > ? AND seq <= ?"
-    worded = f"SELECT seq, about {among} AND reactor IS NULL"
-    reacted = f"SELECT min(seq), about {among} AND reactor != ? GROUP BY about"
-    rows = database.run(f"{worded} ORDER BY seq LIMIT ?", room, after, last, limit)
-    if len(rows) == limit:
-        last = rows[-1][0]
-    rows += database.run(reacted, room, after, last, reader)
-    subjects = dict(sorted(rows)[:limit])
-    if len(rows) > limit:
-        last = max(subjects)
+def said(database: Database, room: str, after: int, last: int, limit: int) -> Said:
+    """The next events that post or change a message.
+
+    Of agents' reactions to one message it keeps those of the last two agents, so that any reader finds another's.
+    """
+    rows = database.run(
+        "SELECT seq, about, reactor FROM events"
+        " WHERE room = ? AND about IS NOT NULL AND seq > ? AND seq <= ? ORDER BY seq LIMIT ?",
+        room,
+        after,
+        last,
+        _SAID_AT_ONCE,
+    )
+    subjects: dict[int, int] = {}
+    reactions: dict[int, dict[str, int]] = {}
+    for count, (seq, about, reactor) in enumerate(rows, 1):
+        if reactor:
+            reactions.setdefault(about, {})[reactor] = seq
+        else:
+            subjects[seq] = about
+        if len(subjects) + len(reactions) == limit or count == _SAID_AT_ONCE:
+            last = seq
+            break
+    subjects |= {seq: about for about, by_agent in reactions.items() for seq in sorted(by_agent.values())[-2:]}
     if not subjects:
         return Said([], last)
     now = {found.seq: found for found in messages_at(database, room, set(subjects.values()))}
