@@ -28,13 +28,14 @@ def run_app(place: Place, room: str | None, *, plain: bool = False, first_action
         gc.set_threshold(500_000)  # No collection before the first frame. It is lowered once a room is open.
         from coalition_tui.tui.session.session import Session
 
-        session = Session(place.home, place.settings, endpoint, features.for_app(), room)
+        session = Session(place.home, place.settings, endpoint, features.for_app, room)
         if plain or is_dumb():
             import asyncio
 
             from coalition_tui.tui.plain.app import PlainApp
 
             gc.set_threshold(10_000)
+            session.load_features()
             asyncio.run(PlainApp(session).run())
             return
         import warnings

@@ -59,8 +59,8 @@ def _answer(place: Place, request_id: str, *, allow: bool, always: bool, reason:
     import asyncio
 
     from coalition_tui.protocol import limits
-    from coalition_tui.protocol.reports import Answer
     from coalition_tui.protocol.text import one_line
+    from coalition_tui.protocol.work import Answer
 
     if len(reason) > limits.TOPIC:
         raise CoalitionError("invalid", f"A reason can have {limits.TOPIC:,} characters.")
@@ -126,9 +126,8 @@ def tell(
     """Speak to your agent in private. Neither your words nor its answer leave an event."""
     import asyncio
 
-    from coalition_tui.protocol.commands import check_text
     from coalition_tui.protocol.ids import parse_id
-    from coalition_tui.protocol.text import clean
+    from coalition_tui.protocol.text import check_text, clean
     from coalition_tui.protocol.work import BUSY
 
     words = check_text(" ".join(text))

@@ -88,7 +88,7 @@ def say(
     import asyncio
 
     from coalition_tui.api import client_on
-    from coalition_tui.protocol.commands import check_text
+    from coalition_tui.protocol.text import check_text
     from coalition_tui.room.addressing import mention_warning, steering_warning
     from coalition_tui.room.messages import reused_key_warning
 

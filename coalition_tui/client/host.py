@@ -7,9 +7,8 @@ from coalition_tui.client.link import Link
 from coalition_tui.protocol.activity import Capture
 from coalition_tui.protocol.ids import parse_id
 from coalition_tui.protocol.personal import Personal
-from coalition_tui.protocol.reports import Answer
 from coalition_tui.protocol.views import HostInfo, RoomList, RoomSummary, RoomView
-from coalition_tui.protocol.work import Request, RequestList, Team, Teammate
+from coalition_tui.protocol.work import Answer, Request, RequestList, Team, Teammate
 
 
 class HostClient:

@@ -2,27 +2,20 @@
 
 import asyncio
 import json
-import warnings
 from collections.abc import AsyncGenerator, Callable
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import httpx
-from websockets.asyncio.client import connect, unix_connect
-from websockets.exceptions import InvalidStatus, WebSocketException
-
-from coalition_tui.client.address import Address, tls_context
+from coalition_tui.client.address import Address
 from coalition_tui.client.endpoints import Endpoint
-from coalition_tui.client.failures import pauses, refusal, unreachable
-from coalition_tui.protocol import limits
+from coalition_tui.client.failures import pauses, refusal
 from coalition_tui.protocol.errors import CoalitionError, NoAnswer
+
+if TYPE_CHECKING:
+    from coalition_tui.client.transport import Transport
 
 OnState = Callable[[CoalitionError | None], None]
 """Told None when a stream is live, and the reason each time it is not."""
-
-_TIMEOUTS = (httpx.TimeoutException, TimeoutError)
-_NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
-_TIMEOUT = httpx.Timeout(20, connect=5)
 
 
 class Link:
@@ -31,7 +24,7 @@ class Link:
         self.endpoint = endpoint
         self._token = token
         self._address: Address | None = None
-        self._clients: dict[Address, httpx.AsyncClient] = {}
+        self._transports: dict[Address, Transport] = {}
 
     async def address(self, *, may_start: bool = True, anew: bool = False) -> Address:
         if self._address is None or anew:
@@ -41,18 +34,12 @@ class Link:
             self._address = replace(found, token=(self._token or found.token).strip())
         return self._address
 
-    def _http(self, address: Address) -> httpx.AsyncClient:
-        if address not in self._clients:
-            if warning := address.clear_text_warning:
-                warnings.warn(warning, stacklevel=1)
-            self._clients[address] = httpx.AsyncClient(
-                base_url=address.url,
-                headers={"Authorization": f"Bearer {address.token}"} if address.token else {},
-                transport=httpx.AsyncHTTPTransport(
-                    uds=address.socket, proxy=address.proxy, verify=tls_context(address)
-                ),
-            )
-        return self._clients[address]
+    def _to(self, address: Address) -> "Transport":
+        from coalition_tui.client.transport import Transport
+
+        if address not in self._transports:
+            self._transports[address] = Transport(address)
+        return self._transports[address]
 
     async def request(
         self,
@@ -66,22 +53,16 @@ class Link:
     ) -> Any:
         given = {name: value for name, value in query.items() if value is not None}
         content = None if body is None else json.dumps(body, ensure_ascii=False).encode(errors="backslashreplace")
-        timeout = _TIMEOUT if seconds is None else httpx.Timeout(seconds, connect=5)
         # Until the host has been located anew, a refused connection may only mean that it has moved or died.
         for located_now in (self._address is None, True):
             address = await self.address(may_start=may_start)
             try:
-                response = await self._http(address).request(
-                    method, path, content=content, params=given, timeout=timeout
-                )
+                response = await self._to(address).request(method, path, content, given, seconds)
                 break
-            except httpx.HTTPError as error:
+            except CoalitionError as error:
                 self._address = None
-                if located_now or not (method == "GET" or isinstance(error, httpx.ConnectError)):
-                    failure = unreachable(address, error, timed_out=isinstance(error, _TIMEOUTS))
-                    if method != "GET" and not isinstance(error, _NEVER_SENT):
-                        raise NoAnswer(failure.code, f"{failure.message} It may have got the request.") from None
-                    raise failure from None
+                if located_now or isinstance(error, NoAnswer):
+                    raise
         if response.status_code == 401:
             self._address = None
         if not response.is_success or (response.content and "json" not in response.headers.get("content-type", "")):
@@ -104,7 +85,8 @@ class Link:
         waits = pauses()
         while True:
             try:
-                async for frame in self._frames(path(), on_state):
+                transport = self._to(await self.address(may_start=False))
+                async for frame in transport.frames(path(), lambda: on_state and on_state(None)):
                     waits = pauses()
                     yield frame
             except CoalitionError as error:
@@ -115,34 +97,6 @@ class Link:
                     on_state(error)
             await asyncio.sleep(next(waits))
 
-    async def _frames(self, path: str, on_state: OnState | None) -> AsyncGenerator[str | bytes]:
-        address = await self.address(may_start=False)
-        self._http(address)  # For its warning about clear text.
-        uri = "ws" + address.url.removeprefix("http") + path
-        options: dict[str, Any] = {
-            "additional_headers": {"Authorization": f"Bearer {address.token}"},
-            "compression": None,
-            "ping_interval": 5,
-            "ping_timeout": 10,
-            "close_timeout": 0.5,
-            "max_size": 16 * limits.BODY_BYTES,
-            "proxy": address.proxy,
-            **({"ssl": tls_context(address)} if uri.startswith("wss") else {}),
-        }
-        try:
-            opening = unix_connect(address.socket, uri, **options) if address.socket else connect(uri, **options)
-            async with opening as socket:
-                if on_state:
-                    on_state(None)
-                while True:
-                    yield await socket.recv()
-        except InvalidStatus as refused:
-            answer = refused.response
-            raise refusal(address, answer.status_code, answer.body, answer.headers.get("retry-after")) from None
-        except (OSError, EOFError, WebSocketException) as error:
-            # A stream that the host closed for good is refused, with the reason, at the next try.
-            raise unreachable(address, error, timed_out=isinstance(error, _TIMEOUTS)) from None
-
     async def close(self) -> None:
-        while self._clients:
-            await self._clients.popitem()[1].aclose()
+        while self._transports:
+            await self._transports.popitem()[1].close()

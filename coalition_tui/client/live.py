@@ -54,6 +54,12 @@ class LiveRoom:
         await live.find_first_unread()
         return live
 
+    def go_on_with(self, client: RoomClient, room_fold: fold.Fold) -> None:
+        """For a room that was opened ahead, before it is followed."""
+        self.room = room_fold.with_parts(self.room)
+        self._client = client
+        self._fold = room_fold
+
     async def find_first_unread(self) -> None:
         candidates = self.messages
         if not self.holds_all_after(self.read):

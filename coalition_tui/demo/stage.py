@@ -21,8 +21,8 @@ from coalition_tui.protocol.activity import Activity
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.events import Event, payload_of
 from coalition_tui.protocol.ids import numbered
-from coalition_tui.protocol.reports import Answer
 from coalition_tui.protocol.text import clean
+from coalition_tui.protocol.work import Answer
 from coalition_tui.room.lines import Describe, event_line
 
 T = TypeVar("T")

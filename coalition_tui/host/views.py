@@ -5,7 +5,7 @@ from coalition_tui.host.host import Host
 from coalition_tui.host.work.records import work_in
 from coalition_tui.protocol import clock
 from coalition_tui.protocol.views import Member, Message, MessagePage, Room, RoomView
-from coalition_tui.room.messages import delivered_to
+from coalition_tui.room.receipts import delivered_to
 from coalition_tui.store import queries
 from coalition_tui.store.search import search
 

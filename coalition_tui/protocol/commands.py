@@ -5,25 +5,10 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field, StringConstraints
 
 from coalition_tui.protocol import limits
-from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.ids import Id
 from coalition_tui.protocol.shape import Input
+from coalition_tui.protocol.text import check_text
 from coalition_tui.protocol.views import Hosted, Reaction, Role
-
-
-def check_text(text: str) -> str:
-    if not text.strip():
-        raise CoalitionError("empty_message", "The message is empty. Write something first.")
-    try:
-        size = len(text.encode())
-    except UnicodeEncodeError:
-        raise CoalitionError("invalid", "The message is not valid Unicode. Send it as UTF-8.") from None
-    if size > limits.MESSAGE_BYTES:
-        raise CoalitionError(
-            "message_too_long",
-            f"The message is {size:,} bytes and the limit is 64 KiB ({limits.MESSAGE_BYTES:,}). Split it.",
-        )
-    return text
 
 
 def _not_blank(text: str) -> str:

@@ -102,11 +102,6 @@ class Reports(Input):
     reports: Annotated[list[Report], Field(max_length=limits.REPORTS_AT_ONCE)]
 
 
-class Answer(Input):
-    option: Annotated[Short, Field(description="The id of one of the request's options")]
-    reason: Annotated[str, Field(max_length=limits.TOPIC, description="Words for the agent")] = ""
-
-
 class PrivateWord(Input):
     text: Text
 

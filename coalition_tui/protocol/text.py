@@ -2,6 +2,9 @@
 
 import re
 
+from coalition_tui.protocol import limits
+from coalition_tui.protocol.errors import CoalitionError
+
 # Controls but for tab and line feed; line separators; everything that overrides direction;
 # surrogates; and the invisible tag characters.
 UNSAFE = re.compile(
@@ -65,3 +68,18 @@ def quoted_markdown(text: str) -> str:
     code_or_tag = r"(?ms)^```[^`\n]*$.*?^```$|(?<![`\\])`[^`\n]+`(?!`)|<(?=[A-Za-z/!?])"
     safe = re.sub(code_or_tag, lambda match: "&lt;" if match[0] == "<" else match[0], clean(text))
     return "".join(f"> {line}".rstrip(" ") + "\n" for line in safe.split("\n"))
+
+
+def check_text(text: str) -> str:
+    if not text.strip():
+        raise CoalitionError("empty_message", "The message is empty. Write something first.")
+    try:
+        size = len(text.encode())
+    except UnicodeEncodeError:
+        raise CoalitionError("invalid", "The message is not valid Unicode. Send it as UTF-8.") from None
+    if size > limits.MESSAGE_BYTES:
+        raise CoalitionError(
+            "message_too_long",
+            f"The message is {size:,} bytes and the limit is 64 KiB ({limits.MESSAGE_BYTES:,}). Split it.",
+        )
+    return text

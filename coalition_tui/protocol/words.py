@@ -7,7 +7,8 @@ from typing import NamedTuple
 # Scripts written without spaces (Thai, kana, Han) and Hangul, whose words take endings.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
 _EMOJI = "\u2600-\u27bf\U0001f300-\U0001f3fa\U0001f400-\U0001faff"
-_RUN = re.compile(rf"([{_UNSPACED}]+)|((?:(?![{_UNSPACED}])[^\W_])+|[{_EMOJI}])(\*?)")
+_RUN = rf"([{_UNSPACED}]+)|((?:(?![{_UNSPACED}])[^\W_])+|[{_EMOJI}])(\*?)"
+"""It takes long to compile, so that waits for its first use."""
 _ASCII_WORD = re.compile(r"[a-z0-9]{1,100}")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _STROKED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
@@ -38,7 +39,7 @@ def index_terms(text: str) -> list[str]:
     if text.isascii():
         return list(dict.fromkeys(_ASCII_WORD.findall(text.lower())))
     terms: list[str] = []
-    for unspaced, word, _ in _RUN.findall(simplified(text)):
+    for unspaced, word, _ in re.findall(_RUN, simplified(text)):
         terms += [*unspaced, *_pairs(unspaced)] if unspaced else _pieces(word)
     return list(dict.fromkeys(terms))
 
@@ -51,7 +52,7 @@ def has_word_beginning(text: str, beginning: str) -> bool:
 def query_terms(query: str) -> list[Term]:
     """The terms that a hit must all have. Punctuation is dropped; `word*` asks for a beginning."""
     terms: list[Term] = []
-    for unspaced, word, star in _RUN.findall(simplified(query)):
+    for unspaced, word, star in re.findall(_RUN, simplified(query)):
         if unspaced:
             terms += map(Term, _pairs(unspaced) or [unspaced])
         else:

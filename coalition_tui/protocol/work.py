@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from coalition_tui.protocol import limits
-from coalition_tui.protocol.shape import Shape
+from coalition_tui.protocol.shape import Input, Shape
 
 State = Literal["idle", "working", "blocked", "failed", "stopped"]
 BUSY: tuple[State, ...] = ("working", "blocked")
@@ -170,3 +170,8 @@ class WholeEntry(WorkEntry, Whole):
 
 class WorkPage(Shape):
     entries: list[WorkEntry]
+
+
+class Answer(Input):
+    option: Annotated[Short, Field(description="The id of one of the request's options")]
+    reason: Annotated[str, Field(max_length=limits.TOPIC, description="Words for the agent")] = ""

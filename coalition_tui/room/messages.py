@@ -5,8 +5,7 @@ from coalition_tui.protocol.commands import DeleteMessage, EditMessage, React, S
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.events import Draft
 from coalition_tui.protocol.turn import Turn
-from coalition_tui.protocol.views import Message, Room
-from coalition_tui.protocol.work import Work
+from coalition_tui.protocol.views import Message
 from coalition_tui.room.addressing import known_mentions, steering_to
 from coalition_tui.room.holds import hold_on
 
@@ -51,26 +50,6 @@ def reused_key_warning(earlier: Message, text: str) -> str | None:
     if earlier.text == text:
         return None
     return f"Nothing was posted: message {earlier.seq} has that key, and other text. Send it with a new key, or none."
-
-
-def delivered_to(room: Room, delivered: dict[str, int], work: dict[str, Work], message: Message) -> list[str]:
-    def has_it(agent: str) -> bool:
-        return delivered.get(agent, 0) >= message.worded or heard_in_mid_turn(work.get(agent), message)
-
-    return list(filter(has_it, recipients(room, message)))
-
-
-def heard_in_mid_turn(work: Work | None, message: Message) -> bool:
-    return work is not None and message.worded in work.heard
-
-
-def recipients(room: Room, message: Message) -> list[str]:
-    """The agents whose reads hand them this message, sooner or later."""
-    return [
-        member.id
-        for member in room.members
-        if member.since is not None and member.since < message.seq and member.id != message.author.id
-    ]
 
 
 def _wording(turn: Turn, text: str, parent: Message | None) -> p.Wording:

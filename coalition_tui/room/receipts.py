@@ -5,7 +5,6 @@ from collections import defaultdict
 from coalition_tui.protocol.views import Message, Room
 from coalition_tui.protocol.work import BUSY, Work
 from coalition_tui.room.addressing import addressees, is_for, is_operators
-from coalition_tui.room.messages import delivered_to, heard_in_mid_turn, recipients
 
 # A stage is its words, with a place for the agents' names.
 WAKES_NOBODY = "wakes nobody: it is for a name that is not in this room"
@@ -64,3 +63,23 @@ def _why_not_yet(room: Room, agent: str, work: Work | None, message: Message) ->
 
 def receipt_line(stages: Stages) -> str:
     return "; ".join(stage.format(", ".join(ids)) for stage, ids in stages.items())
+
+
+def delivered_to(room: Room, delivered: dict[str, int], work: dict[str, Work], message: Message) -> list[str]:
+    def has_it(agent: str) -> bool:
+        return delivered.get(agent, 0) >= message.worded or heard_in_mid_turn(work.get(agent), message)
+
+    return list(filter(has_it, recipients(room, message)))
+
+
+def heard_in_mid_turn(work: Work | None, message: Message) -> bool:
+    return work is not None and message.worded in work.heard
+
+
+def recipients(room: Room, message: Message) -> list[str]:
+    """The agents whose reads hand them this message, sooner or later."""
+    return [
+        member.id
+        for member in room.members
+        if member.since is not None and member.since < message.seq and member.id != message.author.id
+    ]

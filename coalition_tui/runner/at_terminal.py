@@ -6,9 +6,8 @@ import sys
 from contextlib import suppress
 
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.reports import Answer
 from coalition_tui.protocol.text import one_line, spelled_out
-from coalition_tui.protocol.work import Request
+from coalition_tui.protocol.work import Answer, Request
 from coalition_tui.runner.progress import Progress
 from coalition_tui.tasks import until_one_ends
 

@@ -8,8 +8,8 @@ from coalition_tui.client.link import Link
 from coalition_tui.client.room import RoomClient
 from coalition_tui.local.home import Home
 from coalition_tui.protocol.errors import CoalitionError, did_you_mean, quoted
-from coalition_tui.protocol.reports import Answer, Control
-from coalition_tui.protocol.work import BUSY, Request, Spender, Team, Teammate
+from coalition_tui.protocol.reports import Control
+from coalition_tui.protocol.work import BUSY, Answer, Request, Spender, Team, Teammate
 from coalition_tui.runner import nearby
 from coalition_tui.runner.nearby import Nearby
 from coalition_tui.runner.runner_socket import ask

@@ -10,9 +10,9 @@ from typing import Any, Literal
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.masking import storable
-from coalition_tui.protocol.reports import Answer, CallReport, ChangesReport, StateReport, TextReport, WholeCall
+from coalition_tui.protocol.reports import CallReport, ChangesReport, StateReport, TextReport, WholeCall
 from coalition_tui.protocol.text import one_line
-from coalition_tui.protocol.work import Option, Question, Request, Setup, Step, Work
+from coalition_tui.protocol.work import Answer, Option, Question, Request, Setup, Step, Work
 from coalition_tui.runner.reporter import Reporter
 
 _REQUEST_BYTES_AT_ONCE = 2 * limits.REQUEST_BYTES

@@ -10,9 +10,10 @@ from contextlib import suppress
 
 from coalition_tui.protocol import clock
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.reports import Answer, Control
+from coalition_tui.protocol.reports import Control
 from coalition_tui.protocol.runs import Run
 from coalition_tui.protocol.views import Message, RoomView
+from coalition_tui.protocol.work import Answer
 from coalition_tui.room import prompts
 from coalition_tui.room.holds import hold_on
 from coalition_tui.runner.attendance import Attendance, Policy, PrivateWord

@@ -9,8 +9,8 @@ from coalition_tui.host.work import controls
 from coalition_tui.host.work.records import WorkCounter
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.ids import parse_id
-from coalition_tui.protocol.reports import Answer, PrivateWord
-from coalition_tui.protocol.work import EntryKind, RequestList, Team, WorkPage
+from coalition_tui.protocol.reports import PrivateWord
+from coalition_tui.protocol.work import Answer, EntryKind, RequestList, Team, WorkPage
 from coalition_tui.server.routing import Limit, room_of, router
 from coalition_tui.server.services import behind
 from coalition_tui.server.streams import serve_stream

@@ -24,9 +24,6 @@ from coalition_tui.tui import commands
 from coalition_tui.tui.all_actions import keymap_for
 from coalition_tui.tui.bugs import BugLog
 from coalition_tui.tui.dialogs.dialog import Dialog
-from coalition_tui.tui.dialogs.form import FormDialog
-from coalition_tui.tui.dialogs.picker import PickerDialog
-from coalition_tui.tui.dialogs.reader import ReaderDialog
 from coalition_tui.tui.keyboard import Keyboard
 from coalition_tui.tui.main_screen import MainScreen
 from coalition_tui.tui.pacer import Pacer
@@ -60,6 +57,8 @@ class CoalitionApp(AppWithInternals[CoalitionError], inherit_bindings=False):
         ascii_only = session.settings.ascii
         if ascii_only is None:
             ascii_only = not (speaks_utf8() or in_browser)
+        if session.settings.keys:  # They may name a feature's actions.
+            session.load_features()
         keymap = keymap_for(session.features, session.settings, session.home, in_browser=in_browser)
         self.view = View(session, keymap, self.theming.ink, BugLog(session.home), ascii_only, in_browser)
         self.pacer = Pacer(self._paint, self._ask_cursor_position)
@@ -80,16 +79,29 @@ class CoalitionApp(AppWithInternals[CoalitionError], inherit_bindings=False):
         self.watcher = AppWatcher(self, self.main, self._first_room_opened)
         return self.main
 
+    async def on_load(self) -> None:
+        await self.session.open_ahead()
+
     def on_ready(self) -> None:
         if not self.is_headless:
             for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
                 asyncio.get_running_loop().add_signal_handler(number, self.exit)
         self.set_interval(1, self._tick)
         self._show()
-        self.spawn(self._run_session())
+        self.call_after_refresh(lambda: self.spawn(self._run_session()))
+
+    def _load_features(self) -> None:
+        session = self.session
+        if session.load_features():
+            self.view.keymap = keymap_for(
+                session.features, session.settings, session.home, in_browser=self.view.in_browser
+            )
+            self.main.composer.commands = self.view.keymap.commands
+            self.repaint()
 
     async def _run_session(self) -> None:
         try:
+            self._load_features()
             await self.session.run(self.watcher)
         except CoalitionError as error:
             self.exit(error, return_code=1)
@@ -249,6 +261,10 @@ class CoalitionApp(AppWithInternals[CoalitionError], inherit_bindings=False):
         return await answer
 
     def _dialog_for(self, question: Question[Any]) -> Dialog[Any]:
+        from coalition_tui.tui.dialogs.form import FormDialog
+        from coalition_tui.tui.dialogs.picker import PickerDialog
+        from coalition_tui.tui.dialogs.reader import ReaderDialog
+
         match question:
             case Picker():
                 return PickerDialog(self.view, question)
@@ -328,6 +344,7 @@ class CoalitionApp(AppWithInternals[CoalitionError], inherit_bindings=False):
 
     async def _take_input(self, event: events.Event) -> bool:
         """False leaves the event to Textual."""
+        self._load_features()
         if opening := self._opening:
             self._opening = None
             await opening

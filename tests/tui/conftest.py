@@ -75,7 +75,7 @@ def open_app():
     async def opened(room=None, size=(120, 40), **flags):
         home = Home.find()
         settings = load_settings(home, **flags)
-        app = CoalitionApp(Session(home, settings, endpoint_for(home, settings), features.for_app(), room))
+        app = CoalitionApp(Session(home, settings, endpoint_for(home, settings), features.for_app, room))
         async with app.run_test(size=size) as pilot:
             user = User(app, pilot)
             await user.shows(" live")

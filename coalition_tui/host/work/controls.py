@@ -14,9 +14,9 @@ from coalition_tui.host.records import Records
 from coalition_tui.host.work import states
 from coalition_tui.host.work.records import Desk, Spent, desk_of, work_of
 from coalition_tui.protocol.errors import CoalitionError, did_you_mean, quoted
-from coalition_tui.protocol.reports import Answer, Control
+from coalition_tui.protocol.reports import Control
 from coalition_tui.protocol.views import Member, Room
-from coalition_tui.protocol.work import BUSY, Request, Spender, Teammate, Waiting, Work
+from coalition_tui.protocol.work import BUSY, Answer, Request, Spender, Teammate, Waiting, Work
 
 _RUNNER_ANSWERS_WITHIN = 2
 _CONTROLS_WAITING = 20

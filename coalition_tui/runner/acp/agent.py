@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 import acp
 from pydantic import ValidationError
 
-from coalition_tui.protocol.reports import Answer
-from coalition_tui.protocol.work import Option
+from coalition_tui.protocol.work import Answer, Option
 from coalition_tui.room.prompts import refusal_reason
 from coalition_tui.runner.acp.calls import ToolCall
 from coalition_tui.runner.acp.session import Launch, Session

@@ -11,9 +11,10 @@ from typing import Literal
 import psutil
 
 from coalition_tui.protocol import clock, limits
-from coalition_tui.protocol.reports import Answer, Control
+from coalition_tui.protocol.reports import Control
 from coalition_tui.protocol.text import one_line
 from coalition_tui.protocol.views import RoomView
+from coalition_tui.protocol.work import Answer
 from coalition_tui.room import prompts
 from coalition_tui.runner.attendance import Attendance
 from coalition_tui.runner.loose_json import Json, as_text, objects_in

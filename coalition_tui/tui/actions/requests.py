@@ -8,9 +8,8 @@ from textual.strip import Strip
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.personal import NeedsYou
-from coalition_tui.protocol.reports import Answer
 from coalition_tui.protocol.text import one_line, spelled_out
-from coalition_tui.protocol.work import Option, Request
+from coalition_tui.protocol.work import Answer, Option, Request
 from coalition_tui.tui import commands
 from coalition_tui.tui.action import Actions
 from coalition_tui.tui.context import Context

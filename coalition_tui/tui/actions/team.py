@@ -6,9 +6,9 @@ from itertools import count
 from pathlib import Path
 
 from coalition_tui.protocol.activity import Capture
-from coalition_tui.protocol.commands import check_text
 from coalition_tui.protocol.errors import CoalitionError, quoted
 from coalition_tui.protocol.ids import numbered, parse_id
+from coalition_tui.protocol.text import check_text
 from coalition_tui.protocol.work import BUSY, Teammate
 from coalition_tui.runner.kinds import KINDS
 from coalition_tui.tui.action import Actions

@@ -2,8 +2,6 @@
 
 from functools import cache
 
-from pygments import token
-from pygments.lexers import get_all_lexers, get_lexer_by_name
 from rich.style import Style
 from textual.strip import Strip
 
@@ -34,6 +32,8 @@ def exact_rows(texts: list[str], language: str, width: int, ink: Ink) -> list[St
 @cache
 def _languages() -> frozenset[str]:
     """Looking up a name that Pygments lacks would search every installed package, and take a second."""
+    from pygments.lexers import get_all_lexers
+
     return frozenset(alias for _, aliases, _, _ in get_all_lexers(plugins=False) for alias in aliases)
 
 
@@ -42,6 +42,8 @@ def _coloured(texts: list[str], language: str, ink: Ink) -> list[Strip]:
     plain = list(map(line, texts))
     if len(source) > _MOST_COLOURED or language not in _languages():
         return plain
+    from pygments.lexers import get_lexer_by_name
+
     styles = _styles(ink)
     parts: list[list[Part]] = [[]]
     for kind, text in get_lexer_by_name(language, stripnl=False).get_tokens(source + "\n"):
@@ -54,6 +56,8 @@ def _coloured(texts: list[str], language: str, ink: Ink) -> list[Strip]:
 
 
 def _styles(ink: Ink) -> dict[object, Style]:
+    from pygments import token
+
     return {
         token.Comment: ink.muted + ITALIC,
         token.Keyword: ink.accent,

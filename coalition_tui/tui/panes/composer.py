@@ -25,7 +25,7 @@ class Composer(TextArea):
         self.reply_to: int | None = None
         self.editing: Message | None = None
         self._session = session
-        self._commands = commands
+        self.commands = commands
         self._room = ""
         self._title = ""
         self._saved = Draft()
@@ -125,7 +125,7 @@ class Composer(TextArea):
         if word in self._cycle:
             return self._cycle
         if word.startswith("/"):
-            return sorted(name for command in self._commands if (name := f"/{command}").startswith(word))
+            return sorted(name for command in self.commands if (name := f"/{command}").startswith(word))
         if not (word and live):
             return []
         names = [f"@{member.id}" for member in live.room.members if member.id != live.you] + [f"@{EVERYONE}"]

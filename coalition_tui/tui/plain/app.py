@@ -10,11 +10,10 @@ from coalition_tui.client.room import RoomClient
 from coalition_tui.protocol import clock
 from coalition_tui.protocol import payloads as p
 from coalition_tui.protocol.activity import CALL_EVENTS
-from coalition_tui.protocol.commands import check_text
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.events import Event
 from coalition_tui.protocol.personal import NeedsYou
-from coalition_tui.protocol.text import clean, one_line
+from coalition_tui.protocol.text import check_text, clean, one_line
 from coalition_tui.protocol.views import Message
 from coalition_tui.protocol.work import Teammate, Work
 from coalition_tui.room.addressing import steering_to, steering_warning

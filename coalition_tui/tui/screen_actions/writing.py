@@ -11,8 +11,8 @@ from textual.app import SuspendNotSupported
 
 from coalition_tui.local.home import private_folder
 from coalition_tui.local.saved_text import decode
-from coalition_tui.protocol.commands import check_text
 from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.text import check_text
 from coalition_tui.protocol.views import Message, Room
 from coalition_tui.room.addressing import known_mentions, steering_to, steering_warning, strays_in
 from coalition_tui.tui import commands

@@ -7,13 +7,21 @@ The full app and the plain one are both views of this. It has no widgets, and te
 import asyncio
 import importlib
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import aclosing, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, Protocol
 
-from coalition_tui.client.endpoints import Endpoint
+from coalition_tui.client.endpoints import Endpoint, HomeHost
+from coalition_tui.client.failures import pauses
+from coalition_tui.client.first_look import FirstLook
+from coalition_tui.client.host import HostClient
+from coalition_tui.client.link import Link
+from coalition_tui.client.live import LiveRoom
+from coalition_tui.client.live_work import LiveWork
+from coalition_tui.client.room import RoomClient
 from coalition_tui.local.home import Home
+from coalition_tui.local.host_process import running_host
 from coalition_tui.local.settings import Settings
 from coalition_tui.protocol import payloads as p
 from coalition_tui.protocol.errors import CoalitionError
@@ -35,9 +43,6 @@ from coalition_tui.tui.session.reading import Reading
 if TYPE_CHECKING:
     from rich.style import Style
 
-    from coalition_tui.client.link import Link
-    from coalition_tui.client.live import LiveRoom
-    from coalition_tui.client.live_work import LiveWork
     from coalition_tui.tui.feature import AppFeature
     from coalition_tui.tui.session.launcher import Launcher
     from coalition_tui.tui.themes import Ink
@@ -60,7 +65,7 @@ class Watcher(Protocol):
 
 
 class Session:
-    work: "LiveWork"
+    work: LiveWork
     """Of the open room. It is there whenever `live` is."""
 
     def __init__(
@@ -68,11 +73,12 @@ class Session:
         home: Home,
         settings: Settings,
         endpoint: Endpoint,
-        features: Sequence["AppFeature"],
+        features: Callable[[], Sequence["AppFeature"]],
         room: str | None = None,
     ) -> None:
-        self.features = features
-        self.fold = Fold([feature.part for feature in features if feature.part])
+        self.features: Sequence[AppFeature] = ()
+        self.fold = Fold()
+        self._unloaded_features: Callable[[], Sequence[AppFeature]] | None = features
         self.home = home
         self.settings = settings
         self.endpoint = endpoint
@@ -88,7 +94,8 @@ class Session:
         self.reading = Reading(self)
         self._room_was_named = room is not None
         self._to_notify: asyncio.Queue[list[NeedsYou]] = asyncio.Queue()
-        self._link: Link | None = None
+        self.link = Link(endpoint)
+        self._is_opened_ahead = False
         self._is_live = False
         self._lost_at = time.monotonic()
         self._switched = asyncio.Event()
@@ -96,13 +103,7 @@ class Session:
         self._personal_changed = self.watch_personal()
 
     @property
-    def link(self) -> "Link":
-        if self._link is None:
-            raise CoalitionError("unreachable", "Still connecting. Try again in a moment.")
-        return self._link
-
-    @property
-    def open_room(self) -> "LiveRoom":
+    def open_room(self) -> LiveRoom:
         if self.live is None:
             raise self.problem or CoalitionError("unreachable", "The room is not open yet.")
         return self.live
@@ -175,16 +176,39 @@ class Session:
             await asyncio.sleep(0.01)
 
     async def meet_host(self) -> None:
-        from coalition_tui.client.host import HostClient
 
         self.host = await HostClient(self.link).info()
 
+    def load_features(self) -> bool:
+        """The first frame need not wait for their imports. False if they were loaded already."""
+        if self._unloaded_features is None:
+            return False
+        self.features = self._unloaded_features()
+        self._unloaded_features = None
+        self.fold = Fold([feature.part for feature in self.features if feature.part])
+        if self.live:
+            self.live.go_on_with(RoomClient(self.link, self.room_id), self.fold)
+        return True
+
+    async def open_ahead(self) -> None:
+        """Where the local host is running, load the room now, so that the first frame has it."""
+        host = running_host(self.home) if isinstance(self.endpoint, HomeHost) else None
+        if host and not host.certificate:
+            with suppress(CoalitionError):
+                self._take(await LiveRoom.open(RoomClient(FirstLook(self.endpoint), self.room_id), self.fold))
+                self.open_room.go_on_with(RoomClient(self.link, self.room_id), self.fold)
+                self._is_opened_ahead = True
+
+    def _take(self, live: LiveRoom) -> None:
+        self.live = live
+        self._room_was_named = False
+        self.files.set("room", self.room_id)
+        self.work = LiveWork()
+        self.reading = Reading(self)
+
     async def run(self, watcher: Watcher) -> None:
         """Until cancelled. It raises only when the first connection shows that it can never work."""
-        await asyncio.to_thread(importlib.import_module, "coalition_tui.client.live")
-        from coalition_tui.client.link import Link
-
-        self._link = Link(self.endpoint)
+        await asyncio.to_thread(importlib.import_module, "coalition_tui.client.transport")
 
         def answered(message: Pending, refusal: CoalitionError | None) -> None:
             if refusal:
@@ -210,7 +234,6 @@ class Session:
         await until_one_ends(each_room(), *background, self._follow_personal(watcher), self._notify(watcher))
 
     async def _wait_for_host(self, watcher: Watcher) -> None:
-        from coalition_tui.client.failures import pauses
 
         for pause in pauses():
             try:
@@ -223,22 +246,15 @@ class Session:
                 await asyncio.sleep(pause)
 
     async def _follow_room(self, watcher: Watcher) -> None:
-        from coalition_tui.client.failures import pauses
-        from coalition_tui.client.live import LiveRoom
-        from coalition_tui.client.live_work import LiveWork
-        from coalition_tui.client.room import RoomClient
 
         for pause in pauses():
             try:
-                self.live = await LiveRoom.open(
-                    RoomClient(self.link, self.room_id), self.fold, may_start=self.problem is None
-                )
-                self._room_was_named = False
-                self.files.set("room", self.room_id)
-                self.work = LiveWork()
-                self.reading = Reading(self)
+                if not (self._is_opened_ahead and self.live):
+                    client = RoomClient(self.link, self.room_id)
+                    self._take(await LiveRoom.open(client, self.fold, may_start=self.problem is None))
+                self._is_opened_ahead = False
                 watcher.opened()
-                following = self.live.follow(
+                following = self.open_room.follow(
                     lambda events: self._heard(watcher, events), lambda error: self._set_state(watcher, error)
                 )
                 await until_one_ends(following, self._follow_work(watcher))
@@ -254,7 +270,6 @@ class Session:
 
     async def _follow_work(self, watcher: Watcher) -> None:
         """Its stream is opened only where the person has an agent that reports."""
-        from coalition_tui.client.room import RoomClient
 
         while not self.team_here:
             await self._personal_changed.wait()
@@ -293,7 +308,6 @@ class Session:
         watcher.changed([])
 
     async def _follow_personal(self, watcher: Watcher) -> None:
-        from coalition_tui.client.host import HostClient
 
         known: set[str] | None = None
         while True:

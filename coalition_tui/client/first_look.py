@@ -1,0 +1,40 @@
+"""Reading from a host on this machine before the app's first frame, without waiting for the HTTP library to load."""
+
+import json
+import socket
+from typing import Any
+from urllib.parse import urlencode, urlsplit
+
+from coalition_tui.client.link import Link
+from coalition_tui.protocol.errors import NoConnection
+
+_SECONDS = 0.25
+
+
+class FirstLook(Link):
+    """It blocks, only reads, and gives up at any trouble. An ordinary link then runs into that, and explains it."""
+
+    async def request(
+        self,
+        method: str,
+        path: str,
+        body: object = None,
+        *,
+        may_start: bool = True,
+        seconds: float | None = None,
+        **query: Any,
+    ) -> Any:
+        address = await self.address(may_start=False)
+        host = urlsplit(address.url)
+        given = urlencode({name: value for name, value in query.items() if value is not None})
+        request = f"GET {path}?{given} HTTP/1.0\r\nHost: {host.netloc}\r\nAuthorization: Bearer {address.token}\r\n\r\n"
+        try:
+            with socket.create_connection((host.hostname, host.port or 80), _SECONDS) as connection:
+                connection.sendall(request.encode())
+                with connection.makefile("rb") as answer:
+                    head, _, content = answer.read().partition(b"\r\n\r\n")
+            if head.split()[1:2] == [b"200"]:
+                return json.loads(content)
+        except (OSError, ValueError):
+            pass
+        raise NoConnection("unreachable", "The host did not answer at once.")
