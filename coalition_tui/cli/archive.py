@@ -3,7 +3,7 @@
 import io
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -79,7 +79,7 @@ def archive(
 ) -> None:
     """For the host's owner: make any room read-only."""
     place = Place.find(server=server)
-    for room in map(parse_id, rooms):
+    for room in _chosen(rooms, place.request("GET", "/v1/host/rooms")):
         place.request("PATCH", f"/v1/host/rooms/{room}", {"archived": not reopen})
         print(f"{'Reopened' if reopen else 'Archived'} {room}.")
 
@@ -95,17 +95,22 @@ def purge(
 
     async def erase() -> None:
         async with Place.find(server=server).link() as link:
-            held = {room["id"]: room for room in (await link.request("GET", "/v1/host/rooms"))["rooms"]}
-            chosen = list(dict.fromkeys(map(parse_id, rooms)))
-            for unknown in set(chosen) - held.keys():
-                raise CoalitionError("room_not_found", f"No room {unknown!r}.{did_you_mean(unknown, held)}")
+            chosen = _chosen(rooms, await link.request("GET", "/v1/host/rooms"))
             if not yes:
-                _confirm_purge(chosen, sum(held[room]["events"] for room in chosen))
+                _confirm_purge(list(chosen), sum(room["events"] for room in chosen.values()))
             for room in chosen:
                 await link.request("DELETE", f"/v1/host/rooms/{room}", seconds=3600)
                 print(f"Purged {room}.")
 
     asyncio.run(erase())
+
+
+def _chosen(names: list[str], listing: dict[str, Any]) -> dict[str, Any]:
+    held = {room["id"]: room for room in listing["rooms"]}
+    for name in map(parse_id, names):
+        if name not in held:
+            raise CoalitionError("room_not_found", f"No room {name!r}, so nothing was done.{did_you_mean(name, held)}")
+    return {name: held[name] for name in map(parse_id, names)}
 
 
 def _confirm_purge(rooms: list[str], events: int) -> None:

@@ -52,7 +52,7 @@ def _seen_from_outside(room: dict[str, Any]) -> list[str]:
         f"made by {room['founder']}" if room["founder"] else "",
         plural(room["members"], "member"),
         plural(room["events"], "event"),
-        f"{room['bytes'] / limits.MIB:,.1f} MiB",
+        f"{room['bytes'] / limits.KIB:,.0f} KiB",
         "archived" if room["archived"] else "",
     ]
 

@@ -136,7 +136,7 @@ class Attention:
             adds_fields=any(feature.tells_of(room) for feature in self._host.features),
             may_change_with_time=bool(room.running or (await self._unread_in(room)).unheard),
         )
-        if any(waiting):
+        if waiting.entries or waiting.team or waiting.adds_fields or waiting.may_change_with_time:
             self._waiting[room.id] = waiting
         else:
             self._waiting.pop(room.id, None)
@@ -188,14 +188,14 @@ class Attention:
         in_mid_turn = {agent: work.heard for agent, work in work_in(self._host.records, room).items()}
         answers = answers_for(self._host.records, room.id, self._member)
         mentions = mentions_of(self._host.records, room.id, self._member)
-        moment = _Question(room.last_said, read, behind, in_mid_turn, answers, mentions)
+        question = _Question(room.last_said, read, behind, in_mid_turn, answers, mentions)
         if room.last_said <= read and not (behind or answers or mentions.passed):
             return _Unread(0, [], [], {}, {})
-        if room.id not in self._unread or self._unread[room.id][0] != moment:
+        if room.id not in self._unread or self._unread[room.id][0] != question:
             searched = self._unread[room.id][1].searched if room.id in self._unread else {}
             starts = {agent: max(seq, searched.get(agent, 0)) for agent, seq in behind.items()}
-            found = await self._host.commits.read(_look_up, room, self._member, moment._replace(behind=starts))
-            self._unread[room.id] = (moment, found)
+            found = await self._host.commits.read(_look_up, room, self._member, question._replace(behind=starts))
+            self._unread[room.id] = (question, found)
         return self._unread[room.id][1]
 
     async def _long_calls(self, room: Room, now: str) -> list[Call]:

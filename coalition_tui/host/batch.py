@@ -144,24 +144,31 @@ class Batch:
             self._logs[room_id] = LogWriter(self.database, self.features.fold, self.rooms[room_id], self.version)
         return self._logs[room_id]
 
-    def unlisted_log(self, room: Room) -> LogWriter:
-        """For a room that nobody sees yet. Whoever writes to it must flush it."""
+    def direct(self) -> Database:
+        """For work that changes tables itself. Should it fail afterwards, the transaction is made again."""
+        self.writes += 1
+        return self.database
+
+    def _lock_unlisted(self, room: Room) -> None:
         self.lock(room.id)
         if not room.seq:
             self.lock(_ROOM_NUMBERS)
-        self.writes += 1
-        return LogWriter(self.database, self.features.fold, room, self.version, is_listed=False)
+
+    def unlisted_log(self, room: Room) -> LogWriter:
+        """For a room that nobody sees yet. Whoever writes to it must flush it."""
+        self._lock_unlisted(room)
+        return LogWriter(self.direct(), self.features.fold, room, self.version, is_listed=False)
 
     def list_room(self, room: Room) -> None:
         """From its next event on it is a room."""
-        self.unlisted_log(room)
+        self._lock_unlisted(room)
+        self.writes += 1
         self._rooms[room.id] = room
 
     def unlist(self, room_id: str) -> None:
         self.log(room_id).flush()
         del self._logs[room_id]
-        self.writes += 1
-        purging.unlist(self.database, room_id, self.version)
+        purging.unlist(self.direct(), room_id, self.version)
         self._advance(room_id, Advance(Head(self._head(room_id).life + 1, 0), None, []))
 
     def append(self, room_id: str, drafts: Iterable[Draft]) -> list[Event]:

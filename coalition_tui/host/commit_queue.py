@@ -211,6 +211,11 @@ class CommitQueue:
         self._on_commit(batch)
 
     def _commit(self, jobs: list[_Job]) -> tuple[Batch, Update]:
+        """Try until a transaction holds only work that has succeeded.
+
+        A name is `busy` once a job has been locked out of it here. Later jobs on it are too, which keeps their order.
+        A name is `stuck` once a wait for it has failed. Until it is had again, it is tried without waiting.
+        """
         busy: set[str] = set()
         for job in jobs:
             job.is_locked_out = False
@@ -231,7 +236,7 @@ class CommitQueue:
             return
         except Locked as locked:
             job.is_locked_out = True
-            busy.add(locked.name)  # So later work on that name stays behind this.
+            busy.add(locked.name)
             if locked.has_waited:
                 self._stuck.add(locked.name)
                 raise _Spoiled from None

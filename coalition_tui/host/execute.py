@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from coalition_tui.host.batch import Batch
 from coalition_tui.host.caller import Caller
-from coalition_tui.host.records import HostRecord
+from coalition_tui.host.records import Closed, HostRecord
 from coalition_tui.protocol import payloads as p
-from coalition_tui.protocol.commands import Command, SendMessage
+from coalition_tui.protocol.commands import ChangeRoom, Command, SendMessage
 from coalition_tui.protocol.errors import CoalitionError, did_you_mean, quoted
 from coalition_tui.protocol.events import Event
 from coalition_tui.protocol.turn import HOST, Turn
@@ -40,6 +40,9 @@ def execute(batch: Batch, caller: Caller, room_id: str, command: Command) -> Out
     room, actor = membership(batch.rooms, caller, room_id)
     host = batch.records.get(HostRecord, "host")
     turn = Turn(room, actor, batch.now, batch.log(room.id), owns_host=bool(host and host.owner == caller.id))
+    if isinstance(command, ChangeRoom) and command.archived is False and batch.records.get(Closed, f"{room.id}/"):
+        turn.require(turn.owns_host, "the host's owner, who archived it,", "reopen this room")
+        batch.remove(Closed, f"{room.id}/")
     for feature in batch.features:
         command = feature.prepare(batch, turn, command)
     drafts = decide(turn, command, batch.features.rules)

@@ -28,11 +28,26 @@ async def found_host(host: Host, kept_token: str | None) -> str:
             owner = Identity(id=record.owner, kind="human", name=record.owner)
             batch.put("host", record)
             batch.put(owner.id, owner)
-            _found_room(host, batch, owner, CreateRoom(id=LOBBY))
-            execute(batch, Caller(owner.id, "human"), LOBBY, ChangeRoom(settings=SettingsChange(vault=True)))
+            _found_lobby(host, batch, owner)
         return tokens.issue(batch, tokens.find_identity(batch.records, record.owner))
 
     return await host.commits.write(work)
+
+
+def _found_lobby(host: Host, batch: Batch, owner: Identity) -> None:
+    _found_room(host, batch, owner, CreateRoom(id=LOBBY))
+    execute(batch, Caller(owner.id, "human"), LOBBY, ChangeRoom(settings=SettingsChange(vault=True)))
+
+
+async def renew_lobby(host: Host) -> None:
+    """Commands go there unless told otherwise, so a host whose lobby was purged gets a new one."""
+
+    def work(batch: Batch) -> None:
+        if not upkeep.is_taken(batch, LOBBY):
+            _found_lobby(host, batch, tokens.find_identity(batch.records, host.record.owner))
+
+    if LOBBY not in host.rooms:
+        await host.commits.write(work)
 
 
 async def create_room(host: Host, caller: Caller, command: CreateRoom) -> Room:

@@ -106,6 +106,10 @@ class Host:
     def membership(self, caller: Caller, room_id: str) -> tuple[Room, Member]:
         return membership(self.rooms, caller, room_id)
 
+    def life_of(self, room: Room) -> int:
+        """How often a room of that id has been purged."""
+        return self._memory.known.heads[room.id].life
+
     def rooms_of(self, caller: Caller) -> list[Room]:
         rooms = self._memory.rooms_of(caller.id)
         return [room for room in rooms if room.id == caller.only_room] if caller.only_room else rooms
@@ -189,6 +193,8 @@ class Host:
         self.changed.fire(None if Identity.KIND in kinds else {*update.rooms, *with_new_records})
 
     def _tell_of(self, room_id: str, advance: Advance) -> None:
+        if advance.room is None:
+            self.quotas.note_purge(room_id)
         self.feeds[room_id].publish(advance.news, advance.head.seq)
         if not advance.news or any(stored.event.type in _OF_STANDING for stored in advance.news):
             for (_, key), signal in self._record_signals.items():

@@ -109,8 +109,9 @@ class Memory:
         async with self._one_look_at_a_time:
             self._next_look = None
             moment, update = await asyncio.get_running_loop().run_in_executor(self._reader, self._read, self.known)
-            self.known = Known(self.known.rooms, self.known.heads, moment)
             self.take(update)
+            # Last, or the writer's thread could take the old rooms for those of the new moment.
+            self.known = Known(self.known.rooms, self.known.heads, moment)
 
     def _read(self, known: Known) -> tuple[str, Update]:
         moment, heads, records = queries.changes(self._database, known.moment)

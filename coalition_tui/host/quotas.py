@@ -35,10 +35,12 @@ class Quotas:
         return {*self._unsaved, *self._kept_work, *self._commits.records.all(Usage)}
 
     def _payer(self, member: str) -> str | None:
-        identity = self._commits.records.get(Identity, member)
-        if identity is None:
-            return None
-        return identity.owner if identity.kind == "agent" else identity.id
+        """Anyone can make new agents and invite new people, so those draw on their maker's quota."""
+        records = self._commits.records
+        identity = records.glance(Identity, member)
+        while identity and identity.owner and (identity.kind == "agent" or not _owns_host(records, identity.owner)):
+            identity = records.glance(Identity, identity.owner)
+        return identity.id if identity else None
 
     def note(self, batch: Batch) -> None:
         for (room, member), size in batch.sizes().items():
@@ -63,6 +65,10 @@ class Quotas:
                 with suppress(CoalitionError):
                     await self.measure_work()
 
+    def note_purge(self, room: str) -> None:
+        for sizes in (*self._unsaved.values(), *self._kept_work.values()):
+            sizes.pop(room, None)
+
     def save_all(self) -> None:
         for person in list(self._unsaved):
             self._save(person)
@@ -86,21 +92,22 @@ class Quotas:
             return None
         return CoalitionError(
             "over_quota",
-            f"{person} and their agents have used their {quota:,g} MiB on this host. Delete long messages, "
-            "or ask the host's owner to purge a room or to raise `storage_quota_mib`.",
+            f"{person}, with their agents and those whom they invited, has used {quota:,g} MiB on this host. "
+            "Delete long messages, or ask the host's owner to purge a room or to raise `storage_quota_mib`.",
         )
 
     def check_storage(self, member: str) -> None:
         if refusal := self.storage_refusal(member):
             raise refusal
 
-    def count_room(self, batch: Batch, person: str, room: str) -> None:
+    def count_room(self, batch: Batch, founder: str, room: str) -> None:
+        person = self._payer(founder) or founder
         usage = usage_of(batch.records, person)
         quota = self._settings.room_quota
         if 0 < quota <= len(usage.founded) and not _owns_host(batch.records, person):
             raise CoalitionError(
                 "over_quota",
-                f"You have made {quota:,} rooms, which is this host's limit. "
+                f"{person}, with those whom they invited, has made {quota:,} rooms, which is this host's limit. "
                 "Ask its owner to purge some, or to raise `room_quota`.",
             )
         batch.put(person, usage.but(founded=[*usage.founded, room]))

@@ -19,13 +19,15 @@ from coalition_tui.store import queries
 Json = dict[str, Any]
 
 
-def cursor_at(room: Room, seq: int, unconfirmed: int = 0) -> str:
+def cursor_at(host: Host, room: Room, seq: int, unconfirmed: int = 0) -> str:
     """`unconfirmed` is a delivery that counts only once this cursor comes back, which proves that it arrived."""
-    text = f"{seq} {room.id} {unconfirmed}" if unconfirmed else f"{seq} {room.id}"
+    life = host.life_of(room)
+    name = f"{room.id}:{life}" if life else room.id  # A purged room's cursor must not fit the next of its id.
+    text = f"{seq} {name} {unconfirmed}" if unconfirmed else f"{seq} {name}"
     return "c" + base64.urlsafe_b64encode(text.encode()).decode().rstrip("=")
 
 
-def _read_cursor(room: Room, cursor: str) -> tuple[int, int]:
+def _read_cursor(host: Host, room: Room, cursor: str) -> tuple[int, int]:
     """The two numbers that `cursor_at` was given."""
     try:
         first, _room, *rest = base64.urlsafe_b64decode(cursor[1:] + "==").split()
@@ -33,7 +35,7 @@ def _read_cursor(room: Room, cursor: str) -> tuple[int, int]:
         unconfirmed = int(rest[0]) if rest else 0
     except ValueError:
         seq = unconfirmed = -1
-    if not 0 <= unconfirmed <= seq <= room.seq or cursor != cursor_at(room, seq, unconfirmed):
+    if not 0 <= unconfirmed <= seq <= room.seq or cursor != cursor_at(host, room, seq, unconfirmed):
         raise CoalitionError(
             "bad_cursor",
             "That is not a cursor of this room, and a message id is not one either. "
@@ -122,7 +124,7 @@ async def read(
 ) -> Json:
     room, member = host.membership(caller, room_id)
     place = place_of(host, room, member)
-    position, confirmed = _read_cursor(room, cursor) if cursor else (place, 0)
+    position, confirmed = _read_cursor(host, room, cursor) if cursor else (place, 0)
     moves_on = not keep_place and position > place
     await host.move_marks(room.id, caller.id, place=position if moves_on else 0, delivered=confirmed)
 
@@ -141,7 +143,7 @@ async def read(
     return {
         "messages": list(page.messages.values()),
         "changes": list(page.changes.values()),
-        "cursor": cursor_at(room, page.position, unconfirmed),
+        "cursor": cursor_at(host, room, page.position, unconfirmed),
         "more": page.more,
     }
 

@@ -84,11 +84,25 @@ class Usage(Record):
     """By room, the bytes of their own and their agents' events."""
 
 
+class Closed(Record):
+    """Under `room/`: the host's owner has archived it, so its own owner cannot reopen it."""
+
+    KIND = "closed"
+
+
 class Unlisted(Record):
     """Under `room/`: it has rows, but is no room. Unless a live process is importing it, they are to be erased."""
 
     KIND = "unlisted"
     importer: str | None = None
+    """A process and an upload, with a space between."""
+
+
+class Upload(Record):
+    """Under the key `import`, while events may be staged: when the last of them came."""
+
+    KIND = "upload"
+    at: str
 
 
 class Present(Record):

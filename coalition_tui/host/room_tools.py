@@ -42,7 +42,7 @@ async def read_instructions(visit: Visit, _: InRoom) -> Json:
         "you": _member(me),
         "members": [_member(member) for member in views.members(visit.host, room)],
         "claims": [claim.wire() for claim in room.live_claims(clock.now())],
-        "cursor": reading.cursor_at(room, reading.place_of(visit.host, room, me)),
+        "cursor": reading.cursor_at(visit.host, room, reading.place_of(visit.host, room, me)),
     }
 
 

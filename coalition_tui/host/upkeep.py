@@ -7,7 +7,7 @@ from coalition_tui.host import quotas
 from coalition_tui.host.batch import Batch
 from coalition_tui.host.caller import Caller
 from coalition_tui.host.host import Host
-from coalition_tui.host.records import Invitation, Token, Unlisted, Usage
+from coalition_tui.host.records import Closed, Invitation, Token, Unlisted, Usage
 from coalition_tui.host.tokens import find_identity
 from coalition_tui.host.work.records import WorkCounter
 from coalition_tui.protocol import payloads as p
@@ -17,7 +17,7 @@ from coalition_tui.store import purging
 
 
 async def all_rooms(host: Host, caller: Caller) -> list[HeldRoom]:
-    host.require_owner(caller, "list every room")
+    host.require_owner(caller, "list, archive or purge every room")
     await host.quotas.measure_work()
     founders = {room: person for person, usage in host.records.all(Usage).items() for room in usage.founded}
     stored: Counter[str] = Counter()
@@ -33,7 +33,7 @@ async def all_rooms(host: Host, caller: Caller) -> list[HeldRoom]:
             events=room.seq,
             bytes=max(0, stored[room.id]),
         )
-        for room in host.rooms.values()
+        for _, room in sorted(host.rooms.items())
     ]
 
 
@@ -41,7 +41,12 @@ async def archive(host: Host, caller: Caller, room_id: str, *, archived: bool) -
     host.require_owner(caller, "archive a room that they do not own")
 
     def work(batch: Batch) -> None:
-        if batch.rooms[room_id].archived != archived:
+        room = batch.rooms[room_id]
+        if archived:
+            batch.put(f"{room_id}/", Closed())
+        else:
+            batch.remove(Closed, f"{room_id}/")
+        if room.archived != archived:
             owner = find_identity(batch.records, caller.id).author
             said = f"{caller.id}, who owns the host, {'archived' if archived else 'reopened'} the room."
             batch.append(room_id, [Draft(owner, p.RoomChanged(archived=archived)), p.announcement(said)])
@@ -74,21 +79,20 @@ def is_taken(batch: Batch, room_id: str) -> bool:
     return room_id in batch.rooms or batch.records.get(Unlisted, f"{room_id}/") is not None
 
 
-async def erase(host: Host, room_id: str) -> None:
-    """Erase the rows of a room that is not listed."""
-    while await host.commits.write(partial(_erase_some, room_id)):
+async def erase(host: Host, room_id: str, importer: str | None = None) -> None:
+    """Erase the rows of a room that is not listed: one that was purged, or that this importer has given up."""
+    while await host.commits.write(partial(_erase_some, room_id, importer)):
         pass
     await host.scrubber.scrub()
 
 
-def _erase_some(room_id: str, batch: Batch) -> bool:
+def _erase_some(room_id: str, importer: str | None, batch: Batch) -> bool:
     unlisted = batch.records.get(Unlisted, f"{room_id}/")
-    if unlisted is None:
+    if unlisted is None or unlisted.importer not in (None, importer):
         return False
     if unlisted.importer:  # Should it be alive after all, it stops at its next step.
         batch.put(f"{room_id}/", Unlisted())
-    batch.writes += 1
-    if purging.erase_some(batch.database, room_id):
+    if purging.erase_some(batch.direct(), room_id):
         return True
     batch.remove(Unlisted, f"{room_id}/")
     batch.ask_for_scrub()
@@ -100,10 +104,11 @@ async def erase_leftovers(host: Host) -> None:
     for key, unlisted in host.records.all(Unlisted).items():
         room_id = key.removesuffix("/")
         if not await _is_being_imported(host, unlisted):
-            await erase(host, room_id)
+            await erase(host, room_id, unlisted.importer)
 
 
 async def _is_being_imported(host: Host, unlisted: Unlisted) -> bool:
-    if unlisted.importer in (None, host.process):
-        return bool(unlisted.importer and host.importing)
-    return await host.commits.read(lambda database: database.is_locked(f"process {unlisted.importer}"))
+    process, _, upload = (unlisted.importer or "").partition(" ")
+    if process in ("", host.process):
+        return upload in host.importing
+    return await host.commits.read(lambda database: database.is_locked(f"process {process}"))

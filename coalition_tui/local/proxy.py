@@ -2,7 +2,11 @@
 
 import ipaddress
 import os
+from contextlib import suppress
+from importlib.util import find_spec
 from urllib.parse import urlsplit
+
+from coalition_tui.protocol.errors import CoalitionError
 
 
 def is_this_machine(url: str) -> bool:
@@ -23,7 +27,18 @@ def proxy_for(url: str) -> str | None:
     parts = urlsplit(url)
     proxies = {} if proxy_bypass(parts.netloc.rpartition("@")[2]) else getproxies()
     proxy = proxies.get(parts.scheme) or proxies.get("all")
-    return f"http://{proxy}" if proxy and "://" not in proxy else proxy
+    return _checked(proxy if "://" in proxy else f"http://{proxy}") if proxy else None
+
+
+def _checked(proxy: str) -> str:
+    scheme = proxy.partition("://")[0].lower()
+    if scheme in ("socks5", "socks5h") and not (find_spec("socksio") and find_spec("python_socks")):
+        raise CoalitionError("bad_server", "A SOCKS proxy is set, which needs: pip install socksio python-socks")
+    with suppress(ValueError):
+        parts = urlsplit(proxy)
+        if scheme in ("http", "https", "socks5", "socks5h") and parts.hostname and parts.port != 0:
+            return proxy
+    raise CoalitionError("bad_server", "HTTPS_PROXY, HTTP_PROXY or ALL_PROXY is not like http://proxy.example:3128.")
 
 
 def by_way_of_proxy(url: str) -> str:

@@ -11,7 +11,7 @@ from typing import Literal
 
 from filelock import Timeout
 
-from coalition_tui.host import upkeep
+from coalition_tui.host import imports, upkeep
 from coalition_tui.host.feature import HostFeature
 from coalition_tui.host.founding import found_host
 from coalition_tui.host.host import Host
@@ -140,6 +140,7 @@ async def _erase_what_is_due(host: Host) -> None:
     while True:
         with suppress(CoalitionError):
             await upkeep.erase_leftovers(host)
+            await imports.drop_if_abandoned(host)
             await host.scrubber.scrub()
         await asyncio.sleep(1)
 

@@ -7,7 +7,7 @@ from fastapi.responses import JSONResponse, PlainTextResponse, Response
 from pydantic import Field
 
 from coalition_tui import __version__
-from coalition_tui.host import admission, capture, imports, tokens, upkeep
+from coalition_tui.host import admission, capture, founding, imports, tokens, upkeep
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.activity import Capture
 from coalition_tui.protocol.errors import CoalitionError
@@ -75,6 +75,7 @@ async def purge_room(request: Request, room: str) -> None:
     """For the host's owner: erase a room and all that is in it, for good."""
     services, caller = behind(request)
     await upkeep.purge(services.host, caller, parse_id(room))
+    await founding.renew_lobby(services.host)
 
 
 @routes.post("/v1/tools/{tool}", response_model=dict[str, Any])

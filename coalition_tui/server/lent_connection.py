@@ -71,7 +71,9 @@ class LentConnection:
                 self._client.set_result(client)
                 await asyncio.Future()
         except Exception as error:
-            cause = error.exceptions[0] if isinstance(error, ExceptionGroup) else error
+            cause = error
+            while isinstance(cause, ExceptionGroup):
+                cause = cause.exceptions[0]
             detail = cause.strerror if isinstance(cause, OSError) else type(cause).__name__
             log.warning("The lent tools '%s' failed: %s. Their own output is in %s", self._name, detail, self._errors)
         finally:

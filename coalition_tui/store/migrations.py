@@ -1,8 +1,10 @@
 """Making the tables, or bringing those of an earlier format up to date. The caller holds the transaction."""
 
 import json
+from collections import defaultdict
 
 from coalition_tui.protocol import clock, limits
+from coalition_tui.protocol import payloads as p
 from coalition_tui.protocol.masking import storable
 from coalition_tui.protocol.views import Message
 from coalition_tui.protocol.work import Whole, WorkEntry
@@ -61,14 +63,12 @@ def _count_calls(database: Database) -> None:
 
 
 def _note_usage(database: Database) -> None:
-    """Each room, with all that it holds so far, counts toward the quotas of the person who made it."""
-    founded: dict[str, dict[str, int]] = {}
+    """Each room counts toward the quota of the person who made it. Only what is stored from now on is counted."""
+    founded: defaultdict[str, list[str]] = defaultdict(list)
     for (room,) in database.run("SELECT id FROM rooms"):
-        founder = json.loads(queries.events(database, room, 0, 1)[0])["author"]["id"]
-        ((size,),) = database.run("SELECT sum(length(body)) FROM events WHERE room = ?", room)
-        founded.setdefault(founder, {})[room] = int(size)
-    bodies = {person: json.dumps({"founded": list(rooms), "stored": rooms}) for person, rooms in founded.items()}
-    database.put("records", [("usage", person, body, 0) for person, body in bodies.items()])
+        if not queries.events_of(database, room, (p.RoomImported.TYPE,), 0, 1):
+            founded[json.loads(queries.events(database, room, 0, 1)[0])["author"]["id"]].append(room)
+    database.put("records", [("usage", who, json.dumps({"founded": rooms}), 0) for who, rooms in founded.items()])
 
 
 def _move_captures(database: Database) -> None:

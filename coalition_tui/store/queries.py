@@ -148,7 +148,7 @@ def said(database: Database, room: str, after: int, last: int, limit: int) -> Sa
     now = {found.seq: found for found in messages_at(database, room, set(subjects.values()))}
     sql = f"SELECT body FROM events WHERE room = ? AND seq IN ({marks_for(subjects)}) ORDER BY seq"
     found = [Event.model_validate_json(body) for (body,) in database.run(sql, room, *subjects)]
-    return Said([(event, now[subjects[event.seq]]) for event in found], last)
+    return Said([(event, now[subjects[event.seq]]) for event in found if subjects[event.seq] in now], last)
 
 
 def steering_count(database: Database, room: str, after: int) -> int:

@@ -26,26 +26,30 @@ def search(database: Database, room: str, query: str, before: int | None, after:
     return MessagePage(messages=queries.messages_at(database, room, seqs[:limit]), more=len(seqs) > limit)
 
 
-def _hits(database: Database, room: str, terms: list[Term], after: int, before: int, wanted: int) -> list[int]:
-    def newest(having: list[Term], count: int) -> list[int]:
-        if having:
-            return database.matching(room, having, after, before, count)
-        sql = "SELECT seq FROM messages WHERE room = ? AND seq > ? AND seq < ? ORDER BY seq DESC LIMIT ?"
-        return [seq for (seq,) in database.run(sql, room, after, before, count)]
+def _newest(database: Database, room: str, having: list[Term], after: int, before: int, count: int) -> list[int]:
+    if having:
+        return database.matching(room, having, after, before, count)
+    sql = "SELECT seq FROM messages WHERE room = ? AND seq > ? AND seq < ? ORDER BY seq DESC LIMIT ?"
+    return [seq for (seq,) in database.run(sql, room, after, before, count)]
 
-    beginnings = [term for term in terms if term.prefix]
-    sample = queries.texts_at(database, room, newest([], _SAMPLE)).values() if beginnings else []
-    common = [term for term in beginnings if _is_common(term, sample)]
+
+def _hits(database: Database, room: str, terms: list[Term], after: int, before: int, wanted: int) -> list[int]:
+    common = [term for term in terms if term.prefix]
+    if common:
+        sample = queries.texts_at(database, room, _newest(database, room, [], after, before, _SAMPLE)).values()
+        common = [term for term in common if _is_common(term, sample)]
+    if not common:
+        return database.matching(room, terms, after, before, wanted)
     others = [term for term in terms if term not in common]
     hits: list[int] = []
-    for _ in range(_PAGES_READ if common else 0):
-        candidates = newest(others, _SAMPLE)
-        texts = queries.texts_at(database, room, candidates)
-        hits += [seq for seq in candidates if all(has_word_beginning(texts[seq], term.text) for term in common)]
+    for _ in range(_PAGES_READ):
+        candidates = _newest(database, room, others, after, before, _SAMPLE)
+        texts = sorted(queries.texts_at(database, room, candidates).items(), reverse=True)
+        hits += [seq for seq, text in texts if all(has_word_beginning(text, term.text) for term in common)]
         if len(hits) >= wanted or len(candidates) < _SAMPLE:
             return hits[:wanted]
         before = candidates[-1]
-    return hits + newest(terms, wanted - len(hits))
+    return hits + database.matching(room, terms, after, before, wanted - len(hits))
 
 
 def _is_common(term: Term, texts: Iterable[str]) -> bool:

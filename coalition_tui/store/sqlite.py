@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from itertools import chain
@@ -31,6 +32,7 @@ class Sqlite(Database):
         self._local = threading.local()
         self._connections: list[sqlite3.Connection] = []
         self._numbers: dict[str, int] = {}
+        self._merging: set[int] = set()
         self._damage: CoalitionError | None = None
         if path.exists():
             check(path, every_page=path.stat().st_size <= _CHECKED_AT_START)
@@ -46,6 +48,8 @@ class Sqlite(Database):
         with self.transaction():
             self.run("DROP TABLE IF EXISTS words")
             self.run(_WORDS)
+            # With more, a few new segments would be preferred to a merge that is under way, and then left alone.
+            self.run("INSERT INTO words (words, rank) VALUES ('usermerge', 2)")
             migrations.bring_up_to_date(self, found)
             self.run(f"PRAGMA user_version = {schema.FORMAT}")
 
@@ -81,7 +85,7 @@ class Sqlite(Database):
             raise self._damage
         self.run("BEGIN IMMEDIATE")
         try:
-            yield 0
+            yield time.time_ns()  # A row that is written as it was would not reach the disk, and prove nothing.
             self.run("COMMIT")
         except BaseException:
             self._numbers.clear()
@@ -124,10 +128,22 @@ class Sqlite(Database):
     def scrub_index(self, *, begin: bool) -> bool:
         # FTS5 keeps a deleted term until all its segments are merged. A negative number begins such a merge,
         # and would begin it again once anything has been added. A positive one goes on with it.
+        if begin:
+            self._merging = self._segments_to_merge()
         pages = -_PAGES_MERGED_AT_ONCE if begin else _PAGES_MERGED_AT_ONCE
         before = self._connection().total_changes
         self.run("INSERT INTO words (words, rank) VALUES ('merge', ?)", pages)
-        return self._connection().total_changes - before < 2
+        was_idle = self._connection().total_changes - before < 2
+        return was_idle or not self._merging <= self._segments()  # A merge drops all its inputs at its end.
+
+    def _segments(self) -> set[int]:
+        return {segment for (segment,) in self.run("SELECT DISTINCT segid FROM words_idx")}
+
+    def _segments_to_merge(self) -> set[int]:
+        if len(self._segments()) == 1:  # FTS5 would leave it alone, though it may hold deleted terms.
+            for command in (None, "delete"):
+                self.run("INSERT INTO words (words, rowid, terms) VALUES (?, 0, 'x')", command)
+        return self._segments()
 
     def scrub_journal(self) -> bool:
         # Cutting the journal keeps every writer out while it waits for readers, so it must hardly wait at all.

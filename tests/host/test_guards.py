@@ -9,6 +9,7 @@ from tests.support.members import code
 from tests.support.waiting import until
 
 WORDS = "zqwords"
+HOLDS = [("", {"settings": {"paused": True}}), ("/members/writer", {"muted": True})]
 
 
 @pytest.fixture
@@ -33,7 +34,7 @@ async def test_a_viewers_agent_cannot_be_promoted_before_she_is(sam, ann):
     assert (await hers.say("back"))["text"] == "back"
 
 
-@pytest.mark.parametrize("hold", [("", {"settings": {"paused": True}}), ("/members/writer", {"muted": True})])
+@pytest.mark.parametrize("hold", HOLDS)
 async def test_a_silenced_agent_puts_no_words_before_the_room(sam, writer, sitting, hold):
     await sitting.open(goal="write the note")
     seq = (await writer.say("before"))["seq"]
@@ -55,10 +56,11 @@ async def test_a_silenced_agent_puts_no_words_before_the_room(sam, writer, sitti
     assert [shown for shown in (*await sam.events(), await sam.view()) if WORDS in json.dumps(shown)] == []
 
 
-async def test_a_silenced_agent_can_still_keep_or_give_up_what_it_has(sam, writer):
+@pytest.mark.parametrize("hold", HOLDS)
+async def test_a_silenced_agent_can_still_keep_or_give_up_what_it_has(sam, writer, hold):
     await writer.tool("claim", name="draft")
     await writer.tool("set_status", status="writing")
-    await sam.ok("PATCH", "/members/writer", {"muted": True})
+    await sam.ok("PATCH", *hold)
     answers = [
         await writer.tool("claim", name="draft"),
         await writer.tool("claim", name="draft", release=True),
@@ -73,6 +75,12 @@ async def test_a_person_can_make_only_so_many_rooms_and_a_purge_frees_one(hosts,
     assert sorted(answer.status_code for answer in made) == [200, 200, 403, 403, 403]
     await sam.ok("DELETE", f"/v1/host/rooms/{next(one for one in made if one.is_success).json()['id']}")
     await ann.new_room("another")
+
+
+async def test_inviting_a_friend_gives_no_further_quota(hosts, ann):
+    await hosts.start(room_quota=1)
+    friend = await (await ann.new_room("hers")).add("friend", "human")
+    assert await friend.refused("POST", "/v1/rooms", {"id": "more"}) == (403, "over_quota")
 
 
 async def test_the_hosts_owner_has_no_quota(hosts, sam):
@@ -100,10 +108,11 @@ async def test_only_the_hosts_owner_lists_archives_and_purges_any_room(sam, ann)
     deeds = [("GET", "", None), ("PATCH", "/hers", {"archived": True}), ("DELETE", "/hers", None)]
     for method, path, body in deeds:
         assert await ann.refused(method, f"/v1/host/rooms{path}", body) == (403, "forbidden")
-    listed = (await sam.ok("GET", "/v1/host/rooms"))["rooms"][-1]
+    listed = (await sam.ok("GET", "/v1/host/rooms"))["rooms"][0]
     assert (listed["id"], listed["founder"], listed["bytes"] > 5000) == ("hers", "ann", True)
     await sam.ok("PATCH", "/v1/host/rooms/hers", {"archived": True})
     assert await hers.refused("POST", "/messages", {"text": "x"}) == (403, "archived")
+    assert await hers.refused("PATCH", "", {"archived": False}) == (403, "forbidden")
 
 
 async def test_a_purge_ends_the_waits_and_the_lists_that_had_the_room(sam, ann):
@@ -126,3 +135,10 @@ async def test_the_purge_command_asks_first(machine, sam):
     assert (await machine.run("purge", "junk")).failed_with("--yes", 2)
     assert (await machine.run("purge", "junk", "--yes")).out == "Purged junk.\n"
     assert "junk" not in (await machine.run("rooms", "--all")).out
+
+
+async def test_a_purged_lobby_is_made_again_empty(sam, writer):
+    await writer.say("x" * 30_000)
+    await sam.ok("DELETE", "/v1/host/rooms/lobby")
+    (lobby,) = (await sam.ok("GET", "/v1/host/rooms"))["rooms"]
+    assert (await sam.texts(), lobby["members"], lobby["bytes"] < 2000) == ([], 1, True)

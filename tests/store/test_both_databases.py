@@ -13,6 +13,7 @@ import pytest
 
 from coalition_tui.embed import Activity
 from coalition_tui.store import open_database
+from tests.support.members import code
 from tests.support.team import Operated
 
 
@@ -186,7 +187,7 @@ async def test_a_purged_room_is_gone_from_everywhere_and_its_id_starts_afresh(ho
     junk = await sam.new_room("junk")
     await junk.add("writer")
     await asyncio.gather(*(junk.say(f"zqjunkword {n} @writer") for n in range(120)))
-    await writer.inside("junk").tool("read_messages")
+    old_cursor = (await writer.inside("junk").tool("read_instructions_first"))["cursor"]
     await sam.say("kept")
     await sam.ok("DELETE", "/v1/host/rooms/junk")
     assert not any(b"zqjunkword" in path.read_bytes() for path in home.rglob("*") if path.is_file())
@@ -196,6 +197,8 @@ async def test_a_purged_room_is_gone_from_everywhere_and_its_id_starts_afresh(ho
     assert [message["text"] for message in (await writer.inside("junk").tool("read_messages"))["messages"]] == ["fresh"]
     assert (await junk.messages(q="zqjunkword"), await sam.texts()) == ([], ["kept"])
     assert (await junk.ok("GET", "/calls/figures"))["tools"][0]["count"] == 1
+    await asyncio.gather(*(junk.say("more") for _ in range(125)))
+    assert code(await writer.inside("junk").tool("read_messages", cursor=old_cursor)) == "bad_cursor"
 
 
 async def staged(sam, events):
@@ -204,12 +207,13 @@ async def staged(sam, events):
     return f"{upload}/finish", {"total": len(events), "id": "copy"}
 
 
-async def test_an_import_that_fails_at_its_last_event_leaves_nothing(sam):
+async def test_an_import_that_fails_at_its_last_event_leaves_nothing(sam, home):
     await asyncio.gather(*(sam.say(f"imported {n}") for n in range(250)))
     events = await sam.events()
-    wrong = events[-1] | {"type": "coalition.message.deleted", "data": {"message": 1}}
+    wrong = events[-1] | {"type": "coalition.message.deleted", "data": {"message": 1, "text": "zqstaged"}}
     assert await sam.refused("POST", *await staged(sam, [*events[:-1], wrong])) == (422, "bad_file")
     assert [room["id"] for room in (await sam.ok("GET", "/v1/host/rooms"))["rooms"]] == ["lobby"]
+    assert not any(b"zqstaged" in path.read_bytes() for path in home.rglob("*") if path.is_file())
     assert (await sam.ok("POST", *await staged(sam, events)))["id"] == "copy"
     assert await sam.inside("copy").texts() == await sam.texts()
     assert len(await sam.inside("copy").messages(q="imported 7")) == 1

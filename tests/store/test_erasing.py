@@ -1,9 +1,13 @@
 """Deleted text leaves SQLite's files, whatever else is going on."""
 
 import asyncio
+import math
 import random
 import sqlite3
 from contextlib import closing
+from functools import partial
+
+import pytest
 
 from tests.support.waiting import until
 
@@ -12,16 +16,25 @@ def is_in_the_files(word, home):
     return any(word.encode() in path.read_bytes() for path in home.glob("coalition.db*"))
 
 
-async def test_a_delete_ends_while_another_room_keeps_posting(sam, home):
+@pytest.mark.parametrize("posts", [1, 2, 3, math.inf])
+async def test_a_delete_ends_and_erases_whatever_another_room_posts_meanwhile(sam, home, posts):
     chance = random.Random(1)
-    seq = (await sam.say("zqsecretword"))["seq"]
-    for _ in range(20):  # An index that takes several steps to merge.
+    earlier, seq = [(await sam.say(text))["seq"] for text in ("earlier", "zqsecretword")]
+    for _ in range(30):  # An index that takes many steps to merge.
         await sam.say(chance.randbytes(25_000).hex(" ", 5))
     other = await sam.new_room("other")
-    deleting = asyncio.create_task(asyncio.wait_for(sam.ok("DELETE", f"/messages/{seq}"), 30))
-    while not deleting.done():
-        await asyncio.gather(*(other.say("meanwhile") for _ in range(3)))
-    assert deleting.result()["deleted"] and not is_in_the_files("zqsecretword", home)
+    await sam.ok("DELETE", f"/messages/{earlier}")
+    async with sam.stream() as stream:
+        deleting = asyncio.create_task(asyncio.wait_for(sam.ok("DELETE", f"/messages/{seq}"), 30))
+        await until(partial(has_a_deletion, stream))
+    while posts and not deleting.done():
+        await other.say("meanwhile")
+        posts -= 1
+    assert (await deleting)["deleted"] and not is_in_the_files("zqsecretword", home)
+
+
+async def has_a_deletion(stream):
+    return "deleted" in await stream.recv()
 
 
 async def test_an_outside_reader_holds_up_no_writer_and_the_text_goes_when_it_leaves(sam, home):

@@ -64,6 +64,7 @@ async def test_an_action_keeps_the_room_in_which_it_began(sam, open_app, asks):
         await user.sends(*asks)
         await user.shows("^y")
         await hers.ok("DELETE", "/members/sam")
+        user.app.session.switch("lobby")
         await until(lambda: user.app.session.live and user.app.session.live.room.id == "lobby")
         await user.press("ctrl+y")
         await user.hides("^y")
@@ -193,3 +194,26 @@ async def test_a_bug_in_an_action_is_shown_and_the_app_goes_on(sam, open_app, ho
         await user.enter("still here")
         await user.shows("▌ still here")
     (home / "logs/app.log").unlink()
+
+
+async def test_words_for_a_room_that_was_purged_go_to_no_other(sam, open_app):
+    await sam.new_room("plans")
+    async with open_app(room="plans") as user:
+        await sam.ok("DELETE", "/v1/host/rooms/plans")
+        await user.shows("You were removed from plans, or it was purged")
+        await user.enter("meant for plans")
+        await user.shows("Not sent")
+        await user.press("ctrl+k")
+        await user.shows("lobby")
+    assert await sam.texts() == []
+
+
+async def test_leaving_a_room_opens_another(sam, open_app):
+    await (await (await sam.add("ann", "human")).new_room("hers")).add("sam", "human")
+    await sam.say("in the lobby")
+    async with open_app("hers") as user:
+        await until(lambda: len(user.app.session.personal.rooms) == 2)
+        await user.enter("/leave")
+        await user.shows("^y")
+        await user.press("ctrl+y")
+        await user.shows("in the lobby")

@@ -26,7 +26,7 @@ def _with_thoughts_closed(body: bytes) -> httpx2.Response:
     with suppress(ValueError, LookupError, TypeError, AttributeError):
         answer = json.loads(body)
         message = answer["choices"][0]["message"]
-        if message["content"].lstrip().startswith("<think>") and "</think>" not in message["content"]:
+        if message["content"].rpartition("</think>")[2].lstrip().startswith("<think>"):
             message["content"] += "</think>"
             body = json.dumps(answer).encode()
     return httpx2.Response(200, content=body, headers={"Content-Type": "application/json"})

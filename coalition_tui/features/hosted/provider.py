@@ -122,10 +122,12 @@ class Provider:
     def _reason_for(self, error: Exception) -> str | None:
         url = self._url or (self._model and self._model.base_url) or ""
         status = error.status_code if isinstance(error, exceptions.ModelHTTPError) else None
+        if isinstance(error, CoalitionError):
+            return error.message
         if isinstance(error, exceptions.OutputTokenLimitExceeded):
             return f"the model ran into the limit of {self._settings.model_max_tokens:,} tokens, `model_max_tokens`"
-        if status == 404 and self._url and "/v1" not in urlsplit(url).path:
-            return "the model's address answered 404, and lacks the /v1 that most servers need"
+        if status in (404, 405) and self._url and "/v1" not in urlsplit(url).path:
+            return f"the model's address answered {status}, and lacks the /v1 that most servers need"
         reason = next((text for kind, text in _REASONS if isinstance(error, kind)), None)
         if isinstance(error, exceptions.ModelAPIError) and (error.retry_after or 0) > LONGEST_WAIT_SECONDS:
             return f"{reason}, and asks for a wait of {error.retry_after:,.0f} s"

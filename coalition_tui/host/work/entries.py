@@ -50,8 +50,7 @@ class EntryWriter:
         if not self._unwritten:
             return
         batch = self._batch
-        batch.writes += 1
-        written = work.put(batch.database, self._room, self._unwritten.values())
+        written = work.put(batch.direct(), self._room, self._unwritten.values())
         untrimmed = dict(self._counter.untrimmed)
         weight = max(written, len(self._unwritten) * _LEAST_BYTES_OF_AN_ENTRY)
         untrimmed[self._agent] = untrimmed.get(self._agent, 0) + weight

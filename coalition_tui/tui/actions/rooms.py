@@ -138,6 +138,9 @@ async def leave(ctx: Context) -> None:
     text = "Your agents leave with you. Only the room's owner can let you back in."
     if await ctx.confirm("Leave this room?", text, "leave"):
         await ctx.room.remove_member(ctx.live.you)
+        others = [room.id for room in ctx.session.personal.rooms if room.id != ctx.live.room.id]
+        if others:
+            await ctx.ui.enter_room(others[0])
 
 
 @action("ctrl+t", slash="demo")

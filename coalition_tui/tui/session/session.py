@@ -247,12 +247,14 @@ class Session:
 
     async def _follow_room(self, watcher: Watcher) -> None:
 
+        was_open = False
         for pause in pauses():
             try:
                 if not (self._is_opened_ahead and self.live):
                     client = RoomClient(self.link, self.room_id)
                     self._take(await LiveRoom.open(client, self.fold, may_start=self.problem is None))
                 self._is_opened_ahead = False
+                was_open = True
                 watcher.opened()
                 following = self.open_room.follow(
                     lambda events: self._heard(watcher, events), lambda error: self._set_state(watcher, error)
@@ -261,12 +263,21 @@ class Session:
             except CoalitionError as error:
                 if error.code == "room_not_found" and self._room_was_named:
                     raise
-                self._set_state(watcher, error)
                 if error.code == "room_not_found":
-                    self.live = None
-                    if self.personal.rooms and all(room.id != self.room_id for room in self.personal.rooms):
-                        self.room_id = self.personal.rooms[0].id
+                    self._lose_room(watcher, error, was_open=was_open)
+                else:
+                    self._set_state(watcher, error)
                 await asyncio.sleep(pause)
+
+    def _lose_room(self, watcher: Watcher, error: CoalitionError, *, was_open: bool) -> None:
+        """It moves to another room only at the start. Later, what is being typed would go to the wrong people."""
+        self.live = None
+        if was_open:
+            gone = f"You were removed from {self.room_id}, or it was purged. /rooms opens another room."
+            error = CoalitionError("room_not_found", gone)
+        elif self.personal.rooms and all(room.id != self.room_id for room in self.personal.rooms):
+            self.room_id = self.personal.rooms[0].id
+        self._set_state(watcher, error)
 
     async def _follow_work(self, watcher: Watcher) -> None:
         """Its stream is opened only where the person has an agent that reports."""

@@ -77,3 +77,9 @@ async def test_each_way_to_get_no_answer_is_named(hosts, model, answer, reason):
 async def test_a_missing_v1_is_named(hosts, model, setting):
     model.failure = (404, b"404 page not found")
     assert "/v1" in (await outcome(hosts, **{"model": "small", setting: model.url}))["result"]
+
+
+@pytest.mark.parametrize("address", ["socks://127.0.0.1:1", "http://127.0.0.1:abc"])
+async def test_a_proxy_that_is_no_address_is_a_clear_error(machine, proxy, address):
+    done = await machine.run("rooms", "--server", "https://rooms.invalid", COALITION_TOKEN="t", https_proxy=address)
+    assert done.failed_with("HTTPS_PROXY")
