@@ -52,10 +52,14 @@ docs: $(VENV)/.dev
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit("Coalition needs Python 3.11 or newer. Name one: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
-	$(PYTHON) -m venv $(VENV)
+	@echo "Making a Python environment in $(VENV)..."
+	@$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.run: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install -q -e '.[models]'
+	@echo "Installing Coalition and its libraries. This happens once, and can take a minute or two..."
+	@$(BIN)/pip install --disable-pip-version-check -e '.[models]' > $(VENV)/install.log 2>&1 & \
+		while kill -0 $$! 2>/dev/null; do printf .; sleep 1; done; echo; \
+		wait $$! || { tail -n 20 $(VENV)/install.log; exit 1; }
 	@touch $@
 
 $(VENV)/.dev: pyproject.toml | $(BIN)/pip

@@ -1,4 +1,4 @@
-"""`make docs`: fill each `<!-- generated: NAME -->` block of these pages from the code."""
+"""`make docs`: fill each `<!-- generated: NAME -->` block of docs/reference from the code."""
 
 import asyncio
 import inspect
@@ -15,7 +15,7 @@ from coalition_tui.local.settings import Settings
 from coalition_tui.tui.action import SCOPES
 from coalition_tui.tui.all_actions import keymap_for
 
-PAGES = sorted(Path(__file__).parent.glob("*.md"))
+PAGES = sorted(Path(__file__).parent.rglob("*.md"))
 
 
 def table(headings, rows):
@@ -39,7 +39,7 @@ def keys():
                 yield code(*one.keys), code(one.slash and f"/{one.slash} {one.usage}".strip()), one.title, code(one.id)
 
     return "\n".join(
-        f"### {title}\n\n{table(['Keys', 'Command', 'Does', 'Action'], rows(scope))}" for scope, title in scopes.items()
+        f"## {title}\n\n{table(['Keys', 'Command', 'Does', 'Action'], rows(scope))}" for scope, title in scopes.items()
     )
 
 

@@ -10,7 +10,7 @@ import tempfile
 from contextlib import AsyncExitStack, closing
 from pathlib import Path
 
-from screenshots.picture import save_picture
+from screenshots.picture import Recording, save_picture
 from tests.support.processes import COALITION, Machine
 from tests.support.terminal import Terminal
 
@@ -23,7 +23,7 @@ async def shoot(app, name):
     save_picture(app.screen, HERE / f"{name}.png")
 
 
-async def room(machine):
+async def team(machine):
     sam = await (await machine.owner()).new_room("shop", topic="Fix the cart")
     folder = machine.home.with_name("shop")
     folder.mkdir()
@@ -31,6 +31,41 @@ async def room(machine):
         await machine.run("start", agent, "--room", "shop", "--dir", folder, "--", *SCRIPTED, agent)
     app = Terminal(machine, COALITION, "open", "shop", size=(120, 36))
     await app.shows("reviewer idle")
+    return sam, app
+
+
+async def recording(machine):
+    _, app = await team(machine)
+    film = Recording(app.screen)
+
+    async def hold(seconds, *texts):
+        await app.shows(*texts)
+        await asyncio.sleep(0.6)
+        film.add(seconds)
+
+    async def write(text):
+        for word in text.split():
+            await app.press(f"{word} ")
+            film.add(0.14)
+        await app.press("enter")
+
+    await hold(1)
+    await write("@coder fix the discount. @tester run the whole suite from a clean build.")
+    await hold(1.5, "tests/test_total.py")
+    await hold(2.5, "pytest -q tests/cart", "tester asks")
+    await write("@coder leave the tax code alone.")
+    await hold(2.5, "heard by coder")
+    await app.press("^n")
+    await hold(2.5, "^y")
+    await app.press("^y")
+    await hold(2, "tester working")
+    await write("/stop coder")
+    await hold(3, "coder idle")
+    film.save(HERE / "recording.gif")
+
+
+async def room(machine):
+    sam, app = await team(machine)
     await app.press("@reviewer why is the total wrong?", "enter")
     await app.shows("41k tokens")
     await app.press("@coder fix the discount. @tester run the whole suite from a clean build.", "enter")
@@ -86,7 +121,7 @@ async def party(machine):
 
 async def main():
     os.environ["LOGNAME"] = "sam"
-    for scene in (room, table, party):
+    for scene in (recording, room, table, party):
         async with AsyncExitStack() as stack:
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="coalition-"))
             machine = stack.enter_context(closing(Machine(f"{folder}/coalition")))

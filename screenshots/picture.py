@@ -18,7 +18,7 @@ def colours(cell):
     return (back, front) if cell.reverse else (front, back)
 
 
-def save_picture(screen, path):
+def picture_of(screen):
     fonts = [ImageFont.truetype(f"DejaVuSansMono{weight}.ttf", SIZE) for weight in ("", "-Bold")]
     size = (screen.columns * CELL_WIDTH + 2 * MARGIN, screen.lines * CELL_HEIGHT + 2 * MARGIN)
     image = Image.new("RGB", size, colours(screen.buffer[screen.lines - 1][screen.columns - 1])[1])
@@ -34,4 +34,25 @@ def save_picture(screen, path):
         draw.text((left, top), cell.data, font=fonts[cell.bold], fill=colours(cell)[0])
         if cell.underscore:
             draw.line((left, top + CELL_HEIGHT - 2, left + CELL_WIDTH, top + CELL_HEIGHT - 2), fill=colours(cell)[0])
-    image.save(path, optimize=True)
+    return image
+
+
+def save_picture(screen, path):
+    picture_of(screen).save(path, optimize=True)
+
+
+class Recording:
+    """An animated GIF. Each frame is the real screen, shown for as long as a reader needs."""
+
+    def __init__(self, screen):
+        self._screen = screen
+        self._frames = []
+        self._milliseconds = []
+
+    def add(self, seconds):
+        self._frames.append(picture_of(self._screen).quantize(96, dither=Image.Dither.NONE))
+        self._milliseconds.append(round(seconds * 1000))
+
+    def save(self, path):
+        first, *rest = self._frames
+        first.save(path, save_all=True, append_images=rest, duration=self._milliseconds, loop=0, optimize=True)

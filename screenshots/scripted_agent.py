@@ -56,11 +56,18 @@ async def tester():
     ]
     asked = {"toolCallId": "rm", "name": "Bash", "title": "rm -rf build/", "rawInput": {"command": "rm -rf build/"}}
     await client.send_request("session/request_permission", {"toolCall": asked, "options": options})
+    await call("Bash", "make clean test", 600)
 
 
 async def handle(method, parameters, is_notification):
+    global turn
+    if method == "session/cancel":
+        turn.cancel()
     if method == "session/prompt":
-        await {"coder": coder, "tester": tester, "reviewer": reviewer}[sys.argv[1]]()
+        turn = asyncio.create_task({"coder": coder, "tester": tester, "reviewer": reviewer}[sys.argv[1]]())
+        await asyncio.wait([turn])
+        if turn.cancelled():
+            return {"stopReason": "cancelled"}
     answers = {
         "initialize": {"protocolVersion": 1, "_meta": {"steering": {"supported": True}}},
         "session/new": {"sessionId": "one", "modes": {"currentModeId": "default"}},

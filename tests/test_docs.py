@@ -15,10 +15,12 @@ from coalition_tui.tui.themes import load_theme
 from docs.generate import PAGES, filled
 from tests.support.processes import COALITION
 
-README = PAGES[0].parent.parent / "README.md"
+README = Path(__file__).parents[1] / "README.md"
 
 
 def blocks(language, pages=(README, *PAGES)):
+    """The tutorial has a test of its own, with a real coding agent."""
+    pages = [page for page in pages if page.name != "tutorial.md"]
     return [block for page in pages for block in re.findall(rf"(?ms)^```{language}\n(.*?)^```", page.read_text())]
 
 

@@ -16,6 +16,8 @@ jobs:
         python: ["3.11", "3.14"]
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0  # Some tests run the first release.
       - uses: actions/setup-node@v4
         with:
           node-version: 22

@@ -29,7 +29,7 @@ def root(
     plain: Plain = False,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
-    """Steer AI agents in a room, and watch their tool calls. With no command, open the app."""
+    """Run a team of AI agents in a room: watch, steer, stop and approve their work. With no command, open the app."""
     if version:
         print(f"coalition {__version__}")
         raise typer.Exit

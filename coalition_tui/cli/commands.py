@@ -22,10 +22,12 @@ from coalition_tui.cli import (
     web,
     wrap,
 )
+from coalition_tui.cli.sections import InSections
 from coalition_tui.protocol.errors import CoalitionError
 
 cli = typer.Typer(
     name="coalition",
+    cls=InSections,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},

@@ -2,11 +2,13 @@
 
 import json
 from dataclasses import asdict, dataclass, fields
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from filelock import BaseFileLock, FileLock, Timeout
-
+from coalition_tui.local import flock
 from coalition_tui.local.home import Home, private_folder, read_if_there, write_atomically
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 
 @dataclass(frozen=True)
@@ -35,15 +37,18 @@ def read_host_file(home: Home) -> HostFile | None:
         return None
 
 
-def lock(home: Home, name: str) -> BaseFileLock:
+def lock(home: Home, name: str) -> "BaseFileLock":
+    from filelock import FileLock
+
     return FileLock(private_folder(home.run) / f"{name}.lock", thread_local=False)
 
 
 def host_is_running(home: Home) -> bool:
     """A host holds its lock for life. Unlike a pid or a port, the lock cannot pass to a stranger."""
+    probe = flock.take(private_folder(home.run) / "probe.lock", wait=True)  # Or two would take each other for a host.
     try:
-        # Two probes at once would each take the other for a host.
-        with lock(home, "probe"), lock(home, "host").acquire(blocking=False):
-            return False
-    except Timeout:
-        return True
+        hosts_own = flock.take(home.run / "host.lock")
+        flock.release(hosts_own)
+    finally:
+        flock.release(probe)
+    return hosts_own is None

@@ -150,6 +150,8 @@ def load_settings(home: Home, **flags: Any) -> Settings:
         for name in _PATHS:
             if isinstance(path := source.get(name), str) and "://" not in path:
                 source[name] = str((folder / os.path.expanduser(path)).absolute())  # noqa: PTH111
+    if not (from_file or from_variables or given):
+        return Settings.model_construct()  # Building the validator would add to every start.
     try:
         return Settings(**{**from_file, **from_variables, **given})
     except ValidationError as error:

@@ -9,6 +9,7 @@ from textual.color import Color
 # Turns of the colour wheel from the theme's colour. In the shipped themes they keep clear of people's and of errors'.
 _TURNS = (0, 0.27, 0.78, 0.1, 0.39, 0.88, 0.185, 0.71)
 _OF_A_TERMINAL = ("green", "magenta", "blue", "bright_cyan", "bright_green", "bright_magenta", "bright_blue")
+_APART = 0.2
 _LEAST_SATURATION = 0.6
 
 
@@ -47,16 +48,21 @@ def _as_bright(base: Color, hue: float, saturation: float, *, is_dark: bool) -> 
     return at(lighter if is_dark else darker)
 
 
+def _stands_apart(place: int, others: set[int]) -> bool:
+    turns = (abs(_TURNS[place] - _TURNS[other]) for other in others)
+    return all(_APART <= turn <= 1 - _APART for turn in turns)
+
+
 @lru_cache(maxsize=1024)
 def place_of(agent: str, in_order_of_joining: tuple[str, ...]) -> int:
-    """Its id chooses its colour. If an earlier agent of the room has that, it takes the next that is free."""
+    """Its id chooses its colour. If an earlier agent of the room has that or one like it, it takes the next."""
     taken: set[int] = set()
     for one in (*in_order_of_joining, agent):
         if len(taken) == len(_TURNS):
             taken.clear()
-        place = zlib.crc32(one.encode()) % len(_TURNS)
-        while place in taken:
-            place = (place + 1) % len(_TURNS)
+        first = zlib.crc32(one.encode())
+        free = [place for step in range(len(_TURNS)) if (place := (first + step) % len(_TURNS)) not in taken]
+        place = next((place for place in free if _stands_apart(place, taken)), free[0])
         if one == agent:
             break
         taken.add(place)

@@ -64,6 +64,8 @@ class TabSpec:
     title: str
     make: Callable[["View"], Tab]
     """Called at the first visit, so that its imports wait until then."""
+    is_in_use: Callable[[Session], bool]
+    """Until it is, or is visited, the header and the menu leave it out. The palette has it, and its key works."""
     beside_the_room: bool = False
     """Whether the transcript and the composer stay."""
     attend: str | None = None
@@ -87,6 +89,9 @@ class View:
     @property
     def tab_specs(self) -> dict[str, TabSpec]:
         return {feature.tab.name: feature.tab for feature in self.session.features if feature.tab}
+
+    def shows_tab(self, name: str) -> bool:
+        return self.has_visited(name) or self.tab_specs[name].is_in_use(self.session)
 
     def tab(self, name: str) -> Tab:
         if name not in self._tabs:

@@ -214,3 +214,8 @@ async def test_shell_completion_and_the_version(machine):
 def test_cursors_set_up_is_its_documented_form():
     served = json.loads(Recipe("w", "r", "https://h", "T", None).setup("cursor"))
     assert served == {"mcpServers": {"coalition": {"url": "https://h/mcp", "headers": {"Authorization": "Bearer T"}}}}
+
+
+async def test_help_sets_the_six_ways_in_side_by_side(machine):
+    section = (await machine.run("--help")).out.split("Bring in an agent:\n")[1].split("\n\n")[0]
+    assert [line.split()[0] for line in section.splitlines()] == ["start", "wrap", "connect", "run", "watch", "tap"]

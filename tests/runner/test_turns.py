@@ -195,6 +195,7 @@ async def test_removing_it_ends_its_commands_and_it_stays_out(machine, sam, star
     ("script", "words"),
     [
         ("say:so+far error:usage+limit+reached", "usage limit reached"),
+        ('say:so+far error:{"error":{"message":"no+quota"}}', 'It said: "no quota"'),
         ("say:so+far crash:out+of+memory", "out of memory"),
         ("say:so+far end:max_tokens", "limit of tokens"),
         ("say:so+far end:max_turn_requests", "limit of model requests"),

@@ -8,14 +8,46 @@ from pathlib import Path
 import pytest
 
 from tests.support.system import program
+from tests.support.team import ACP_AGENT, Operated
 from tests.support.terminal import Terminal
+from tests.support.waiting import until
+from tests.support.wrapped import install
 
 pytestmark = pytest.mark.system
 CHECKOUT = Path(__file__).parents[2]
+FIRES_A_HOOK = f"""#!{sys.executable}
+import json, pathlib, subprocess, sys
+given = sys.argv[sys.argv.index("--settings") + 1]
+settings = json.loads(given if given.startswith("{{") else pathlib.Path(given).read_text())
+event = dict(hook_event_name="PreToolUse", session_id="s", cwd=".", tool_name="Bash", tool_use_id="1", tool_input={{}})
+hook = settings["hooks"]["PreToolUse"][0]["hooks"][0]["command"]
+subprocess.run(hook, shell=True, input=json.dumps(event).encode(), check=True)
+"""
+EXPORTS_A_SPAN = """
+from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+from opentelemetry.sdk.trace import TracerProvider, export
+provider = TracerProvider()
+provider.add_span_processor(export.SimpleSpanProcessor(OTLPSpanExporter()))
+about = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": "look_up"}
+provider.get_tracer("t").start_span("look_up", attributes=about).end()
+"""
+
+
+async def start_wrap_and_watch(machine, run, coalition, folder):
+    sam = await machine.owner()
+    await run(coalition, "start", "bot", "--", *ACP_AGENT)
+    await Operated(sam, "bot", folder).becomes("idle")
+
+    path = install(folder / "programs", "claude", FIRES_A_HOOK)
+    await run("env", f"PATH={path}", coalition, "wrap", "claude")
+    assert await until(lambda: Operated(sam, "claude", folder).reported())
+
+    await run(coalition, "watch", "--as", "mine", "--", sys.executable, "-c", EXPORTS_A_SPAN)
+    assert "own:look_up" in await run(coalition, "calls", "lobby")
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
-async def test_an_installed_copy_runs_the_app_its_themes_and_the_demo(machine, tmp_path, monkeypatch, source):
+async def test_an_installed_copy_runs_the_app_the_demo_and_agents(machine, tmp_path, monkeypatch, source):
     async def run(*command, status=0):
         done = await asyncio.to_thread(
             subprocess.run, command, env=machine.environment(), capture_output=True, text=True
@@ -35,6 +67,8 @@ async def test_an_installed_copy_runs_the_app_its_themes_and_the_demo(machine, t
     app = Terminal(machine, coalition, "--theme", "light", "open", "demo")
     await app.shows("● live", "Stopped, and released")
     assert app.screen.buffer[5][5].bg == "fcfbf8"
+    await start_wrap_and_watch(machine, run, coalition, tmp_path)
+    assert list(tmp_path.glob("venv/lib/*/site-packages/coalition_tui/server/page/index.html"))
     assert "pip install '.[web]'" in await run(coalition, "web", status=1)
     assert "pip install '.[postgres]'" in await run(coalition, "stop") + await run(
         coalition, "serve", "--port", "0", "--database", "postgresql://127.0.0.1/x", status=1

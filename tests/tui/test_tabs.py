@@ -148,3 +148,15 @@ async def test_the_party_tab_lists_what_changed_reads_a_note_and_merges(sam, wri
         await user.shows("Are these the same?")
         await user.press("ctrl+y")
         await user.shows("Merged into Flat 1", "1 change")
+
+
+async def test_someone_who_wants_only_the_room_meets_no_table_and_no_party(sam, writer, sitting, open_app):
+    async with open_app() as user:
+        await user.shows("● live")
+        await user.press("ctrl+o")
+        await user.shows("Menu")
+        assert "Table" not in user.text and "Party" not in user.text
+        await user.press("escape")
+        await sitting.open(goal="write the note")
+        await writer.tool("remember", note="Flat", field="rent", value="900")
+        await user.shows("Activity  Table  Party")

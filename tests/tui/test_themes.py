@@ -66,3 +66,10 @@ def test_agents_keep_their_colours_as_others_join_and_no_two_of_eight_share_one(
     places = [place_of(agent, agents) for agent in agents]
     assert places == [place_of(agent, agents[: at + 1]) for at, agent in enumerate(agents)]
     assert len(set(places)) == 8
+
+
+def test_the_three_usual_agents_get_colours_that_nobody_would_confuse():
+    inks = load_theme(Home.find(), "dark").ink.agents
+    for team in itertools.permutations(["claude", "codex", "gemini"]):
+        hues = [Color(*inks[place_of(one, team)].color.get_truecolor()).hsl.h for one in team]
+        assert all(0.15 < abs(one - other) < 0.85 for one, other in itertools.combinations(hues, 2)), team

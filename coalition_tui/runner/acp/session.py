@@ -1,6 +1,7 @@
 """One process of an ACP agent, and its session."""
 
 import asyncio
+import json
 import logging
 from collections import deque
 from collections.abc import Awaitable, Callable
@@ -91,7 +92,7 @@ class Session:
 
     def _failure_of(self, error: acp.RequestError) -> RunFailed:
         details = part(error.data, "details") or part(error.data, "message") or error.data
-        words = f"{error} {as_text(details)}".strip()
+        words = f"{_message_in(str(error))} {_message_in(as_text(details))}".strip()
         if error.code != _NEEDS_LOGIN:
             return RunFailed(f"it answered with error {error.code}", words)
         how = f"\nTo log in, run this in a terminal: {self._launch.kind.login}" if self._launch.kind else ""
@@ -159,3 +160,10 @@ class Session:
         self._reading_log.cancel()
         with suppress(ConnectionError, TimeoutError):
             await asyncio.wait_for(self._connection.close(), 2)
+
+
+def _message_in(words: str) -> str:
+    """An agent may pass on its provider's whole answer, of which a person needs one sentence."""
+    with suppress(ValueError):
+        return as_text(part(json.loads(words), "error", "message")) or words
+    return words

@@ -28,7 +28,7 @@ _ABOUT_THE_DOT = (
 @action("ctrl+o", hint="menu", listed=False)
 async def menu(ctx: Context) -> None:
     """Open the … menu."""
-    offered = [one for one in ctx.view.keymap.offered(ctx) if one.menu]
+    offered = [one for one in ctx.view.keymap.offered(ctx) if one.menu and not _is_out_of_sight(ctx, one)]
     await _pick_action(ctx, "Menu", [*offered, ctx.view.keymap.actions["palette"]])
 
 
@@ -38,6 +38,12 @@ async def palette(ctx: Context) -> None:
     here = {*ctx.scopes, "composer", "transcript"}
     offered = [one for one in ctx.view.keymap.offered(ctx) if one.listed and (one.slash or one.scope in here)]
     await _pick_action(ctx, "Commands", offered)
+
+
+def _is_out_of_sight(ctx: Context, one: Action) -> bool:
+    """Someone who wants only the room is not shown the tabs that they have never used."""
+    tab = one.id.removesuffix("_tab")
+    return tab in ctx.view.tab_specs and not ctx.view.shows_tab(tab)
 
 
 def _ways_to(ctx: Context, one: Action) -> list[str]:
@@ -135,7 +141,8 @@ async def help(ctx: Context) -> None:
     def draw(width: int) -> list[Strip]:
         lines: list[Strip] = []
         for scope in nearest_first:
-            in_scope = [one for one in available if one.scope == scope]
+            is_unused = scope in ctx.view.tab_specs and not (ctx.view.is_plain or ctx.view.shows_tab(scope))
+            in_scope = [one for one in available if one.scope == scope and not is_unused]
             if not in_scope:
                 continue
             lines.append(line((titles[scope], ink.accent + BOLD)))

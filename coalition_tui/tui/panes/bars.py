@@ -52,7 +52,7 @@ class Header(Pane):
 
     def _tabs(self, width: int) -> Part:
         actions = {"room": "room_tab", "agents": "agents_tab", "activity": "activity_view"}
-        actions |= {name: f"{name}_tab" for name in self.view.tab_specs}
+        actions |= {name: f"{name}_tab" for name in self.view.tab_specs if self.view.shows_tab(name)}
         if width < 76:
             has_space = self.tab != "room" and width >= 50
             actions = {self.tab: "menu"} if has_space else {}

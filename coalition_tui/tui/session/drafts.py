@@ -8,8 +8,7 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
+from coalition_tui.local import flock
 from coalition_tui.local.home import private_folder, read_if_there, write_atomically
 from coalition_tui.protocol.shape import Shape
 
@@ -28,17 +27,15 @@ class _DraftFile:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._reply_file = path.with_name(f".{path.name}.reply")
-        self._lock = FileLock(path.with_name(f".{path.name}.lock"), thread_local=False)
+        self._lock: int | None = None
 
     def take(self) -> bool:
-        try:
-            self._lock.acquire(blocking=False)
-        except Timeout:
-            return False
-        return True
+        self._lock = flock.take(self._path.with_name(f".{self._path.name}.lock"))
+        return self._lock is not None
 
     def release(self) -> None:
-        self._lock.release()
+        flock.release(self._lock)
+        self._lock = None
 
     def read(self) -> Draft:
         reply_to = read_if_there(self._reply_file) or ""

@@ -273,7 +273,7 @@ class Session:
         """It moves to another room only at the start. Later, what is being typed would go to the wrong people."""
         self.live = None
         if was_open:
-            gone = f"You were removed from {self.room_id}, or it was purged. /rooms opens another room."
+            gone = f"You were removed from {self.room_id}, or it was purged. /room opens another."
             error = CoalitionError("room_not_found", gone)
         elif self.personal.rooms and all(room.id != self.room_id for room in self.personal.rooms):
             self.room_id = self.personal.rooms[0].id

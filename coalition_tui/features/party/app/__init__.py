@@ -14,6 +14,10 @@ def _tab(view: View) -> Tab:
     return PartyTab(view)
 
 
+def _is_in_use(session: Session) -> bool:
+    return session.personal.fields_of(PersonalParty).vault_version > 0
+
+
 def _lane(session: Session, member: Member) -> str | None:
     lane = session.personal.fields_of(PersonalParty).lanes.get(member.id)
     return f"lane: {lane}" if lane and session.open_room.room.settings.vault else None
@@ -21,6 +25,6 @@ def _lane(session: Session, member: Member) -> str | None:
 
 FEATURE = AppFeature(
     actions=[*actions.action, *members.action, *notes.action],
-    tab=TabSpec("party", "Party", _tab, attend="attend_to_party"),
+    tab=TabSpec("party", "Party", _tab, _is_in_use, attend="attend_to_party"),
     member_note=_lane,
 )

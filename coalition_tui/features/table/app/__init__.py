@@ -19,6 +19,10 @@ def _tab(view: View) -> Tab:
     return TableTab(view)
 
 
+def _is_in_use(session: Session) -> bool:
+    return session.live is not None and TABLE.of(session.live.room) is not None
+
+
 async def _compare_free_times(session: Session, show_error: Callable[[CoalitionError], None]) -> None:
     """Take each turn that the host relays, in any room, and forget the slots once a Table is over."""
     changed = session.watch_personal()
@@ -47,7 +51,7 @@ async def _compare_free_times(session: Session, show_error: Callable[[CoalitionE
 
 FEATURE = AppFeature(
     actions=[one for part in (setup, charter, private, planning, times, results, exports) for one in part.action],
-    tab=TabSpec("table", "Table", _tab, beside_the_room=True),
+    tab=TabSpec("table", "Table", _tab, _is_in_use, beside_the_room=True),
     part=TABLE,
     describe=describe,
     background=_compare_free_times,
