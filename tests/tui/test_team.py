@@ -145,3 +145,13 @@ async def test_notify_runs_a_command_with_the_entry(machine, sam, writer, open_a
         await writer.say("@sam $(look)")
         await until(lambda: rung.exists() and rung.read_text())
     assert json.loads(rung.read_text()).items() >= {"kind": "mention", "text": "writer: @sam $(look)"}.items()
+
+
+async def test_how_a_turn_failed_gives_way_once_the_room_has_moved_on(sam, writer, start_agent, open_app):
+    await start_agent()
+    async with open_app() as user:
+        await sam.say("@bot error:no+quota")
+        await user.shows("┊ no quota")
+        for count in range(5):
+            await writer.say(f"step {count}")
+        await user.hides("┊ no quota")

@@ -125,7 +125,8 @@ class Reactions(Pane):
         who = self._who(message)
         if self._hovered and left.cell_length + who.cell_length > width:
             return [spread(left, line(" ", cut(who, width // 2)), width)]
-        return [spread(left, cut(who, width - left.cell_length - 2), width - 1)]
+        space = width - left.cell_length - 4
+        return [spread(left, cut(who, space), width - 1) if space >= min(who.cell_length, 16) else left]
 
     def _chip(self, message: Message, name: Reaction, *, compact: bool) -> Strip:
         ink = self.ink

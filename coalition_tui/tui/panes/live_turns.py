@@ -12,16 +12,20 @@ from coalition_tui.tui.work_lines import state_text, turn_rows
 
 _ROWS_OF_A_TURN = 8
 _LEAST_ROWS = 3
+_NEWER_MESSAGES = 5
 
 
 def _is_worth_showing(session: Session, mate: Teammate, entries: list[WorkEntry]) -> bool:
-    """What a finished turn said is in the transcript. Anything else stays until the person next speaks."""
+    """A finished turn's answer is in the transcript. The rest stays until the person speaks or the room moves on."""
     live = session.open_room
     work = live.work.get(mate.id)
     if work and work.state in BUSY:
         return mate.setup is not None and mate.setup.kind != "hosted"
     told = [entry for entry in entries if entry.kind != "changes"]
     if not told or not (told[-1].private or told[-1].kind in ("note", "failure")):
+        return False
+    has_moved_on = len(live.messages) >= _NEWER_MESSAGES and live.messages[-_NEWER_MESSAGES].at > told[-1].at
+    if has_moved_on and not told[-1].private:
         return False
     spoke_at = next((message.at for message in reversed(live.messages) if message.author.id == live.you), "")
     return told[-1].at > spoke_at
