@@ -50,7 +50,9 @@ class Recording:
         self._milliseconds = []
 
     def add(self, seconds):
-        self._frames.append(picture_of(self._screen).quantize(96, dither=Image.Dither.NONE))
+        self._frames.append(
+            picture_of(self._screen).quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+        )
         self._milliseconds.append(round(seconds * 1000))
 
     def save(self, path):

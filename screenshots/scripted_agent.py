@@ -56,7 +56,8 @@ async def tester():
     ]
     asked = {"toolCallId": "rm", "name": "Bash", "title": "rm -rf build/", "rawInput": {"command": "rm -rf build/"}}
     await client.send_request("session/request_permission", {"toolCall": asked, "options": options})
-    await call("Bash", "make clean test", 600)
+    await update("tool_call_update", toolCallId="rm", status="completed")
+    await call("Bash", "make test", 600)
 
 
 async def handle(method, parameters, is_notification):

@@ -186,8 +186,8 @@ def agents(as_json: AsJson = False, server: Server = None) -> None:
         return
     for row in rows:
         tokens = f"{row['tokens']:,} tokens"
-        state = row["state"] or "traced"
-        print(f"{row['id']:<16} {row['room']:<16} {state:<8} {tokens:>18}  {one_line(row['dir'] or '')}")
+        state = {None: "traced", "blocked": "needs you"}.get(row["state"], row["state"])
+        print(f"{row['id']:<16} {row['room']:<16} {state:<9} {tokens:>18}  {one_line(row['dir'] or '')}")
     if not rows:
         note("You have no agent yet. `coalition start claude` starts one, and so do codex and gemini.")
 

@@ -65,8 +65,10 @@ async def start_host(
                 stack.push_async_callback(feature.close)
         token = await found_host(host, read_if_there(home.keys / "owner"))
         orphans = Orphans(host)
+        runners = RunnerLines(host)
         with suppress(CoalitionError):  # With a full disk the host still starts, and serves reads.
             await orphans.sweep()
+            await runners.sweep()
 
         toolbox = Toolbox(host, [*ROOM_TOOLS, *(tool for feature in host.features for tool in feature.tools)])
         certificate = str(listen.certificate.absolute()) if listen.certificate else None
@@ -84,7 +86,7 @@ async def start_host(
 
         public_url = listen.public_url and listen.public_url.rstrip("/")
         lending = Lending(host, home.log.parent)
-        services = Services(host, toolbox, RunnerLines(host), lending, keep_owner_token, public_url)
+        services = Services(host, toolbox, runners, lending, keep_owner_token, public_url)
         app = await stack.enter_async_context(doors(services, listen.host_names))
         await stack.enter_async_context(answering(app, listener, listen))
         stack.callback(host.begin_closing)

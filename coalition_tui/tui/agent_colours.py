@@ -48,9 +48,10 @@ def _as_bright(base: Color, hue: float, saturation: float, *, is_dark: bool) -> 
     return at(lighter if is_dark else darker)
 
 
-def _stands_apart(place: int, others: set[int]) -> bool:
+def _distance(place: int, others: set[int]) -> float:
+    """Around the wheel, to the nearest of the others. Beyond `_APART` all are as good."""
     turns = (abs(_TURNS[place] - _TURNS[other]) for other in others)
-    return all(_APART <= turn <= 1 - _APART for turn in turns)
+    return min([_APART, *(min(turn, 1 - turn) for turn in turns)])
 
 
 @lru_cache(maxsize=1024)
@@ -62,7 +63,7 @@ def place_of(agent: str, in_order_of_joining: tuple[str, ...]) -> int:
             taken.clear()
         first = zlib.crc32(one.encode())
         free = [place for step in range(len(_TURNS)) if (place := (first + step) % len(_TURNS)) not in taken]
-        place = next((place for place in free if _stands_apart(place, taken)), free[0])
+        place = max(free, key=lambda place: _distance(place, taken))
         if one == agent:
             break
         taken.add(place)

@@ -72,6 +72,8 @@ class Field:
     many_lines: bool = False
     boxes: Sequence[Box] | None = None
     """With these, the field's value is the list of those that are ticked."""
+    selected: str = ""
+    """In a field of many lines, text that typing replaces. The form begins at the first field that has some."""
 
 
 class Mistake(CoalitionError):

@@ -224,3 +224,20 @@ async def test_it_takes_a_seat_at_the_table_and_is_woken_for_its_offers_and_each
     assert script.holding("It rounds once")
     await sitting.accept("n2")
     assert (await sitting.table()).ended
+
+
+async def test_claudes_edit_of_part_of_a_line_is_asked_with_the_lines_around_it(station, sam):
+    path = station.project / "cart.py"
+    path.write_text("def total(prices):\n    return round(sum(prices), 2)\n")
+    edit = {"file_path": str(path), "old_string": ", 2)", "new_string": ", 3)"}
+    station.models["claude"].plays(Use("Read", {"file_path": str(path)}), Use("Edit", edit))
+    assert (await station.run("coalition", "start", "claude", "--mode", "default")).status == 0
+    await sam.say("round better")
+    agent = Operated(sam, "claude", station.project)
+    await agent.becomes("blocked", SLOW)
+    assert (await agent.request())["detail"].splitlines()[2:] == [
+        "@@ -1,2 +1,2 @@",
+        " def total(prices):",
+        "-    return round(sum(prices), 2)",
+        "+    return round(sum(prices), 3)",
+    ]

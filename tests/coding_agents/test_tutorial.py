@@ -11,8 +11,11 @@ STEP = re.compile(r'^```([\w ]+)\n(.*?)^```|"([^"\n]+)"', re.MULTILINE | re.DOTA
 
 
 async def press(app, key):
-    if key == "ctrl+y":  # A reader sees the window before they confirm it.
+    if key == "ctrl+y":
         await app.shows("^y")
+        while "^y" in app.text:  # A request takes no yes in the instant in which it appears.
+            await app.press("^y")
+        return
     await app.press(key.replace("ctrl+", "^"))
     if key == "ctrl+q":
         assert await app.exits() == 0

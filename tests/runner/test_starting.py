@@ -1,10 +1,19 @@
 """`coalition start`, `agents` and `end`."""
 
 import subprocess
+from contextlib import AsyncExitStack
 
 import psutil
 import pytest
 
+from coalition_tui import features
+from coalition_tui.host.work.records import WorkRecord
+from coalition_tui.local.home import Home
+from coalition_tui.local.settings import HostSettings
+from coalition_tui.protocol.work import Work
+from coalition_tui.server.assembly import start_host
+from coalition_tui.server.listening import Listen
+from tests.support.members import owner_of
 from tests.support.processes import is_alive
 from tests.support.team import ACP_AGENT, Operated, is_running
 from tests.support.waiting import until
@@ -123,3 +132,20 @@ async def test_in_the_foreground_anyone_wakes_it_as_before(machine, sam, tmp_pat
     machine.start("run", "bot", "--acp", "--", *ACP_AGENT, cwd=tmp_path)
     await ann.say("say:hello")
     await Operated(sam, "bot", tmp_path).says("hello")
+
+
+async def test_after_a_reboot_no_agent_looks_alive_even_for_a_moment(home):
+    async def serve(stack):
+        started = await stack.enter_async_context(
+            start_host(Home.at(home), HostSettings(), Listen(), "local", features.for_host)
+        )
+        return started.host, await owner_of(started.file.url, started.file.token)
+
+    async with AsyncExitStack() as stack:
+        host, sam = await serve(stack)
+        await sam.add("bot")
+        working = WorkRecord(work=Work(state="working", since="2001-01-01T00:00:00.000Z"))
+        await host.commits.write(lambda batch: batch.put("lobby/bot", working))
+    async with AsyncExitStack() as stack:
+        _, sam = await serve(stack)
+        assert (await sam.member("bot"))["state"] == "stopped"

@@ -43,7 +43,7 @@ async def start_wrap_and_watch(machine, run, coalition, folder):
     assert await until(lambda: Operated(sam, "claude", folder).reported())
 
     await run(coalition, "watch", "--as", "mine", "--", sys.executable, "-c", EXPORTS_A_SPAN)
-    assert "own:look_up" in await run(coalition, "calls", "lobby")
+    assert "mine ~ look_up" in await run(coalition, "calls", "lobby")
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])

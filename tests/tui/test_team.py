@@ -155,3 +155,14 @@ async def test_how_a_turn_failed_gives_way_once_the_room_has_moved_on(sam, write
         for count in range(5):
             await writer.say(f"step {count}")
         await user.hides("┊ no quota")
+
+
+async def test_the_digest_begins_with_an_open_request_and_leads_to_it(sam, start_agent, open_app):
+    await start_agent()
+    await sam.say("ask:make+clean")
+    async with open_app() as user:
+        await user.shows("opens the request")
+        await user.press("f9")
+        await user.shows("Digest of")
+        await user.press("enter")
+        await user.shows("bot asks for permission")

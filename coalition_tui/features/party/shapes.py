@@ -133,6 +133,7 @@ class Findings(Shape):
     notes: list[Note]
     episodes: list[Excerpt]
     more: bool
+    passages: Annotated[dict[str, str], Field(description="By a note's path, the paragraph that fits best")] = {}
 
 
 class PartyView(Overview, Findings):

@@ -4,13 +4,14 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from datetime import UTC, datetime
 
 from coalition_tui.host.caller import Caller
 from coalition_tui.host.host import Host
 from coalition_tui.host.records import Identity
 from coalition_tui.host.runs import runs_of
 from coalition_tui.host.work import states
-from coalition_tui.host.work.records import Leases, WorkRecord, desk_of
+from coalition_tui.host.work.records import Leases, WorkRecord, desk_of, work_of
 from coalition_tui.protocol import clock, limits
 from coalition_tui.protocol.commands import ChangeMe
 from coalition_tui.protocol.errors import CoalitionError
@@ -84,7 +85,10 @@ class RunnerLines:
         """Mark the agents whose runners are gone as stopped, and drop the work that is too old to keep."""
         now = time.monotonic()
         usual = max(now + _GRACE_SECONDS, self._began + _GRACE_AFTER_A_START)
-        self._deadlines = {key: self._deadlines.get(key, usual) for key in await self._without_a_line()}
+        self._deadlines = {
+            key: now if self._was_cut_off_by_a_reboot(key) else self._deadlines.get(key, usual)
+            for key in await self._without_a_line()
+        }
         for key, deadline in list(self._deadlines.items()):
             if now >= deadline and key not in self._open:
                 await self._stop(*key.split("/"))
@@ -95,6 +99,13 @@ class RunnerLines:
         if now >= self._age_check_due:
             self._age_check_due = now + _AGE_CHECK_SECONDS
             await self._drop_old_work()
+
+    def _was_cut_off_by_a_reboot(self, key: str) -> bool:
+        import psutil
+
+        last_known = work_of(self._host.records, *key.split("/"))
+        booted = clock.stamp(datetime.fromtimestamp(psutil.boot_time(), UTC))
+        return self._host.kind == "local" and last_known is not None and last_known.since < booted
 
     async def _without_a_line(self) -> list[str]:
         records = self._host.records

@@ -44,7 +44,7 @@ def outcomes(records: Records, team: list[Teammate]) -> list[NeedsYou]:
             entries.append(_entry(mate, "agent_warning", mate.work.since, text).but(tab="agents"))
         cut_off = runs_of(records, mate.room, mate.id).current
         if cut_off and mate.work.state == "stopped":
-            text = f"{mate.id} stopped in the middle of its turn on #{cut_off.orders[-1]}"
+            text = f"{mate.id} stopped in the middle of its turn on #{cut_off.orders[-1]}. /start brings it back"
             entries.append(_entry(mate, "stopped_agent", mate.work.since, text).but(tab="agents"))
     return entries
 
@@ -53,8 +53,8 @@ def failed_runs(records: Records, room: Room, person: str) -> list[NeedsYou]:
     entries = []
     for agent, failure in failures_of(records, room, person):
         order = failure.orders[-1]
-        own_words = f' It said: "{one_line(failure.words, 600)}"' if failure.words else ""
-        text = f"{agent} did not finish #{order}: {failure.reason}.{own_words} You can run it again"
+        why = f'It said: "{one_line(failure.words, 600)}" ({failure.reason})' if failure.words else failure.reason
+        text = f"{agent} did not finish #{order}. {why[:1].upper()}{why[1:]}. /retry {agent} runs it again"
         entry_id = f"{room.id}/failed_run/{agent}/{failure.at}"
         entries.append(NeedsYou(id=entry_id, kind="failed_run", room=room.id, text=text, seq=order, agent=agent))
     return entries

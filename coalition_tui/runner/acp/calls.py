@@ -9,7 +9,7 @@ from typing import Literal
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.masking import cut
 from coalition_tui.protocol.reports import WholeCall
-from coalition_tui.runner.diffs import Diff, diff_of
+from coalition_tui.runner.diffs import Diff, diff_in_place, diff_of
 from coalition_tui.runner.kinds import is_room_tool
 from coalition_tui.runner.loose_json import Json, as_text, objects_in, part
 
@@ -34,6 +34,7 @@ class ToolCall:
     is_asking: bool = False
     was_refused: bool = False
     diffs: list[Diff] = field(default_factory=list)
+    changes: list[Json] = field(default_factory=list)
     began: float = field(default_factory=time.monotonic)
 
     def merge(self, update: Json) -> None:
@@ -42,7 +43,8 @@ class ToolCall:
         self.fields["_meta"] = earlier_meta | next(iter(objects_in([update.get("_meta")])), {})
         changes = [item for item in objects_in(update.get("content")) if item.get("type") == "diff"]
         if changes:
-            self.diffs = [self._diff(change) for change in changes]
+            self.changes = changes
+            self.diffs = [diff_of(str(path), old, new) for path, old, new in map(self._sides, changes)]
         meta = update.get("_meta")
         output = part(meta, "terminal_output_delta", "data") or part(meta, "terminal_output", "data")
         self.terminal_output = cut(self.terminal_output + as_text(output), 2 * limits.WHOLE_PART_BYTES)
@@ -50,9 +52,9 @@ class ToolCall:
         if ending := _ENDS.get(str(update.get("status"))):
             self.end("failed" if self.exit_code else ending)
 
-    def _diff(self, change: Json) -> Diff:
+    def _sides(self, change: Json) -> tuple[Path, str | None, str | None]:
         old, new = (None if change.get(side) is None else as_text(change[side]) for side in ("oldText", "newText"))
-        return diff_of(str(self.folder / as_text(change.get("path"))), old, new)
+        return self.folder / as_text(change.get("path")), old, new
 
     def end(self, status: Literal["done", "failed"]) -> None:
         if self.status == "started" and not (self.is_asking or self.was_refused):
@@ -130,11 +132,13 @@ class ToolCall:
         """All that the agent has said of what it wants to do."""
         given = self.fields.get("rawInput")
         command = self._command()
+        everywhere = part(given, "replace_all") is True
+        diffs = [diff_in_place(*self._sides(change), everywhere=everywhere) for change in self.changes]
         if isinstance(given, dict):
             shown = {"command"} if command else set()
             if self.diffs:
-                shown |= {"file_path", "old_string", "new_string", "content"}
+                shown |= {"file_path", "old_string", "new_string", "content", *(() if everywhere else ["replace_all"])}
             given = "\n".join(f"{name}: {as_text(value)}" for name, value in given.items() if name not in shown)
         is_title_news = self.title not in (command, command and self.name) and not self.diffs
-        parts = [command, self.title if is_title_news else "", *(diff.text for diff in self.diffs)]
+        parts = [command, self.title if is_title_news else "", *(diff.text for diff in diffs)]
         return "\n\n".join(filter(None, [*parts, as_text(given), self._content()]))

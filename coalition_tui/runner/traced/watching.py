@@ -17,6 +17,7 @@ _PACKAGES = {
 _INSTRUMENT = (
     "Turn on its framework's tracing, as with pydantic-ai's Agent.instrument_all() or an OpenInference instrumentor."
 )
+_PLAIN_FUNCTIONS = "If its tools are plain Python functions, mark each with @traced from coalition_tui.client."
 NO_CALLS = f"Spans have come, but none of a tool or a model. {_INSTRUMENT}"
 
 
@@ -48,11 +49,11 @@ def variables_for(address: Address, agent: str, room: str) -> dict[str, str]:
 def what_it_lacks(command: list[str]) -> str:
     if os.environ.get("OTEL_SDK_DISABLED", "").lower() == "true":
         return "No span has come, since OTEL_SDK_DISABLED is set."
-    needs = "It needs an OpenTelemetry tracer provider that exports OTLP over HTTP."
+    needs = "With a framework, it needs trace_calls() from there, or a tracer provider that exports OTLP over HTTP."
     if re.fullmatch(r"python[\d.]*", Path(command[0]).name):
         missing = [package for module, package in _PACKAGES.items() if not _can_import(command[0], module)]
         needs += f" This Python lacks: pip install {' '.join(missing)}." if missing else ""
-    return f"No span has come. {needs} In Python, calling coalition_tui.client.trace_calls() does too. {_INSTRUMENT}"
+    return f"No span has come. {_PLAIN_FUNCTIONS}\n{needs} {_INSTRUMENT}"
 
 
 def _can_import(python: str, module: str) -> bool:

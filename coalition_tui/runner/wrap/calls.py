@@ -13,7 +13,7 @@ from coalition_tui.protocol.masking import masked
 from coalition_tui.protocol.reports import WholeCall
 from coalition_tui.protocol.text import one_line
 from coalition_tui.protocol.work import FileChange, Step
-from coalition_tui.runner.diffs import Diff, diff_of
+from coalition_tui.runner.diffs import Diff, diff_in_place, diff_of
 from coalition_tui.runner.kinds import is_room_tool
 from coalition_tui.runner.loose_json import Json, as_text, objects_in
 from coalition_tui.runner.progress import Progress
@@ -164,14 +164,11 @@ def _diffs_of(call: Call) -> list[Diff]:
     if call.tool not in (*_WRITING_TOOLS, *_REPLACING_TOOLS):
         return []
     path = call.folder / as_text(arguments.get("file_path"))
-    before = _text_of(path)
     if call.tool in _WRITING_TOOLS:
-        return [diff_of(str(path), before, as_text(arguments.get("content")))]
+        return [diff_of(str(path), _text_of(path), as_text(arguments.get("content")))]
     old = as_text(arguments.get("old_string"))
     new = as_text(arguments.get("new_string"))
-    if before and old and old in before:
-        return [diff_of(str(path), before, before.replace(old, new))]
-    return [diff_of(str(path), old, new)]
+    return [diff_in_place(path, old, new, everywhere=True)]
 
 
 def _text_of(path: Path) -> str | None:

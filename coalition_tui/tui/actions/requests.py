@@ -92,7 +92,7 @@ async def put_request(ctx: Context, entry: NeedsYou) -> None:
     def draw(width: int) -> list[Strip]:
         rows = [*verbatim(request.detail, width, ink, as_diff="\n@@ " in request.detail), BLANK]
         for key, (word, option) in keyed.items():
-            how = word if ctx.view.is_plain else key.replace("ctrl+", "^")
+            how = f"{word}:" if ctx.view.is_plain else key.replace("ctrl+", "^")
             click = Style.from_meta({"@click": f"screen.choose('{key}')"})
             rows += wrapped(width, (f"{how}  ", ink.accent + BOLD + click), (one_line(spelled_out(option.name)), click))
         return rows if keyed else [*rows, *wrapped(width, "This can be answered only in the agent's own terminal.")]

@@ -110,7 +110,7 @@ async def room_settings(ctx: Context) -> None:
     now = room.settings.wire()
     fields = [
         Field("loop_guard", "Loop guard: most agent messages in a row (0 is off)", str(now["loop_guard"])),
-        Field("token_budget", f"Token budget (0 is none; {room.tokens:,} spent)", str(now["token_budget"])),
+        Field("token_budget", f"Tokens for hosted agents (0 is none; {room.tokens:,} spent)", str(now["token_budget"])),
         Field("on", "Switches", boxes=[Box(name, label, now[name]) for name, label in _SWITCHES.items()]),
     ]
 

@@ -8,6 +8,7 @@ from textual.content import Content
 from textual.strip import Strip
 from textual.widget import Widget
 from textual.widgets import Input, SelectionList, Static, TextArea
+from textual.widgets.text_area import Selection
 
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.text import clean, one_line
@@ -23,6 +24,10 @@ def _widget_for(field: Field) -> Input | TextArea | SelectionList[str]:
     text: Input | TextArea = Input(field.value, compact=True)
     if field.many_lines:
         text = TextArea(field.value, compact=True, highlight_cursor_line=False)
+        if field.selected:
+            before = field.value.partition(field.selected)[0].split("\n")
+            row = len(before) - 1
+            text.selection = Selection((row, len(before[-1])), (row, len(before[-1] + field.selected)))
     text.cursor_blink = False
     return text
 
@@ -72,7 +77,8 @@ class FormDialog(Dialog[bool]):
 
     def on_mount(self) -> None:
         # The note above the first field may be a warning, so it must not be scrolled away.
-        self.set_focus(next(iter(self._widgets.values()), None), scroll_visible=False)
+        with_selection = [widget for field, widget in self._widgets.items() if field.selected]
+        self.set_focus(next(iter(with_selection or self._widgets.values()), None), scroll_visible=bool(with_selection))
 
     def closes_on_outside_click(self) -> bool:
         return False

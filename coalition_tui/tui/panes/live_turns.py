@@ -37,11 +37,11 @@ def live_turns(session: Session, width: int, height: int, ink: Ink) -> list[Stri
         return []
     turns = [(mate, _entries_of(session, mate)) for mate in session.team_here]
     turns = [(mate, entries) for mate, entries in turns if _is_worth_showing(session, mate, entries)]
-    turns.sort(key=lambda turn: any(entry.private for entry in turn[1]))
+    turns.sort(key=lambda turn: _urgency(*turn))
     room_for = max(1, height // 2 // _LEAST_ROWS)
     rows: list[Strip] = []
     if hidden := turns[:-room_for]:
-        more = f"{plural(len(hidden), 'more agent')} at work: {', '.join(mate.id for mate, _ in hidden)}"
+        more = f"{plural(len(hidden), 'more agent')}: {', '.join(mate.id for mate, _ in hidden)}"
         rows += [cut(line((more, ink.muted + does("agents_tab"))), width), BLANK]
     shown = turns[-room_for:]
     for mate, entries in shown:
@@ -50,6 +50,11 @@ def live_turns(session: Session, width: int, height: int, ink: Ink) -> list[Stri
         most = max(1, share if is_private else min(share, _ROWS_OF_A_TURN))
         rows += [*_turn(session, mate, entries, width, most, ink), BLANK]
     return rows[:-1]
+
+
+def _urgency(mate: Teammate, entries: list[WorkEntry]) -> tuple[bool, ...]:
+    """Where space is short, the last are the ones that are shown."""
+    return any(entry.private for entry in entries), mate.work.state in BUSY
 
 
 def _entries_of(session: Session, mate: Teammate) -> list[WorkEntry]:

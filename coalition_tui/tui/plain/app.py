@@ -18,7 +18,7 @@ from coalition_tui.protocol.views import Message
 from coalition_tui.protocol.work import Teammate, Work
 from coalition_tui.room.addressing import steering_to, steering_warning
 from coalition_tui.room.lines import call_line, message_line, who
-from coalition_tui.room.receipts import DELIVERED, HEARD, QUEUED, receipt_line, receipts
+from coalition_tui.room.receipts import DELIVERED, HEARD, QUEUED, WAITING, Stages, receipt_line, receipts
 from coalition_tui.room.work_words import state_words, step_words, token_words
 from coalition_tui.tasks import until_one_ends
 from coalition_tui.tui import agent_rows, commands
@@ -71,6 +71,7 @@ class PlainApp:
         self._held_back: Pending | None = None
         self._receipt: tuple[int, dict[str, list[str]]] | None = None
         """The person's last steering, and how far it was last said to have come."""
+        self._milestones_told: list[list[str] | None] = []
         self._tasks: set[asyncio.Task[None]] = set()
         self._marking: asyncio.Future[Any] | None = None
 
@@ -183,7 +184,7 @@ class PlainApp:
         for member in live.room.members:
             states = {"connected": member.id in live.connected, "muted": member.muted}
             held = [f"holds {claim.name}" for claim in live.room.live_claims(clock.now()) if claim.holder == member.id]
-            work = _in_words(live.work[member.id]) if member.id in live.work else ""
+            work = _in_words(live.work[member.id], is_yours=member.owner == live.you) if member.id in live.work else ""
             notes = [state for state, holds in states.items() if holds] + [work, member.status, *held]
             say(one_line(", ".join([who(member), *filter(None, notes), *self._view.notes_on(member)])))
 
@@ -255,7 +256,8 @@ class PlainApp:
         stages = receipts(live.room, live.delivered, live.work, message) if message else {}
         self._receipt = (seq, stages)
         is_first = bool(stages) and not told
-        if is_first or any(stages.get(stage) != told.get(stage) for stage in (DELIVERED, HEARD, QUEUED)):
+        if is_first or (WAITING not in stages and _milestones(stages) != self._milestones_told):
+            self._milestones_told = _milestones(stages)
             say(f"#{seq} {receipt_line(stages)}")
 
     def _mark_read(self) -> None:
@@ -273,15 +275,19 @@ class PlainApp:
     def called(self, entries: list[NeedsYou]) -> None:
         bell = "\a" if self._session.settings.notify != "off" and sys.stdout.isatty() else ""
         for entry in entries:
-            how = " Type /allow to see all of it and answer." if entry.kind == "request" else ""
+            how = "\nType /allow to see all of it and answer." if entry.kind == "request" else ""
             say(f"{bell}Needs you in {entry.room}: {one_line(entry.text)}{how}")
 
     def trouble(self, error: CoalitionError) -> None:
         self.say(error.message, error=True)
 
 
-def _in_words(work: Work) -> str:
-    words = [state_words(work, clock.now(), is_yours=False), step_words(work), token_words(work.tokens)]
+def _milestones(stages: Stages) -> list[list[str] | None]:
+    return [stages.get(stage) for stage in (DELIVERED, HEARD, QUEUED)]
+
+
+def _in_words(work: Work, *, is_yours: bool = True) -> str:
+    words = [state_words(work, clock.now(), is_yours=is_yours), step_words(work), token_words(work.tokens)]
     return ", ".join(filter(None, words))
 
 

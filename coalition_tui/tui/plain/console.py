@@ -96,7 +96,7 @@ class Console:
         if not choices:
             say(picker.empty)
             return None
-        say(f"{one_line(picker.title)}. Type a number to choose.")
+        say(f"{one_line(picker.title).removesuffix('?')}. Type a number to choose.")
         for number, choice in enumerate(choices, 1):
             say(one_line(f"{number}. {choice.label}{f' ({choice.aside})' if choice.aside else ''}"))
         return await self._choose({str(number): choice.value for number, choice in enumerate(choices, 1)})
@@ -113,7 +113,11 @@ class Console:
         typed = {_word_for(key, label): key for key, label in reader.keys.items()}
         if not typed:
             return None
-        say("Type " + ", or ".join(f"{word} to {one_line(reader.keys[key])}" for word, key in typed.items()) + ".")
+        labels = {word: one_line(reader.keys[key]) for word, key in typed.items()}
+        say(
+            "Type "
+            + ", or ".join(word if word == f"/{label}" else f"{word} ({label})" for word, label in labels.items())
+        )
         return await self._choose(typed)
 
     async def _fill_in(self, form: Form) -> bool | None:

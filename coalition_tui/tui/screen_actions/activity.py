@@ -137,5 +137,5 @@ async def next_failure(ctx: ScreenContext) -> None:
         await log.load_older()
     found = found or next((call for call in calls if call.status == "failed"), None)
     if found is None:
-        raise CoalitionError("not_found", f"None of these {len(calls):,} calls has failed.")
+        raise CoalitionError("not_found", "No call in this list has failed.")
     listed.select(found.call)

@@ -78,3 +78,13 @@ async def test_a_secret_note_reads_as_one_that_is_not_there(vault, writer):
     vault.write("Safe.md", "---\nsecret: true\n---\n[[Flat]]")
     assert code(await writer.tool("read_note", note="Safe")) == "not_found"
     assert (await writer.tool("read_note", note="Flat"))["linked_from"] == []
+
+
+async def test_an_answer_names_the_words_that_matched_nothing(vault, writer):
+    vault.write("places/Flat.md", "---\nfacts:\n  rent: 950 EUR\n---\n")
+    assert (await writer.tool("ask_canon", query="What is the rent of the garage?"))["unmatched"] == ["garage"]
+
+
+async def test_the_persons_search_shows_the_paragraph_that_matched(vault, sam):
+    vault.write("Diary.md", "A long day.\n\nThe bus is late again.")
+    assert (await sam.ok("GET", "/party", q="Was the bus late?"))["passages"] == {"Diary.md": "The bus is late again."}

@@ -30,7 +30,7 @@ async def party_tab(ctx: Context) -> None:
 
 @action("/", scope="party", hint="search", listed=False)
 async def search_facts(ctx: Context) -> None:
-    """Search the facts and the free text."""
+    """Ask the vault a question, or search it."""
     tab = tab_of(ctx)
 
     async def find(values: Values) -> None:
@@ -38,7 +38,12 @@ async def search_facts(ctx: Context) -> None:
         await tab.refresh()
 
     await ctx.ui.ask(
-        Form("Search the vault", [Field("query", "Words; none shows everything", tab.query)], find, verb="search")
+        Form(
+            "Search the vault",
+            [Field("query", "A question, or some words. None shows everything", tab.query)],
+            find,
+            verb="search",
+        )
     )
 
 

@@ -145,6 +145,8 @@ class PartyTab:
             tags = "".join(f" #{tag}" for tag in found.tags)
             title = line((one_line(found.name), BOLD), (one_line(f"x{tags}")[1:], ink.muted))
             entries.append(Entry(title, key=f"note {found.path}", subject=found))
+            if passage := view.passages.get(found.path):
+                entries.append(note(ink, one_line(passage, 300)))
             entries += [self._fact(view, found, field, fact) for field, fact in found.facts.items()]
         return entries[:_FACTS_SHOWN] if view.notes else [*entries, note(self.ink, "None.")]
 

@@ -66,6 +66,10 @@ def answer_to(vault: Vault, question: str) -> Json:
     texts = (vault.index.entries[note.path].text for note in found.notes)
     if any(len(lookup.best_passages(vault, text, question, _PASSAGES + 1)) > _PASSAGES for text in texts):
         answer["more"] = True
+    if unmatched := _short(vault.engine.words_in_no_note(question)):
+        answer["unmatched"] = unmatched
+    if not pieces:
+        answer["hint"] = 'Nothing matches. Try other words, or "*" for the newest notes.'
     space = limits.AGENT_PAGE_BYTES - _SPARE_BYTES - size_of(answer)
     for _, (key, item) in sorted(pieces, key=lambda piece: piece[0]):
         size = size_of({"": item})

@@ -55,6 +55,12 @@ class Engine:
         telling = [term for term in terms if term not in _SKIPPED] or terms
         return set(self._stems.analyze(" ".join(telling[:_MOST_TERMS])))
 
+    def words_in_no_note(self, question: str) -> list[str]:
+        """An answer that leaves out one of the question's words may be about something else."""
+        words = [term.text for term in query_terms(question)[:_MOST_TERMS] if not term.prefix]
+        telling = (word for word in words if word not in _SKIPPED)
+        return [word for word in telling if not (self.best("note", word, 1) or self.best("episode", word, 1))]
+
     def best(self, kind: Kind, question: str, limit: int) -> list[str]:
         self._catch_up()
         stems = self.stems_asked(question)

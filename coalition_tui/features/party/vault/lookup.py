@@ -36,7 +36,12 @@ def search(vault: Vault, query: str, limit: int) -> Findings:
             limit + 1, filter(index.is_open_note, index.entries), key=lambda path: index.entries[path].signature
         )
     curator = vault.curator()
+    asked = vault.engine.stems_asked(query)
+    best = (
+        (path, one.text) for path in paths[:limit] for one in best_passages(vault, index.entries[path].text, query, 1)
+    )
     return Findings(
+        passages={path: text for path, text in best if asked & vault.engine.stems_in(text)} if asked else {},
         notes=[public_note(vault, curator, path) for path in paths[:limit]],
         episodes=[_excerpt(vault, frozenset(curator.people), name, query) for name in texts[:limit]],
         more=max(len(paths), len(texts)) > limit,

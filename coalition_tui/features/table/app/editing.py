@@ -1,12 +1,13 @@
 """Writing a result by hand."""
 
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
 from coalition_tui.features.table.app.at_hand import seat_of
 from coalition_tui.features.table.charter import MOST_DAYS, Charter
-from coalition_tui.features.table.rules.contents import UNWRITTEN
+from coalition_tui.features.table.rules.contents import UNWRITTEN, blanks_in
 from coalition_tui.features.table.shapes import MOST_MINUTES, Content, Need
 from coalition_tui.protocol.errors import quoted
 from coalition_tui.tui.actions.asking import number_in
@@ -41,7 +42,9 @@ def _fields(charter: Charter, need: Need, content: Content) -> list[Field]:
         "list": items,
         "task": items,
     }
-    return [*own.get(need.kind, []), Field("text", "Text", content.text, many_lines=True)]
+    fields = [*own.get(need.kind, []), Field("text", "Text", content.text, many_lines=True)]
+    blanks = [blank for blank in blanks_in(content) if blank != UNWRITTEN or len(fields) == 1]
+    return [replace(field, selected=next((blank for blank in blanks if blank in field.value), "")) for field in fields]
 
 
 def _content(charter: Charter, values: Values) -> dict[str, Any]:

@@ -123,7 +123,8 @@ def _cautions(table: Table, need: Need, stopped: StoppedResult | None) -> Iterat
     if stopped:
         yield f"For you alone: it was stopped because {stopped.reason}."
     if blanks := blanks_in(result.content):
-        yield f"It cannot be accepted with blanks, such as {one_line(blanks[0], 60)}. Meant brackets go in backticks."
+        yield f"It cannot be accepted with blanks, such as {one_line(blanks[0], 60)}."
+        yield "To keep words in square brackets, put backticks around them."
     elif result.made == "rules" and result.note:
         yield "Plain rules cannot follow words. Edit it to finish it."
     if objection := against_the_amount(table.charter, result.content):

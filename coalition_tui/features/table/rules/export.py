@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from coalition_tui.features.table.rules.contents import blanks_in
 from coalition_tui.features.table.rules.wording import facts_in_words, when
-from coalition_tui.features.table.shapes import Content, Need, Result, Table
+from coalition_tui.features.table.shapes import Content, Need, Place, Result, Table
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.text import clean, markdown_text, one_line, quoted_markdown
 
@@ -58,18 +58,28 @@ def as_markdown(table: Table, room: str, now: datetime) -> str:
         notes = ", ".join(filter(None, [credit(table, need), state_of(table, need)]))
         lines += ["", f"## {markdown_text(need.title)}", "", f"*{notes}*"]
         if result:
-            lines += ["", *_markdown_body(result.content, table)]
+            lines += ["", *_markdown_body(result.content, table, is_done=need.kind == "task" and need.id in table.done)]
     return "\n".join(lines).strip() + "\n"
 
 
-def _markdown_body(content: Content, table: Table) -> Iterator[str]:
+def _is_link(address: str) -> bool:
+    return address.startswith(("http://", "https://"))
+
+
+def _link_and_note(place: Place) -> tuple[str, str]:
+    """A street address is no link, so it goes with the note."""
+    if _is_link(place.url):
+        return place.url, place.note
+    return "", ", ".join(filter(None, [place.url, place.note]))
+
+
+def _markdown_body(content: Content, table: Table, *, is_done: bool) -> Iterator[str]:
     if content.start:
         yield markdown_text(", ".join(when(table.charter, content)))
     for place in content.places:
-        is_link = place.url.startswith(("http://", "https://"))
-        link = f"<{quote(place.url, safe=':/?#@!$&()*+,;=%')}>" if is_link else markdown_text(place.url)
-        yield " ".join(filter(None, [f"- **{markdown_text(place.name)}**", link, markdown_text(place.note)]))
-    yield from (f"- [ ] {markdown_text(item)}" for item in content.items)
+        link = f"<{quote(place.url, safe=':/?#@!$&()*+,;=%')}>" if _is_link(place.url) else markdown_text(place.url)
+        yield ", ".join(filter(None, [f"- **{markdown_text(place.name)}**", link, markdown_text(place.note)]))
+    yield from (f"- [{'x' if is_done else ' '}] {markdown_text(item)}" for item in content.items)
     if content.lines:
         yield from (f"| Item | {markdown_text(content.currency) or 'Amount'} |", "|---|--:|")
         yield from (f"| {markdown_text(line.label)} | {line.amount:,.2f} |" for line in content.lines)
@@ -114,7 +124,7 @@ def as_csv(table: Table, room: str, now: datetime) -> str:
             *([line.label, line.amount, content.currency] for line in content.lines),
             *([["Total", content.total, content.currency]] if content.lines else []),
             *([[need.title, "", "", *_start_and_minutes(table, content)]] if content.start else []),
-            *([place.name, "", "", "", "", place.url, place.note] for place in content.places),
+            *([place.name, "", "", "", "", *_link_and_note(place)] for place in content.places),
             *([item] for item in (*content.items, content.text) if item),
         ]
         for row in rows or [[]]:
@@ -130,6 +140,8 @@ def as_ics(table: Table, room: str, now: datetime) -> str:
     calendar.add("prodid", "-//Coalition//Table//EN")
     calendar.add("version", "2.0")
     places = [one_line(f"{one.name}, {one.url}".rstrip(", ")) for content in table.accepted for one in content.places]
+    drafts = (result for need, result in _results(table) if result and need.kind == "draft")
+    invitation = [result.content.text for result in drafts if result.status == "accepted"]
     for need, result in _results(table):
         if result and result.content.start:
             start, end = _span(table, result.content)
@@ -139,7 +151,7 @@ def as_ics(table: Table, room: str, now: datetime) -> str:
                 "dtstart": start,
                 "dtend": end,
                 "summary": one_line(table.charter.goal),
-                "description": clean(f"{need.title}: {credit(table, need)}\n{result.content.text}".strip()),
+                "description": clean("\n\n".join(filter(None, invitation or [result.content.text]))),
                 "status": "CONFIRMED" if result.status == "accepted" else "TENTATIVE",
                 **({"location": places[0]} if len(places) == 1 else {}),
             }

@@ -47,7 +47,7 @@ def _told(table: Table, need_id: str) -> Iterator[str]:
         names = (place.name[:80].replace("[", "").replace("]", "") for place in content.places[:3])
         yield f"Where: [one of {'; '.join(names)}]"
     elif content.places:
-        yield f"Where: {content.places[0].name} {content.places[0].url}".rstrip()
+        yield f"Where: {content.places[0].name}, {content.places[0].url}".removesuffix(", ")
     elif content.total is not None:
         each = f", or {content.total / heads:,.2f} each" if heads else ""
         yield f"Cost: {content.total:,.2f} {content.currency}".rstrip() + f" in all{each}"
