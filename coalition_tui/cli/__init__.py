@@ -6,7 +6,6 @@ import sys
 import warnings
 from typing import NoReturn
 
-from coalition_tui.cli.place import Place
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.text import one_line
 
@@ -19,9 +18,9 @@ def _fail(message: str, status: int) -> NoReturn:
 def _run(words: list[str]) -> None:
     """The parser takes long to load, so what must start quickly goes around it."""
     if not words and "_COALITION_COMPLETE" not in os.environ:
-        from coalition_tui.cli.launch import run_app
+        from coalition_tui.cli.launch import run_app_quickly
 
-        run_app(Place.find(), None)
+        run_app_quickly()
         return
     if words[:1] == ["mcp"]:
         from coalition_tui.cli import bridge

@@ -3,10 +3,17 @@
 import gc
 import os
 import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from coalition_tui import features
 from coalition_tui.cli.place import Place
 from coalition_tui.protocol.errors import CoalitionError
+
+if TYPE_CHECKING:
+    from coalition_tui.tui.feature import AppFeature
+
+_NO_PLUGINS = "PYDANTIC_DISABLE_PLUGINS"
 
 
 def has_screen() -> bool:
@@ -17,7 +24,27 @@ def is_dumb() -> bool:
     return os.environ.get("TERM") == "dumb" and "TEXTUAL_DRIVER" not in os.environ
 
 
-def run_app(place: Place, room: str | None, *, plain: bool = False, first_action: str | None = None) -> None:
+def run_app_quickly() -> None:
+    """pydantic looks through every installed package for plugins. The first frame need not wait for that."""
+    is_set_by_the_person = _NO_PLUGINS in os.environ
+    os.environ.setdefault(_NO_PLUGINS, "true")
+
+    def load_features() -> "list[AppFeature]":
+        if not is_set_by_the_person:
+            del os.environ[_NO_PLUGINS]  # The agents that the app starts must not inherit it.
+        return features.for_app()
+
+    run_app(Place.find(), None, load_features=load_features)
+
+
+def run_app(
+    place: Place,
+    room: str | None,
+    *,
+    plain: bool = False,
+    first_action: str | None = None,
+    load_features: "Callable[[], list[AppFeature]]" = features.for_app,
+) -> None:
     if not (plain or has_screen()):
         raise CoalitionError(
             "no_terminal",
@@ -28,7 +55,7 @@ def run_app(place: Place, room: str | None, *, plain: bool = False, first_action
         gc.set_threshold(500_000)  # No collection before the first frame. It is lowered once a room is open.
         from coalition_tui.tui.session.session import Session
 
-        session = Session(place.home, place.settings, endpoint, features.for_app, room)
+        session = Session(place.home, place.settings, endpoint, load_features, room)
         if plain or is_dumb():
             import asyncio
 

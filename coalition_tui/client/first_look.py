@@ -29,7 +29,9 @@ class FirstLook(Link):
         given = urlencode({name: value for name, value in query.items() if value is not None})
         request = f"GET {path}?{given} HTTP/1.0\r\nHost: {host.netloc}\r\nAuthorization: Bearer {address.token}\r\n\r\n"
         try:
-            with socket.create_connection((host.hostname, host.port or 80), _SECONDS) as connection:
+            with socket.socket(socket.AF_INET6 if "[" in host.netloc else socket.AF_INET) as connection:
+                connection.settimeout(_SECONDS)
+                connection.connect((host.hostname, host.port))
                 connection.sendall(request.encode())
                 with connection.makefile("rb") as answer:
                     head, _, content = answer.read().partition(b"\r\n\r\n")

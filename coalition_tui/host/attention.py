@@ -87,11 +87,12 @@ class Attention:
         self._member = member
         self._unread: dict[str, tuple[object, _Unread]] = {}
         self._patience: dict[str, dict[str, float]] = {}
-        self._summaries: dict[str, RoomSummary] = {}
+        self._summaries: dict[str, str] = {}
+        """As JSON, since encoding a thousand of them would be most of the work."""
         self._waiting: dict[str, _Waiting] = {}
 
-    async def personal(self, caller: Caller) -> Personal:
-        """All that the member's own stream tells."""
+    async def personal(self, caller: Caller) -> str:
+        """The JSON of a `Personal`: all that the member's own stream tells."""
         await self._look_at_what_changed(caller)
         waiting = [self._waiting[room] for room in filter(self._waiting.__contains__, self._summaries)]
         team = [mate for one in waiting for mate in one.team]
@@ -106,8 +107,8 @@ class Attention:
         fields: dict[str, Any] = {}
         for feature in self._host.features:
             fields.update(feature.personal(caller, rooms) or {})
-        summaries = list(self._summaries.values())
-        return Personal.model_construct(rooms=summaries, needs_you=list(entries.values()), team=team, **fields)
+        rest = Personal(needs_you=list(entries.values()), team=team, **fields).model_dump_json(exclude={"rooms"})
+        return f'{{"rooms":[{",".join(self._summaries.values())}],{rest.removeprefix("{")}'
 
     async def _look_at_what_changed(self, caller: Caller) -> None:
         changed = self._host.changed.rooms_for(self)
@@ -129,7 +130,7 @@ class Attention:
             self._summaries = {room: self._summaries[room] for room in in_order if room in self._summaries}
 
     async def _look_at(self, room: Room, me: Member, caller: Caller) -> None:
-        self._summaries[room.id] = await self.summary(room)
+        self._summaries[room.id] = (await self.summary(room)).model_dump_json()
         waiting = _Waiting(
             entries=await self._needs_you(room, me) if me.kind == "human" else [],
             team=team_of(self._host, caller, [room]),

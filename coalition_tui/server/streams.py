@@ -129,7 +129,7 @@ async def _send_personal(socket: WebSocket) -> None:
         host.check_standing(caller)
         personal = await attention.personal(caller)
         if personal != told:
-            await socket.send_text(personal.model_dump_json())
+            await socket.send_text(personal)
             told = personal
         await asyncio.sleep(_PERSONAL_PAUSE)
         await host.changed.after(seen, _PERSONAL_TICK)

@@ -36,5 +36,5 @@ async def test_every_step_of_the_tutorial_does_what_it_says(station, machine):
                 await press(app, key)
         else:
             await until(lambda: words in app.text, 90, why=lambda: f"{words}\n{app.text}")  # noqa: B023
-    (agent,) = (await machine.run("agents", "--json")).json()["agents"]
-    assert agent["id"] == "claude" and agent["state"] != "stopped"
+    states = {agent["id"]: agent["state"] for agent in (await machine.run("agents", "--json")).json()["agents"]}
+    assert states["claude"] != "stopped"

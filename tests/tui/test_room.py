@@ -274,12 +274,13 @@ async def test_everything_is_reachable_at_40_by_15(sam, writer, open_app):
             ("In the", "writer your agent"),
             ("latest", "http:send_message"),
             ("every call", "p95"),
-            ("Table", "Give this room a goal"),
         ]:
             await user.click(" … ")
             await user.shows("esc close")
             await user.enter(entry)
             await user.shows(expected)
+        await user.press("f3")
+        await user.shows("Give this room a goal")
         await user.press("f2", "f1")
         await user.shows("esc close")
 
