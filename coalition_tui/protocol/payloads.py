@@ -1,5 +1,7 @@
 """What each event of a room holds. `Activity` is the payload of `coalition.tool`, and features add their own."""
 
+from pydantic import Field
+
 from coalition_tui.protocol.events import SYSTEM, Draft, Payload
 from coalition_tui.protocol.views import Claim, Member, Reaction, Role
 
@@ -50,7 +52,7 @@ class Wording(Payload):
     """A message's text, and whom it is for. Once the message is deleted the text is empty, and `erased` is set."""
 
     text: str
-    mentions: list[str] = []
+    mentions: list[str] = Field(default_factory=list)  # Not `[]`, which is deep-copied for every message.
     to: list[str] | None = None
     erased: bool = False
 
@@ -59,7 +61,7 @@ class Posted(Wording):
     TYPE = "coalition.message"
     reply_to: int | None = None
     key: str | None = None
-    backed_by: list[str] = []
+    backed_by: list[str] = Field(default_factory=list)
 
 
 class Edited(Wording):

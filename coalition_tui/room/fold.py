@@ -22,7 +22,7 @@ class RoomPart(Generic[S]):
     fold: Callable[[S | None, Event, Payload], S | None]
 
     def of(self, room: Room) -> S | None:
-        state: S | None = getattr(room, self.name, None)
+        state: S | None = (room.model_extra or {}).get(self.name)
         return state
 
 

@@ -64,12 +64,12 @@ def event_range(database: Database, room: str, after: int, last: int) -> Iterato
 
 def without_text(message: Message) -> str:
     """The body of its row."""
-    return message.but(text="").model_dump_json(exclude_defaults=True)
+    return message.model_dump_json(exclude={"text"}, exclude_defaults=True)
 
 
 def _messages(database: Database, conditions: str, *values: object) -> list[Message]:
     rows = database.run(f"{_MESSAGES} WHERE {conditions}", *values)
-    return [Message.model_validate_json(body).but(text=_text_of(wording)) for body, wording in rows]
+    return [Message.model_validate(from_json(body) | {"text": _text_of(wording)}) for body, wording in rows]
 
 
 def _text_of(event: str) -> str:
