@@ -23,11 +23,16 @@ def palette(agent: str, *, is_dark: bool) -> list[Color]:
     if agent.startswith("ansi_"):
         return [base, *(Color.parse(f"ansi_{name}") for name in _OF_A_TERMINAL)]
     hue, _, saturation = colorsys.rgb_to_hls(*base.normalized)
-    others = (_as_bright(base, hue + turn, max(saturation, _LEAST_SATURATION), is_dark=is_dark) for turn in _TURNS[1:])
+    saturation = max(saturation, _LEAST_SATURATION)
     furthest = Color(255, 255, 255) if is_dark else Color(0, 0, 0)
-    every_other = sorted(_TURNS)[1::2]  # Neighbours on the wheel then differ in brightness too.
-    shades = (one.blend(furthest, 0.35 * (turn in every_other)) for one, turn in zip(others, _TURNS[1:], strict=True))
-    return [base, *shades]
+    every_other = sorted(_TURNS)[1::2]
+    colours = [base]
+    for turn in _TURNS[1:]:
+        colour = _as_bright(base, hue + turn, saturation, is_dark=is_dark)
+        if turn in every_other:  # Neighbours on the wheel then differ in brightness too.
+            colour = colour.blend(furthest, 0.35)
+        colours.append(colour)
+    return colours
 
 
 def _as_bright(base: Color, hue: float, saturation: float, *, is_dark: bool) -> Color:
