@@ -52,6 +52,10 @@ class AppWatcher:
             self._greeted = True
             self._frame.quietly(self._greet())
 
+    def closed(self) -> None:
+        self._screen.transcript.reset()
+        self._screen.show()
+
     async def _greet(self) -> None:
         session = self._session
         say = self._screen.hints.say

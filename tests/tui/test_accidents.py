@@ -217,3 +217,24 @@ async def test_leaving_a_room_opens_another(sam, open_app):
         await user.shows("^y")
         await user.press("ctrl+y")
         await user.shows("in the lobby")
+
+
+@pytest.mark.parametrize("gesture", ["wheel", "point at a reaction", "click", "double-click"])
+async def test_the_mouse_finds_nothing_of_the_last_room_while_the_next_one_opens(sam, writer, open_app, gesture):
+    await sam.ok("POST", "/v1/rooms", {"id": "other", "topic": "The next one"})
+    await sam.settings(loop_guard=0)
+    for number in range(30):
+        await writer.say(f"line {number}")
+    async with open_app() as user:
+        await user.shows("line 29", "[1] like")
+        line = user.where("line 29")
+        inputs = {
+            "wheel": [mouse.wheel(line, up=True)],
+            "point at a reaction": [mouse.point(user.where("[1] like")), mouse.point(line)],
+            "click": [mouse.click(line), mouse.click(user.where("line 28"))],
+            "double-click": [mouse.click(line)],
+        }
+        await user.type("/room other")
+        await user.sends("\r", *inputs[gesture] * 20)
+        await user.shows("The next one")
+        assert "line 29" not in user.text

@@ -82,6 +82,9 @@ async def test_no_input_crashes_the_app(machine, sam, writer, sitting, open_app,
         for _ in range(STEPS):
             if chance.random() < 0.05:
                 await user.pilot.resize_terminal(*chance.choice(SIZES))
+            if chance.random() < 0.04:
+                # For a moment no room is open, whatever the screen shows. Then the app finds the lobby again.
+                user.app.session.switch("gone")
             await user.sends(*random_input(chance, user.app.size))
             assert user.text  # Reading the screen draws it.
         traffic.cancel()

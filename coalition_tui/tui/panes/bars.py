@@ -116,8 +116,7 @@ class Reactions(Pane):
 
     def draw(self, width: int, height: int) -> list[Strip]:
         message = self.message
-        is_between_rooms = self.session.live is None  # The message is still the last room's.
-        if message is None or is_between_rooms:
+        if message is None:
             return [line((" Reactions", self.ink.muted))]
         given = [name for name in REACTIONS if name not in SAID_IN_WORDS]
         shown = [name for name in SAID_IN_WORDS if width >= 76 or name in message.reactions]

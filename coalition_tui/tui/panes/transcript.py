@@ -235,6 +235,8 @@ class Transcript(Pane, can_focus=True):
         self.show()
 
     def _fold_in(self, message: Message) -> Row | None:
+        if not self._rows:  # A key can come before the room is first drawn.
+            return None
         rows = self._blocks.rows(self._blocks.index_of(message.seq))
         folds = [row for row in rows if message_lines.is_a_fold(row.strip)]
         return next((row for row in folds if row in self._rows), next(iter(folds), None))

@@ -217,13 +217,16 @@ class PlainApp:
 
     # The session's news
 
+    def closed(self) -> None:
+        self._oldest = None
+        self._receipt = None
+
     def opened(self) -> None:
         live = self._session.open_room
         topic = f" Topic: {one_line(live.room.topic)}" if live.room.topic else ""
         say(f"Room {one_line(live.room.name)}. Type to steer; /help lists the commands.{topic}")
         shown = live.messages[-_FIRST_LINES:]
         self._oldest = shown[0].seq if shown else None
-        self._receipt = None
         for message in shown:
             if message.seq == live.first_unread:
                 say("New from here:")

@@ -56,6 +56,9 @@ class Watcher(Protocol):
     def opened(self) -> None:
         """`session.live` is a newly loaded room."""
 
+    def closed(self) -> None:
+        """`session.live` is None again. What is kept of that room must go now, not at the next repaint."""
+
     def refused(self, message: Pending, error: CoalitionError) -> None: ...
 
     def called(self, entries: list[NeedsYou]) -> None:
@@ -99,6 +102,7 @@ class Session:
         self._is_live = False
         self._lost_at = time.monotonic()
         self._switched = asyncio.Event()
+        self._on_closed: Callable[[], None] = lambda: None
         self._personal_listeners: list[asyncio.Event] = []
         self._personal_changed = self.watch_personal()
 
@@ -163,10 +167,14 @@ class Session:
     def switch(self, room: str) -> None:
         if room != self.room_id or self.live is None:
             self.room_id = room
-            self.live = None
+            self._close_room()
             self.problem = None
             self._is_live = False
             self._switched.set()
+
+    def _close_room(self) -> None:
+        self.live = None
+        self._on_closed()
 
     async def opened(self) -> None:
         """Wait until the room is loaded, or say why it is not."""
@@ -176,7 +184,6 @@ class Session:
             await asyncio.sleep(0.01)
 
     async def meet_host(self) -> None:
-
         self.host = await HostClient(self.link).info()
 
     def load_features(self) -> bool:
@@ -208,6 +215,7 @@ class Session:
 
     async def run(self, watcher: Watcher) -> None:
         """Until cancelled. It raises only when the first connection shows that it can never work."""
+        self._on_closed = watcher.closed
         await asyncio.to_thread(importlib.import_module, "coalition_tui.client.transport")
 
         def answered(message: Pending, refusal: CoalitionError | None) -> None:
@@ -234,7 +242,6 @@ class Session:
         await until_one_ends(each_room(), *background, self._follow_personal(watcher), self._notify(watcher))
 
     async def _wait_for_host(self, watcher: Watcher) -> None:
-
         for pause in pauses():
             try:
                 await self.meet_host()
@@ -246,7 +253,6 @@ class Session:
                 await asyncio.sleep(pause)
 
     async def _follow_room(self, watcher: Watcher) -> None:
-
         was_open = False
         for pause in pauses():
             try:
@@ -271,7 +277,7 @@ class Session:
 
     def _lose_room(self, watcher: Watcher, error: CoalitionError, *, was_open: bool) -> None:
         """It moves to another room only at the start. Later, what is being typed would go to the wrong people."""
-        self.live = None
+        self._close_room()
         if was_open:
             gone = f"You were removed from {self.room_id}, or it was purged. /room opens another."
             error = CoalitionError("room_not_found", gone)
@@ -319,7 +325,6 @@ class Session:
         watcher.changed([])
 
     async def _follow_personal(self, watcher: Watcher) -> None:
-
         known: set[str] | None = None
         while True:
             try:
