@@ -1,11 +1,12 @@
 """The Agents tab's text: about one agent, and the rows of its turns, files or log."""
 
+from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
 from textual.strip import Strip
 
-from coalition_tui.protocol import clock
+from coalition_tui.protocol import clock, limits
 from coalition_tui.protocol.text import clean, one_line
 from coalition_tui.protocol.work import FileChange, Teammate, WorkEntry
 from coalition_tui.runner.kinds import KINDS
@@ -67,8 +68,17 @@ def turns(entries: list[WorkEntry], width: int, ink: Ink) -> list[WorkRow]:
         turn = list(run)
         label = f"{clock.local(turn[0].at):%d %b %H:%M:%S}{', in private' if turn[0].private else ''}"
         rows.append(WorkRow((turn[0].id, -1), rule(label, width, ink.muted, ink.rule)))
-        rows += _keyed(turn_rows(turn, clock.now(), width, ink, most_characters=_MOST_CHARACTERS))
+        rows += _keyed(turn_rows(turn, clock.now(), width, ink, lambda answer: _answer_rows(answer, width, ink)))
     return rows
+
+
+@lru_cache(maxsize=limits.PAGE_MAX)  # While an agent works, a whole page of its turns is laid out again and again.
+def _answer_rows(answer: str, width: int, ink: Ink) -> list[Strip]:
+    from coalition_tui.tui.markup.rows import text_rows  # The first frame does not wait for it.
+
+    if len(answer) > _MOST_CHARACTERS:
+        return wrapped(width, clean(answer[-_MOST_CHARACTERS:]))
+    return text_rows(answer, width, ink)
 
 
 def files(entries: list[WorkEntry], folder: str, width: int, ink: Ink) -> list[WorkRow]:

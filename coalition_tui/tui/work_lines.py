@@ -1,6 +1,6 @@
 """How an agent's state, calls and words look, wherever they are shown."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import groupby
 
 from rich.cells import chop_cells
@@ -51,16 +51,16 @@ def call_row(entry: WorkEntry, now: str, width: int, ink: Ink) -> Strip:
 
 
 def turn_rows(
-    entries: Sequence[WorkEntry], now: str, width: int, ink: Ink, *, most_characters: int | None = None
+    entries: Sequence[WorkEntry], now: str, width: int, ink: Ink, answer_rows: Callable[[str], list[Strip]]
 ) -> list[tuple[WorkEntry, Strip]]:
-    """Each row, with the entry that it shows. With `most_characters`, only the end of a long answer."""
+    """Each row, with the entry that it shows. `answer_rows` draws what the agent said."""
     rows = []
     for is_answer, run in groupby(entries, key=lambda entry: entry.kind == "text"):
         if is_answer:
             pieces = list(run)
             text = "".join(piece.text for piece in pieces).strip()
-            shown = text[-most_characters:] if most_characters else text
-            rows += [(pieces[0], row) for row in wrapped(width, clean(shown)) if shown]
+            if text:
+                rows += [(pieces[0], row) for row in answer_rows(text)]
         else:
             rows += [(entry, row) for entry in run for row in _rows_of(entry, now, width, ink)]
     return rows

@@ -112,6 +112,14 @@ async def test_the_agents_tab_shows_turn_plan_mode_files_and_log(sam, open_app, 
         await user.shows("-old line", "+new line")
 
 
+async def test_the_agents_tab_draws_an_answer_as_the_transcript_does(sam, open_app, start_agent):
+    await start_agent()
+    await sam.say("say:-+it+is+**mended**")
+    async with open_app() as user:
+        await user.press("f6")
+        await user.shows("only you see this", "• it is mended")
+
+
 async def test_one_key_brings_the_team_back(machine, sam, open_app, start_agent):
     await start_agent()
     await machine.run("end", "bot")

@@ -3,9 +3,9 @@
 from textual.strip import Strip
 
 from coalition_tui.protocol import clock
-from coalition_tui.protocol.text import plural
+from coalition_tui.protocol.text import clean, plural
 from coalition_tui.protocol.work import BUSY, Teammate, WorkEntry
-from coalition_tui.tui.drawing import BLANK, BOLD, Part, cut, does, joined, line
+from coalition_tui.tui.drawing import BLANK, BOLD, Part, cut, does, joined, line, wrapped
 from coalition_tui.tui.session.session import Session
 from coalition_tui.tui.themes import Ink
 from coalition_tui.tui.work_lines import state_text, turn_rows
@@ -67,7 +67,12 @@ def _turn(session: Session, mate: Teammate, entries: list[WorkEntry], width: int
     now = clock.now()
     work = session.open_room.work.get(mate.id, mate.work)
     opens_it = does("agents_tab", mate.id)
-    body = [row for _, row in turn_rows(entries[-most - 1 :], now, width - 2, ink, most_characters=most * width)]
+
+    def end_of(answer: str) -> list[Strip]:
+        """As it was typed: cut off from its beginning, its marks could be misread."""
+        return wrapped(width - 2, clean(answer[-most * width :]))
+
+    body = [row for _, row in turn_rows(entries[-most - 1 :], now, width - 2, ink, end_of)]
     is_cut = len(body) > most or len(entries) > most + 1
     parts: list[Part] = [
         (mate.id, session.colour_of(mate.id, ink) + BOLD + opens_it),
