@@ -72,11 +72,10 @@ class _LockingRecords(Records):
         self._lock = lock
 
     def get(self, shape: type[R], key: str) -> R | None:
-        is_founded_host = shape is HostRecord and self.glance(
-            shape, key
-        )  # Every command reads it, and none changes it.
-        if not is_founded_host:
-            self._lock(key)
+        # Once the host is founded, every command reads its record and none changes it.
+        if shape is HostRecord and (host := self.glance(shape, key)):
+            return host
+        self._lock(key)
         return self.glance(shape, key)
 
     def all(self, shape: type[R], prefix: str = "") -> dict[str, R]:

@@ -87,7 +87,10 @@ class Room(Shape):
     tokens: Annotated[int, Field(description="Model tokens spent in this room")] = 0
 
     def member(self, member_id: str) -> Member | None:
-        return next((member for member in self.members if member.id == member_id), None)
+        for member in self.members:
+            if member.id == member_id:
+                return member
+        return None
 
     def tag(self, member_id: str) -> str:
         """An id, for places with no room to say what a member is. A helper is called an agent even there."""

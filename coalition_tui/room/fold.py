@@ -42,7 +42,10 @@ class Fold:
 
     def apply(self, room: Room, event: Event) -> Room:
         """The room after the event. A type that this version does not know only moves `seq`."""
-        payload = payload_of(event)
+        return self.apply_payload(room, event, payload_of(event))
+
+    def apply_payload(self, room: Room, event: Event, payload: Payload | None) -> Room:
+        """As `apply`, for a caller that has read the event's payload already."""
         if payload is None:
             return room.but(seq=event.seq)
         changes = _changes(room, event, payload)
@@ -111,7 +114,10 @@ def ended_call(room: Room, event: Event) -> Call | None:
 
 
 def new_message(event: Event) -> Message:
-    posted = p.Posted.model_validate(event.data)
+    return posted_message(event, p.Posted.model_validate(event.data))
+
+
+def posted_message(event: Event, posted: p.Posted) -> Message:
     return Message(
         seq=event.seq,
         at=event.at,

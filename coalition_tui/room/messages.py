@@ -16,8 +16,14 @@ def send(turn: Turn, command: SendMessage) -> list[Draft]:
         return []
     _refuse_if_held(turn)
     parent = None if command.reply_to is None else _find(turn, command.reply_to)
-    wording = _wording(turn, command.text, parent)
-    return [turn.draft(p.Posted(**dict(wording), reply_to=command.reply_to, key=command.key))]
+    posted = p.Posted(
+        text=command.text,
+        mentions=known_mentions(turn.room, command.text),
+        to=_addressees(turn, command.text, parent),
+        reply_to=command.reply_to,
+        key=command.key,
+    )
+    return [turn.draft(posted)]
 
 
 def edit(turn: Turn, command: EditMessage) -> list[Draft]:
@@ -27,7 +33,13 @@ def edit(turn: Turn, command: EditMessage) -> list[Draft]:
     if command.text == message.text:
         return []
     parent = turn.past.message(message.reply_to) if message.reply_to else None
-    return [turn.draft(p.Edited(message=message.seq, **dict(_wording(turn, command.text, parent))))]
+    edited = p.Edited(
+        message=message.seq,
+        text=command.text,
+        mentions=known_mentions(turn.room, command.text),
+        to=_addressees(turn, command.text, parent),
+    )
+    return [turn.draft(edited)]
 
 
 def delete(turn: Turn, command: DeleteMessage) -> list[Draft]:
@@ -52,9 +64,8 @@ def reused_key_warning(earlier: Message, text: str) -> str | None:
     return f"Nothing was posted: message {earlier.seq} has that key, and other text. Send it with a new key, or none."
 
 
-def _wording(turn: Turn, text: str, parent: Message | None) -> p.Wording:
-    to = steering_to(turn.room, text, parent) if turn.actor.kind == "human" else None
-    return p.Wording(text=text, mentions=known_mentions(turn.room, text), to=to)
+def _addressees(turn: Turn, text: str, parent: Message | None) -> list[str] | None:
+    return steering_to(turn.room, text, parent) if turn.actor.kind == "human" else None
 
 
 def _refuse_if_held(turn: Turn) -> None:

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager
 from functools import cache
+from itertools import chain
 from typing import Any, Literal
 
 from coalition_tui.protocol.words import Term
@@ -97,7 +98,7 @@ class Database(ABC):
     def _insert(self, table: str, rows: Sequence[Row], on_conflict: _OnConflict) -> None:
         for at in range(0, len(rows), _ROWS_AT_ONCE):
             chunk = rows[at : at + _ROWS_AT_ONCE]
-            self.run(_insertion(table, len(chunk), on_conflict), *(value for row in chunk for value in row))
+            self.run(_insertion(table, len(chunk), on_conflict), *chain.from_iterable(chunk))
 
 
 def marks_for(values: Collection[object]) -> str:

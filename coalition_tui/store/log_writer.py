@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from coalition_tui.protocol import payloads as p
 from coalition_tui.protocol.activity import CALL_EVENTS, Call
-from coalition_tui.protocol.events import Event
+from coalition_tui.protocol.events import Event, Payload, payload_of
 from coalition_tui.protocol.views import Message, Room
 from coalition_tui.protocol.words import index_terms
 from coalition_tui.room import fold
@@ -62,9 +62,10 @@ class LogWriter:
 
     def append(self, event: Event) -> None:
         stored = Stored(event, event.model_dump_json())
+        payload = payload_of(event)
         about = event.about
         if about is not None:
-            self._note_message(event, about)
+            self._note_message(event, payload, about)
         elif call := fold.ended_call(self.room, event):
             self._note_call(call)
         is_agents_reaction = event.type == p.Reacted.TYPE and event.author.kind == "agent"
@@ -72,12 +73,12 @@ class LogWriter:
         self._rows["events"].append((self.room.id, event.seq, event.type, about, stored.json, reactor))
         cause = event.data["seat"] if event.type in CALL_EVENTS else event.author.id
         self.sizes[cause] += len(stored.json.encode())
-        self.room = self._fold.apply(self.room, event)
+        self.room = self._fold.apply_payload(self.room, event, payload)
         self.appended.append(stored)
 
-    def _note_message(self, event: Event, seq: int) -> None:
-        if event.type == p.Posted.TYPE:
-            message = fold.new_message(event)
+    def _note_message(self, event: Event, payload: Payload | None, seq: int) -> None:
+        if isinstance(payload, p.Posted):
+            message = fold.posted_message(event, payload)
             if message.key:
                 self._keys[_key_digest(message.author.id, message.key)] = seq
         elif before := self.message(seq):
