@@ -360,7 +360,11 @@ class CoalitionApp(AppWithInternals[CoalitionError], inherit_bindings=False):
                 self.main.go_to(self.main.composer)
             self.keyboard.type(event.text.replace("\r\n", "\n").replace("\r", "\n"))
             return True
-        taken = isinstance(event, events.Key) and await self.keyboard.handle(event)
+        try:
+            taken = isinstance(event, events.Key) and await self.keyboard.handle(event)
+        except Exception as error:  # A window's or a text field's own key, which `do` does not run.
+            self._say_failure(error, quiet=False)
+            return True
         self._show_hints()
         return taken
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from coalition_tui.tui.dialogs.picker import PickerDialog
 from coalition_tui.tui.panes import message_lines
 from tests.support import mouse
 from tests.support.waiting import until
@@ -194,6 +195,38 @@ async def test_a_bug_in_an_action_is_shown_and_the_app_goes_on(sam, open_app, ho
         await user.enter("still here")
         await user.shows("▌ still here")
     (home / "logs/app.log").unlink()
+
+
+async def test_a_bug_in_a_windows_key_is_shown_and_the_app_goes_on(sam, open_app, home, monkeypatch):
+    monkeypatch.setattr(PickerDialog, "action_choose", lambda _: 1 / 0)
+    async with open_app() as user:
+        await user.press("ctrl+p", "enter")
+        await user.shows("a bug in Coalition (ZeroDivisionError)")
+        await user.press("escape")
+        await user.hides("Commands")
+    (home / "logs/app.log").unlink()
+
+
+@pytest.mark.parametrize("key", ["\x1b[5~", "\x1b[6~"], ids=["page up", "page down"])
+async def test_a_list_can_be_paged_before_it_has_been_laid_out(sam, open_app, key):
+    async with open_app() as user:
+        await user.sends("\x10", *"zzzz")
+        await user.shows("Nothing matches.")
+        await user.sends("\x15" + key)
+        await user.shows("Commands")
+        await user.hides("Nothing matches.")
+
+
+async def test_page_down_and_page_up_move_through_a_list_and_stop_at_its_ends(sam, open_app):
+    for number in range(30):
+        await sam.new_room(f"room-{number:02}")
+    async with open_app() as user:
+        await until(lambda: len(user.app.session.personal.rooms) == 31)
+        await user.press("ctrl+k", "pageup", "pagedown", "pagedown", "pagedown")
+        await user.shows("New room…")
+        await user.press("pageup", "enter")
+        # A page is 20 rows. The last two rows are the open room and "New room…".
+        await until(lambda: user.app.session.room_id == "room-11")
 
 
 async def test_words_for_a_room_that_was_purged_go_to_no_other(sam, open_app):

@@ -27,8 +27,8 @@ class PickerDialog(Dialog[T]):
     BINDINGS = [
         Binding("down,ctrl+n,tab", "move('cursor_down')", priority=True),
         Binding("up,ctrl+p,shift+tab", "move('cursor_up')", priority=True),
-        Binding("pagedown", "move('page_down')", priority=True),
-        Binding("pageup", "move('page_up')", priority=True),
+        Binding("pagedown", "page(1)", priority=True),
+        Binding("pageup", "page(-1)", priority=True),
         Binding("enter", "choose", priority=True),
         Binding("delete,ctrl+d", "discard", priority=True),
     ]
@@ -93,6 +93,12 @@ class PickerDialog(Dialog[T]):
     async def action_move(self, how: str) -> None:
         await self._update()
         await self._list.run_action(how)
+
+    async def action_page(self, direction: int) -> None:
+        """The list's own paging fails until it has been laid out, and a key can come before that."""
+        await self._update()
+        if self._list.highlighted is not None:
+            self._list.highlighted += direction * max(1, self._list.size.height)  # It stops at the list's ends.
 
     async def action_choose(self) -> None:
         await self._update()
