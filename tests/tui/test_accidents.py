@@ -152,6 +152,19 @@ async def test_tmuxs_extended_keys_break_the_line(sam, open_app, key):
         await until(lambda: user.draft == "a\nb", why=lambda: repr(user.draft))
 
 
+@pytest.mark.parametrize("opens", ["", "/topic\r"], ids=["composer", "form"])
+async def test_a_paste_too_long_for_its_box_can_be_undone(sam, open_app, opens):
+    async with open_app() as user:
+        await user.sends(*opens)
+        await user.shows("^s" if opens else "Steer the room")
+        await user.type("kept")
+        await user.sends("\x1b[200~" + "pasted\n" * 40 + "\x1b[201~")
+        await until(lambda: user.app.focused.show_vertical_scrollbar)
+        await user.press("ctrl+z")
+        await user.type(" going")
+        await user.shows("kept going")
+
+
 async def test_steering_for_a_mistyped_name_is_asked_about_first(sam, writer, open_app):
     await sam.add("critic")
     async with open_app() as user:

@@ -7,23 +7,24 @@ from textual.containers import Vertical, VerticalScroll
 from textual.content import Content
 from textual.strip import Strip
 from textual.widget import Widget
-from textual.widgets import Input, SelectionList, Static, TextArea
+from textual.widgets import Input, SelectionList, Static
 from textual.widgets.text_area import Selection
 
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.text import clean, one_line
 from coalition_tui.tui.dialogs.dialog import Dialog, buttons
 from coalition_tui.tui.drawing import line
+from coalition_tui.tui.panes.text_box import TextBox
 from coalition_tui.tui.questions import CONFIRM, Field, Form, Mistake, Values
 from coalition_tui.tui.view import View
 
 
-def _widget_for(field: Field) -> Input | TextArea | SelectionList[str]:
+def _widget_for(field: Field) -> Input | TextBox | SelectionList[str]:
     if field.boxes is not None:
         return Ticks(*((Content(one_line(box.label)), box.value, box.ticked) for box in field.boxes), compact=True)
-    text: Input | TextArea = Input(field.value, compact=True)
+    text: Input | TextBox = Input(field.value, compact=True)
     if field.many_lines:
-        text = TextArea(field.value, compact=True, highlight_cursor_line=False)
+        text = TextBox(field.value, compact=True, highlight_cursor_line=False)
         if field.selected:
             before = field.value.partition(field.selected)[0].split("\n")
             row = len(before) - 1
@@ -67,7 +68,7 @@ class FormDialog(Dialog[bool]):
             rows += [Static(Content(clean(field.label)), classes="label"), widget]
         yield VerticalScroll(*rows, id="scroll", can_focus=False)
         kinds = {type(widget) for widget in self._widgets.values()}
-        submit_key = "ctrl+s" if TextArea in kinds else "enter"
+        submit_key = "ctrl+s" if TextBox in kinds else "enter"
         keys = [(CONFIRM if self._form.careful else submit_key, self._form.verb, "submit")]
         if len(self._widgets) > 1:
             keys.append(("tab", "next", "step(1)"))
@@ -94,7 +95,7 @@ class FormDialog(Dialog[bool]):
 
     def action_next(self) -> None:
         """Enter breaks a line in a long field, and anywhere else accepts the form."""
-        if isinstance(self.focused, TextArea):
+        if isinstance(self.focused, TextBox):
             self.focused.replace("\n", *self.focused.selection, maintain_selection_offset=False)
         elif self._form.careful or self._stopped:
             self.action_step(1)
@@ -129,7 +130,7 @@ class FormDialog(Dialog[bool]):
         self._problem.display = True
 
 
-def _value(widget: Input | TextArea | SelectionList[str]) -> str | list[str]:
+def _value(widget: Input | TextBox | SelectionList[str]) -> str | list[str]:
     if isinstance(widget, SelectionList):
         return widget.selected
-    return (widget.text if isinstance(widget, TextArea) else widget.value).strip()
+    return (widget.text if isinstance(widget, TextBox) else widget.value).strip()

@@ -4,18 +4,18 @@ import re
 from collections.abc import Collection
 
 from textual.content import Content
-from textual.widgets import TextArea
 
 from coalition_tui.protocol.ids import EVERYONE
 from coalition_tui.protocol.text import one_line
 from coalition_tui.protocol.views import Message
+from coalition_tui.tui.panes.text_box import TextBox
 from coalition_tui.tui.session.drafts import Draft
 from coalition_tui.tui.session.session import Session
 
 _UNFINISHED = re.compile(r"(?:^/|(?<![\w@])@)[\w-]*$")
 
 
-class Composer(TextArea):
+class Composer(TextBox):
     SCOPES = ("composer",)
 
     def __init__(self, session: Session, commands: Collection[str]) -> None:

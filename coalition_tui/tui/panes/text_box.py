@@ -1,0 +1,13 @@
+"""A box for several lines of typed text."""
+
+from textual.geometry import Offset
+from textual.widgets import TextArea
+
+
+class TextBox(TextArea):
+    def scroll_cursor_visible(self, center: bool = False, animate: bool = False) -> Offset:
+        """In an undo or a redo, Textual scrolls before it moves the cursor off a line that is gone, and fails."""
+        cursor_row, _ = self.cursor_location
+        if cursor_row >= self.document.line_count:
+            return Offset()
+        return super().scroll_cursor_visible(center, animate)
