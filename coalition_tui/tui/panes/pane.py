@@ -32,6 +32,7 @@ class Pane(Widget):
         self._caption = ("", "")
         self.auto_links = False
         self._lines: list[Strip] = []
+        self._was_drawn = False
         self._thumb = range(0)
         self._pressed_at: Offset | None = None
 
@@ -64,6 +65,7 @@ class Pane(Widget):
         width, height = self.size
         if not (self.display and width and height):
             return
+        self._was_drawn = True
         old = self._lines
         old_thumb = self._thumb
         try:
@@ -98,6 +100,12 @@ class Pane(Widget):
             self._caption = (title, subtitle)
             self.border_title = Content(title)
             self.border_subtitle = Content(subtitle)
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        # Textual paints a new widget before it tells it its size, and that frame would be empty.
+        if not self._was_drawn:
+            self.show()
+        return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
         strip = self._lines[y] if y < len(self._lines) else BLANK
