@@ -64,8 +64,9 @@ async def throughput():
         posts = [wire.post for wire in ours]
         nothings = [partial(wire.ask, "/nothing", {"text": TEXT}) for wire in bare]
         general = [partial(wire.ask, "/v1/rooms/lobby/messages?general", {"text": TEXT}) for wire in ours]
-        runs = [[await rig.rate_of(senders) for senders in (posts, general, nothings)] for _ in range(9)]
-    short, long, nothing = zip(*runs, strict=True)
+        # Short rounds with the baseline in the middle, so that the machine drifts little between a figure and it.
+        runs = [[await rig.rate_of(senders, seconds=1) for senders in (posts, nothings, general)] for _ in range(27)]
+    short, nothing, long = zip(*runs, strict=True)
     yield Figure("Durable messages over HTTP, 32 senders", *typical(zip(short, nothing, strict=True)), "a second", 0.5)
     name = "The same without its short cut, as every other route is bound"
     yield Figure(name, *typical(zip(long, nothing, strict=True)), "a second", None)

@@ -135,7 +135,8 @@ async def all_connected(wire, count):
 
 async def rate_of(senders, seconds=3):
     """How many requests a second they make between them, each as fast as it is answered."""
-    deadline = time.perf_counter() + seconds
+    began = time.perf_counter()
+    deadline = began + seconds
 
     async def count_for(send):
         count = 0
@@ -144,7 +145,8 @@ async def rate_of(senders, seconds=3):
             count += 1
         return count
 
-    return sum(await asyncio.gather(*map(count_for, senders))) / seconds
+    counts = await asyncio.gather(*map(count_for, senders))
+    return sum(counts) / (time.perf_counter() - began)
 
 
 async def at_rate(per_second, seconds, senders):

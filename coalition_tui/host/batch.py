@@ -211,12 +211,13 @@ class Batch:
             self.erasures += 1
             self.put("host", host.but(unscrubbed=True))
 
-    def sizes(self) -> Counter[tuple[str, str]]:
-        """By room and member, how many bytes it has added."""
-        sizes = Counter(self.other_sizes)
+    def sizes(self) -> Iterator[tuple[str, str, int]]:
+        """The bytes that it has added, each number after its room and member."""
+        for (room_id, member), size in self.other_sizes.items():
+            yield room_id, member, size
         for room_id, log in self._logs.items():
-            sizes.update({(room_id, member): size for member, size in log.sizes.items()})
-        return sizes
+            for member, size in log.sizes.items():
+                yield room_id, member, size
 
     def flush(self) -> Update:
         for room_id, log in self._logs.items():

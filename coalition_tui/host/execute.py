@@ -1,7 +1,7 @@
 """Running one command inside a transaction: find the caller in the room, decide, append."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from coalition_tui.host.batch import Batch
 from coalition_tui.host.caller import Caller
@@ -16,8 +16,7 @@ from coalition_tui.room.decide import decide
 from coalition_tui.store import work
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(NamedTuple):
     room: Room
     events: list[Event]
     message: Message | None = None

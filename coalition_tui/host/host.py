@@ -37,6 +37,7 @@ from coalition_tui.store.database import Database
 
 T = TypeVar("T")
 _MARK_SECONDS = 1
+_TIDYING = (DeleteMessage, RemoveMember, ChangeMember)
 _OF_STANDING = (p.RoomChanged.TYPE, p.MemberJoined.TYPE, p.MemberChanged.TYPE, p.MemberLeft.TYPE)
 
 
@@ -206,7 +207,7 @@ def _is_within_any_quota(command: Command) -> bool:
     """Someone who has no room left can still tidy up, and stop their agents."""
     if isinstance(command, ChangeRoom):
         return command.name is None and command.topic is None
-    return isinstance(command, DeleteMessage | RemoveMember | ChangeMember)
+    return isinstance(command, _TIDYING)
 
 
 def _noting_erasure(batch: Batch, work: Callable[[Batch], T]) -> tuple[T, bool]:

@@ -43,11 +43,14 @@ class Quotas:
         return identity.id if identity else None
 
     def note(self, batch: Batch) -> None:
-        for (room, member), size in batch.sizes().items():
+        payers = set()
+        for room, member, size in batch.sizes():
             if person := self._payer(member):
                 self._unsaved[person][room] += size
-                if abs(self._unsaved[person].total()) >= _UNSAVED_BYTES:
-                    self._save(person)
+                payers.add(person)
+        for person in payers:
+            if abs(self._unsaved[person].total()) >= _UNSAVED_BYTES:
+                self._save(person)
 
     async def measure_work(self) -> None:
         """Agents' whole calls come and go in many ways, so they are measured now and then, and not counted."""

@@ -1,8 +1,7 @@
 """All that a rule may know when it decides a command."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.events import SYSTEM, Author, Draft, Payload
@@ -26,8 +25,7 @@ class Past(Protocol):
 HOST = Member.model_construct(id=SYSTEM.id, name=SYSTEM.name, kind="system", role="owner")
 
 
-@dataclass(frozen=True)
-class Turn:
+class Turn(NamedTuple):
     room: Room
     actor: Member
     now: str

@@ -1,5 +1,6 @@
 """Rooms, members and messages, as they stand after some event."""
 
+from functools import lru_cache
 from typing import Annotated, Literal, get_args
 from urllib.parse import urlsplit
 
@@ -7,7 +8,7 @@ from pydantic import ConfigDict, Field
 
 from coalition_tui.protocol.activity import Call
 from coalition_tui.protocol.clock import Stamp, local
-from coalition_tui.protocol.events import Author, Event
+from coalition_tui.protocol.events import Author, Event, Kind
 from coalition_tui.protocol.shape import Shape, unless_empty
 from coalition_tui.protocol.work import State, Work
 
@@ -17,6 +18,11 @@ SAID_IN_WORDS: tuple[Reaction, ...] = ("agree", "decline")
 """A person's agreement is steering, so the app asks for words instead."""
 Role = Literal["owner", "member", "viewer"]
 Hosted = Literal["own", "personal", "helper"]
+
+
+@lru_cache(maxsize=1024)  # Every event has one, and they are nearly always the same few.
+def _author(member_id: str, name: str, kind: Kind) -> Author:
+    return Author(id=member_id, name=name, kind=kind)
 
 
 class Member(Author):
@@ -33,7 +39,7 @@ class Member(Author):
 
     @property
     def author(self) -> Author:
-        return Author(id=self.id, name=self.name, kind=self.kind)
+        return _author(self.id, self.name, self.kind)
 
     @property
     def label(self) -> str:

@@ -50,7 +50,10 @@ class Fold:
             return room.but(seq=event.seq)
         changes = _changes(room, event, payload)
         for part in self.parts:
-            changes[part.name] = part.fold(part.of(room), event, payload)
+            before = part.of(room)
+            after = part.fold(before, event, payload)
+            if after is not before:
+                changes[part.name] = after
         return room.but(seq=event.seq, **changes)
 
 

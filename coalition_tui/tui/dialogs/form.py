@@ -14,8 +14,8 @@ from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.text import clean, one_line
 from coalition_tui.tui.dialogs.dialog import Dialog, buttons
 from coalition_tui.tui.drawing import line
-from coalition_tui.tui.panes.text_box import TextBox
 from coalition_tui.tui.questions import CONFIRM, Field, Form, Mistake, Values
+from coalition_tui.tui.text_box import TextBox
 from coalition_tui.tui.view import View
 
 

@@ -8,9 +8,9 @@ from textual.content import Content
 from coalition_tui.protocol.ids import EVERYONE
 from coalition_tui.protocol.text import one_line
 from coalition_tui.protocol.views import Message
-from coalition_tui.tui.panes.text_box import TextBox
 from coalition_tui.tui.session.drafts import Draft
 from coalition_tui.tui.session.session import Session
+from coalition_tui.tui.text_box import TextBox
 
 _UNFINISHED = re.compile(r"(?:^/|(?<![\w@])@)[\w-]*$")
 
