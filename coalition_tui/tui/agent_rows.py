@@ -91,7 +91,8 @@ def files(entries: list[WorkEntry], folder: str, width: int, ink: Ink) -> list[W
         by_calls = [change for entry, change in changes if entry.kind == "call"]
         counts = line_counts(by_calls or [changes[-1][1]], ink)
         how = "" if by_calls else "  changed during its turn"
-        name = line(one_line(path.removeprefix(f"{folder}/")), (how, ink.muted))
+        short_path = path.removeprefix(f"{folder}/") if folder else path
+        name = line(one_line(short_path), (how, ink.muted))
         rows.append(
             WorkRow((path, 0), spread(name, line(counts), width), ChangedFile(path, [one for one, _ in changes]))
         )

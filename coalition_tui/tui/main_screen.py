@@ -69,8 +69,8 @@ class MainScreen(Screen[None]):
 
     def on_mount(self) -> None:
         self.composer.open_draft()
-        self.composer.show()
         self._arrange()
+        self.show()  # Nothing has a size yet, but this decides which bars the first frame has.
 
     def on_resize(self) -> None:
         self._arrange()

@@ -29,6 +29,13 @@ async def test_from_an_empty_home_through_a_dead_host_to_a_clean_exit(machine):
     assert await terminal.exits() == 0 and machine.host_file()
 
 
+async def test_no_frame_at_the_start_tells_of_new_messages_when_there_are_none(machine, sam):
+    await sam.say("my own words")
+    terminal = Terminal(machine, COALITION)
+    await terminal.shows("● live", "my own words")
+    assert b"0 new messages" not in terminal.raw
+
+
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
 @pytest.mark.system
 async def test_the_terminal_is_restored_after_a_signal(machine, sam, number):

@@ -1,6 +1,7 @@
 """Running a team of agents from the app."""
 
 import json
+import re
 import shlex
 
 import pytest
@@ -118,6 +119,19 @@ async def test_the_agents_tab_draws_an_answer_as_the_transcript_does(sam, open_a
     async with open_app() as user:
         await user.press("f6")
         await user.shows("only you see this", "• it is mended")
+
+
+async def test_plain_mode_names_the_agent_and_the_files_that_it_changed(machine, sam, start_agent):
+    await start_agent()
+    await sam.say("edit:cart.py say:done")
+
+    async def has_answered():
+        return "done" in await sam.texts()
+
+    await until(has_answered)
+    printed = (await machine.run("--plain", stdin=b"/agents bot\n")).out
+    assert re.search(r"^bot: runs .*, mode ask, in /", printed, re.MULTILINE)
+    assert re.search(r"^Changed files:\n/\S*/cart\.py ", printed, re.MULTILINE)
 
 
 async def test_one_key_brings_the_team_back(machine, sam, open_app, start_agent):

@@ -25,6 +25,7 @@ def _widget_for(field: Field) -> Input | TextBox | SelectionList[str]:
     text: Input | TextBox = Input(field.value, compact=True)
     if field.many_lines:
         text = TextBox(field.value, compact=True, highlight_cursor_line=False)
+        text.selection = Selection.cursor(text.document.end)
         if field.selected:
             before = field.value.partition(field.selected)[0].split("\n")
             row = len(before) - 1
@@ -49,7 +50,8 @@ class FormDialog(Dialog[bool]):
     AUTO_FOCUS = ""
     BINDINGS = [
         Binding("enter", "next", priority=True),
-        Binding(f"ctrl+s,{CONFIRM}", "submit", priority=True),
+        Binding("ctrl+s", "submit", priority=True),
+        Binding(CONFIRM, "confirm", priority=True),
         Binding("tab", "step(1)", priority=True),
         Binding("shift+tab", "step(-1)", priority=True),
     ]
@@ -99,6 +101,14 @@ class FormDialog(Dialog[bool]):
             self.focused.replace("\n", *self.focused.selection, maintain_selection_offset=False)
         elif self._form.careful or self._stopped:
             self.action_step(1)
+        else:
+            self.action_submit()
+
+    def action_confirm(self) -> None:
+        """In a long field this is also the key for redo, so there it accepts only a form that offers it."""
+        is_offered = self._form.careful or self._stopped
+        if isinstance(self.focused, TextBox) and not is_offered:
+            self.focused.redo()
         else:
             self.action_submit()
 

@@ -166,9 +166,13 @@ class PlainApp:
         room = RoomClient(self._session.link, mate.room)
         turns = agent_rows.turns(await room.work_of(mate.id, limit=_FIRST_LINES), WIDTH, ink)
         files = agent_rows.files(await room.work_of(mate.id, "edits"), "", WIDTH, ink)
-        rows = [*agent_rows.about(mate, WIDTH, ink), *agent_rows.plan_rows(mate, WIDTH, 100, ink)]
-        rows += [row.strip for row in (*turns, *files)]
-        say("\n".join(" ".join(row.text.replace("─", "").split()) for row in rows))
+        about = "  ".join(row.text.strip() for row in agent_rows.about(mate, WIDTH, ink))
+        lines = [f"{mate.id}: {about.replace('  ', ', ')}"]
+        lines += [row.text for row in agent_rows.plan_rows(mate, WIDTH, 100, ink)]
+        lines += [row.strip.text.replace("─", "") for row in turns]
+        if files:
+            lines += ["Changed files:", *(row.strip.text for row in files)]
+        say("\n".join(" ".join(one.split()) for one in lines))
 
     def shows_tab(self, name: str) -> bool:
         return True  # Commands run one after the other, so nobody has left it.
