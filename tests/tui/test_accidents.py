@@ -1,6 +1,7 @@
 """What people do by accident erases nothing, and lands where they meant it."""
 
 import pytest
+from textual import events
 
 from coalition_tui.tui.dialogs.picker import PickerDialog
 from coalition_tui.tui.panes import message_lines
@@ -175,6 +176,17 @@ async def test_redo_in_a_form_does_not_save_it(sam, open_app):
         await user.hides("the cart")
         await user.press("ctrl+y")
         await user.shows("Mend the cart", "^s save")
+
+
+@pytest.mark.parametrize("pane", ["transcript", "calls"])
+async def test_a_click_that_a_resize_has_overtaken_hits_no_row(sam, open_app, pane):
+    async with open_app() as user:
+        widget = getattr(user.app.main, pane)
+        x, y = widget.content_region.offset
+        # Where the pane was, this was its border. Where it is now, it is its first row.
+        widget.post_message(events.Click(widget, 2, 0, 0, 0, 1, False, False, False, screen_x=x, screen_y=y))
+        await user.sends(*"still here", "\r")
+        await user.shows("▌ still here")
 
 
 async def test_steering_for_a_mistyped_name_is_asked_about_first(sam, writer, open_app):

@@ -117,6 +117,11 @@ class Pane(Widget):
     def on_resize(self) -> None:
         self.show()
 
+    def place_of(self, event: events.MouseEvent, *, rows: int) -> Offset | None:
+        """None unless it is on one of the first `rows`. After a resize, Textual can place it above them all."""
+        at = event.get_content_offset(self)
+        return at if at is not None and 0 <= at.y < rows else None
+
     def is_plain_click(self, event: events.Click) -> bool:
         """Textual also calls the end of a drag a click, and each half of a double-click."""
         return event.chain == 1 and event.screen_offset == self._pressed_at
@@ -276,9 +281,9 @@ class ListPane(Pane, Generic[T], can_focus=True):
         return [*self._rows, *wrapped(width - 1, (self.EMPTY, self.ink.muted), indent=1)]
 
     def on_click(self, event: events.Click) -> None:
-        at = event.get_content_offset(self)
+        at = self.place_of(event, rows=len(self._item_at))
         items = self.items()
-        if at and at.y < len(self._item_at) and 0 <= self._item_at[at.y] < len(items):
+        if at is not None and 0 <= self._item_at[at.y] < len(items):
             key = self.identify(items[self._item_at[at.y]])
             if key is not None and at.x < self.size.width - 1:
                 self.select(key)

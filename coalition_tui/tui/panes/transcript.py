@@ -275,11 +275,11 @@ class Transcript(Pane, can_focus=True):
         return {message.reply_to for message in self._blocks.messages if message.reply_to and message.seq in shown}
 
     def on_click(self, event: events.Click) -> None:
-        at = event.get_content_offset(self)
-        row = self._rows[at.y] if at and at.y < len(self._rows) else None
+        at = self.place_of(event, rows=len(self._rows))
+        row = None if at is None else self._rows[at.y]
         if event.chain > 1:
             event.prevent_default()  # Textual would select all of the pane.
-            if at and row:
+            if at is not None and row:
                 self._select_text(row, at.x, whole_line=event.chain > 2)
         elif self.is_plain_click(event):
             if event.y == self.outer_size.height - 1:
