@@ -167,11 +167,10 @@ async def test_a_paste_too_long_for_its_box_can_be_undone(sam, open_app, opens):
 
 
 async def test_redo_in_a_form_does_not_save_it(sam, open_app):
-    await sam.ok("PATCH", "/v1/rooms/lobby", {"topic": "Mend"})
     async with open_app() as user:
         await user.enter("/topic")
         await user.shows("^s save")
-        await user.type(" the cart")
+        await user.type("Mend the cart")
         await user.press("ctrl+z")
         await user.hides("the cart")
         await user.press("ctrl+y")

@@ -25,7 +25,6 @@ def _widget_for(field: Field) -> Input | TextBox | SelectionList[str]:
     text: Input | TextBox = Input(field.value, compact=True)
     if field.many_lines:
         text = TextBox(field.value, compact=True, highlight_cursor_line=False)
-        text.selection = Selection.cursor(text.document.end)
         if field.selected:
             before = field.value.partition(field.selected)[0].split("\n")
             row = len(before) - 1
