@@ -13,7 +13,7 @@ from tests.tui.test_plain import typing
 pytestmark = pytest.mark.system
 
 
-async def test_a_whole_turn_is_started_seen_approved_and_steered(sam, open_app, tmp_path):
+async def test_a_whole_turn_is_started_seen_approved_and_steered(machine, sam, open_app, tmp_path):
     bot = Operated(sam, "bot", tmp_path)
     async with open_app() as user:
         await user.enter(f"/start bot --dir {tmp_path} -- {shlex.join(ACP_AGENT)} steers")
@@ -30,6 +30,7 @@ async def test_a_whole_turn_is_started_seen_approved_and_steered(sam, open_app, 
         bot.open_gate()
         await user.hides("only you see this")
         await user.shows("1k tokens")
+    await machine.run("end", "bot")  # An agent outlives the app that started it.
 
 
 async def test_one_key_interrupts_and_delivers_what_is_queued(sam, open_app, start_agent):
