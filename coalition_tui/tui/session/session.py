@@ -167,9 +167,9 @@ class Session:
     def switch(self, room: str) -> None:
         if room != self.room_id or self.live is None:
             self.room_id = room
-            self._close_room()
             self.problem = None
             self._is_live = False
+            self._close_room()
             self._switched.set()
 
     def _close_room(self) -> None:
