@@ -15,6 +15,7 @@ from coalition_tui.tui.themes import Ink
 from coalition_tui.tui.work_lines import line_counts, turn_rows
 
 _MOST_CHARACTERS = 20_000
+_NOT_TRUSTED = "It runs without --trust-host, so its work stays on its own machine."
 
 
 class ChangedFile(NamedTuple):
@@ -28,17 +29,23 @@ class WorkRow(NamedTuple):
     subject: WorkEntry | ChangedFile | None = None
 
 
-def about(mate: Teammate, width: int, ink: Ink) -> list[Strip]:
+def facts_about(mate: Teammate, ink: Ink) -> list[Strip]:
     setup = mate.setup
     if setup is None:
-        return wrapped(width, ("It runs without --trust-host, so its work stays on its own machine.", ink.muted))
+        return [line((_NOT_TRUSTED, ink.muted))]
     facts = {
         "runs": KINDS[setup.kind].title if setup.kind in KINDS else setup.kind,
         "mode": setup.mode,
         "in": setup.folder,
         "branch": setup.branch,
     }
-    return packed(width, "  ", [line((f"{name} ", ink.muted), one_line(fact)) for name, fact in facts.items() if fact])
+    return [line((f"{name} ", ink.muted), one_line(fact)) for name, fact in facts.items() if fact]
+
+
+def about(mate: Teammate, width: int, ink: Ink) -> list[Strip]:
+    if mate.setup is None:
+        return wrapped(width, (_NOT_TRUSTED, ink.muted))
+    return packed(width, "  ", facts_about(mate, ink))
 
 
 def plan_rows(mate: Teammate, width: int, most: int, ink: Ink) -> list[Strip]:

@@ -166,8 +166,8 @@ class PlainApp:
         room = RoomClient(self._session.link, mate.room)
         turns = agent_rows.turns(await room.work_of(mate.id, limit=_FIRST_LINES), WIDTH, ink)
         files = agent_rows.files(await room.work_of(mate.id, "edits"), "", WIDTH, ink)
-        about = "  ".join(row.text.strip() for row in agent_rows.about(mate, WIDTH, ink))
-        lines = [f"{mate.id}: {about.replace('  ', ', ')}"]
+        about = ", ".join(fact.text for fact in agent_rows.facts_about(mate, ink))
+        lines = [f"{mate.id}: {about}"]
         lines += [row.text for row in agent_rows.plan_rows(mate, WIDTH, 100, ink)]
         lines += [row.strip.text.replace("─", "") for row in turns]
         if files:
