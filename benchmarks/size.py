@@ -16,6 +16,7 @@ from coalition_tui.client.endpoints import Server
 from coalition_tui.client.link import Link
 from coalition_tui.client.live import LiveRoom
 from coalition_tui.client.room import RoomClient
+from coalition_tui.local.host_process import sign_in
 from coalition_tui.protocol.events import Draft
 from coalition_tui.protocol.payloads import Posted
 from coalition_tui.room.fold import Fold
@@ -38,7 +39,8 @@ async def _measure(machine, events):
     began = time.perf_counter()
     process = await machine.serve()
     restart, found = (time.perf_counter() - began) * 1000, machine.host_file()
-    link, wire = Link(Server(Address(found.url, found.token))), await Wire.to(found.url, found.token)
+    token = sign_in(found)
+    link, wire = Link(Server(Address(found.url, token))), await Wire.to(found.url, token)
     middles = [random.Random(n).randrange(500, events) for n in range(40)]
     figures = {
         "Opening a room": median([await timed(LiveRoom.open(RoomClient(link, "lobby"), Fold())) for _ in range(40)]),

@@ -10,6 +10,8 @@ from pydantic import ValidationError
 
 from coalition_tui import features
 from coalition_tui.api import Client
+from coalition_tui.host import tokens
+from coalition_tui.host.caller import Caller
 from coalition_tui.local.home import Home
 from coalition_tui.local.settings import HostSettings
 from coalition_tui.protocol.activity import Activity
@@ -33,7 +35,8 @@ class EmbeddedHost:
     @property
     def token(self) -> str:
         """The token of the host's owner."""
-        return self._started.file.token
+        host = self._started.host
+        return host.given_out[host.record.owner]
 
     def client(self, token: str | None = None) -> Client:
         """A client for the owner, or for the member with that token. Use it with `async with`."""
@@ -67,4 +70,6 @@ async def running_host(
         async with start_host(
             Home.at(folder), chosen, Listen(port=port), "server", features.for_host, on_activity
         ) as started:
+            owner = started.host.record.owner
+            await tokens.further_token(started.host, Caller(owner, "human"), owner)
             yield EmbeddedHost(started)

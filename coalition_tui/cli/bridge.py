@@ -4,10 +4,12 @@ import json
 import os
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 from coalition_tui.cli.place import Place, root_flags
 from coalition_tui.local.home import Home, read_if_there
+from coalition_tui.local.unix_socket import ask_for_address
 from coalition_tui.runner.bridge.client_side import ClientSide, serve_no_tools
 
 if TYPE_CHECKING:
@@ -34,22 +36,30 @@ def serve(
         os.environ["COALITION_HOME"] = home
     client = ClientSide(greets=False, instructions="") if tools else ClientSide(greets=True)
 
+    from coalition_tui.local.local_runners import runner_above
     from coalition_tui.runner.bridge.door import Door
     from coalition_tui.runner.bridge.relay import Relay
-    from coalition_tui.runner.nearby import runner_above
 
     path = _path_of_lent(tools, room) if tools else "/mcp"
     with ExitStack() as tunnels:
-        runner = runner_above(Home.find())
-        locate: Callable[[], Address] = runner.address if runner else _WayIn(agent, room, server, tunnels).locate
+        runner = runner_above(Home.find(), os.getpid())
+        locate: Callable[[], Address] = _WayIn(agent, room, server, tunnels).locate
+        if runner:  # Its agent is the one that speaks, whatever the user's own settings name.
+            locate = partial(_address_from, runner.socket)
         Relay(client, Door(locate, path), is_lent=bool(tools)).serve()
+
+
+def _address_from(runner_socket: str) -> "Address":
+    from coalition_tui.client.address import Address
+
+    return Address(**ask_for_address(runner_socket))
 
 
 def serve_if_wrapped() -> None:
     """For a program whose settings name this server in every session, wrapped or not."""
-    from coalition_tui.runner.nearby import runner_above
+    from coalition_tui.local.local_runners import runner_above
 
-    runner = runner_above(Home.find())
+    runner = runner_above(Home.find(), os.getpid())
     if runner:
         serve(runner.agent)
     else:
@@ -105,12 +115,12 @@ class _WayIn:
 
 
 def _at_the_local_host(home: Home, agent: str) -> "Address | None":
-    """None unless it runs, the agent's token is kept here, and no setting could lead to another host."""
+    """None unless it runs, the agent is known to it, and no setting could lead to another host."""
     from dataclasses import replace
     from http.client import HTTPException
 
     from coalition_tui.client.address import Address
-    from coalition_tui.local.host_process import running_host
+    from coalition_tui.local.host_process import running_host, sign_in
     from coalition_tui.runner.bridge.door import connection_to
 
     config = read_if_there(home.config) or ""
@@ -120,10 +130,9 @@ def _at_the_local_host(home: Home, agent: str) -> "Address | None":
     host = None if may_lead_elsewhere or not agent.replace("-", "").isalnum() else running_host(home)
     if host is None:
         return None
-    address = Address(host.url, host.token, host.certificate, pinned=True)
+    address = Address(host.url, sign_in(host), host.certificate, pinned=True)
     with suppress(OSError, HTTPException, ValueError, KeyError), closing(connection_to(address)) as connection:
-        connection.request("GET", "/v1/host", headers={"Authorization": f"Bearer {host.token}"})
-        host_id = json.load(connection.getresponse())["id"]
-        if token := read_if_there(home.agent_key(host_id, agent)):
-            return replace(address, token=token.strip())
+        headers = {"Authorization": f"Bearer {address.token}"}
+        connection.request("POST", f"/v1/members/{agent}/token?keep=true", headers=headers)
+        return replace(address, token=json.load(connection.getresponse())["token"])
     return None

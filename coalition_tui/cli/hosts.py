@@ -80,7 +80,7 @@ def logs(
 @commands.command(hidden=True)
 def locate(leave_stopped: bool = False) -> None:
     """Print where the local host is, starting it if need be. `--ssh` runs this on the other machine."""
-    from coalition_tui.local.host_process import ensure_host
+    from coalition_tui.local.host_process import ensure_host, sign_in
 
     found = ensure_host(Place.find().as_person("ask for the owner's token").home, even_if_stopped=not leave_stopped)
-    print_json({"url": found.url, "token": found.token})
+    print_json({"url": found.url, "token": sign_in(found)})

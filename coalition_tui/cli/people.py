@@ -1,4 +1,4 @@
-"""`invite`, `join`, `servers`, `rotate` and `revoke`: who may come in."""
+"""`invite`, `join`, `servers`, `token`, `rotate` and `revoke`: who may come in."""
 
 from typing import Annotated
 from urllib.parse import urlsplit
@@ -91,6 +91,24 @@ def servers(as_json: AsJson = False) -> None:
 
 
 @commands.command()
+def token(as_json: AsJson = False, server: Server = None) -> None:
+    """Print a token of yours, for your own scripts. It lasts until you run `rotate`."""
+    import asyncio
+
+    from coalition_tui.client.host import HostClient
+
+    place = Place.find(server=server).as_person("ask for their token")
+
+    async def ask() -> None:
+        async with place.link() as link:
+            you = (await HostClient(link).info()).you.id
+            given = (await link.request("POST", f"/v1/members/{you}/token", keep=True))["token"]
+            report({"id": you, "token": given}, given, as_json=as_json)
+
+    asyncio.run(ask())
+
+
+@commands.command()
 def rotate(
     member: Annotated[str | None, typer.Argument(metavar="[ID]", help="Your agent; left out, yourself.")] = None,
     as_json: AsJson = False,
@@ -99,8 +117,6 @@ def rotate(
     """Replace your token, or your agent's, and print the new one. The old one stops at once."""
     import asyncio
 
-    from coalition_tui.client import agent_keys
-    from coalition_tui.local.home import write_atomically
     from coalition_tui.local.servers import replace_token
     from coalition_tui.protocol.ids import parse_id
     from coalition_tui.protocol.views import HostInfo
@@ -116,8 +132,6 @@ def rotate(
             report({"id": whose, "token": token}, token, as_json=as_json)
             if whose == host.you.id:
                 replace_token(place.home, old, token)
-            else:
-                write_atomically(agent_keys.key_file(place.home, host, whose), token)
 
     asyncio.run(renew())
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NoReturn
 
+from coalition_tui.local.agent_mark import require_being_the_person
 from coalition_tui.local.home import Home
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.text import clean
@@ -46,12 +47,15 @@ class Place:
         """The home, for commands that must work even when the config is broken."""
         if agent := os.environ.get("COALITION_AGENT"):
             raise CoalitionError("forbidden", f"You are the agent {agent}. Only a person can {deed}.")
-        return Home.find()
+        home = Home.find()
+        require_being_the_person(home, deed)
+        return home
 
     def as_person(self, deed: str) -> "Place":
         """For what works on the home's files, where no token would stop a runner's child."""
         if self.settings.agent:
             raise CoalitionError("forbidden", f"You are the agent {self.settings.agent}. Only a person can {deed}.")
+        require_being_the_person(self.home, deed)
         return self
 
     @contextmanager

@@ -17,7 +17,7 @@ _SECTIONS = {
     "Bring in an agent": " ".join(_WAYS_IN),
     "Run your agents": "agents requests allow deny interrupt tell retry end",
     "Rooms, from a script": "rooms new say tail calls export import",
-    "Other people": "serve invite join servers rotate revoke",
+    "Other people": "serve invite join servers token rotate revoke",
     "Look after the host": "doctor logs restart stop backup archive purge migrate",
     "Used by the set-ups that connect prints": "mcp allow-room-tools",
 }

@@ -6,12 +6,12 @@ import sys
 from coalition_tui.cli.place import Place
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.runner.assembly import keep_running
-from coalition_tui.runner.background import answer_the_starter, plan_for, write_to_log
+from coalition_tui.runner.background import answer_the_starter, plan_for, read_from_starter, write_to_log
 from coalition_tui.runner.remembered import Remembered, Start
 
 
-async def _run(start: Start) -> None:
-    place = Place.find()
+async def _run(start: Start, token: str | None) -> None:
+    place = Place.find(token=token)
     with place.endpoint() as endpoint:
         remembered = Remembered(place.home, endpoint.name)
     plan = plan_for(start, remembered)
@@ -35,7 +35,7 @@ async def _run(start: Start) -> None:
 
 def main() -> None:
     try:
-        asyncio.run(_run(Start.model_validate_json(sys.stdin.read())))
+        asyncio.run(_run(*read_from_starter(Start)))
     except CoalitionError as error:
         write_to_log(error.message)
         answer_the_starter(error.body())

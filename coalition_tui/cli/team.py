@@ -105,15 +105,14 @@ def _whole_team(remembered: "Remembered") -> list["Start"]:
 
 
 def _start_all(place: Place, remembered: "Remembered", starts: list["Start"], *, is_by_name: bool) -> None:
-    from coalition_tui.runner import nearby
+    from coalition_tui.local import local_runners
     from coalition_tui.runner.background import Starting
 
-    running = {runner.agent: runner for runner in nearby.runners(place.home, place.host_name)}
-    environment = place.settings.way_to_the_host()
+    running = {runner.agent: runner for runner in local_runners.runners(place.home, place.host_name)}
     starting = []
     for start in starts:
         if start.id not in running:
-            starting.append(Starting(place.home, start, remembered.log_of(start.id), environment))
+            starting.append(Starting(place.home, place.settings, start, remembered.log_of(start.id)))
         elif is_by_name and start != remembered.find(start.id):
             raise CoalitionError(
                 "runner_exists",
@@ -203,13 +202,14 @@ def end(
     place = Place.find(server=server).as_person("end an agent")
     if place.ssh:
         place.run_on_the_far_machine("end")
+    from coalition_tui.local import local_runners
     from coalition_tui.protocol.ids import parse_id
-    from coalition_tui.runner import background, nearby
+    from coalition_tui.runner import background
 
     if bool(agent) == every:
         raise CoalitionError("usage", "Give an agent's id, or --all.")
     remembered = _remembered(place)
-    running = nearby.runners(place.home, place.host_name)
+    running = local_runners.runners(place.home, place.host_name)
     known = sorted({*remembered.ids(), *(runner.agent for runner in running)})
     ids = [parse_id(agent.removeprefix("@"))] if agent else known
     if agent and ids[0] not in known:

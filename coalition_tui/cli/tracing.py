@@ -55,7 +55,7 @@ async def _watch(place: Place, agent: str, room: str, command: list[str]) -> int
     ):
         address = await agents_link.address()
         variables = agents_variables(address, agent, room, on_home_host=isinstance(link.endpoint, HomeHost))
-        variables |= place.home.environment | variables_for(address, agent, room)
+        variables |= {"COALITION_TOKEN": address.token} | place.home.environment | variables_for(address, agent, room)
         client = RoomClient(link, room).unasked
         before = max((entry.changed for entry in await client.work_of(agent, "spans")), default=0)
         note(f"coalition: the calls of {agent} show in {room}. See them with F5 in the app, or: coalition calls {room}")

@@ -87,22 +87,11 @@ def _join(place: Place, wrapping: "Wrapping") -> dict[str, str]:
     """Start the runner. It answers with the program's variables once it listens."""
     import json
     import select
-    import subprocess
 
-    from coalition_tui.local.home import private_folder
+    from coalition_tui.runner.background import spawn_runner
 
-    with subprocess.Popen(
-        [sys.executable, "-P", "-W", "ignore", "-m", "coalition_tui.cli.wrapped_session"],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        cwd=private_folder(place.home.data_dir),
-        env={**os.environ, **place.home.environment, **place.settings.way_to_the_host()},
-        start_new_session=True,
-    ) as runner:
-        assert runner.stdin is not None
+    with spawn_runner("coalition_tui.cli.wrapped_session", place.home, place.settings, wrapping, None) as runner:
         assert runner.stdout is not None
-        with runner.stdin as pipe:
-            pipe.write(wrapping.model_dump_json().encode())
         has_answered = select.select([runner.stdout], [], [], _JOIN_SECONDS)[0]
         line = runner.stdout.readline() if has_answered else b""
         if not line:
@@ -115,9 +104,13 @@ def _join(place: Place, wrapping: "Wrapping") -> dict[str, str]:
 
 
 def _become(program: str, arguments: list[str], variables: dict[str, str]) -> NoReturn:
+    from coalition_tui.local.agent_mark import mark_this_process
+    from coalition_tui.runner.processes import environment_without_token
+
+    mark_this_process()
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored_by_python, signal.SIG_DFL)
-    os.execvpe(program, [program, *arguments], os.environ | variables)
+    os.execvpe(program, [program, *arguments], environment_without_token() | variables)
 
 
 def _wire_gemini(*, agreed: bool) -> None:

@@ -4,7 +4,6 @@ import asyncio
 import itertools
 import logging
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -12,10 +11,10 @@ from filelock import Timeout
 
 from coalition_tui.cli.place import Place
 from coalition_tui.cli.shared import note
+from coalition_tui.local import local_runners
 from coalition_tui.local.host_file import lock
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.runner import nearby
-from coalition_tui.runner.background import answer_the_starter
+from coalition_tui.runner.background import answer_the_starter, read_from_starter
 from coalition_tui.runner.remembered import Remembered
 from coalition_tui.runner.wrap.beside import Beside
 from coalition_tui.runner.wrap.wrapping import Wrapping
@@ -26,7 +25,7 @@ _ID_IS_TAKEN = ("runner_exists", "forbidden", "conflict")
 
 def _free_ids(place: Place, kind: str) -> Iterator[str]:
     """Each is held while it is tried, so that two sessions which start at once get two."""
-    running = [runner.agent for runner in nearby.runners(place.home, place.host_name)]
+    running = [runner.agent for runner in local_runners.runners(place.home, place.host_name)]
     taken = {*running, *Remembered(place.home, place.host_name).ids()}
     for agent in itertools.chain([kind], (f"{kind}-{number}" for number in itertools.count(2))):
         with suppress(Timeout), lock(place.home, f"wrap-{agent}").acquire(blocking=False):
@@ -39,8 +38,8 @@ def _say(text: str) -> None:
         note(f"coalition: {text}")
 
 
-async def _run(wrapping: Wrapping) -> None:
-    place = Place.find()
+async def _run(wrapping: Wrapping, token: str | None) -> None:
+    place = Place.find(token=token)
     ids = iter([wrapping.agent]) if wrapping.agent else _free_ids(place, wrapping.kind)
     has_listened = False
 
@@ -60,12 +59,12 @@ async def _run(wrapping: Wrapping) -> None:
 
 
 def main() -> None:
-    wrapping = Wrapping.model_validate_json(sys.stdin.read())
+    wrapping, token = read_from_starter(Wrapping)
     if os.fork():  # The program must not find a child that it did not start.
         os._exit(0)
     logging.disable()  # Standard error is the program's terminal.
     try:
-        asyncio.run(_run(wrapping))
+        asyncio.run(_run(wrapping, token))
     except CoalitionError as error:
         answer_the_starter(error.body())
 

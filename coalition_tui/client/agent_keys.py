@@ -1,17 +1,11 @@
-"""The tokens of a person's own agents, kept under `keys/`."""
-
-from pathlib import Path
+"""The tokens of a person's own agents. The host gives them out when asked, so no file holds one."""
 
 from coalition_tui.client.link import Link
-from coalition_tui.local.home import Home, read_if_there, write_atomically
+from coalition_tui.local.home import Home
 from coalition_tui.local.settings import Settings
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.ids import LOBBY, parse_id, parse_member_id
 from coalition_tui.protocol.views import HostInfo
-
-
-def key_file(home: Home, host: HostInfo, agent: str) -> Path:
-    return home.agent_key(parse_id(host.id), agent)
 
 
 async def agent_token(
@@ -24,8 +18,8 @@ async def agent_token(
         if host.you.id != agent:
             raise CoalitionError("forbidden", f"You are the agent {host.you.id}, and cannot act as {agent}.")
         return (await link.address()).token
-    path = key_file(home, host, agent)
-    token = (read_if_there(path) or "").strip() or await _further_token(link, agent)
+    home.drop_token_files()
+    token = await _further_token(link, agent)
     if not (token or create):
         raise CoalitionError("member_not_found", f"No agent {agent!r}. Add it with: coalition connect {agent}")
     if create and (room or not token):
@@ -33,13 +27,11 @@ async def agent_token(
         admitted = await link.request("POST", f"/v1/rooms/{parse_id(room or LOBBY)}/members", body)
         # No token comes back if another program has created the agent meanwhile.
         token = admitted.get("token") or token or await _further_token(link, agent)
-    if token != read_if_there(path):
-        write_atomically(path, token)
     return token
 
 
 async def _further_token(link: Link, agent: str) -> str:
-    """For an agent that was made elsewhere. Its other tokens go on working."""
+    """Empty if there is no such agent yet. Its other tokens go on working."""
     try:
         return str((await link.request("POST", f"/v1/members/{agent}/token", keep=True))["token"])
     except CoalitionError as error:

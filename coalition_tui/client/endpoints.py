@@ -7,11 +7,13 @@ from contextlib import suppress
 from urllib.parse import urlsplit
 
 from coalition_tui.client.address import Address
-from coalition_tui.local import host_process, servers
+from coalition_tui.local import async_socket, host_process, servers
+from coalition_tui.local.agent_mark import require_being_the_person
 from coalition_tui.local.home import Home
-from coalition_tui.local.host_file import read_host_file
+from coalition_tui.local.host_file import HostFile, read_host_file
 from coalition_tui.local.settings import Settings
-from coalition_tui.protocol.errors import CoalitionError, did_you_mean, quoted
+from coalition_tui.local.unix_socket import ANSWER_SECONDS
+from coalition_tui.protocol.errors import CoalitionError, NoConnection, did_you_mean, quoted
 
 
 class Endpoint(ABC):
@@ -21,6 +23,10 @@ class Endpoint(ABC):
     @abstractmethod
     async def locate(self, *, may_start: bool) -> Address:
         """`may_start` is false for a reconnect that nobody asked for, which leaves a stopped host stopped."""
+
+    async def sign_in(self) -> str:
+        """The person's token, where `locate` gives an address without one."""
+        return ""
 
     def warm_up(self) -> None:  # noqa: B027
         """Begin whatever `locate` would have to wait for, without waiting."""
@@ -38,6 +44,25 @@ class Server(Endpoint):
         return self.address
 
 
+async def _sign_in_as_owner(host: HostFile) -> str:
+    answer = await async_socket.ask(host.sign_in_socket, {}, whom="The host", seconds=ANSWER_SECONDS)
+    return str(answer["token"])
+
+
+class OwnServer(Server):
+    """The host in `host.json`, named by its address."""
+
+    def __init__(self, address: Address, home: Home) -> None:
+        super().__init__(address)
+        self._home = home
+
+    async def sign_in(self) -> str:
+        own = read_host_file(self._home)
+        if own is None or own.url != self.address.url:
+            raise NoConnection("unreachable", f"Cannot reach the host at {self.address.url}. Is it running?")
+        return await _sign_in_as_owner(own)
+
+
 class HomeHost(Endpoint):
     """The host in `host.json`."""
 
@@ -46,7 +71,7 @@ class HomeHost(Endpoint):
     def __init__(self, home: Home, token: str | None = None) -> None:
         self.home = home
         self._token = token
-        self._served = False
+        self._found: HostFile | None = None
 
     def warm_up(self) -> None:
         def start() -> None:
@@ -57,11 +82,15 @@ class HomeHost(Endpoint):
 
     async def locate(self, *, may_start: bool) -> Address:
         found = host_process.running_host(self.home)
-        if found is None and self._served:
+        if found is None and self._found and self._found.kind == "server":
             raise CoalitionError("unreachable", "The server has stopped. Start it again with `coalition serve`.")
         found = found or await asyncio.to_thread(host_process.ensure_host, self.home, even_if_stopped=may_start)
-        self._served = found.kind == "server"
-        return Address(found.url, self._token or found.token, found.certificate, pinned=True)
+        self._found = found
+        return Address(found.url, self._token or "", found.certificate, pinned=True)
+
+    async def sign_in(self) -> str:
+        assert self._found is not None, "the host is located first"
+        return await _sign_in_as_owner(self._found)
 
 
 def server_url(text: str) -> str:
@@ -86,9 +115,11 @@ def endpoint_for(home: Home, settings: Settings) -> Endpoint:
     url = saved[settings.server].url if settings.server in saved else server_url(settings.server)
     known = saved.get(settings.server) or next((one for one in saved.values() if one.url == url), None)
     if known:
+        if not settings.token:
+            require_being_the_person(home, "use the token of a saved server")
         return Server(Address(url, settings.token or known.token, settings.ca or known.ca))
     if (own := read_host_file(home)) and own.url == url and not settings.ca:
-        return Server(Address(url, settings.token or own.token, own.certificate, pinned=True))
+        return OwnServer(Address(url, settings.token or "", own.certificate, pinned=True), home)
     if not settings.token:
         raise CoalitionError("no_token", f"No token for {url}. Set COALITION_TOKEN, or run `coalition join LINK`.")
     return Server(Address(url, settings.token, settings.ca))

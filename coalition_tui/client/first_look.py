@@ -1,5 +1,6 @@
 """Reading from a host on this machine before the app's first frame, without waiting for the HTTP library to load."""
 
+import asyncio
 import json
 import socket
 from typing import Any
@@ -9,6 +10,7 @@ from coalition_tui.client.link import Link
 from coalition_tui.protocol.errors import NoConnection
 
 _SECONDS = 0.25
+_TOO_SLOW = NoConnection("unreachable", "The host did not answer at once.")
 
 
 class FirstLook(Link):
@@ -24,7 +26,10 @@ class FirstLook(Link):
         seconds: float | None = None,
         **query: Any,
     ) -> Any:
-        address = await self.address(may_start=False)
+        try:
+            address = await asyncio.wait_for(self.address(may_start=False), _SECONDS)
+        except TimeoutError:
+            raise _TOO_SLOW from None
         host = urlsplit(address.url)
         given = urlencode({name: value for name, value in query.items() if value is not None})
         request = f"GET {path}?{given} HTTP/1.0\r\nHost: {host.netloc}\r\nAuthorization: Bearer {address.token}\r\n\r\n"
@@ -39,4 +44,4 @@ class FirstLook(Link):
                 return json.loads(content)
         except (OSError, ValueError):
             pass
-        raise NoConnection("unreachable", "The host did not answer at once.")
+        raise _TOO_SLOW

@@ -14,6 +14,8 @@ from coalition_tui.protocol.errors import CoalitionError, NoAnswer
 if TYPE_CHECKING:
     from coalition_tui.client.transport import Transport
 
+_UNAUTHORIZED = 401
+
 OnState = Callable[[CoalitionError | None], None]
 """Told None when a stream is live, and the reason each time it is not."""
 
@@ -31,7 +33,8 @@ class Link:
             found = await self.endpoint.locate(may_start=may_start)
             if found.token and not (found.token.isascii() and found.token.isprintable()):
                 raise CoalitionError("unauthorized", "That is not a token. Check it for stray characters.")
-            self._address = replace(found, token=(self._token or found.token).strip())
+            token = self._token or found.token or await self.endpoint.sign_in()
+            self._address = replace(found, token=token.strip())
         return self._address
 
     def _to(self, address: Address) -> "Transport":
@@ -53,18 +56,21 @@ class Link:
     ) -> Any:
         given = {name: value for name, value in query.items() if value is not None}
         content = None if body is None else json.dumps(body, ensure_ascii=False).encode(errors="backslashreplace")
-        # Until the host has been located anew, a refused connection may only mean that it has moved or died.
+        # Until the host has been located anew, a refusal may only mean that it has moved, died or been restarted.
         for located_now in (self._address is None, True):
             address = await self.address(may_start=may_start)
             try:
                 response = await self._to(address).request(method, path, content, given, seconds)
-                break
             except CoalitionError as error:
                 self._address = None
                 if located_now or isinstance(error, NoAnswer):
                     raise
-        if response.status_code == 401:
-            self._address = None
+            else:
+                if response.status_code != _UNAUTHORIZED:
+                    break
+                self._address = None
+                if located_now:
+                    break
         if not response.is_success or (response.content and "json" not in response.headers.get("content-type", "")):
             raise refusal(address, response.status_code, response.content, response.headers.get("retry-after"))
         return response.json() if response.content else None
@@ -84,6 +90,7 @@ class Link:
         """A stream's frames, across reconnects. `path` is asked before each, and says where to resume."""
         waits = pauses()
         while True:
+            is_located_now = self._address is None
             try:
                 transport = self._to(await self.address(may_start=False))
                 async for frame in transport.frames(path(), lambda: on_state and on_state(None)):
@@ -91,6 +98,8 @@ class Link:
                     yield frame
             except CoalitionError as error:
                 self._address = None
+                if error.code == "unauthorized" and not is_located_now:
+                    continue
                 if not error.retryable:
                     raise
                 if on_state:

@@ -7,7 +7,7 @@ from coalition_tui.host.batch import Batch
 from coalition_tui.host.caller import Caller
 from coalition_tui.host.execute import execute
 from coalition_tui.host.host import Host
-from coalition_tui.host.records import HostRecord, Identity, Token
+from coalition_tui.host.records import HostRecord, Identity
 from coalition_tui.protocol.commands import ChangeRoom, CreateRoom, SettingsChange
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.ids import LOBBY, os_user_id
@@ -15,23 +15,20 @@ from coalition_tui.protocol.views import Room
 from coalition_tui.room.settings import founding
 
 
-async def found_host(host: Host, kept_token: str | None) -> str:
-    """Make the owner and the lobby if the database is new. Returns a token of the owner's."""
-    await host.commits.catch_up()
-    if kept_token and host.records.get(Token, tokens.digest(kept_token)):
-        return kept_token
+async def found_host(host: Host) -> None:
+    """Make the owner and the lobby if the database is new."""
 
-    def work(batch: Batch) -> str:
-        record = batch.records.get(HostRecord, "host")
-        if record is None:
+    def work(batch: Batch) -> None:
+        if batch.records.get(HostRecord, "host") is None:
             record = HostRecord(id=secrets.token_hex(8), owner=os_user_id())
-            owner = Identity(id=record.owner, kind="human", name=record.owner)
+            owner = Identity(id=record.owner, kind="human", name=record.owner, has_token=True)
             batch.put("host", record)
             batch.put(owner.id, owner)
             _found_lobby(host, batch, owner)
-        return tokens.issue(batch, tokens.find_identity(batch.records, record.owner))
 
-    return await host.commits.write(work)
+    await host.commits.catch_up()
+    if host.records.get(HostRecord, "host") is None:
+        await host.commits.write(work)
 
 
 def _found_lobby(host: Host, batch: Batch, owner: Identity) -> None:

@@ -68,6 +68,11 @@ class Host:
         self._record_signals: WeakValueDictionary[tuple[str, str], Signal] = WeakValueDictionary()
         self.rate = RateLimit(settings.rate_limit)
         self.report_rate = RateLimit(limits.REPORTS_PER_SECOND, of="reports: the limit")
+        self.owners_session: str | None = None
+        """The token that the sign-in socket gives out. It is in no file and no record, and ends with this process."""
+        self.session_digest: str | None = None
+        self.given_out: dict[str, str] = {}
+        """By member, the stored token that this process last made for them."""
         self.closing = False
         self.last_used = time.monotonic()
 
@@ -101,7 +106,8 @@ class Host:
         """Streams and waits call this whenever they wake, so that they end with the token or the host."""
         if self.closing:
             raise CoalitionError("unavailable", "The host is shutting down. Try again shortly.")
-        if caller.token and not self.records.get(Token, caller.token):
+        is_session = caller.token == self.session_digest
+        if caller.token and not (is_session or self.records.get(Token, caller.token)):
             raise CoalitionError("unauthorized", "This token was revoked or replaced. Ask for a new one.")
 
     def membership(self, caller: Caller, room_id: str) -> tuple[Room, Member]:
@@ -158,6 +164,11 @@ class Host:
     def signal_for(self, shape: type[Record], key: str) -> Signal:
         """Fires when that record changes, and whenever a caller's standing or a hold on them may have."""
         return self._record_signals.setdefault((shape.KIND, key), Signal())
+
+    def end_owners_session(self) -> None:
+        self.owners_session = None
+        self.session_digest = None
+        self._wake_everyone()
 
     def begin_closing(self) -> None:
         self.closing = True

@@ -34,10 +34,20 @@ def drop_tokens(batch: Batch, member: str) -> None:
             batch.remove(Token, key)
 
 
+def owners_session(host: Host) -> str:
+    """It takes no write, so the owner can still read when the disk is full."""
+    if host.owners_session is None:
+        host.owners_session = new_secret()
+        host.session_digest = digest(host.owners_session)
+    return host.owners_session
+
+
 async def authenticate(host: Host, secret: str) -> Caller:
     """The caller behind a token. For a shared agent key it has no id yet."""
     await host.commits.catch_up()
     key = digest(secret)
+    if key == host.session_digest:
+        return Caller(host.record.owner, "human", key)
     token = host.records.get(Token, key)
     if token and token.room:
         return Caller("", "agent", key, only_room=token.room)
@@ -60,23 +70,47 @@ def own_agent(records: Records, caller: Caller, member: str, deed: str) -> Ident
     return identity
 
 
-async def rotate(host: Host, caller: Caller, member: str, *, keep: bool) -> str:
-    """A new token for a person or their agent, never for anybody else. Unless `keep`, the old ones end."""
+async def rotate(host: Host, caller: Caller, member: str) -> str:
+    """A new token for a person or their agent. The old ones end."""
 
     def work(batch: Batch) -> str:
-        if member == caller.id and caller.kind == "human":
-            identity = find_identity(batch.records, member)
-        else:
-            identity = own_agent(batch.records, caller, member, "rotate its token")
-        if identity.hosted:
-            raise CoalitionError("conflict", f"The host runs {member!r} itself, so it has no token.")
-        if keep and identity.revoked:
-            raise CoalitionError("forbidden", f"{member!r} was revoked. To let it back in: coalition rotate {member}")
-        if not keep:
-            drop_tokens(batch, member)
+        identity = _holder(batch.records, caller, member)
+        drop_tokens(batch, member)
         return issue(batch, identity)
 
-    return await host.write(caller, work)
+    host.given_out[member] = await host.write(caller, work)
+    if member == host.record.owner:
+        host.end_owners_session()
+    return host.given_out[member]
+
+
+async def further_token(host: Host, caller: Caller, member: str) -> str:
+    """A token for a person or their agent, beside those that they have.
+
+    No client keeps an agent's token on disk, so each asks again. They get the same one, or the records would pile up.
+    """
+
+    def check(records: Records) -> Identity:
+        identity = _holder(records, caller, member)
+        if identity.revoked:
+            raise CoalitionError("forbidden", f"{member!r} was revoked. To let it back in: coalition rotate {member}")
+        return identity
+
+    check(host.records)
+    earlier = host.given_out.get(member)
+    if not (earlier and host.records.get(Token, digest(earlier))):
+        host.given_out[member] = await host.write(caller, lambda batch: issue(batch, check(batch.records)))
+    return host.given_out[member]
+
+
+def _holder(records: Records, caller: Caller, member: str) -> Identity:
+    """The member whose token the caller asks for: the caller, if a person, or one of their agents."""
+    if member == caller.id and caller.kind == "human":
+        return find_identity(records, member)
+    identity = own_agent(records, caller, member, "rotate its token")
+    if identity.hosted:
+        raise CoalitionError("conflict", f"The host runs {member!r} itself, so it has no token.")
+    return identity
 
 
 async def revoke(host: Host, caller: Caller, member: str) -> list[str]:

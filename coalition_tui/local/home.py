@@ -1,6 +1,7 @@
 """Where Coalition keeps its files, and how it writes the private ones."""
 
 import os
+import shutil
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -52,8 +53,10 @@ class Home:
     def keys(self) -> Path:
         return self.data_dir / "keys"
 
-    def agent_key(self, host_id: str, agent: str) -> Path:
-        return self.keys / "agents" / host_id / agent
+    def drop_token_files(self) -> None:
+        """Format 2 kept the owner's token and the agents' here. They stay valid, and the host gives out others."""
+        (self.keys / "owner").unlink(missing_ok=True)
+        shutil.rmtree(self.keys / "agents", ignore_errors=True)
 
     @property
     def log(self) -> Path:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal
 
 from coalition_tui.local import flock
 from coalition_tui.local.home import Home, private_folder, read_if_there, write_atomically
+from coalition_tui.protocol.errors import CoalitionError
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -15,13 +16,20 @@ if TYPE_CHECKING:
 class HostFile:
     url: str
     pid: int
-    token: str
     kind: Literal["local", "server"]
+    socket: str | None = None
+    """Where the owner's commands sign in."""
     certificate: str | None = None
     """The file that a host with TLS serves. Commands on this machine trust exactly that."""
     database: str | None = None
     """Set when it is not the home's own: a SQLite file, or just `postgresql://`."""
     vault: str | None = None
+
+    @property
+    def sign_in_socket(self) -> str:
+        if self.socket is None:
+            raise CoalitionError("bad_server", "The host that is running is of an older version. Run `coalition stop`.")
+        return self.socket
 
     def write(self, home: Home) -> None:
         given = {name: value for name, value in asdict(self).items() if value is not None}

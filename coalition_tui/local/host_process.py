@@ -9,8 +9,11 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from coalition_tui.local import unix_socket
+from coalition_tui.local.agent_mark import require_being_the_person
 from coalition_tui.local.home import Home, private_folder, read_if_there, write_atomically
 from coalition_tui.local.host_file import HostFile, host_is_running, lock, read_host_file
+from coalition_tui.local.unix_socket import RUNNER_VARIABLE
 from coalition_tui.protocol.errors import CoalitionError
 
 MODULE = "coalition_tui.cli.local_host"
@@ -22,6 +25,11 @@ _POLL = 0.01
 def running_host(home: Home) -> HostFile | None:
     found = read_host_file(home)
     return found if found and host_is_running(home) else None
+
+
+def sign_in(host: HostFile) -> str:
+    """A token of the owner's, which lasts as long as that host process. The host refuses an agent's process."""
+    return str(unix_socket.ask(host.sign_in_socket, {}, whom="The host", seconds=unix_socket.ANSWER_SECONDS)["token"])
 
 
 def ensure_host(home: Home, *, even_if_stopped: bool = True) -> HostFile:
@@ -56,6 +64,7 @@ def _spawn(home: Home, even_if_stopped: bool) -> "subprocess.Popen[bytes]":
             "unreachable",
             "The local host was stopped. It starts again when its owner opens the app, or sends a message.",
         )
+    require_being_the_person(home, "start the host")  # It would take the agent for its owner.
     home.host_file.unlink(missing_ok=True)
     with (private_folder(home.run) / "start.txt").open("wb") as output:
         child = subprocess.Popen(
@@ -72,7 +81,7 @@ def _spawn(home: Home, even_if_stopped: bool) -> "subprocess.Popen[bytes]":
 
 
 def _host_environment(home: Home) -> dict[str, str]:
-    clients_own = ("COALITION_TOKEN", "COALITION_SERVER", "COALITION_AGENT", "COALITION_RUN")
+    clients_own = ("COALITION_TOKEN", "COALITION_SERVER", "COALITION_AGENT", "COALITION_RUN", RUNNER_VARIABLE)
     environment = {name: value for name, value in os.environ.items() if name not in clients_own}
     for name in ("COALITION_VAULT", "COALITION_DATABASE"):  # The host works in another folder.
         if (path := environment.get(name)) and "://" not in path:

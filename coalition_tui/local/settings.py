@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field, ValidationError, ValidationInfo, fi
 
 from coalition_tui.local.home import Home
 from coalition_tui.local.saved_text import read_toml
+from coalition_tui.local.unix_socket import RUNNER_VARIABLE, ask_for_address
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError, describe, did_you_mean
 from coalition_tui.protocol.ids import Id
@@ -32,7 +33,7 @@ def _way_to_notify(value: object) -> object:
         return shlex.split(value)
     if value in ("bell", "desktop", "off") or (isinstance(value, list) and value):
         return value
-    raise ValueError('it must be "bell", "desktop", "off", or a command such as ["ntfy", "publish", "agents"]')
+    raise ValueError('it must be "bell", "desktop", "off", or a command such as ["notify-send", "Coalition"]')
 
 
 Names = Annotated[list[str], BeforeValidator(_listed)]
@@ -146,6 +147,8 @@ def load_settings(home: Home, **flags: Any) -> Settings:
     variables = {name: f"COALITION_{name.upper()}" for name in Settings.model_fields if name not in _TABLES}
     from_variables = {name: value for name, variable in variables.items() if (value := os.environ.get(variable))}
     given = {name: value for name, value in flags.items() if value is not None}
+    if (runner := os.environ.get(RUNNER_VARIABLE)) and "token" not in from_variables | given:
+        from_variables["token"] = ask_for_address(runner)["token"]
     for source, folder in ((from_file, home.config_dir), (from_variables, Path()), (given, Path())):
         for name in _PATHS:
             if isinstance(path := source.get(name), str) and "://" not in path:

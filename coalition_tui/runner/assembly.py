@@ -3,7 +3,7 @@
 import asyncio
 import os
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -12,6 +12,7 @@ from coalition_tui.client.endpoints import HomeHost
 from coalition_tui.client.host import HostClient
 from coalition_tui.client.link import Link
 from coalition_tui.local.home import Home
+from coalition_tui.local.unix_socket import RUNNER_VARIABLE
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.ids import parse_id
 from coalition_tui.protocol.reports import Control
@@ -24,7 +25,8 @@ from coalition_tui.runner.kinds import KINDS, RoomTools, kind_run_by
 from coalition_tui.runner.line import Line
 from coalition_tui.runner.loose_json import Json
 from coalition_tui.runner.one_shot import OneShot
-from coalition_tui.runner.processes import agents_variables
+from coalition_tui.runner.orphans import reaper
+from coalition_tui.runner.processes import agents_variables, environment_without_token
 from coalition_tui.runner.program import Program
 from coalition_tui.runner.progress import Progress
 from coalition_tui.runner.recipes import bridge_command
@@ -62,21 +64,26 @@ async def keep_running(
     reporter = Reporter(link, plan.room, host_is_trusted=plan.trust_host or await is_own_host(link, home))
     progress = Progress(reporter, plan.agent, plan.room, line.runner, say)
     journal = await journal_for(link, home, plan.agent, plan.room)
-    runner = Runner(line, await _program(link, home, plan, journal, progress), journal, progress, plan.policy)
+    reaper.adopt_orphans()
+    with runner_socket.this_runner(plan.agent, plan.room, link.endpoint.name, root=os.getpid()) as me:
+        program = await _program(link, home, plan, journal, progress, me.socket)
+        runner = Runner(line, program, journal, progress, plan.policy)
 
-    async def serve(request: Json) -> Json:
-        return await serve_operator(request, link, line, progress, runner.obey)
+        async def serve(request: Json) -> Json:
+            return await serve_operator(request, link, line, progress, runner.obey)
 
-    host = link.endpoint.name
-    lender = os.getpid() if plan.speaks_acp else None
-    async with runner_socket.listening(home, plan.agent, plan.room, host, serve, lends_identity_below=lender):
-        listening = asyncio.create_task(until_one_ends(runner.listen(on_listening), put_requests(progress)))
-        for name in (signal.SIGTERM, signal.SIGHUP):
-            asyncio.get_running_loop().add_signal_handler(name, _end_once, listening)
-        with suppress(asyncio.CancelledError):
-            await listening
-        if (task := asyncio.current_task()) and task.cancelling():
-            raise asyncio.CancelledError
+        async with runner_socket.listening(home, me, serve):
+            await _until_a_signal(until_one_ends(runner.listen(on_listening), put_requests(progress)))
+
+
+async def _until_a_signal(work: Coroutine[object, object, None]) -> None:
+    listening = asyncio.create_task(work)
+    for name in (signal.SIGTERM, signal.SIGHUP):
+        asyncio.get_running_loop().add_signal_handler(name, _end_once, listening)
+    with suppress(asyncio.CancelledError):
+        await listening
+    if (task := asyncio.current_task()) and task.cancelling():
+        raise asyncio.CancelledError
 
 
 def _end_once(listening: asyncio.Task[None]) -> None:
@@ -89,7 +96,7 @@ async def serve_operator(
     request: Json, link: Link, line: Line, progress: Progress, obey: Callable[[Control], asyncio.Future[str] | None]
 ) -> Json:
     """The answers that every kind of runner gives on its socket."""
-    match request["about"]:
+    match request.get("about"):
         case "control":
             answer = obey(Control(**request["control"] | {"turn": progress.turn}))
             return {"answer": await answer if answer and request.get("wait") else None}
@@ -104,9 +111,11 @@ async def serve_operator(
     raise CoalitionError("not_found", "This runner is of another version. Start the agent again.")
 
 
-async def _program(link: Link, home: Home, plan: Plan, journal: Journal, progress: Progress) -> Program:
+async def _program(link: Link, home: Home, plan: Plan, journal: Journal, progress: Progress, socket: str) -> Program:
     at_home = isinstance(link.endpoint, HomeHost)
-    environment = os.environ | agents_variables(await link.address(), plan.agent, plan.room, on_home_host=at_home)
+    environment = environment_without_token()
+    environment |= agents_variables(await link.address(), plan.agent, plan.room, on_home_host=at_home)
+    environment[RUNNER_VARIABLE] = socket
     kind = KINDS.get(plan.kind or "") or kind_run_by(plan.command)
     name = kind.name if kind else Path(plan.command[0]).name[:64]
     progress.describe(kind=name, folder=str(plan.folder), branch=plan.branch)

@@ -3,26 +3,31 @@
 import json
 import os
 import shutil
-import subprocess
 import sys
 import time
 from contextlib import suppress
 from pathlib import Path
+from subprocess import PIPE, Popen
+from typing import IO, TypeVar
 
 import psutil
 
+from coalition_tui.local import local_runners
 from coalition_tui.local.home import Home, private_folder
+from coalition_tui.local.local_runners import LocalRunner
+from coalition_tui.local.settings import Settings
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError, quoted
-from coalition_tui.runner import nearby
+from coalition_tui.protocol.shape import Shape
 from coalition_tui.runner.assembly import Plan
 from coalition_tui.runner.attendance import Policy
 from coalition_tui.runner.git import own_worktree
 from coalition_tui.runner.journal import Journal
 from coalition_tui.runner.kinds import KINDS
-from coalition_tui.runner.nearby import Nearby
-from coalition_tui.runner.processes import kill
+from coalition_tui.runner.processes import environment_without_token, kill
 from coalition_tui.runner.remembered import Conversation, Remembered, Start
+
+S = TypeVar("S", bound=Shape)
 
 _END_SECONDS = 10
 _LOG_BYTES = 2 * limits.MIB
@@ -62,27 +67,40 @@ def plan_for(start: Start, remembered: Remembered) -> Plan:
     )
 
 
-class Starting:
-    """A runner on its way up. It reads its `Start` from standard input, and answers with one line."""
+def spawn_runner(module: str, home: Home, settings: Settings, plan: Shape, errors: IO[bytes] | None) -> "Popen[bytes]":
+    """Start a runner in a session of its own. It calls `read_from_starter`, and then `answer_the_starter`."""
+    way_to_the_host = settings.but(token=None).way_to_the_host()
+    process = Popen(
+        [sys.executable, "-P", "-W", "ignore", "-m", module],
+        stdin=PIPE,
+        stdout=PIPE,
+        stderr=errors,
+        cwd=private_folder(home.data_dir),
+        env=environment_without_token() | home.environment | way_to_the_host,
+        start_new_session=True,
+    )
+    assert process.stdin is not None
+    with process.stdin as pipe:
+        pipe.write(json.dumps({"token": settings.token, "plan": plan.wire()}).encode())
+    return process
 
-    def __init__(self, home: Home, start: Start, log: Path, environment: dict[str, str]) -> None:
+
+def read_from_starter(shape: type[S]) -> tuple[S, str | None]:
+    """What to run, and the person's `token` setting."""
+    given = json.load(sys.stdin)
+    return shape.model_validate(given["plan"]), given["token"]
+
+
+class Starting:
+    """A runner on its way up."""
+
+    def __init__(self, home: Home, settings: Settings, start: Start, log: Path) -> None:
         self.start = start
         self._log = log
         private_folder(log.parent)
         log.touch(mode=0o600)
         with log.open("ab") as errors:
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "coalition_tui.cli.started_agent"],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=errors,
-                cwd=private_folder(home.data_dir),
-                env={**os.environ, **home.environment, **environment},
-                start_new_session=True,
-            )
-        assert self._process.stdin is not None
-        with self._process.stdin as pipe:
-            pipe.write(start.model_dump_json().encode())
+            self._process = spawn_runner("coalition_tui.cli.started_agent", home, settings, start, errors)
 
     def until_listening(self) -> dict[str, str]:
         """Where it works: its `folder` and `branch`."""
@@ -116,7 +134,7 @@ def write_to_log(text: str) -> None:
         print(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {text}", file=sys.stderr, flush=True)
 
 
-def end(runners: list[Nearby]) -> None:
+def end(runners: list[LocalRunner]) -> None:
     """Each ends its own agent. One that does not do so in time is killed, with all that descends from it."""
     processes = [process for runner in runners if (process := runner.process)]
     for process in processes:
@@ -133,6 +151,6 @@ def end(runners: list[Nearby]) -> None:
 
 def end_leftovers(home: Home, agent: str) -> None:
     """What a runner that was killed left running. An agent of that id may be running for another host."""
-    if all(runner.agent != agent for runner in nearby.runners(home)):
+    if all(runner.agent != agent for runner in local_runners.runners(home)):
         for folder in home.run.glob(f"runners/*/*/{agent}"):
             Journal(folder).end_leftover_process()

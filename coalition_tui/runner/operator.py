@@ -6,12 +6,12 @@ from contextlib import suppress
 from coalition_tui.client.host import HostClient
 from coalition_tui.client.link import Link
 from coalition_tui.client.room import RoomClient
+from coalition_tui.local import local_runners
 from coalition_tui.local.home import Home
+from coalition_tui.local.local_runners import LocalRunner
 from coalition_tui.protocol.errors import CoalitionError, did_you_mean, quoted
 from coalition_tui.protocol.reports import Control
 from coalition_tui.protocol.work import BUSY, Answer, Request, Spender, Team, Teammate
-from coalition_tui.runner import nearby
-from coalition_tui.runner.nearby import Nearby
 from coalition_tui.runner.runner_socket import ask
 
 _LOOK_SECONDS = 0.1
@@ -24,11 +24,11 @@ class Operator:
         self._host = HostClient(link)
         self._home = home
         self._may_skip_the_host = not has_own_token
-        self._direct: dict[tuple[str, str], Nearby] = {}
+        self._direct: dict[tuple[str, str], LocalRunner] = {}
         self._host_is_away = False
 
     async def team(self) -> list[Teammate]:
-        here = {(one.room, one.agent): one for one in nearby.runners(self._home, self._link.endpoint.name)}
+        here = {(one.room, one.agent): one for one in local_runners.runners(self._home, self._link.endpoint.name)}
         try:
             team = {(mate.room, mate.id): mate for mate in await self._host.team()}
         except CoalitionError as error:

@@ -13,15 +13,22 @@ import psutil
 
 from coalition_tui.client.address import Address
 from coalition_tui.local import host_process
+from coalition_tui.local.agent_mark import mark_this_process
 from coalition_tui.protocol import limits
+from coalition_tui.runner.orphans import reaper
 
 MARK = "COALITION_RUN"
 _ROUNDS = 50
 
 
+def environment_without_token() -> dict[str, str]:
+    """This process's environment, for one that outlives it. Any agent could read a token in there."""
+    return {name: value for name, value in os.environ.items() if name != "COALITION_TOKEN"}
+
+
 def agents_variables(address: Address, agent: str, room: str, *, on_home_host: bool) -> dict[str, str]:
-    """With these, any `coalition` command that the agent runs acts as the agent."""
-    environment = {"COALITION_TOKEN": address.token, "COALITION_AGENT": agent, "COALITION_ROOM": room}
+    """With these and a way to its token, any `coalition` command that the agent runs acts as the agent."""
+    environment = {"COALITION_AGENT": agent, "COALITION_ROOM": room}
     environment["COALITION_SERVER"] = "local" if on_home_host else address.url
     if address.ca and not on_home_host:
         environment["COALITION_CA"] = address.ca
@@ -77,15 +84,16 @@ class Family:
         cls, command: Sequence[str], environment: dict[str, str], folder: Path | None = None, **streams: Any
     ) -> "Family":
         mark = secrets.token_hex(8)
-        process = await asyncio.create_subprocess_exec(
+        starting = asyncio.create_subprocess_exec(
             *command,
             env=environment | {MARK: mark},
             cwd=folder,
             start_new_session=True,
+            preexec_fn=mark_this_process,
             limit=64 * limits.MIB,
             **streams,
         )
-        return cls(process, mark)
+        return cls(await reaper.sparing(starting), mark)
 
     def begin_turn(self) -> None:
         self._before_the_turn = set(psutil.pids())

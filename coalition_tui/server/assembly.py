@@ -28,6 +28,7 @@ from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.server.app import doors
 from coalition_tui.server.listening import Listen, answering
 from coalition_tui.server.services import Lending, Services
+from coalition_tui.server.sign_in import signing_in
 from coalition_tui.store import open_database
 
 log = logging.getLogger(__name__)
@@ -63,7 +64,8 @@ async def start_host(
         for feature in host.features:
             if feature.close:
                 stack.push_async_callback(feature.close)
-        token = await found_host(host, read_if_there(home.keys / "owner"))
+        await found_host(host)
+        home.drop_token_files()
         orphans = Orphans(host)
         runners = RunnerLines(host)
         with suppress(CoalitionError):  # With a full disk the host still starts, and serves reads.
@@ -73,29 +75,21 @@ async def start_host(
         toolbox = Toolbox(host, [*ROOM_TOOLS, *(tool for feature in host.features for tool in feature.tools)])
         certificate = str(listen.certificate.absolute()) if listen.certificate else None
         elsewhere = "postgresql://" if database.shared else settings.database
-        file = HostFile(
-            listen.url(listener.getsockname()[1]), os.getpid(), token, kind, certificate, elsewhere, settings.vault
-        )
-        started = Started(host, file)
-
-        def keep_owner_token(token: str) -> None:
-            if token != read_if_there(home.keys / "owner"):
-                write_atomically(home.keys / "owner", token)
-            started.file = replace(file, token=token)
-            started.file.write(home)
-
+        url = listen.url(listener.getsockname()[1])
+        sign_in_socket = await stack.enter_async_context(signing_in(host, home))
+        file = HostFile(url, os.getpid(), kind, sign_in_socket, certificate, elsewhere, settings.vault)
         public_url = listen.public_url and listen.public_url.rstrip("/")
         lending = Lending(host, home.log.parent)
-        services = Services(host, toolbox, runners, lending, keep_owner_token, public_url)
+        services = Services(host, toolbox, runners, lending, public_url)
         app = await stack.enter_async_context(doors(services, listen.host_names))
         await stack.enter_async_context(answering(app, listener, listen))
         stack.callback(host.begin_closing)
         chores = [_keep_house(host, orphans, services.runners), _erase_what_is_due(host), host.quotas.keep_measuring()]
         for work in (*chores, Supervisor(host).run()):
             stack.push_async_callback(_cancel, asyncio.create_task(work))
-        keep_owner_token(token)
+        file.write(home)
         stack.callback(home.host_file.unlink, missing_ok=True)
-        yield started
+        yield Started(host, file)
 
 
 def _take_home(home: Home, stack: AsyncExitStack) -> None:

@@ -93,12 +93,10 @@ async def call(request: Request, tool: str, arguments: dict[str, Any], runner: b
 
 @routes.post("/v1/members/{id}/token")
 async def rotate_token(request: Request, id: str, keep: bool = False) -> dict[str, str]:
-    """A new token for yourself or your agent. Unless `keep` is set, the old ones stop working at once."""
+    """A token for yourself or your agent. Unless `keep` is set it is a new one, and the old ones stop at once."""
     services, caller = behind(request)
-    token = await tokens.rotate(services.host, caller, parse_id(id), keep=keep)
-    if parse_id(id) == services.host.record.owner:
-        services.keep_owner_token(token)
-    return {"token": token}
+    give = tokens.further_token if keep else tokens.rotate
+    return {"token": await give(services.host, caller, parse_id(id))}
 
 
 @routes.delete("/v1/members/{id}/token")

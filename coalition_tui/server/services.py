@@ -2,7 +2,6 @@
 
 import asyncio
 import importlib
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -42,7 +41,6 @@ class Services:
     toolbox: Toolbox
     runners: RunnerLines
     lending: Lending
-    keep_owner_token: Callable[[str], None]
     public_url: str | None = None
 
     def base_url(self, request: HTTPConnection) -> str:

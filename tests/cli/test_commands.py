@@ -8,6 +8,7 @@ from contextlib import closing
 import pytest
 
 from coalition_tui.runner.recipes import Recipe
+from tests.support.members import Member
 from tests.support.processes import is_alive
 from tests.support.waiting import until
 
@@ -24,17 +25,15 @@ async def test_the_local_host_starts_on_demand_with_files_for_its_owner_alone(ma
 async def test_a_restart_keeps_the_port_the_token_and_the_room(machine):
     await machine.run("say", "lobby", "hello")
     first = machine.host_file()
+    token = (await machine.run("token")).out.strip()
     await machine.run("restart")
-    second = machine.host_file()
     assert not is_alive(first.pid)
-    assert (second.url, second.token) == (first.url, first.token)
-    assert await (await machine.owner()).texts() == ["hello"]
+    assert await Member(first.url, token).texts() == ["hello"]
 
 
 @pytest.mark.system
 async def test_a_stopped_host_leaves_a_log_without_its_token(machine):
-    await machine.run("say", "lobby", "hello")
-    token = machine.host_file().token
+    token = (await machine.run("token")).out.strip()
     await machine.run("stop")
     assert machine.host_file() is None
     log = (await machine.run("logs")).out

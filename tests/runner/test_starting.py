@@ -1,5 +1,6 @@
 """`coalition start`, `agents` and `end`."""
 
+import asyncio
 import subprocess
 from contextlib import AsyncExitStack
 
@@ -9,6 +10,7 @@ import pytest
 from coalition_tui import features
 from coalition_tui.host.work.records import WorkRecord
 from coalition_tui.local.home import Home
+from coalition_tui.local.host_process import sign_in
 from coalition_tui.local.settings import HostSettings
 from coalition_tui.protocol.work import Work
 from coalition_tui.server.assembly import start_host
@@ -139,7 +141,7 @@ async def test_after_a_reboot_no_agent_looks_alive_even_for_a_moment(home):
         started = await stack.enter_async_context(
             start_host(Home.at(home), HostSettings(), Listen(), "local", features.for_host)
         )
-        return started.host, await owner_of(started.file.url, started.file.token)
+        return started.host, await owner_of(started.file.url, await asyncio.to_thread(sign_in, started.file))
 
     async with AsyncExitStack() as stack:
         host, sam = await serve(stack)

@@ -186,7 +186,7 @@ async def test_removing_it_ends_its_commands_and_it_stays_out(machine, sam, star
     await sam.say("run:sleep+4006")
     await until(lambda: is_running("sleep", "4006"))
     await sam.ok("DELETE", "/members/bot")
-    await until(lambda: not is_running("sleep", "4006") and not list(machine.home.glob("run/nearby/*")))
+    await until(lambda: not is_running("sleep", "4006") and not list(machine.home.glob("run/runners/*.json")))
     await until(lambda: "true" in (machine.home / "team/local/bot/start.json").read_text())
     assert (await machine.run("start")).failed_with("No agent is remembered")
 

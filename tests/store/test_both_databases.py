@@ -136,7 +136,7 @@ async def test_marks_and_tokens_outlast_a_restart(hosts, sam, writer):
     await sam.ok("PATCH", "/me", {"read": seq})
     gone = await sam.add("gone")
     await sam.ok("DELETE", "/v1/members/gone/token")
-    assert (await hosts.start()).token == sam.token
+    await hosts.start()
     view = await sam.view()
     assert (view["read"], view["delivered"]["writer"]) == (seq, seq)
     assert await gone.refused("GET", "") == (401, "unauthorized")

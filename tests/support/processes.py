@@ -12,11 +12,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import httpx
 import psutil
 
+from coalition_tui.local import local_runners
 from coalition_tui.local.home import Home
-from coalition_tui.local.host_process import running_host
-from coalition_tui.runner import nearby, processes
+from coalition_tui.local.host_process import running_host, sign_in
+from coalition_tui.runner import processes
 from tests.support.members import owner_of
 from tests.support.waiting import until
 
@@ -33,6 +35,14 @@ def is_alive(pid):
         return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
+
+
+def lasting_token(host):
+    """The owner's, as `coalition token` gets it."""
+    headers = {"Authorization": f"Bearer {sign_in(host)}"}
+    with httpx.Client(base_url=host.url, headers=headers, verify=False, trust_env=False) as http:
+        owner = http.get("/v1/host").json()["owner"]
+        return http.post(f"/v1/members/{owner}/token?keep=true").json()["token"]
 
 
 @dataclass
@@ -98,7 +108,7 @@ class Machine:
 
     async def owner(self):
         found = await until(self.host_file)
-        return await owner_of(found.url, found.token)
+        return await owner_of(found.url, await asyncio.to_thread(lasting_token, found))
 
     async def serve(self, *arguments, port=0, variables=None, **options):
         process = self.start("serve", "--port", port, *arguments, variables=variables, **options)
@@ -125,7 +135,7 @@ class Machine:
                     child.kill()
             process.kill()
             process.wait()
-        for runner in nearby.runners(Home.at(self.home)):
+        for runner in local_runners.runners(Home.at(self.home)):
             if process := runner.process:
                 processes.kill([process, *process.children(recursive=True)])
                 shutil.rmtree(Path(runner.socket).parent, ignore_errors=True)

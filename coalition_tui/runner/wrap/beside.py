@@ -12,6 +12,7 @@ import psutil
 from coalition_tui.client.endpoints import HomeHost
 from coalition_tui.client.link import Link
 from coalition_tui.local.home import Home
+from coalition_tui.local.unix_socket import RUNNER_VARIABLE
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.runner import runner_socket
 from coalition_tui.runner.assembly import serve_operator
@@ -65,16 +66,11 @@ class Beside:
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self._end_the_program)
         errands = asyncio.create_task(self._errands.run())
         try:
-            async with runner_socket.listening(
-                self._home,
-                agent,
-                wrapping.room,
-                self._link.endpoint.name,
-                self._serve,
-                lends_identity_below=wrapping.pid,
-            ) as me:
-                work = self._work(lambda: on_listening(variables | {SESSION: me.socket}))
-                await self._attendance.during(work, self._session.follow_directions, self._last_words)
+            with runner_socket.this_runner(agent, wrapping.room, self._link.endpoint.name, root=wrapping.pid) as me:
+                variables |= {SESSION: me.socket, RUNNER_VARIABLE: me.socket}
+                async with runner_socket.listening(self._home, me, self._serve):
+                    work = self._work(lambda: on_listening(variables))
+                    await self._attendance.during(work, self._session.follow_directions, self._last_words)
         finally:
             errands.cancel()
 

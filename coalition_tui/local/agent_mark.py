@@ -1,0 +1,69 @@
+"""Telling an agent's processes from the person's, though both run as the same user.
+
+A process is an agent's if it descends from one. Linux also lets us mark it for good: a hard resource limit is inherited
+through `fork`, `exec`, `setsid` and `env -i`, outlasts the runner, and cannot be raised again. The mark lowers the one
+on file locks, which the kernel has not enforced since 2.4.25. It is relative, so an agent can still be the person of a
+scratch host that it starts for its own tests.
+"""
+
+import os
+import resource
+import sys
+from contextlib import suppress
+
+from coalition_tui.local.home import Home
+from coalition_tui.protocol.errors import CoalitionError
+
+_RLIMIT_LOCKS = 10  # Python has no name for it.
+_UNMARKED = 2**62
+
+
+def mark_this_process() -> None:
+    """Call it just before this process becomes an agent's program."""
+    if sys.platform == "linux":
+        lower = max(0, _limit_of(0) - 1)
+        resource.setrlimit(_RLIMIT_LOCKS, (lower, lower))
+
+
+def _limit_of(pid: int) -> int:
+    if sys.platform != "linux":
+        return _UNMARKED
+    _, hard = resource.prlimit(pid, _RLIMIT_LOCKS)
+    return _UNMARKED if hard == resource.RLIM_INFINITY else hard
+
+
+def require_person(home: Home, pid: int, deed: str) -> None:
+    """Refuse a process that is an agent's, or that cannot be looked at."""
+    import psutil
+
+    from coalition_tui.local.local_runners import runner_above
+
+    try:
+        if not pid:  # It is in a namespace that this process cannot see into.
+            raise ProcessLookupError
+        runner = runner_above(home, pid)
+        is_marked = _limit_of(pid) < _limit_of_the_person(home)
+    except (psutil.Error, OSError):
+        problem = f"Only a person can {deed}, and this process cannot be checked. Is it in another container?"
+        raise CoalitionError("forbidden", problem) from None
+    if runner or is_marked:
+        whose = f"the agent {runner.agent}" if runner else "an agent"
+        raise CoalitionError("forbidden", f"This process was started by {whose}. Only a person can {deed}.")
+
+
+def _limit_of_the_person(home: Home) -> int:
+    """The person started the runners, whoever has started this process."""
+    from coalition_tui.local.local_runners import runners
+
+    limits = [_limit_of(0)]
+    for runner in runners(home):
+        with suppress(OSError):
+            limits.append(_limit_of(runner.pid))
+    return max(limits)
+
+
+def require_being_the_person(home: Home, deed: str) -> None:
+    """The same check on this process, for what works on the home's files and asks no host."""
+    is_known_to_be_unmarked = sys.platform == "linux" and _limit_of(0) == _UNMARKED
+    if not is_known_to_be_unmarked:  # Which spares the app's start the look at other processes.
+        require_person(home, os.getpid(), deed)
