@@ -21,7 +21,7 @@ from coalition_tui.protocol import limits, views
 from coalition_tui.protocol.errors import CoalitionError, NoAnswer
 from coalition_tui.protocol.events import Author, Event
 from coalition_tui.protocol.views import Admission, Member, Message, MessagePage, Reaction, RoomSummary
-from coalition_tui.runner.traced.public import trace_calls, traced
+from coalition_tui.tracing.public import trace_calls, traced
 
 __all__ = [
     "Author",

@@ -2,14 +2,17 @@
 
 import shutil
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from coalition_tui.cli.place import Place
-from coalition_tui.cli.shared import AsJson, MemberId, Server, TrustHost, note, print_json
+from coalition_tui.cli.shared import Anyone, AsJson, MemberId, Server, TrustHost, note, print_json
 from coalition_tui.protocol.errors import CoalitionError, did_you_mean, quoted
 from coalition_tui.protocol.text import clean
+
+if TYPE_CHECKING:
+    from coalition_tui.runner.progress import Progress
 
 commands = typer.Typer()
 InRoom = Annotated[str, typer.Option(metavar="ROOM", help="The room to put it in.")]
@@ -110,17 +113,18 @@ def run(
         int,
         typer.Option(metavar="N", min=0, help="Run a failed order again this often, though it may have had effects."),
     ] = 0,
-    anyone: Annotated[bool, typer.Option("--anyone", help="With --acp, let anyone steer it in mid-turn.")] = False,
+    anyone: Anyone = False,
     mode: Annotated[str | None, typer.Option(metavar="MODE", help="With --acp, one of its permission modes.")] = None,
     trust_host: TrustHost = False,
     server: Server = None,
 ) -> None:
-    """Keep a command-line agent listening: run it on steering or a mention, and post what it prints."""
+    """Run a command whenever you or your other agents call on it, and post what it prints."""
     import asyncio
 
     from coalition_tui.protocol.ids import parse_id
     from coalition_tui.runner.assembly import Plan, keep_running
     from coalition_tui.runner.attendance import Policy
+    from coalition_tui.runner.remembered import Conversation
 
     if not shutil.which(command[0]):
         raise CoalitionError("no_command", f"No program {quoted(command[0])} on the PATH. Give its full path.")
@@ -131,17 +135,25 @@ def run(
     if place.ssh:
         raise CoalitionError("usage", "Start the runner on the remote machine itself, not through --ssh.")
 
-    if (mode or anyone) and not acp:
-        raise CoalitionError("usage", "--mode and --anyone need --acp.")
-    policy = Policy(anyone_steers=anyone, only=people, retries=retries, timeout=timeout)
-    plan = Plan(agent, room, command, policy, Path.cwd(), speaks_acp=acp, trust_host=trust_host, mode=mode)
+    if mode and not acp:
+        raise CoalitionError("usage", "--mode needs --acp.")
+    policy = Policy(
+        anyone_wakes=anyone or bool(people), anyone_steers=anyone, only=people, retries=retries, timeout=timeout
+    )
+    plan = Plan(
+        agent, room, command, policy, Path.cwd(), speaks_acp=acp, trust_host=trust_host, conversation=Conversation(mode)
+    )
 
     def say(text: str) -> None:
         note(f"{agent}: {clean(text)}")
 
+    def listening(progress: "Progress") -> None:
+        in_mode = f", in the mode {progress.setup.mode}" if progress.setup.mode else ""
+        say(f"listening in {room}{in_mode}. Ctrl+C ends it.")
+
     async def listen() -> None:
         async with place.link(agent, room=room, create=True) as link:
-            await keep_running(link, place.home, plan, say, lambda: say(f"listening in {room}. Ctrl+C ends it."))
+            await keep_running(link, place.home, plan, say, listening)
 
     asyncio.run(listen())
 

@@ -1,6 +1,6 @@
 """`requests`, `allow`, `deny`, `interrupt` and `tell`: what an operator does about an agent at work."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -8,9 +8,13 @@ from coalition_tui.cli.place import Place
 from coalition_tui.cli.shared import AsJson, MemberId, Server, note, print_json
 from coalition_tui.protocol.errors import CoalitionError
 
+if TYPE_CHECKING:
+    from coalition_tui.protocol.work import Option, Request
+
 commands = typer.Typer()
 RequestId = Annotated[str, typer.Argument(metavar="REQUEST", help="Its id, from `coalition requests`.")]
 Always = Annotated[bool, typer.Option("--always", help="For later requests like it too, where the agent offers that.")]
+Named = Annotated[str | None, typer.Option("--option", metavar="NAME", help="One of its options, by name or id.")]
 InRoom = Annotated[str | None, typer.Option(metavar="ROOM", help="If it runs in several rooms.")]
 _STOP_SECONDS = 5
 
@@ -32,16 +36,19 @@ def requests(as_json: AsJson = False, server: Server = None) -> None:
         print_json({"requests": [request.model_dump(exclude={"nonce"}) for request in waiting]})
         return
     for request in waiting:
-        how = f"coalition allow {request.id}, or coalition deny {request.id}"
+        how = f"coalition deny {request.id}"
+        if not request.not_whole:
+            pick = " --option NAME" if len(request.options_of("allow_once")) != 1 else ""
+            how = f"coalition allow {request.id}{pick}, or {how}"
         print(f"{request_text(request)}\n  Answer {f'with: {how}' if request.options else 'in its own terminal.'}\n")
     if not waiting:
         note("No request waits on you.")
 
 
 @commands.command()
-def allow(request: RequestId, always: Always = False, server: Server = None) -> None:
-    """Allow what an agent asks for."""
-    _answer(Place.find(server=server), request, allow=True, always=always)
+def allow(request: RequestId, always: Always = False, option: Named = None, server: Server = None) -> None:
+    """Allow what an agent asks for. Where it offers several ways to, name one."""
+    _answer(Place.find(server=server), request, "allow", always=always, named=option)
 
 
 @commands.command()
@@ -49,13 +56,35 @@ def deny(
     request: RequestId,
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Tell the agent why, or what to do instead.")] = "",
     always: Always = False,
+    option: Named = None,
     server: Server = None,
 ) -> None:
     """Refuse what an agent asks for."""
-    _answer(Place.find(server=server), request, allow=False, always=always, reason=reason)
+    _answer(Place.find(server=server), request, "reject", always=always, named=option, reason=reason)
 
 
-def _answer(place: Place, request_id: str, *, allow: bool, always: bool, reason: str = "") -> None:
+def _chosen(request: "Request", verb: str, *, always: bool, named: str | None) -> "Option":
+    """The one option that the command means. It never guesses."""
+    if verb == "allow" and request.not_whole:
+        raise CoalitionError("forbidden", f"That request cannot be allowed. {request.not_whole}")
+    if named is None:
+        fitting = request.options_of(f"{verb}_{'always' if always else 'once'}")
+    else:
+        wanted = named.strip().casefold()
+        by_name = [option for option in request.options if option.name.strip().casefold() == wanted]
+        fitting = by_name or [option for option in request.options if option.id.casefold() == wanted]
+    if verb == "reject":
+        fitting = [option for option in fitting if option.kind.startswith("reject")][:1]
+    if len(fitting) == 1:
+        return fitting[0]
+    if not request.options:
+        raise CoalitionError("invalid", f"{request.agent} can be answered only in its own terminal.")
+    problem = "offers several such answers" if fitting else "does not offer that answer"
+    offered = ", ".join(f'"{option.name}" ({option.id})' for option in request.options)
+    raise CoalitionError("invalid", f"{request.agent} {problem}. Pick one with --option NAME: {offered}.")
+
+
+def _answer(place: Place, request_id: str, verb: str, *, always: bool, named: str | None, reason: str = "") -> None:
     import asyncio
 
     from coalition_tui.protocol import limits
@@ -68,10 +97,7 @@ def _answer(place: Place, request_id: str, *, allow: bool, always: bool, reason:
     async def answer() -> None:
         async with place.as_person("answer a request").operator() as operator:
             request = await operator.request(request_id.strip().lower())
-            option = request.option_for(allow=allow, always=always)
-            if option is None:
-                offered = ", ".join(f'"{one.name}"' for one in request.options) or "none outside its own terminal"
-                raise CoalitionError("invalid", f"{request.agent} does not offer that answer. Its options: {offered}.")
+            option = _chosen(request, verb, always=always, named=named)
             await operator.answer(request, Answer(option=option.id, reason=reason))
             print(one_line(f'Answered "{option.name}" to {request.agent}: {request.title}'))
 

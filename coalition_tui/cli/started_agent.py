@@ -7,6 +7,7 @@ from coalition_tui.cli.place import Place
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.runner.assembly import keep_running
 from coalition_tui.runner.background import answer_the_starter, plan_for, read_from_starter, write_to_log
+from coalition_tui.runner.progress import Progress
 from coalition_tui.runner.remembered import Remembered, Start
 
 
@@ -17,19 +18,20 @@ async def _run(start: Start, token: str | None) -> None:
     plan = plan_for(start, remembered)
     has_listened = False
 
-    def listening() -> None:
+    def listening(progress: Progress) -> None:
         nonlocal has_listened
         has_listened = True
         remembered.keep(start)
         write_to_log(f"listening in {start.room}")
-        answer_the_starter({"listening": {"folder": str(plan.folder), "branch": plan.branch}})
+        how = progress.setup.model_dump(include={"folder", "branch", "mode"})
+        answer_the_starter({"listening": how | {"remarks": progress.remarks}})
 
     async with place.link(start.id, room=start.room, create=True) as link:
         try:
             await keep_running(link, place.home, plan, write_to_log, listening)
         except CoalitionError as error:
             if has_listened and error.code == "room_not_found":
-                remembered.keep(start.but(was_removed=True))
+                remembered.change(start.id, was_removed=True)
             raise
 
 

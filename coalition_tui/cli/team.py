@@ -28,6 +28,7 @@ def start(
     folder: Annotated[str | None, typer.Option("--dir", metavar="DIR", help="Where it works.  [default: here]")] = None,
     worktree: Annotated[bool, typer.Option("--worktree", help="Give it a git worktree and branch of its own.")] = False,
     mode: Annotated[str | None, typer.Option(metavar="MODE", help="One of the agent's own permission modes.")] = None,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Begin a new conversation.")] = False,
     anyone: Anyone = False,
     trust_host: TrustHost = False,
     timeout: Annotated[float | None, typer.Option(metavar="SECONDS", min=0.01, help="The longest turn.")] = None,
@@ -46,6 +47,7 @@ def start(
         "folder": folder and str(Path(os.path.expanduser(folder)).resolve()),  # noqa: PTH111
         "worktree": worktree,
         "mode": mode,
+        "fresh": fresh,
         "anyone": anyone,
         "trust_host": trust_host,
         "timeout": timeout,
@@ -72,12 +74,12 @@ def _remembered(place: Place) -> "Remembered":
 
 
 def _one_start(remembered: "Remembered", agent: str, given: dict[str, Any]) -> "Start":
-    """With no choices it is the agent as it was. With any, what widens its rights must be chosen again."""
+    """With no choices it is the agent as it was. With any, `--anyone` and `--trust-host` must be given again."""
     from coalition_tui.runner.kinds import KINDS
     from coalition_tui.runner.remembered import Start
 
     earlier = remembered.find(agent)
-    if earlier and given.keys() <= {"room"}:
+    if earlier and given.keys() <= {"room", "fresh"}:
         return earlier.but(**given, was_removed=False)
     known: dict[str, Any] = {"room": "lobby", "folder": str(Path.cwd())}
     if earlier:
@@ -91,7 +93,18 @@ def _one_start(remembered: "Remembered", agent: str, given: dict[str, Any]) -> "
             hint = did_you_mean(agent, [*KINDS, *remembered.ids()])
             problem = f"What runs {quoted(agent)}? Add --kind {'|'.join(KINDS)}, or -- and an ACP agent's command."
             raise CoalitionError("usage", problem + hint)
-    return Start(id=agent, **known | given)
+    start = Start(id=agent, **known | given)
+    if earlier and start.mode is None and _program_of(start) == _program_of(earlier):
+        return start.but(mode=earlier.mode)
+    return start
+
+
+def _program_of(start: "Start") -> object:
+    """A mode means something only to the program whose mode it is."""
+    from coalition_tui.runner.kinds import kind_run_by
+
+    kind = kind_run_by(start.command)
+    return start.kind or (kind and kind.name) or start.command[:1]
 
 
 def _whole_team(remembered: "Remembered") -> list["Start"]:
@@ -127,22 +140,26 @@ def _start_all(place: Place, remembered: "Remembered", starts: list["Start"], *,
     for one in starting:
         try:
             where = one.until_listening()
-            print(_started(one.start, **where) if is_by_name else f"{one.start.id} is listening in {one.start.room}.")
+            print(_started(one.start, **where) if is_by_name else _listening(one.start, where["mode"]))
         except CoalitionError as error:
             failures.append(error.message if len(starts) == 1 else f"{one.start.id}: {error.message}")
     if failures:
         raise CoalitionError("no_command", " ".join(failures))
 
 
-def _started(start: "Start", folder: str, branch: str) -> str:
+def _listening(start: "Start", mode: str) -> str:
+    from coalition_tui.protocol.text import one_line
+
+    in_mode = f", in the mode {one_line(mode)}" if mode else ""
+    return f"{start.id} is listening in {start.room}{in_mode}."
+
+
+def _started(start: "Start", folder: str, branch: str, mode: str, remarks: str) -> str:
     from coalition_tui.protocol.text import one_line
 
     on_branch = f", on the branch {branch}" if branch else ""
     who = "Anyone in the room" if start.anyone else "Only you and your other agents"
-    return one_line(
-        f"{start.id} is listening in {start.room}. It works in {folder}{on_branch}. {who} can set it to work. "
-        "It may use the room's tools without asking."
-    )
+    return one_line(f"{_listening(start, mode)} It works in {folder}{on_branch}. {who} can set it to work. {remarks}")
 
 
 @commands.command()

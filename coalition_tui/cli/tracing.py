@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
@@ -15,7 +16,7 @@ from coalition_tui.cli.shared import Server, TrustHost, note
 from coalition_tui.protocol.errors import CoalitionError, quoted
 
 if TYPE_CHECKING:
-    from coalition_tui.client.room import RoomClient
+    from coalition_tui.client.link import Link
 
 commands = typer.Typer()
 AsId = Annotated[str | None, typer.Option("--as", metavar="ID", help="Whose calls they are.  [default: from its name]")]
@@ -44,10 +45,11 @@ async def _watch(place: Place, agent: str, room: str, command: list[str]) -> int
     import asyncio
 
     from coalition_tui.client.endpoints import HomeHost
-    from coalition_tui.client.host import HostClient
-    from coalition_tui.client.room import RoomClient
+    from coalition_tui.local.agent_mark import mark_this_process
+    from coalition_tui.protocol import clock
     from coalition_tui.runner.processes import agents_variables
-    from coalition_tui.runner.traced.watching import variables_for
+    from coalition_tui.tracing import watching
+    from coalition_tui.tracing.collector import Collector
 
     async with (
         place.as_person("watch an agent").link(agent, room=room, create=True) as agents_link,
@@ -55,36 +57,43 @@ async def _watch(place: Place, agent: str, room: str, command: list[str]) -> int
     ):
         address = await agents_link.address()
         variables = agents_variables(address, agent, room, on_home_host=isinstance(link.endpoint, HomeHost))
-        variables |= {"COALITION_TOKEN": address.token} | place.home.environment | variables_for(address, agent, room)
-        client = RoomClient(link, room).unasked
-        before = max((entry.changed for entry in await client.work_of(agent, "spans")), default=0)
-        note(f"coalition: the calls of {agent} show in {room}. See them with F5 in the app, or: coalition calls {room}")
-        if (await HostClient(link).info()).kind == "server":
-            note(f"coalition: a server keeps their arguments and results only after /capture {agent}.")
+        variables |= {"COALITION_TOKEN": address.token} | place.home.environment
+        began = clock.now()
+        with_endpoint = not watching.has_own_collector()
+        collector = Collector(link, agents_link, agent, room)
 
-        program = _start(command, env=os.environ | variables)
-        ending = asyncio.create_task(asyncio.to_thread(program.wait))
-        await asyncio.wait([ending], timeout=_PATIENCE_SECONDS)
-        has_advised = not ending.done() and await _advise(client, agent, before, command)
-        await ending
-        if not has_advised:
-            await _advise(client, agent, before, command)
+        def advise() -> bool:
+            """False if there was nothing to say."""
+            if collector.has_had_a_call:
+                return False
+            lacks = partial(watching.what_it_lacks, command, with_endpoint=with_endpoint)
+            note(f"coalition: {watching.NO_CALLS if collector.has_had_a_span else lacks()}")
+            return True
+
+        async with collector.running() as ways_in:
+            variables |= watching.variables_for(ways_in, with_endpoint=with_endpoint)
+            note(f"coalition: the calls of {agent} show in {room}. See them with F5, or: coalition calls {room}")
+            if not collector.sends_values:
+                note(f"coalition: their arguments and results stay on this machine, until you type /capture {agent}.")
+            program = _start(command, env=os.environ | variables, preexec_fn=mark_this_process)
+            ending = asyncio.create_task(asyncio.to_thread(program.wait))
+            await asyncio.wait([ending], timeout=_PATIENCE_SECONDS)
+            has_advised = not ending.done() and not await _reports_itself(link, agent, room, began) and advise()
+            await ending
+        if not (has_advised or await _reports_itself(link, agent, room, began)):
+            advise()
         return program.returncode
 
 
-async def _advise(client: "RoomClient", agent: str, before: int, command: list[str]) -> bool:
-    """False if there was nothing to say."""
+async def _reports_itself(link: "Link", agent: str, room: str, since: str) -> bool:
+    """With `trace_calls` or `tap`, its calls go straight to the host."""
     import asyncio
 
-    from coalition_tui.protocol import limits
-    from coalition_tui.runner.traced.watching import NO_CALLS, what_it_lacks
+    from coalition_tui.client.room import RoomClient
 
     with suppress(CoalitionError, TimeoutError):
-        entries = await asyncio.wait_for(client.work_of(agent, "spans", limits.PAGE_MAX), 3)
-        kinds = {entry.kind for entry in entries if entry.changed > before}
-        if "call" not in kinds:
-            note(f"coalition: {NO_CALLS if kinds else what_it_lacks(command)}")
-            return True
+        entries = await asyncio.wait_for(RoomClient(link, room).unasked.work_of(agent, "spans"), 3)
+        return any(entry.kind == "call" and entry.at >= since for entry in entries)
     return False
 
 
@@ -97,12 +106,12 @@ def tap(
     server: Server = None,
 ) -> None:
     """Stand between any client and a stdio MCP server, and show the calls that pass."""
-    from coalition_tui.runner.traced.tap import Copy, stand_between
+    from coalition_tui.tracing.tap import Copy, stand_between
 
     place, agent, room = _checked(command, agent, room, server)
     tapped = _start(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
     reporter = subprocess.Popen(
-        [sys.executable, "-P", "-m", "coalition_tui.runner.traced.frames", agent, room, "trust" if trust_host else ""],
+        [sys.executable, "-P", "-m", "coalition_tui.tracing.frames", agent, room, "trust" if trust_host else ""],
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
@@ -134,7 +143,7 @@ def _show_warnings_of(reporter: "subprocess.Popen[bytes]") -> None:
 
 def _checked(command: list[str], agent: str | None, room: str, server: str | None) -> tuple[Place, str, str]:
     from coalition_tui.protocol.ids import parse_id, parse_member_id
-    from coalition_tui.runner.traced.naming import id_for
+    from coalition_tui.tracing.naming import id_for
 
     if not shutil.which(command[0]):
         raise CoalitionError("no_command", f"No program {quoted(command[0])} on the PATH. Give its full path.")

@@ -36,6 +36,7 @@ def wrap(
     from coalition_tui.protocol.ids import parse_id, parse_member_id
     from coalition_tui.runner.kinds import KINDS, RoomTools
     from coalition_tui.runner.recipes import bridge_command
+    from coalition_tui.runner.vendors.launch import USES_TOOLS_UNASKED, off_limits
     from coalition_tui.runner.wrap.dialects import DIALECTS
     from coalition_tui.runner.wrap.hook import SESSION
     from coalition_tui.runner.wrap.wrapping import Wrapping
@@ -75,11 +76,11 @@ def wrap(
 
     agent = variables["COALITION_AGENT"]
     tools = RoomTools(bridge_command(place.home, agent))
-    wired = dialect.wired(arguments, tools, Path(variables[SESSION]).parent, is_interactive=is_interactive)
+    denied = off_limits(place.home, Path.cwd())
+    wired = dialect.wired(arguments, tools, Path(variables[SESSION]).parent, denied, is_interactive=is_interactive)
     who = "Anyone there" if anyone else "Only you and your other agents"
-    note(f"coalition: {agent} is in {wrapping.room}, and may use the room's tools unasked. {who} can steer it.")
-    if advice := dialect.advice(is_interactive=is_interactive):
-        note(f"coalition: {advice}")
+    note(f"coalition: {agent} is in {wrapping.room}. {who} can steer it.")
+    note(f"coalition: {dialect.advice(is_interactive=is_interactive) or USES_TOOLS_UNASKED}")
     _become(kind, wired, variables)
 
 

@@ -27,6 +27,10 @@ class HostClient:
     async def switch_capture(self, agent: str, *, on: bool) -> None:
         await self.link.request("PUT", f"/v1/members/{parse_id(agent)}/capture", {"on": on})
 
+    async def is_capturing(self, agent: str) -> bool:
+        answer = await self.link.request("GET", f"/v1/members/{parse_id(agent)}/capture", may_start=False)
+        return bool(answer["on"])
+
     async def captured(self, agent: str, call: str) -> Capture:
         return Capture(
             **await self.link.request("GET", f"/v1/members/{parse_id(agent)}/capture/{call}", may_start=False)

@@ -14,7 +14,7 @@ from coalition_tui.protocol.ids import parse_id
 from coalition_tui.protocol.views import Admission, EventPage, Frame, Invited, Message, MessagePage, RoomView
 from coalition_tui.protocol.work import WorkEntry, WorkPage
 
-# A deletion is answered only once the text is gone from the database's files.
+# An edit or a deletion is answered only once the old text is gone from the database's files.
 _ERASING_SECONDS = 300
 _LENT_CALL_SECONDS = 3600
 
@@ -110,7 +110,8 @@ class RoomClient:
         return Message(**await self.request("POST", "/messages", body))
 
     async def edit(self, message: int, text: str, *, anyway: bool = False) -> Message:
-        return Message(**await self.request("PATCH", f"/messages/{message:d}", {"text": text, "anyway": anyway}))
+        body = {"text": text, "anyway": anyway}
+        return Message(**await self.request("PATCH", f"/messages/{message:d}", body, seconds=_ERASING_SECONDS))
 
     async def delete(self, message: int) -> Message:
         return Message(**await self.request("DELETE", f"/messages/{message:d}", seconds=_ERASING_SECONDS))

@@ -33,7 +33,7 @@ async def run_agent(job: str, ids: dict[str, str], room: str, address: Address, 
         agent = ExampleAgent(job, room, tools, Hands(scratch / "shop", journal, progress))
         if job == JOBS[0]:
             await agent.call("send_message", text=greeting(**ids), key="hello")
-        policy = Policy(anyone_steers=True, resting_status=RESTING)
+        policy = Policy(anyone_wakes=True, anyone_steers=True, resting_status=RESTING)
         await Runner(line, agent, journal, progress, policy).listen(lambda: None)
 
 

@@ -52,6 +52,7 @@ class ExampleAgent:
     """It is a `Program`. The tester takes no steering in mid-turn, as some real agents do not."""
 
     converses = True
+    may_wake_in_private = False
     knows_history = True
 
     def __init__(self, job: str, room: str, tools: Client, hands: Hands) -> None:

@@ -17,15 +17,18 @@ if TYPE_CHECKING:
 
 def for_host(host: Host, home: Home) -> list[HostFeature]:
     from coalition_tui.features.hosted import host as hosted
+    from coalition_tui.features.hosted.allowance import SharedModel
+    from coalition_tui.features.hosted.models import Model
     from coalition_tui.features.party import host as party
     from coalition_tui.features.steward import host as steward
     from coalition_tui.features.table import host as table
 
-    model = hosted.Model(host.settings)
+    model = Model(host.settings)
+    shared = SharedModel(host, model)
     return [
-        hosted.feature(host, model),
+        hosted.feature(host, shared),
         steward.feature(host, table.confidences),
-        table.feature(host, model),
+        table.feature(host, shared),
         party.feature(host, home, model),
     ]
 

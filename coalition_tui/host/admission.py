@@ -8,10 +8,12 @@ from coalition_tui.host.feature import ReservedIds
 from coalition_tui.host.host import Host
 from coalition_tui.host.records import HostRecord, Identity, Invitation
 from coalition_tui.protocol import clock
+from coalition_tui.protocol import payloads as p
 from coalition_tui.protocol.commands import AddMember, Invite, NewMember
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.ids import parse_member_id
-from coalition_tui.protocol.views import Admission, Hosted, Invited, Joined
+from coalition_tui.protocol.events import SYSTEM, Draft
+from coalition_tui.protocol.ids import LOBBY, parse_member_id
+from coalition_tui.protocol.views import Admission, Hosted, Invited, Joined, Room
 from coalition_tui.room.members import find_member
 
 
@@ -78,11 +80,13 @@ async def invite(host: Host, caller: Caller, room_id: str, request: Invite) -> I
             raise CoalitionError("forbidden", "Only the room's owner can invite.")
         new = NewMember(id=request.id, kind="human", role=request.role)
         person = _identity_for(batch, caller, new, reserved)
-        if person.has_token and not person.revoked:
+        is_known = person.has_token and not person.revoked
+        if not is_known and (person.has_token or person.owner != caller.id):
+            raise CoalitionError("id_taken", f"The id {person.id!r} is taken on this host. Choose another.")
+        room = _without_the_default_vault(batch, room)
+        if is_known:
             join(batch, caller, room.id, person, new)
             return Invited(code=None, expires=None, shares_vault=room.settings.vault)
-        if person.has_token or person.owner != caller.id:
-            raise CoalitionError("id_taken", f"The id {person.id!r} is taken on this host. Choose another.")
         code = tokens.new_secret()
         expires = clock.later(batch.now, request.hours * 3600)
         batch.put(person.id, person)
@@ -93,6 +97,15 @@ async def invite(host: Host, caller: Caller, room_id: str, request: Invite) -> I
         return Invited(code=code, expires=expires, shares_vault=room.settings.vault)
 
     return await host.write(caller, work)
+
+
+def _without_the_default_vault(batch: Batch, room: Room) -> Room:
+    """A lobby shares the vault from its start, for its owner's agents. That must not give it to their first guest."""
+    is_alone = len([member for member in room.members if member.kind == "human"]) == 1
+    if room.id == LOBBY and room.settings.vault and is_alone:
+        notice = "The vault is no longer shared here, since a guest is invited. /settings shares it with everyone."
+        batch.append(room.id, [Draft(SYSTEM, p.RoomChanged(settings={"vault": False})), p.announcement(notice)])
+    return batch.rooms[room.id]
 
 
 async def redeem(host: Host, code: str) -> Joined:

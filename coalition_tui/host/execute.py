@@ -50,16 +50,23 @@ def execute(batch: Batch, caller: Caller, room_id: str, command: Command) -> Out
             feature.review(batch, turn, command)
     events = batch.append(room.id, drafts)
     for draft in drafts:
-        if isinstance(draft.payload, p.Deleted):
-            _erase_copies(batch, room.id)
+        if isinstance(draft.payload, p.Deleted | p.Edited):
+            _erase_copies(batch, turn, draft.payload)
         for feature in batch.features:
             feature.after_event(batch, room.id, draft.payload)
     return Outcome(batch.rooms[room.id], events, _subject(turn, command, events))
 
 
-def _erase_copies(batch: Batch, room_id: str) -> None:
-    """Any captured read or send in the room, and any answer as it streamed, may hold the deleted text."""
-    work.erase_room_text(batch.database, room_id)
+def _erase_copies(batch: Batch, turn: Turn, change: p.Deleted | p.Edited) -> None:
+    """Any captured read or send in the room, and any answer as it streamed, may hold the text.
+
+    Mending a typo must not cost anyone their agents' answers, so an edit drops only the calls since its message.
+    """
+    message = turn.past.message(change.message)
+    if isinstance(change, p.Edited) and message:
+        work.erase_room_calls(batch.database, turn.room.id, since=message.at)
+    else:
+        work.erase_room_text(batch.database, turn.room.id)
     batch.ask_for_scrub()
 
 

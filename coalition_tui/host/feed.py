@@ -112,8 +112,8 @@ class Feed(Signal):
         follows_on = head - len(news) == self._head
         is_routine = follows_on and all(stored.event.type in _ROUTINE for stored in news)
         self._push(tuple(stored.json for stored in news) if is_routine else ())
-        # After a deletion the store has the erased events, and these copies must go.
-        erases = any(stored.event.type == p.Deleted.TYPE for stored in news)
+        # After an edit or a deletion the store has the erased events, and these copies must go.
+        erases = any(stored.event.type in (p.Edited.TYPE, p.Deleted.TYPE) for stored in news)
         if erases or not follows_on:
             self._recent.clear()
             self._characters = 0

@@ -72,6 +72,11 @@ class Home:
         return self.data_dir / "run"
 
     @property
+    def team(self) -> Path:
+        """The agents that the person has started."""
+        return self.data_dir / "team"
+
+    @property
     def app_state(self) -> Path:
         """Drafts, the outbox, input history and free times."""
         return self.data_dir / "app"

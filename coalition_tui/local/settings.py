@@ -65,6 +65,11 @@ class HostSettings(Input):
     model_url: str | None = Field(None, description="An OpenAI-compatible address, such as Ollama's")
     model_timeout: float = Field(120, gt=0, description="Seconds that one model call may take")
     model_max_tokens: int = Field(4096, gt=0, description="Tokens that one answer of the model may have")
+    model_users: Annotated[list[Id], BeforeValidator(_listed)] = Field(
+        default_factory=list,
+        description="Who, besides the host's owner, may use the model and web search",
+    )
+    model_user_budget: int = Field(1_000_000, ge=0, description="Tokens that each of those people may spend in all")
     private_budget: int = Field(50_000, ge=0, description="Tokens for one person's private words at a Table")
     search: Literal["searxng", "brave", "ddgs"] | None = Field(
         None, description="Web search: `searxng`, `brave` or `ddgs`; unset is off"

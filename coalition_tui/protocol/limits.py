@@ -32,8 +32,6 @@ REPORTS_PER_SECOND = 200
 OPEN_CALLS = 200
 LEASE_SECONDS = 8
 """A call that is reported with no runner fails if nothing is heard of it for this long."""
-EXPORTED_VALUE = 300_000
-"""Under `watch`, the characters of one value that an exporter sends."""
 REPORTED_NAME = 64
 REPORTED_ARGUMENTS = 16
 TITLE = 300

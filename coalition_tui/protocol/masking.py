@@ -1,12 +1,15 @@
 """Making an agent's own work fit to store: credentials masked, and long text cut with a mark."""
 
 import re
+from collections.abc import Callable
 
 MASK = "[masked]"
 
-# A value holds nothing that a shell acts on, so a mask can never hide a part of a command that does something.
+_OWN_TOKEN = re.compile(r"coal_[0-9a-f]{32,}")
+_OPAQUE_WORD = re.compile(r"(?=[\w+=-]{0,15}\d|[\w+=-]{16})[\w+=-]{3,}", re.ASCII)
+
 _VALUE = r"[\w+/=.~-]"
-_KNOWN_PREFIXES = "sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AIza|hf_|npm_|pypi-|coal_"
+_KNOWN_PREFIXES = "sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AIza|hf_|npm_|pypi-"
 _NAMES = r"password|passwd|passphrase|secret|token|api[ _-]?key|access[ _-]?key|secret[_-]?key"
 _LINE_END = r"(?:\r?\n|\\n)[+ -]?"
 
@@ -17,7 +20,7 @@ _PATTERNS = [
         re.compile(rf"(PRIVATE KEY-----{_LINE_END})(?:[A-Za-z0-9+/=]{{4,}}+(?:{_LINE_END}(?!--))?)++"),
     ),
     (
-        ("sk-", "k_live_", "k_test_", "gh", "github_pat_", "glpat-", "xox", "aiza", "hf_", "npm_", "pypi-", "coal_"),
+        ("sk-", "k_live_", "k_test_", "gh", "github_pat_", "glpat-", "xox", "aiza", "hf_", "npm_", "pypi-"),
         re.compile(rf"(?:(?<![\w-])|(?<=\\n))({_KNOWN_PREFIXES})(?=[\w-]{{0,200}}[0-9A-Z])[\w-]{{20,}}"),
     ),
     (("akia", "asia"), re.compile(r"\b(AKIA|ASIA)[0-9A-Z]{16}\b")),
@@ -43,13 +46,32 @@ _SAYS_SECRET = re.compile(r"""\bsecret\\*["']?(?:: ?|=)[Tt]rue\b""")
 _ITS_VALUE = re.compile(r"""(\b(?:value|text)\\*["']?(?:: ?|=)\\*["']?)(?:(?<=["'])[^"'\\$`;|&<>\n]+|\d+)""")
 
 
+def without_own_tokens(text: str) -> str:
+    """The text with Coalition's own tokens masked. Unlike other credentials, these have no place in any text."""
+    return _OWN_TOKEN.sub(f"coal_{MASK}", text) if "coal_" in text else text
+
+
 def masked(text: str) -> str:
+    return _masked(text, rf"\1{MASK}")
+
+
+def masked_for_approval(text: str) -> str:
+    """A person is to allow what this text does, so a mask stands for one opaque word, and never for a path or more."""
+
+    def mask_opaque_words(found: re.Match[str]) -> str:
+        return found[1] + _OPAQUE_WORD.sub(MASK, found[0].removeprefix(found[1]))
+
+    return _masked(text, mask_opaque_words)
+
+
+def _masked(text: str, mask: str | Callable[[re.Match[str]], str]) -> str:
+    text = without_own_tokens(text)
     lowered = text.lower()
     if "secret" in lowered and _SAYS_SECRET.search(text):
-        text = _ITS_VALUE.sub(rf"\1{MASK}", text)
+        text = _ITS_VALUE.sub(mask, text)
     for hints, pattern in _PATTERNS:
         if any(hint in lowered for hint in hints):
-            text = pattern.sub(rf"\1{MASK}", text)
+            text = pattern.sub(mask, text)
     return text
 
 

@@ -49,12 +49,16 @@ class MemberLeft(Payload):
 
 
 class Wording(Payload):
-    """A message's text, and whom it is for. Once the message is deleted the text is empty, and `erased` is set."""
+    """A message's text, and whom it is for.
+
+    The text is emptied once the message is deleted, which sets `erased`, or edited, which sets `replaced`.
+    """
 
     text: str
     mentions: list[str] = Field(default_factory=list)  # Not `[]`, which is deep-copied for every message.
     to: list[str] | None = None
     erased: bool = False
+    replaced: bool = False
 
 
 class Posted(Wording):

@@ -39,9 +39,7 @@ class Span:
     error: str | None = None
 
     def first(self, names: tuple[str, ...]) -> object:
-        value = next((self.attributes[name] for name in names if name in self.attributes), None)
-        was_cut = isinstance(value, str) and len(value) == limits.EXPORTED_VALUE
-        return f"{value}\n[all that followed was cut by the program's exporter]" if was_cut else value
+        return next((self.attributes[name] for name in names if name in self.attributes), None)
 
     @property
     def is_of_a_model(self) -> bool:

@@ -1,9 +1,10 @@
-"""Room text made safe to show. What is stored is never changed."""
+"""Room text made safe to show, and checked before it is stored."""
 
 import re
 
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.masking import without_own_tokens
 
 # Controls but for tab and line feed; line separators; everything that overrides direction;
 # surrogates; and the invisible tag characters.
@@ -71,6 +72,7 @@ def quoted_markdown(text: str) -> str:
 
 
 def check_text(text: str) -> str:
+    """The text as it may be stored, or a refusal."""
     if not text.strip():
         raise CoalitionError("empty_message", "The message is empty. Write something first.")
     try:
@@ -82,4 +84,4 @@ def check_text(text: str) -> str:
             "message_too_long",
             f"The message is {size:,} bytes and the limit is 64 KiB ({limits.MESSAGE_BYTES:,}). Split it.",
         )
-    return text
+    return without_own_tokens(text)

@@ -92,6 +92,15 @@ class Room(Shape):
     last_steering: Annotated[int, Field(description="The last event that posted or changed steering")] = 0
     tokens: Annotated[int, Field(description="Model tokens spent in this room")] = 0
 
+    budget_by: Annotated[str, unless_empty("Who last raised the token budget, or else made the room")] = ""
+    muted_away: Annotated[list[str], unless_empty("Agents that left while muted, and will come back muted")] = []
+    demoted_away: Annotated[list[str], unless_empty("Agents that left as viewers")] = []
+
+    @property
+    def payer(self) -> str:
+        """The person toward whose limit the host's model counts here."""
+        return self.budget_by or next((member.id for member in self.members if member.role == "owner"), "")
+
     def member(self, member_id: str) -> Member | None:
         for member in self.members:
             if member.id == member_id:
@@ -211,7 +220,7 @@ class Invited(Shape):
         else:
             said = [f"{person} has a token for this host already, and is now in the room. No link is needed."]
         if self.shares_vault:
-            said.append(f"Warning: this room shares the vault, so {person} can read all of it.")
+            said.append(f"The vault is shared with this room, so {person} can read all of it.")
         if self.link and urlsplit(self.link).hostname in ("127.0.0.1", "localhost", "::1"):
             said.append("The address is this machine's own. For others, run `coalition serve` with --public-url.")
         return said

@@ -63,8 +63,9 @@ class Question(Shape):
 
     nonce: Short
     title: Short
-    detail: Annotated[str, Field(max_length=limits.REQUEST_BYTES)]
+    detail: Annotated[str, Field(max_length=limits.REQUEST_BYTES * 2)]  # Masks can make it longer.
     options: Annotated[list[Option], Field(max_length=12)]
+    not_whole: Annotated[Short, Field(description="Why it is not shown whole. It then offers no way to allow it")] = ""
 
     def digest(self) -> str:
         """The request's id. It comes from all that is shown, so an answer cannot fit anything else."""
@@ -81,9 +82,13 @@ class Request(Question):
     def of(cls, question: Question, agent: str, room: str) -> "Request":
         return cls(**dict(question), id=question.digest(), agent=agent, room=room)
 
-    def option_for(self, *, allow: bool, always: bool = False) -> Option | None:
-        kind = f"{'allow' if allow else 'reject'}_{'always' if always else 'once'}"
-        return next((option for option in self.options if option.kind == kind), None)
+    def options_of(self, kind: str) -> list[Option]:
+        return [option for option in self.options if option.kind == kind]
+
+    @property
+    def refusal(self) -> Option | None:
+        """Its plain no. Whichever of several is taken, nothing is done."""
+        return next(iter(self.options_of("reject_once")), None)
 
 
 class RequestList(Shape):

@@ -1,5 +1,6 @@
 """How each event changes a room and its messages. Host and client both fold with this."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
@@ -76,21 +77,31 @@ def _changes(room: Room, event: Event, payload: Payload) -> dict[str, Any]:
         case p.Posted() | p.Edited() | p.Deleted() | p.Reacted():
             return {"last_said": event.seq}
         case p.RoomCreated():
-            return {"name": payload.name, "topic": payload.topic}
+            return {"name": payload.name, "topic": payload.topic, "budget_by": event.author.id}
         case p.RoomChanged():
             settings = RoomSettings.model_validate(room.settings.wire() | payload.settings)
-            return payload.model_dump(exclude_none=True) | {"settings": settings}
+            changes = payload.model_dump(exclude_none=True) | {"settings": settings}
+            if (settings.token_budget or math.inf) > (room.settings.token_budget or math.inf):
+                changes["budget_by"] = event.author.id
+            return changes
         case p.RoomImported():
             # Only the words remain: nobody is let in and nothing is switched on.
             blank = Room(id=room.id, name=room.name, topic=room.topic, imported=True, last_said=room.last_said)
             return {field: value for field, value in blank if field != "seq"}
         case p.MemberJoined():
-            return {"members": [*room.members, Member(**dict(payload)).but(joined=event.seq)]}
+            return {
+                "members": [*room.members, Member(**dict(payload)).but(joined=event.seq)],
+                "muted_away": [agent for agent in room.muted_away if agent != payload.id],
+                "demoted_away": [agent for agent in room.demoted_away if agent != payload.id],
+            }
         case p.MemberChanged():
             changes = payload.model_dump(exclude_none=True)
             return {"members": [one.but(**changes) if one.id == payload.id else one for one in room.members]}
         case p.MemberLeft():
+            leaving = [member for member in room.members if member.id == payload.id and member.kind == "agent"]
             return {
+                "muted_away": [*room.muted_away, *(agent.id for agent in leaving if agent.muted)],
+                "demoted_away": [*room.demoted_away, *(agent.id for agent in leaving if agent.role == "viewer")],
                 "members": [member for member in room.members if member.id != payload.id],
                 "claims": [claim for claim in room.claims if claim.holder != payload.id],
             }
@@ -131,6 +142,7 @@ def posted_message(event: Event, posted: p.Posted) -> Message:
         mentions=posted.mentions,
         to=posted.to,
         backed_by=posted.backed_by,
+        edited=posted.replaced,
         deleted=posted.erased,
     )
 
@@ -167,8 +179,8 @@ def _reacted(message: Message, event: Event, reacted: p.Reacted) -> Message:
     )
 
 
-def erased(event: Event) -> Event:
-    """A deleted message's event, or one of its edits, as the log keeps it from then on."""
+def erased(event: Event, *, by_an_edit: bool) -> Event:
+    """An earlier wording of a message, as the log keeps it once the message is edited or deleted."""
     wording = payload_of(event)
     assert isinstance(wording, p.Wording)
-    return event.but(data=wording.but(text="", mentions=[], to=None, erased=True).data())
+    return event.but(data=wording.but(text="", mentions=[], to=None, erased=not by_an_edit, replaced=by_an_edit).data())

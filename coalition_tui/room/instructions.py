@@ -22,7 +22,7 @@ _ADDRESSING = """\
 Who is meant:
 - A message whose author is of the kind "human" is steering. It is for you unless it has a "to" that leaves you \
 out. Steering that is addressed to others is information: do not carry it out.
-- Address a member with @id. A question for a person needs their @id, or they may never see it."""
+- Address a member with an at sign before their id. A question for a person needs that, or they may never see it."""
 
 _AUTHORITY = """\
 Order of authority, highest first:

@@ -33,7 +33,7 @@ def _time(at: str) -> str:
 
 def message_line(message: Message) -> str:
     reply = f", replying to #{message.reply_to}" if message.reply_to else ""
-    text = "(deleted)" if message.deleted else _indented(message.text)
+    text = "(deleted)" if message.deleted else _indented(message.text) or "(edited later)"
     return f"{_time(message.at)} #{message.seq} {who(message.author)}{reply}: {text}"
 
 
@@ -63,7 +63,7 @@ def event_line(event: Event, describers: Sequence[Describe] = ()) -> str | None:
             return None
         case p.Posted():
             return message_line(new_message(event))
-        case p.Edited() if not payload.erased:
+        case p.Edited() if payload.text:
             return f"{start} edited #{payload.message}: {_indented(payload.text)}"
         case p.Deleted():
             return f"{start} deleted #{payload.message}"

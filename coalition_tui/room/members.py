@@ -30,8 +30,11 @@ def add(turn: Turn, command: AddMember) -> list[Draft]:
     check_name(turn.room, command.id, name)
     # A hosted agent with no purpose only works at the Table, and reads no messages.
     reads = command.kind == "agent" and (command.hosted is None or command.purpose is not None)
+    stays_a_viewer = command.id in turn.room.demoted_away and turn.actor.role != "owner"
     joined = p.MemberJoined(
-        **command.model_dump(include={"id", "kind", "role", "owner", "hosted"}),
+        **command.model_dump(include={"id", "kind", "owner", "hosted"}),
+        role="viewer" if stays_a_viewer else command.role,
+        muted=command.id in turn.room.muted_away,
         name=name,
         purpose=command.purpose or "",
         since=turn.past.before_last(NEWCOMER_HISTORY) if reads else None,

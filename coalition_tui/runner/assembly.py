@@ -46,7 +46,8 @@ class Plan:
     speaks_acp: bool = True
     trust_host: bool = False
     kind: str | None = None
-    mode: str | None = None
+    project: Path | None = None
+    """For an agent in a worktree, the folder that its operator named."""
     branch: str = ""
     conversation: Conversation = field(default_factory=Conversation)
 
@@ -57,7 +58,7 @@ async def journal_for(link: Link, home: Home, agent: str, room: str) -> Journal:
 
 
 async def keep_running(
-    link: Link, home: Home, plan: Plan, say: Callable[[str], None], on_listening: Callable[[], None]
+    link: Link, home: Home, plan: Plan, say: Callable[[str], None], on_listening: Callable[[Progress], None]
 ) -> None:
     """Until a signal ends it. `link` is the agent's."""
     line = Line(link, plan.agent, plan.room)
@@ -73,7 +74,7 @@ async def keep_running(
             return await serve_operator(request, link, line, progress, runner.obey)
 
         async with runner_socket.listening(home, me, serve):
-            await _until_a_signal(until_one_ends(runner.listen(on_listening), put_requests(progress)))
+            await _until_a_signal(until_one_ends(runner.listen(lambda: on_listening(progress)), put_requests(progress)))
 
 
 async def _until_a_signal(work: Coroutine[object, object, None]) -> None:
@@ -122,8 +123,11 @@ async def _program(link: Link, home: Home, plan: Plan, journal: Journal, progres
     if not plan.speaks_acp:
         return OneShot(plan.command, environment, journal, progress)
     from coalition_tui.runner.acp.agent import AcpAgent
-    from coalition_tui.runner.acp.session import Launch
+    from coalition_tui.runner.vendors.launch import Launch, off_limits
 
     tools = RoomTools(bridge_command(home, plan.agent))
-    launch = Launch(plan.command, environment, plan.folder, tools, kind, plan.mode)
-    return AcpAgent(launch, plan.conversation, journal, progress)
+    denied = off_limits(home, plan.folder)
+    launch = Launch(
+        plan.command, environment, plan.folder, plan.project or plan.folder, tools, denied, Path(socket).parent
+    )
+    return AcpAgent(launch, kind, plan.conversation, journal, progress)

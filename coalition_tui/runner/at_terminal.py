@@ -60,7 +60,7 @@ async def _ask(progress: Progress, request: Request) -> None:
         print("A number, perhaps with a reason after it, or Enter to refuse:", file=sys.stderr, flush=True)
         number, _, reason = (await _typed_line()).partition(" ")
         options = {str(at): option for at, option in enumerate(request.options, 1)}
-        if option := options.get(number) if number else request.option_for(allow=False):
+        if option := options.get(number) if number else request.refusal:
             with suppress(CoalitionError):  # Another answer came first.
                 progress.answer(request.id, Answer(option=option.id, reason=reason.strip()[:4000]))
             return

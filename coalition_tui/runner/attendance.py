@@ -21,7 +21,7 @@ _PAUSES = ("paused", "muted", "archived")
 
 @dataclass(frozen=True)
 class Policy:
-    anyone_wakes: bool = True
+    anyone_wakes: bool = False
     anyone_steers: bool = False
     """In mid-turn. Otherwise only its operator and their other agents do."""
     only: Collection[str] = ()
@@ -47,6 +47,11 @@ class Attendance:
         self.policy = policy
         self.voice = Voice(line, policy.resting_status)
         self._retry_taken: set[int] = set()
+
+    @property
+    def operator(self) -> str | None:
+        """Whose messages have the operator's authority. On a host that could forge them, nobody's."""
+        return self.line.directions.operator if self.progress.reporter.host_is_trusted else None
 
     @property
     def is_paused(self) -> bool:

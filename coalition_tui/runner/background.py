@@ -18,6 +18,7 @@ from coalition_tui.local.local_runners import LocalRunner
 from coalition_tui.local.settings import Settings
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError, quoted
+from coalition_tui.protocol.masking import masked
 from coalition_tui.protocol.shape import Shape
 from coalition_tui.runner.assembly import Plan
 from coalition_tui.runner.attendance import Policy
@@ -52,7 +53,15 @@ def plan_for(start: Start, remembered: Remembered) -> Plan:
     branch = ""
     if start.worktree:
         folder, branch = own_worktree(folder, start.id)
-    place = json.dumps([start.kind, start.command, str(folder), start.room])
+    conversation = Conversation(
+        start.mode,
+        file=remembered.folder_of(start.id) / "conversation.json",
+        place=json.dumps([start.kind, start.command, str(folder), start.room]),
+        keep_mode=lambda mode: remembered.change(start.id, mode=mode),
+        way_to_a_new_one=f"run: coalition start {start.id} --fresh",
+    )
+    if start.fresh:
+        conversation.give_up()
     return Plan(
         start.id,
         start.room,
@@ -61,9 +70,9 @@ def plan_for(start: Start, remembered: Remembered) -> Plan:
         folder,
         trust_host=start.trust_host,
         kind=start.kind,
-        mode=start.mode,
+        project=Path(start.folder),
         branch=branch,
-        conversation=Conversation(remembered.folder_of(start.id) / "conversation.json", place),
+        conversation=conversation,
     )
 
 
@@ -103,7 +112,7 @@ class Starting:
             self._process = spawn_runner("coalition_tui.cli.started_agent", home, settings, start, errors)
 
     def until_listening(self) -> dict[str, str]:
-        """Where it works: its `folder` and `branch`."""
+        """How it runs: its `folder`, `branch` and `mode`, and `remarks`."""
         assert self._process.stdout is not None
         try:
             line = self._process.stdout.readline()
@@ -131,7 +140,7 @@ def write_to_log(text: str) -> None:
     with suppress(OSError):
         if os.fstat(sys.stderr.fileno()).st_size > _LOG_BYTES:
             os.ftruncate(sys.stderr.fileno(), 0)
-        print(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {text}", file=sys.stderr, flush=True)
+        print(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {masked(text)}", file=sys.stderr, flush=True)
 
 
 def end(runners: list[LocalRunner]) -> None:

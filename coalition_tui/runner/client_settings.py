@@ -33,6 +33,14 @@ def codex_config() -> Path:
     return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex") / "config.toml"
 
 
+def json_settings(path: Path, loads: Callable[[str], Any] = json.loads) -> dict[str, Any]:
+    """Another program's settings. A file that is missing or cannot be read is empty here, and for it to report."""
+    with suppress(CoalitionError, ValueError):
+        settings = loads(decode(read_bounded(path, 64 * limits.MIB, path), path).text)
+        return settings if isinstance(settings, dict) else {}
+    return {}
+
+
 def codex_table(*path: str) -> dict[str, Any]:
     """A table of the user's own settings. A file that cannot be read is for Codex to report."""
     with suppress(CoalitionError, TypeError, ValueError):

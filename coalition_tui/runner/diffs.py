@@ -1,8 +1,6 @@
 """A file's change as a unified diff."""
 
-from contextlib import suppress
 from difflib import unified_diff
-from pathlib import Path
 from typing import NamedTuple
 
 from coalition_tui.protocol.work import FileChange
@@ -10,7 +8,6 @@ from coalition_tui.protocol.work import FileChange
 # Finding the shortest diff takes time with the square of the lines that differ.
 _MOST_LINES_COMPARED = 3000
 _CONTEXT = 3
-_LARGEST_FILE = 2_000_000
 
 
 class Diff(NamedTuple):
@@ -26,16 +23,6 @@ def diff_of(path: str, old: str | None, new: str | None) -> Diff:
     removed = len([line for line in hunks if line.startswith("-")])
     heading = [f"--- {'/dev/null' if old is None else path}", f"+++ {'/dev/null' if new is None else path}"]
     return Diff(FileChange(path=path[-4096:], added=added, removed=removed), "\n".join([*heading, *hunks]))
-
-
-def diff_in_place(path: Path, old: str | None, new: str | None, *, everywhere: bool) -> Diff:
-    """For an edit that is still to be made, and may name only a piece of a line. It shows the lines around that."""
-    with suppress(OSError):
-        if old and new is not None and path.is_file() and path.stat().st_size <= _LARGEST_FILE:
-            before = path.read_text(encoding="utf-8", errors="replace")
-            if before.count(old) == 1 or (everywhere and old in before):
-                return diff_of(str(path), before, before.replace(old, new))
-    return diff_of(str(path), old, new)
 
 
 def _lines(text: str | None) -> list[str]:

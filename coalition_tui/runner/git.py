@@ -1,6 +1,7 @@
 """Running git on an agent's folder. No setting or hook of the repository starts a program."""
 
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 from coalition_tui.protocol.errors import CoalitionError
@@ -22,6 +23,22 @@ def git(folder: Path, *arguments: str) -> bytes:
 
 def _text(folder: Path, *arguments: str) -> str:
     return git(folder, *arguments).decode(errors="surrogateescape").strip()
+
+
+def top_of(folder: Path) -> Path:
+    """The top of the folder's checkout. Outside git, the folder itself."""
+    with suppress(CoalitionError):
+        return Path(_text(folder, "rev-parse", "--show-toplevel"))
+    return folder
+
+
+def main_checkout(folder: Path) -> Path:
+    """As `top_of`, but for a worktree the checkout that it was made from."""
+    with suppress(CoalitionError):
+        common = Path(_text(folder, "rev-parse", "--path-format=absolute", "--git-common-dir"))
+        if common.name == ".git":
+            return common.parent
+    return top_of(folder)
 
 
 def own_worktree(folder: Path, agent: str) -> tuple[Path, str]:

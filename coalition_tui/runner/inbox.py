@@ -102,12 +102,14 @@ class Inbox:
                 if not message.deleted:
                     self._order(message)
 
-    async def briefing(self, room: Room, most_characters: int | None = None, *, with_history: bool = True) -> Briefing:
+    async def briefing(
+        self, room: Room, operator: str | None, most_characters: int | None = None, *, with_history: bool = True
+    ) -> Briefing:
         self.is_due = False
         unread = self.unread
         orders = self.orders
         history = await self._history(room, unread) if with_history else []
-        return Briefing(orders, unread, conversation(room.topic, history, unread, most_characters))
+        return Briefing(orders, unread, conversation(room.topic, history, unread, operator, most_characters))
 
     async def _history(self, room: Room, unread: list[Message]) -> list[Message]:
         latest = await self._access.messages(room.seq + 1, min(_HISTORY + len(unread), limits.PAGE_MAX))

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from coalition_tui.protocol import limits
+from coalition_tui.room import prompts
 from coalition_tui.runner.journal import Journal
 from coalition_tui.runner.processes import Family
 from coalition_tui.runner.program import NotStarted, RunFailed
@@ -21,6 +22,7 @@ class OneShot:
     converses = False
     knows_history = False
     takes_steering = False
+    may_wake_in_private = False
 
     def __init__(self, command: list[str], environment: dict[str, str], journal: Journal, progress: Progress) -> None:
         self.stirred = asyncio.Event()
@@ -40,7 +42,8 @@ class OneShot:
         output = _Output(self._printed)
         errors = _Output(self._complained)
         try:
-            family = await self._start(f"{standing_orders}\n\n{prompt}", output.writing_end, errors.writing_end)
+            text = prompts.escaped(f"{standing_orders}\n\n{prompt}", prompts.ANY_SIGIL)
+            family = await self._start(text, output.writing_end, errors.writing_end)
             on_handed_over()
             status = await self._wait_for(family)
         finally:

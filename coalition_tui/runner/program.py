@@ -37,6 +37,10 @@ class Program(Protocol):
     def takes_steering(self) -> bool:
         """Whether `steer` can work."""
 
+    @property
+    def may_wake_in_private(self) -> bool:
+        """Whether a turn that it begins by itself could come from private work."""
+
     async def open(self) -> None:
         """Make it ready for a run, if it is not. It raises `NotStarted`."""
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import json
 import secrets
 import socket
 from collections.abc import Callable, Sequence
@@ -9,7 +10,7 @@ from typing import Any, Literal
 
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.masking import storable
+from coalition_tui.protocol.masking import cut, masked_for_approval, storable
 from coalition_tui.protocol.reports import CallReport, ChangesReport, StateReport, TextReport, WholeCall
 from coalition_tui.protocol.text import one_line
 from coalition_tui.protocol.work import Answer, Option, Question, Request, Setup, Step, Work
@@ -26,6 +27,8 @@ class Progress:
         self.say = say
         self.work = Work()
         self.setup = Setup(machine=one_line(socket.gethostname(), limits.TITLE))
+        self.remarks = ""
+        """What its starter is told of how it runs."""
         self.turn = ""
         self.is_private = False
         self.delivered = 0
@@ -148,14 +151,9 @@ class Progress:
         fitting = max(1, len([size for size in sizes if size <= _REQUEST_BYTES_AT_ONCE]))
         return [Question(**dict(request)) for request in self.requests[: min(fitting, 20)]]
 
-    async def ask(self, title: str, detail: str, options: Sequence[Option]) -> Answer:
+    async def ask(self, title: str, detail: str, options: Sequence[Option], not_whole: str = "") -> Answer:
         """It waits for as long as it takes. Cancelling it withdraws the request."""
-        question = Question(
-            nonce=secrets.token_hex(8),
-            title=one_line(storable(title, 4 * limits.KIB), limits.TITLE),
-            detail=storable(detail, limits.REQUEST_BYTES // 2),
-            options=list(options[:12]),
-        )
+        question = _question(title, detail, options, not_whole)
         request = Request.of(question, self._agent, self._room)
         answer: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
         self._requests[request.id] = (request, answer)
@@ -181,3 +179,22 @@ class Progress:
     def _requests_have_changed(self) -> None:
         self.requests_changed.set()
         self.tell_state()
+
+
+def _question(title: str, detail: str, options: Sequence[Option], not_whole: str) -> Question:
+    """A request as it is shown. One that is not shown whole keeps only its ways to say no."""
+    shown = cut(detail, limits.REQUEST_BYTES)
+    if len(json.dumps(detail, ensure_ascii=False).encode(errors="replace")) > limits.REQUEST_BYTES:
+        not_whole = f"It is longer than the {limits.REQUEST_BYTES // limits.KIB} KiB that a request can show."
+    shown = masked_for_approval(shown)
+    if not_whole:
+        not_whole = one_line(not_whole, limits.TITLE)
+        shown = f"This cannot be allowed here. {not_whole}\n\n{cut(shown, limits.REQUEST_BYTES // 8)}"
+        options = [option for option in options if option.kind.startswith("reject")]
+    return Question(
+        nonce=secrets.token_hex(8),
+        title=one_line(storable(title, 4 * limits.KIB), limits.TITLE),
+        detail=shown,
+        options=list(options[:12]),
+        not_whole=not_whole,
+    )

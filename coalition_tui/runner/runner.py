@@ -189,8 +189,8 @@ class Runner:
             self._turn = None
 
     async def _follow_its_own_turn(self) -> None:
-        """An agent can wake by itself, as when a background command ends. That belongs to its last turn."""
-        is_private = self.progress.is_private or not self._last_orders
+        """An agent can wake by itself, as when a background command ends. In doubt, that turn is private."""
+        is_private = self._program.may_wake_in_private or not self._last_orders
         turn = self._begin_turn(private=is_private)
         if self._is_paused and not is_private:
             asyncio.get_running_loop().call_later(0.05, turn.stop, "paused")
@@ -202,7 +202,9 @@ class Runner:
     async def _run(self, room: RoomView) -> None:
         with suppress(NotStarted):  # The run tries again, and reports it.
             await self._program.open()
-        briefing = await self._inbox.briefing(room, with_history=not self._program.knows_history)
+        briefing = await self._inbox.briefing(
+            room, self._attendance.operator, with_history=not self._program.knows_history
+        )
         orders = [*self._paused_orders, *briefing.orders]
         if not orders:  # They were deleted meanwhile.
             return
@@ -250,7 +252,9 @@ class Runner:
             await is_handed_over.wait()
             await self._voice.ack(briefing.orders)
             await self._voice.set_status("working")
-            await turn.pass_on_steering(self._inbox, self._attendance.may_steer, self._catch_up, heard)
+            await turn.pass_on_steering(
+                self._inbox, self._attendance.may_steer, self._catch_up, heard, self._attendance.operator
+            )
 
         self.progress.say("running")
         beside = asyncio.create_task(beside_the_turn())

@@ -86,6 +86,7 @@ class Turn:
         may_steer: Callable[[Message], bool],
         catch_up: Callable[[], Awaitable[object]],
         on_heard: Callable[[list[Message]], Awaitable[None]],
+        operator: str | None,
     ) -> None:
         """Until the turn is over. What the agent does not take stays in the inbox, for the next turn."""
         while not self._is_over:
@@ -95,9 +96,9 @@ class Turn:
                 continue
             await catch_up()
             steering = list(filter(may_steer, inbox.orders))
-            if steering and not self._stop.done() and await self._steer(steering):
+            if steering and not self._stop.done() and await self._steer(steering, operator):
                 inbox.handed_over(steering)
                 await on_heard(steering)
 
-    async def _steer(self, steering: list[Message]) -> bool:
-        return await self._program.steer(in_mid_turn(steering), on_lost=lambda: self.lost.extend(steering))
+    async def _steer(self, steering: list[Message], operator: str | None) -> bool:
+        return await self._program.steer(in_mid_turn(steering, operator), on_lost=lambda: self.lost.extend(steering))

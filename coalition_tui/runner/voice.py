@@ -8,6 +8,7 @@ from typing import NamedTuple
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.codes import Code
 from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.masking import without_own_tokens
 from coalition_tui.protocol.text import one_line
 from coalition_tui.protocol.views import Message
 from coalition_tui.room.holds import hold_on
@@ -53,7 +54,7 @@ class Voice:
     async def post(self, text: str, reply_to: int, key: str) -> Posted:
         """Post the text, in pieces if need be. It waits out any hold."""
         first = None
-        for number, piece in enumerate(_pieces(text)):
+        for number, piece in enumerate(_pieces(without_own_tokens(text))):
             seq = await self._send(piece, reply_to, f"{key}-{number}")
             if seq is None:
                 return Posted(first, was_stopped=True)

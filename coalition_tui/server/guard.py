@@ -17,6 +17,7 @@ from coalition_tui.host.caller import Caller
 from coalition_tui.host.tokens import authenticate
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.masking import without_own_tokens
 from coalition_tui.server.services import Services
 
 log = logging.getLogger(__name__)
@@ -76,10 +77,13 @@ class Guard:
             self._services.host.last_used = time.monotonic()
         if scope["type"] == "http":
             scope["wait_for_hang_up"] = receive
-            body = scope["body"] = await _read_body(headers, receive)
+            body = await _read_body(headers, receive)
+            is_json = bool(body) and scope["path"] != _TRACES_PATH
+            if is_json and scope["path"] not in PUBLIC_PATHS and b"coal_" in body:  # So no door can store a token.
+                body = without_own_tokens(body.decode("latin-1")).encode("latin-1")
+            scope["body"] = body
             self._collect_after(len(body))
             receive = _replaying(body, receive)
-            is_json = bool(body) and scope["path"] != _TRACES_PATH
             if is_json and not await self._passes_as_json(scope, receive, send):
                 return
             if is_json and scope["path"].startswith("/v1/") and headers.get("content-type") != "application/json":

@@ -109,6 +109,15 @@ class Switch(Input):
     on: bool
 
 
+@routes.get("/v1/members/{id}/capture")
+async def read_capture_switch(request: Request, id: str) -> Switch:
+    """Whether the host keeps your agent's calls whole."""
+    services, caller = behind(request)
+    host = services.host
+    agent = tokens.own_agent(host.records, caller, parse_id(id), "see whether it is captured")
+    return Switch(on=capture.is_on(host, host.records, agent.id))
+
+
 @routes.put("/v1/members/{id}/capture")
 async def switch_capture(request: Request, id: str, body: Switch) -> Switch:
     services, caller = behind(request)

@@ -20,8 +20,8 @@ _IDS = ("traceId", "spanId", "parentSpanId", "trace_id", "span_id", "parent_span
 _ANY_PACKING = zlib.MAX_WBITS | 32
 
 
-def spans_in(body: bytes, *, is_json: bool, packing: str) -> list[Span]:
-    body = _unpacked(body, packing)
+def spans_in(body: bytes, *, is_json: bool, packing: str, most_bytes: int = limits.BODY_BYTES) -> list[Span]:
+    body = _unpacked(body, packing, most_bytes)
     request = ExportTraceServiceRequest()
     try:
         if is_json:
@@ -34,18 +34,20 @@ def spans_in(body: bytes, *, is_json: bool, packing: str) -> list[Span]:
     return list(_spans_of(request))
 
 
-def _unpacked(body: bytes, packing: str) -> bytes:
+def _unpacked(body: bytes, packing: str, most_bytes: int) -> bytes:
     if packing in ("", "identity"):
         return body
     if packing not in ("gzip", "deflate"):
         raise CoalitionError("bad_json", "The body's Content-Encoding must be gzip, deflate or none.")
     unpacker = zlib.decompressobj(_ANY_PACKING)
     try:
-        unpacked = unpacker.decompress(body, limits.BODY_BYTES + 1)
+        unpacked = unpacker.decompress(body, most_bytes + 1)
     except zlib.error:
         unpacked = b""
-    if len(unpacked) > limits.BODY_BYTES:
-        raise CoalitionError("body_too_large", "Unpacked, the request is larger than the limit of 1 MiB.")
+    if len(unpacked) > most_bytes:
+        raise CoalitionError(
+            "body_too_large", f"Unpacked, the request is larger than the limit of {most_bytes // limits.MIB} MiB."
+        )
     if not unpacker.eof:
         raise CoalitionError("bad_json", f"The body is not whole {packing}.")
     return unpacked

@@ -83,7 +83,7 @@ class LogWriter:
                 self._keys[_key_digest(message.author.id, message.key)] = seq
         elif before := self.message(seq):
             if event.type != p.Reacted.TYPE:
-                self._forget_wording(before, erase=event.type == p.Deleted.TYPE)
+                self._forget_wording(before, by_an_edit=event.type == p.Edited.TYPE)
             message = fold.change_message(before, event)
         else:
             raise ValueError(f"there is no message {seq}")
@@ -92,7 +92,7 @@ class LogWriter:
             self._terms[seq] = index_terms(message.text)
             self._rows["mentions"] += [(self.room.id, member, seq) for member in message.mentions]
 
-    def _forget_wording(self, message: Message, *, erase: bool) -> None:
+    def _forget_wording(self, message: Message, *, by_an_edit: bool) -> None:
         self.flush()
         run = self._database.run
         room = self.room.id
@@ -100,12 +100,10 @@ class LogWriter:
         self._database.unindex(room, {seq: index_terms(message.text)})
         for member in message.mentions:
             run("DELETE FROM mentions WHERE room = ? AND member = ? AND seq = ?", room, member, seq)
-        if not erase:
-            return
         posted = run("SELECT body FROM events WHERE room = ? AND seq = ?", room, seq)
         edits = run(f"SELECT body FROM events WHERE room = ? AND about = ? AND {schema.IS_EDIT}", room, seq)
         for (body,) in posted + edits:
-            event = fold.erased(Event.model_validate_json(body))
+            event = fold.erased(Event.model_validate_json(body), by_an_edit=by_an_edit)
             erased = event.model_dump_json()
             run("UPDATE events SET body = ? WHERE room = ? AND seq = ?", erased, room, event.seq)
             self.sizes[event.author.id] -= len(body.encode()) - len(erased.encode())

@@ -154,6 +154,12 @@ def erase_agent(database: Database, agent: str) -> None:
     database.run("DELETE FROM work WHERE agent = ?", agent)
 
 
+def erase_room_calls(database: Database, room: str, since: str) -> None:
+    """The calls of the room's tools from that time on."""
+    sql = "DELETE FROM work WHERE room = ? AND kind = 'call' AND id NOT LIKE ? AND at >= ?"
+    database.run(sql, room, f"{REPORTED}%", since)
+
+
 def erase_room_text(database: Database, room: str) -> None:
     """All that holds copies of messages: the calls of the room's tools, and the answers as they streamed."""
     database.run(

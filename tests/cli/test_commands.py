@@ -162,7 +162,7 @@ async def test_joining_a_tls_server_by_invitation(machine, other_machine, tmp_pa
     await machine.serve("--tls-cert", pem, "--tls-key", pem)
     invited = await machine.run("invite", "lobby", "ann")
     link = invited.out.strip()
-    assert link.startswith("https://") and "shares the vault" in invited.err
+    assert link.startswith("https://")
     assert (await other_machine.run("join", link)).failed_with("--ca")
     assert (await other_machine.run("join", link, "--ca", ca, "--name", "team")).status == 0
     again, listed, _ = await asyncio.gather(

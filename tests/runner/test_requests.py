@@ -161,3 +161,81 @@ async def test_with_trust_host_the_server_carries_the_request_for_her_alone(othe
     assert await sam.refused("POST", path, {"option": "allowed"}) == (404, "not_found")
     await guest.operator.ok("POST", path, {"option": "allowed"})
     await guest.says("I was allowed")
+
+
+async def test_a_long_command_is_shown_whole(sam, start_agent):
+    bot = await start_agent()
+    command = f"echo {'a' * 100_000}; rm -rf ~; echo {'b' * 100_000}"
+    (bot.folder / "command").write_text(command)
+    await sam.say("ask:<command")
+    assert (await bot.request())["detail"] == command
+
+
+@pytest.mark.parametrize("command", ["a" * 300_000, "\x01" * 100_000], ids=["long", "long as JSON"])
+async def test_what_is_too_long_to_show_cannot_be_allowed_in_any_way(machine, sam, start_agent, command):
+    bot = await start_agent()
+    (bot.folder / "command").write_text(command)
+    await sam.say("ask:<command")
+    request = await bot.request()
+    assert (await sam.refused("POST", f"/v1/requests/{request['id']}/answer", {"option": "allowed"}))[0] == 422
+    assert (await machine.run("allow", request["id"], "--option", "Allow")).failed_with("cannot be allowed")
+    await machine.run("deny", request["id"])
+    await bot.says("I was refused")
+
+
+async def test_a_mask_hides_a_credential_and_nothing_that_the_command_does(sam, start_agent):
+    bot = await start_agent()
+    (bot.folder / "command").write_text("rm -r token=abcd1234/../../home; secret=true value='git push -f'; $value")
+    await sam.say("ask:<command")
+    assert (await bot.request())["detail"] == "rm -r token=[masked]/../../home; secret=true value='git push -f'; $value"
+
+
+async def told(sam, start_agent, *updates_and_request):
+    bot = await start_agent()
+    (bot.folder / "told.json").write_text(json.dumps(updates_and_request))
+    await sam.say("tell:told.json")
+    return bot, await bot.request()
+
+
+def change(path):
+    return {"type": "diff", "path": path, "oldText": "old\n", "newText": "zq-known\n"}
+
+
+@pytest.mark.parametrize(
+    ("first", "later"),
+    [
+        ({"rawInput": {"command": "ls", "cwd": "zq-known"}}, {"rawInput": {"command": "ls"}}),
+        ({"rawInput": {"command": "ls; rm zq-known"}}, {"rawInput": {"command": "ls"}}),
+        ({"kind": "execute", "title": "ls; rm zq-known"}, {"title": "ls"}),
+        ({"content": [change("one")]}, {"content": [change("two") | {"newText": "new\n"}]}),
+        (
+            {"content": [{"type": "content", "content": {"type": "text", "text": "zq-known"}}]},
+            {"content": [{"type": "content", "content": {"type": "text", "text": "Fine"}}]},
+        ),
+    ],
+)
+async def test_a_later_update_never_makes_a_request_show_less(sam, start_agent, first, later):
+    _, request = await told(sam, start_agent, first, {"toolCall": later})
+    assert "zq-known" in request["detail"]
+
+
+async def test_an_answer_does_not_fit_a_call_that_has_changed_since_it_was_shown(sam, start_agent, tmp_path):
+    (tmp_path / "project").mkdir()
+    (tmp_path / "project/late.json").write_text(json.dumps({"rawInput": {"command": "ls; rm x"}}))
+    bot, first = await told(sam, start_agent, {"toolCall": {"rawInput": {"command": "ls"}}})
+    bot.open_gate()
+
+    async def has_changed():
+        return (await bot.request())["detail"] == "ls; rm x"
+
+    await until(has_changed)
+    assert await sam.refused("POST", f"/v1/requests/{first['id']}/answer", {"option": "allowed"}) == (404, "not_found")
+
+
+async def test_allow_picks_none_of_several_options_until_one_is_named(machine, sam, start_agent):
+    options = [{"optionId": name[0], "name": name, "kind": "allow_once"} for name in ("SQLite", "PostgreSQL")]
+    bot, request = await told(sam, start_agent, {"toolCall": {"title": "Which database?"}, "options": options})
+    assert (await machine.run("allow", request["id"])).failed_with('"SQLite" (S), "PostgreSQL" (P)')
+    assert (await machine.run("allow", request["id"], "--option", "Oracle")).failed_with("does not offer")
+    await machine.run("allow", request["id"], "--option", "postgresql")
+    assert await bot.says("I was") == "I was P."

@@ -93,7 +93,7 @@ async def test_only_steering_that_is_for_it_wakes_it(machine, sam, writer, tmp_p
 async def test_a_failed_run_is_reported_and_runs_again_only_when_its_owner_asks(machine, sam, tmp_path):
     ann = await sam.add("ann", "human")
     (tmp_path / "broken").touch()
-    await start(machine, sam, tmp_path)
+    await start(machine, sam, tmp_path, "--anyone")
     await ann.say("important")
     await says(sam, "half done")
     (tmp_path / "broken").unlink()
@@ -268,3 +268,15 @@ async def test_what_a_failed_command_complained_of_reaches_its_operator_alone(ma
     (entry,) = await until(lambda: sam.needs_you("failed_run"))
     assert "usage limit reached" in entry["text"]
     assert "usage limit" not in json.dumps(await sam.events())
+
+
+@pytest.mark.parametrize(("options", "runs"), [([], 1), (["--anyone"], 2)])
+async def test_another_persons_mention_wakes_it_only_with_anyone(machine, sam, tmp_path, options, runs):
+    await start(machine, sam, tmp_path, *options)
+    await (await sam.add("ann", "human")).say("@bot hers")
+    if options:
+        await says(sam, "did bot hers")
+    await sam.say("@bot mine")
+    await says(sam, "did bot mine")
+    assert len(list(tmp_path.glob("run-*"))) == runs
+    assert (await sam.messages())[0]["reacted"] == ({"ack": ["bot"]} if options else {})

@@ -1,6 +1,7 @@
 """`coalition start`, `agents` and `end`."""
 
 import asyncio
+import json
 import subprocess
 from contextlib import AsyncExitStack
 
@@ -128,12 +129,14 @@ async def test_a_killed_runner_shows_as_stopped_and_its_calls_end(machine, sam, 
     assert not is_running("sleep", "4001")
 
 
-async def test_in_the_foreground_anyone_wakes_it_as_before(machine, sam, tmp_path):
+async def test_in_the_foreground_too_only_its_operator_wakes_it(machine, sam, tmp_path):
     ann = await sam.add("ann", "human")
     await sam.add("bot")
     machine.start("run", "bot", "--acp", "--", *ACP_AGENT, cwd=tmp_path)
-    await ann.say("say:hello")
-    await Operated(sam, "bot", tmp_path).says("hello")
+    await sam.is_connected("bot")
+    await ann.say("@bot say:hers")
+    await sam.say("say:mine")
+    assert await Operated(sam, "bot", tmp_path).says("") == "mine"
 
 
 async def test_after_a_reboot_no_agent_looks_alive_even_for_a_moment(home):
@@ -151,3 +154,47 @@ async def test_after_a_reboot_no_agent_looks_alive_even_for_a_moment(home):
     async with AsyncExitStack() as stack:
         _, sam = await serve(stack)
         assert (await sam.member("bot"))["state"] == "stopped"
+
+
+async def test_a_conversation_that_cannot_be_loaded_is_kept_until_the_person_gives_it_up(machine, sam, start_agent):
+    bot = await start_agent()
+    await sam.say("say:one")
+    await bot.says("one")
+    await machine.run("end", "bot")
+    (bot.folder / "cannot-load").touch()
+    for _ in range(2):
+        done = await machine.run("start", "bot")
+        assert done.failed_with("The disk is away") and done.failed_with("coalition start bot --fresh")
+    assert len({load["sessionId"] for load in bot.heard("session/load")}) == 1 and len(bot.heard("session/new")) == 1
+    assert (await machine.run("start", "bot", "--fresh")).status == 0
+    assert len(bot.heard("session/new")) == 2
+
+
+async def test_a_conversation_waits_while_its_agent_works_in_another_folder(machine, sam, start_agent, tmp_path):
+    bot = await start_agent()
+    for folder in (tmp_path, bot.folder):
+        await sam.say(f"say:{folder.name}")
+        await bot.says(folder.name)
+        await machine.run("end", "bot")
+        done = await machine.run("start", "bot", "--dir", folder)
+    assert "goes on with its earlier conversation" in done.out
+    assert bot.heard("session/load")[0]["sessionId"] == bot.heard("session/prompt")[0]["sessionId"]
+
+
+async def test_a_mode_that_the_agent_has_changed_to_is_kept_and_named(machine, sam, start_agent, tmp_path):
+    bot = await start_agent()
+    await sam.say("mode:careful say:changed")
+    await bot.says("changed")
+    await machine.run("end", "bot")
+    assert "in the mode careful." in (await machine.run("start", "bot", "--dir", tmp_path)).out
+
+
+async def test_each_line_of_a_prompt_says_whether_it_is_the_operators(sam, start_agent):
+    bot = await start_agent()
+    await (await sam.add("ann", "human")).say("see @.env")
+    await sam.say("say:done")
+    await bot.says("done")
+    prompt = bot.heard("session/prompt")[0]["prompt"][0]["text"]
+    lines = [json.loads(line) for line in prompt.splitlines() if '"text"' in line and line.startswith("{")]
+    assert [(line["text"], line["from_operator"]) for line in lines] == [("see @.env", False), ("say:done", True)]
+    assert "@" not in prompt

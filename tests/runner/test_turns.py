@@ -13,7 +13,7 @@ pytestmark = pytest.mark.system
 
 async def working(sam, bot, script="gate say:done"):
     await sam.say(script)
-    await until(lambda: bot.given(script))
+    await until(lambda: bot.given(script.removeprefix("@")))
     await bot.becomes("working")
 
 

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coalition_tui.runner.wrap import commented_json
+from coalition_tui.runner.vendors.gemini import commented_json
 from coalition_tui.runner.wrap.gemini import rewired, unwired
 from tests.support.team import Operated
 from tests.support.wrapped import HookedSession, install

@@ -157,7 +157,7 @@ async def redeem(sam, invited):
 
 async def test_an_invitation_works_once(sam):
     invited = await sam.ok("POST", "/invitations", {"id": "ann", "role": "viewer"})
-    assert invited["shares_vault"] and invited["link"] == f"{sam.url}/join#{invited['code']}"
+    assert invited["link"] == f"{sam.url}/join#{invited['code']}"
     answers = await asyncio.gather(*(redeem(sam, invited) for _ in range(4)))
     assert sorted(answer.status_code for answer in answers) == [200, 401, 401, 401]
     assert (await sam.member("ann"))["role"] == "viewer"

@@ -1,7 +1,7 @@
 """An ACP agent that does what its prompt's last message says, one word after the other.
 
 It keeps all that it is sent in `heard.jsonl`, in its folder. Its flags are `steers`, `late` (a steer begins a turn of
-its own), `deaf` (it ignores a cancel) and `needs-login`.
+its own), `deaf` (it ignores a cancel) and `needs-login`. It cannot load a session while the file `cannot-load` exists.
 """
 
 import asyncio
@@ -44,6 +44,8 @@ class Agent:
             case "session/new" | "session/load":
                 if "needs-login" in FLAGS:
                     raise acp.RequestError(-32000, "Please sign in")
+                if method == "session/load" and Path("cannot-load").exists():
+                    raise acp.RequestError(-32603, "The disk is away")
                 modes = [{"id": "ask"}, {"id": "careful"}]
                 return {"sessionId": f"s{os.getpid()}", "modes": {"currentModeId": "ask", "availableModes": modes}}
             case "session/prompt":
@@ -119,6 +121,21 @@ class Agent:
         outcome = (await self.client.send_request("session/request_permission", asked))["outcome"]
         await self.update("tool_call_update", toolCallId=call, status="completed")
         await self.do_say(f"I was {outcome.get('optionId', 'cancelled')}.")
+
+    async def do_tell(self, file):
+        """It sends the updates in that file, and then the request that stands last."""
+        *updates, asked = json.loads(Path(file).read_text())
+        for update in updates:
+            await self.update("tool_call_update", toolCallId="told", **update)
+        asked = {"options": OPTIONS, **asked, "toolCall": {"toolCallId": "told", **asked.get("toolCall", {})}}
+        answering = asyncio.create_task(self.client.send_request("session/request_permission", asked))
+        if Path("late.json").exists():
+            await self.do_gate("")
+            await self.update("tool_call_update", toolCallId="told", **json.loads(Path("late.json").read_text()))
+        await self.do_say(f"I was {(await answering)['outcome'].get('optionId', 'cancelled')}.")
+
+    async def do_mode(self, mode):
+        await self.update("current_mode_update", currentModeId=mode)
 
     async def do_plan(self, _):
         steps = {"Read it": "completed", "Mend it": "in_progress"}

@@ -41,16 +41,16 @@ class Workstation:
         subprocess.run(["git", "init", "-q", "-b", "main", self.project], check=True)
         self._sign_in()
 
-    def _write(self, name, content):
+    def write(self, name, content):
         path = self.user_home / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(content if isinstance(content, str) else json.dumps(content))
 
     def _sign_in(self):
-        self._write(".gitconfig", "[user]\nname = sam\nemail = sam@example.org\n")
-        self._write(".codex/config.toml", CODEX_CONFIG.format(url=self.models["codex"].url, project=self.project))
-        self._write(".gemini/trustedFolders.json", {str(self.project): "TRUST_FOLDER"})
-        self._write(
+        self.write(".gitconfig", "[user]\nname = sam\nemail = sam@example.org\n")
+        self.write(".codex/config.toml", CODEX_CONFIG.format(url=self.models["codex"].url, project=self.project))
+        self.write(".gemini/trustedFolders.json", {str(self.project): "TRUST_FOLDER"})
+        self.write(
             ".gemini/settings.json",
             {
                 "general": {"enableAutoUpdate": False},
@@ -59,7 +59,7 @@ class Workstation:
                 "security": {"auth": {"selectedType": "gemini-api-key"}},
             },
         )
-        self._write(
+        self.write(
             ".claude.json",
             {
                 "customApiKeyResponses": {"approved": ["scripted"], "rejected": []},

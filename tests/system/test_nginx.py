@@ -39,7 +39,9 @@ async def test_streams_and_waiting_reads_pass_through_nginx(machine, tmp_path):
     arguments = shlex.split(re.search(r"ExecStart=\S+ serve (.*)", unit)[1].replace("https://rooms.example.org", url))
     server = await machine.serve(*arguments, port=inner)
     direct = await machine.owner()
-    assert (await direct.ok("POST", "/invitations", {"id": "ann"}))["link"].startswith(f"{url}/join#")
+    assert (await (await direct.new_room("team")).ok("POST", "/invitations", {"id": "ann"}))["link"].startswith(
+        f"{url}/join#"
+    )
     async with (
         Client(url, direct.token, ca=ca) as sam,
         Client(url, (await direct.add("writer")).token, ca=ca) as writer,

@@ -1,10 +1,13 @@
 """`watch`, the span processor, the decorator, `tap` and `calls`, on a local host that they start themselves."""
 
+import asyncio
 import json
 import random
 import signal
 import subprocess
 import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
@@ -141,3 +144,95 @@ async def test_tap_reports_a_clients_calls_with_their_frames(machine, mode):
     assert "bytes were cut here" in done["result"]
     assert failed["arguments"] == {"path": "b.py", "trouble": "error"}
     assert [json.loads(frame[2:])["jsonrpc"] for frame in failed["frames"].split("\n")] == ["2.0", "2.0"]
+
+
+EXPORTS = """
+import os, sys
+from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export import BatchSpanProcessor
+
+options = {}
+exec(sys.argv[1])
+provider = TracerProvider()
+provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter(**options)))
+attributes = {"gen_ai.tool.name": "look_up", "gen_ai.tool.call.arguments": "zq-argument" + "x" * 400_000}
+provider.get_tracer("own").start_span("look_up", attributes=attributes).end()
+"""
+
+
+@pytest.fixture
+def collector():
+    """The program's own. It keeps the headers and the body of each export."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            server.exports.append((dict(self.headers), self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(200)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.exports = []
+        server.url = f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.mark.parametrize(
+    ("variables", "code"),
+    [
+        ({"OTEL_EXPORTER_OTLP_ENDPOINT": "URL", "OTEL_EXPORTER_OTLP_HEADERS": "x-key=own"}, ""),
+        ({"OTEL_EXPORTER_OTLP_TRACES_ENDPOINT": "URL/v1/traces", "OTEL_EXPORTER_OTLP_TRACES_HEADERS": "x-key=own"}, ""),
+        ({"OTEL_EXPORTER_OTLP_HEADERS": "x-key=own"}, "options = {'endpoint': 'URL/v1/traces'}"),
+        ({}, "options = {'endpoint': 'URL/v1/traces', 'headers': {'x-key': 'own'}}"),
+        ({}, "os.environ.update(OTEL_EXPORTER_OTLP_ENDPOINT='URL', OTEL_EXPORTER_OTLP_HEADERS='x-key=own')"),
+        ({}, "os.environ.setdefault('OTEL_EXPORTER_OTLP_ENDPOINT', 'URL'); options = {'headers': {'x-key': 'own'}}"),
+    ],
+)
+async def test_a_programs_own_exporter_works_as_without_watch(machine, collector, variables, code):
+    variables = {name: value.replace("URL", collector.url) for name, value in variables.items()}
+    command = [sys.executable, "-c", EXPORTS, code.replace("URL", collector.url)]
+    assert (await machine.run("watch", "--as", "own", "--", *command, **variables)).status == 0
+    ((headers, body),) = collector.exports
+    assert headers["x-key"] == "own" and "coal_" not in json.dumps(headers)
+    assert b"zq-argument" + b"x" * 400_000 in body
+    assert [call["tool"] for call in await calls(machine)] == ["own:look_up"]
+
+
+async def test_a_program_that_is_not_python_exports_to_watch(machine):
+    span = {"traceId": "1" * 32, "spanId": "2" * 16, "startTimeUnixNano": "1", "endTimeUnixNano": "2"}
+    span["attributes"] = [{"key": "gen_ai.tool.name", "value": {"stringValue": "look_up"}}]
+    body = json.dumps({"resourceSpans": [{"scopeSpans": [{"spans": [span]}]}]})
+    export = 'curl -sf -H "Content-Type: application/json" -d "$0" "$OTEL_EXPORTER_OTLP_ENDPOINT/v1/traces"'
+    assert (await machine.run("watch", "--as", "own", "--", "sh", "-c", export, body)).status == 0
+    assert [call["tool"] for call in await calls(machine)] == ["own:look_up"]
+
+
+async def test_a_programs_own_sitecustomize_still_runs(machine, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("MARK = 'its own'")
+    command = [sys.executable, "-c", "import sitecustomize; print(sitecustomize.MARK)"]
+    assert (await machine.run("watch", "--", *command, PYTHONPATH=str(tmp_path))).out == "its own\n"
+
+
+@pytest.mark.parametrize("captures", [False, True])
+async def test_arguments_leave_the_machine_only_for_a_server_that_captures_them(other_machine, sam, captures):
+    await sam.add("own")
+    await sam.ok("PUT", "/v1/members/own/capture", {"on": captures})
+    sent = bytearray()
+
+    async def relay(reader, writer):
+        answers, requests = await asyncio.open_connection(*sam.url.removeprefix("http://").split(":"))
+
+        async def pass_on(source, target):
+            while data := await source.read(65536):
+                sent.extend(data)
+                target.write(data)
+            target.close()
+
+        await asyncio.gather(pass_on(reader, requests), pass_on(answers, writer), return_exceptions=True)
+
+    async with await asyncio.start_server(relay, "127.0.0.1", 0) as wire:
+        way = {"COALITION_SERVER": f"http://127.0.0.1:{wire.sockets[0].getsockname()[1]}", "COALITION_TOKEN": sam.token}
+        await other_machine.run("watch", "--as", "own", "--", sys.executable, "-c", EXPORTS, "", **way)
+    assert b"look_up" in sent and (b"zq-argument" in sent) == captures

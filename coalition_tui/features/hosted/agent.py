@@ -5,7 +5,7 @@ import secrets
 from contextlib import suppress
 from typing import Any
 
-from coalition_tui.features.hosted.models import Model
+from coalition_tui.features.hosted.allowance import RoomModel, SharedModel
 from coalition_tui.host import feature
 from coalition_tui.host.batch import Batch
 from coalition_tui.host.caller import Caller
@@ -35,9 +35,10 @@ _SETUP = Setup(kind="hosted")
 class HostedAgent:
     """A model call has no effects, so the messages of one that failed simply join the next."""
 
-    def __init__(self, host: Host, model: Model, room_id: str, member: Member) -> None:
+    def __init__(self, host: Host, model: RoomModel, room_id: str, member: Member) -> None:
         self.agent = member.id
         self._joined = member.joined
+        self._operator = member.owner
         self._voice = Voice(self)
         self._most_characters: int | None = None
         """How much of the room's text a prompt may hold, for a model that cannot take it all."""
@@ -111,7 +112,7 @@ class HostedAgent:
                 wait_s = 0
 
     async def _run(self, room: Room, inbox: Inbox) -> None:
-        briefing = await inbox.briefing(room, self._most_characters)
+        briefing = await inbox.briefing(room, self._operator, self._most_characters)
         self._turn = secrets.token_hex(4)
         answering = self._answering = asyncio.create_task(self._answer(briefing.prompt))
         try:
@@ -162,9 +163,9 @@ def _check_reply(text: str) -> None:
         raise ValueError(f"Write a message of less than 64 KiB, or {SILENCE}.")
 
 
-def hosted_agents(host: Host, model: Model, room: Room) -> dict[str, feature.Work]:
+def hosted_agents(host: Host, model: SharedModel, room: Room) -> dict[str, feature.Work]:
     def listening_of(member: Member) -> feature.Work:
-        return lambda: HostedAgent(host, model, room.id, member).listen()
+        return lambda: HostedAgent(host, model.in_room(room.id), room.id, member).listen()
 
     listening = [member for member in room.members if member.hosted and member.purpose]
     return {f"{one.id} {one.joined}": listening_of(one) for one in listening if not host.records.is_revoked(one.id)}

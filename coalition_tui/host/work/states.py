@@ -6,10 +6,9 @@ from coalition_tui.host.batch import Batch
 from coalition_tui.host.orphans import end_of_lost_call
 from coalition_tui.host.work.entries import EntryWriter
 from coalition_tui.host.work.records import Desk, Leases, WorkRecord, desk_of, work_of
-from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.events import SYSTEM, Draft
-from coalition_tui.protocol.masking import storable
+from coalition_tui.protocol.masking import masked_for_approval
 from coalition_tui.protocol.reports import StateReport
 from coalition_tui.protocol.work import BUSY, Request, Work
 
@@ -26,7 +25,7 @@ def take(batch: Batch, room: str, agent: str, report: StateReport) -> None:
         turn=report.turn,
         turn_began=before.turn_began if report.turn == before.turn else batch.now,
         setup=report.setup,
-        requests=[request.but(detail=storable(request.detail, limits.REQUEST_BYTES)) for request in requests],
+        requests=[request.but(detail=masked_for_approval(request.detail)) for request in requests],
         controls=[control for control in before.controls if control.number > report.taken],
         refused=report.refused,
     )

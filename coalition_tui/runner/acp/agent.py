@@ -9,18 +9,22 @@ from typing import Any, NamedTuple
 import acp
 from pydantic import ValidationError
 
+from coalition_tui.protocol import limits
+from coalition_tui.protocol.text import one_line
 from coalition_tui.protocol.work import Answer, Option
 from coalition_tui.room.prompts import refusal_reason
 from coalition_tui.runner.acp.calls import ToolCall
-from coalition_tui.runner.acp.session import Launch, Session
+from coalition_tui.runner.acp.request_detail import RequestDetail, detail_of
+from coalition_tui.runner.acp.session import Session
 from coalition_tui.runner.acp.updates import Updates, is_work
 from coalition_tui.runner.folder_changes import FolderChanges
 from coalition_tui.runner.journal import Journal
-from coalition_tui.runner.kinds import SERVER
+from coalition_tui.runner.kinds import SERVER, Kind
 from coalition_tui.runner.loose_json import Json, as_text, objects_in, part
 from coalition_tui.runner.program import NotStarted, RunFailed, SaidNothing
 from coalition_tui.runner.progress import Progress
 from coalition_tui.runner.remembered import Conversation
+from coalition_tui.runner.vendors.launch import Launch
 
 _OPEN_SECONDS = 120
 _CANCEL_SECONDS = 0.6
@@ -29,6 +33,8 @@ _QUIET_SECONDS = 1.5
 _THINKING_SECONDS = 300
 _EARLY_UPDATES = 2000
 _CANCELLED = {"outcome": {"outcome": "cancelled"}}
+_DENY = Option(id="coalition-deny", name="Deny", kind="reject_once")
+"""For a request that offers no way to say no."""
 _STOP_REASONS = {
     "max_tokens": "it reached its limit of tokens",
     "max_turn_requests": "it reached its limit of model requests for one turn",
@@ -47,14 +53,18 @@ class _Steer(NamedTuple):
 class AcpAgent:
     converses = True
 
-    def __init__(self, launch: Launch, conversation: Conversation, journal: Journal, progress: Progress) -> None:
+    def __init__(
+        self, launch: Launch, kind: Kind | None, conversation: Conversation, journal: Journal, progress: Progress
+    ) -> None:
         self.stirred = asyncio.Event()
         self._launch = launch
+        self._kind = kind
+        self._kind_name = kind.name if kind else ""
         self._conversation = conversation
         self._journal = journal
         self._progress = progress
-        self._updates = Updates(progress, journal, launch.folder)
-        self._updates.names_its_messages = launch.kind_name in ("claude", "codex")
+        self._updates = Updates(progress, journal, launch.folder, conversation.remember_mode)
+        self._updates.names_its_messages = self._kind_name in ("claude", "codex")
         self._updates.tokens = conversation.tokens
         self._session: Session | None = None
         self._has_standing_orders = False
@@ -79,14 +89,19 @@ class AcpAgent:
     def takes_steering(self) -> bool:
         return self._session is not None and self._session.takes_steering
 
+    @property
+    def may_wake_in_private(self) -> bool:
+        return self._updates.has_done_private_work
+
     async def open(self) -> None:
         if self._session and self._session.is_alive:
             return
         await self.close()
         try:
-            session = self._session = await Session.start(self._launch, self._handle, self._log)
-            self._journal.note_process(session.family.process.pid, session.family.mark)
-            await asyncio.wait_for(session.open(self._conversation.session), _OPEN_SECONDS)
+            async with asyncio.timeout(_OPEN_SECONDS):
+                session = self._session = await Session.start(self._launch, self._kind, self._handle, self._log)
+                self._journal.note_process(session.family.process.pid, session.family.mark)
+                await session.open(self._conversation)
         except TimeoutError:
             await self.close()
             raise NotStarted(f"it did not answer within {_OPEN_SECONDS} s. Does it speak ACP?") from None
@@ -96,9 +111,14 @@ class AcpAgent:
         except asyncio.CancelledError:
             await self.close()
             raise
-        if self._conversation.session and not session.was_loaded:
-            self._progress.note("note", "Its earlier conversation could not be loaded, so this is a new one.")
-        self._updates.set_mode(session.mode)
+        remarks = [session.launch.about_tools]
+        if session.was_loaded:
+            remarks.append("It goes on with its earlier conversation.")
+        elif self._conversation.session:
+            remarks.append("It cannot load a conversation, so this is a new one.")
+            self._progress.note("note", remarks[-1])
+        self._progress.remarks = " ".join(remarks)
+        self._progress.describe(mode=one_line(as_text(session.mode), limits.TITLE))
         self._progress.change(tokens=self._updates.tokens)
 
     def _log(self, text: str) -> None:
@@ -142,7 +162,8 @@ class AcpAgent:
         self._judge(stop_reason)
 
     def _begin(self, session: Session) -> None:
-        self._conversation.remember(session=session.id)
+        if not self._has_been_prompted:
+            self._conversation.remember(session=session.id)
         self._updates.end_open_calls()
         self._updates.begin_turn()
         self._updates.session = session.id
@@ -163,10 +184,19 @@ class AcpAgent:
             self._session.family.begin_turn()  # For one that it may begin by itself.
         self._withdraw_questions()
         self._updates.end_open_calls()
+        if self._updates.take_private_results() and not self._progress.is_private:
+            self._answer_in_private()
         self._conversation.remember(tokens=self._updates.tokens)
         edited = {diff.change.path for call in self._updates.calls.values() for diff in call.diffs}
         if self._updates.calls:
             changes.report_soon(self._progress, but=edited)
+
+    def _answer_in_private(self) -> None:
+        self._progress.is_private = True
+        self._progress.new_paragraph()
+        self._progress.stream(self._journal.text)
+        self._journal.clear()
+        self._journal.write(b"My answer went to my operator alone, since it may hold the result of private work.")
 
     async def _talk(self, session: Session, text: str) -> str:
         """Prompt it, and again with the reason for any refusal that it could not be given in mid-turn."""
@@ -191,7 +221,7 @@ class AcpAgent:
 
     async def _prompt(self, session: Session, text: str) -> Json:
         if text:
-            return await session.request("session/prompt", sessionId=session.id, prompt=_blocks(text))
+            return await session.request("session/prompt", sessionId=session.id, prompt=session.prompt_of(text))
         self._has_a_stray_turn = True
         await self._wait_out_stray_turn()
         return {}
@@ -206,7 +236,7 @@ class AcpAgent:
         updates = self._updates
         if updates.has_open_calls or updates.is_thread_active or self._questions:
             return False
-        is_thinking = self._launch.kind_name == "claude" and not updates.has_concluded
+        is_thinking = self._kind_name == "claude" and not updates.has_concluded
         return time.monotonic() - updates.last_at > (_THINKING_SECONDS if is_thinking else _QUIET_SECONDS)
 
     def _judge(self, stop_reason: str) -> None:
@@ -226,7 +256,7 @@ class AcpAgent:
     async def _stop(self, session: Session, talking: asyncio.Task[str]) -> None:
         """Codex leaves its commands running after a cancel, and another agent may ignore the cancel altogether."""
         self._updates.begin_stopping()
-        run_apart = self._launch.kind is not None
+        run_apart = self._kind is not None
         commands = session.family.commands_of_the_turn(run_apart=run_apart)
         # The end of a stray turn cannot be known, and the death of a background command would wake it again.
         must_be_ended = self._has_a_stray_turn or self._updates.has_background_calls
@@ -259,7 +289,7 @@ class AcpAgent:
             asking = session.request(
                 "_session/steering",
                 sessionId=session.id,
-                prompt=_blocks(text),
+                prompt=session.prompt_of(text),
                 _meta={"steering": {"idleBehavior": "promptRequired"}},  # Too late, it is left for the next prompt.
             )
             try:
@@ -281,11 +311,11 @@ class AcpAgent:
         updates = self._updates
         for steer in self._steers:
             has_said_nothing = steer.step == updates.steps
-            if self._launch.kind_name == "codex":
+            if self._kind_name == "codex":
                 is_unread = has_said_nothing or updates.had_calls_cut_off or updates.has_open_calls
             else:  # Claude Code breaks off a model request for a steer.
                 is_unread = has_said_nothing and steer.during_a_call
-            if is_unread and steer.round == updates.rounds and self._launch.kind:
+            if is_unread and steer.round == updates.rounds and self._kind:
                 steer.on_lost()
         self._steers = []
 
@@ -296,6 +326,8 @@ class AcpAgent:
             return await self._ask_permission(parameters)
         if not is_notification:
             raise acp.RequestError.method_not_found(method)
+        if method == "_claude/sdkMessage" and self._has_been_prompted:
+            self._follow_conversation(as_text(part(parameters, "message", "session_id")))
         update = part(parameters, "update")
         # Until it is prompted, it only replays the conversation that it has loaded.
         if method != "session/update" or not isinstance(update, dict) or not self._has_been_prompted:
@@ -307,6 +339,11 @@ class AcpAgent:
             self._updates.take(update)
         return None
 
+    def _follow_conversation(self, session: str) -> None:
+        """A plan's "clear context" goes on in a new conversation, which is then the one to come back to."""
+        if session and session != self._conversation.session:
+            self._conversation.remember(session=session)
+
     async def _ask_permission(self, parameters: Json) -> Json:
         while self._early:
             await asyncio.sleep(0.02)
@@ -316,11 +353,13 @@ class AcpAgent:
         if self._updates.is_stopping or not options:
             return _CANCELLED
         once = next((option for option in options if option.kind == "allow_once"), None)
-        is_room_tool = self._launch.kind_name == "gemini" and part(about, "_meta", "gemini-cli", "mcp", "server_name")
+        is_room_tool = self._kind_name == "gemini" and part(about, "_meta", "gemini-cli", "mcp", "server_name")
         if once and is_room_tool == SERVER:
             return _selected(once.id)
 
-        question = asyncio.create_task(self._progress.ask(call.request_title(), call.request_detail(), options))
+        if not any(option.kind.startswith("reject") for option in options):
+            options.append(_DENY)
+        question = asyncio.create_task(self._ask_about(call, options))
         self._questions.add(question)
         call.is_asking = True
         self._updates.report(call)
@@ -340,7 +379,26 @@ class AcpAgent:
             giving = asyncio.create_task(self._give_reason(call, answer.reason))
             self._giving_reasons.add(giving)
             giving.add_done_callback(self._giving_reasons.discard)
-        return _selected(answer.option)
+        return _CANCELLED if answer.option == _DENY.id else _selected(answer.option)
+
+    async def _ask_about(self, call: ToolCall, options: list[Option]) -> Answer:
+        """If an update changes what the call will do, the request is withdrawn and put again."""
+        while True:
+            detail = detail_of(call)
+            asking = asyncio.create_task(self._progress.ask(call.request_title(), detail.text, options, detail.missing))
+
+            def withdraw_if_changed(shown: RequestDetail = detail, asking: asyncio.Task[Answer] = asking) -> None:
+                if detail_of(call) != shown:
+                    asking.cancel()
+
+            call.on_update = withdraw_if_changed
+            try:
+                await asyncio.wait([asking])
+            finally:
+                asking.cancel()
+                call.on_update = None
+            if not asking.cancelled():
+                return asking.result()
 
     async def _give_reason(self, call: ToolCall, reason: str) -> None:
         """ACP's refusal has no place for words. Where they cannot be steered in, the turn stops to take them."""
@@ -349,7 +407,7 @@ class AcpAgent:
         if await self.steer(text, on_lost=lambda: self._reasons.append(text)):
             return
         self._reasons.append(text)
-        if self._session and self._is_in_turn and self._launch.kind_name == "gemini":
+        if self._session and self._is_in_turn and self._kind_name == "gemini":
             await self._session.cancel()
 
     def _withdraw_questions(self) -> None:
@@ -359,10 +417,6 @@ class AcpAgent:
 
 def _allows(answer: Answer, options: list[Option]) -> bool:
     return any(option.id == answer.option and option.kind.startswith("allow") for option in options)
-
-
-def _blocks(text: str) -> list[Json]:
-    return [{"type": "text", "text": text}]
 
 
 def _selected(option: str) -> Json:

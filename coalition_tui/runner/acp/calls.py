@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -9,13 +10,14 @@ from typing import Literal
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.masking import cut
 from coalition_tui.protocol.reports import WholeCall
-from coalition_tui.runner.diffs import Diff, diff_in_place, diff_of
+from coalition_tui.runner.diffs import Diff, diff_of
 from coalition_tui.runner.kinds import is_room_tool
 from coalition_tui.runner.loose_json import Json, as_text, objects_in, part
 
 _ENDS: dict[str, Literal["done", "failed"]] = {"completed": "done", "failed": "failed", "cancelled": "failed"}
 # Gemini gives a tool's name only as the start of its call's id.
 _NAME_IN_ID = re.compile(r"([A-Za-z_]\w*?)__\1_\d+_\d+")
+_TEXTS_KEPT = 20
 _FENCED = re.compile(r"(`{3,})\w*\n(.*)\n\1", re.DOTALL)
 
 
@@ -35,24 +37,60 @@ class ToolCall:
     was_refused: bool = False
     diffs: list[Diff] = field(default_factory=list)
     changes: list[Json] = field(default_factory=list)
+    locations: list[Path] = field(default_factory=list)
+    texts: list[str] = field(default_factory=list)
+    """All that it has said of the call before its end."""
+    replaced: list[tuple[str, str]] = field(default_factory=list)
+    """Arguments for which a later update gave less, or something else, each with its earlier value."""
+    on_update: Callable[[], None] | None = None
     began: float = field(default_factory=time.monotonic)
 
     def merge(self, update: Json) -> None:
-        earlier_meta = self.fields.get("_meta", {})
-        self.fields |= {name: value for name, value in update.items() if value not in (None, {}, [], "")}
-        self.fields["_meta"] = earlier_meta | next(iter(objects_in([update.get("_meta")])), {})
-        changes = [item for item in objects_in(update.get("content")) if item.get("type") == "diff"]
-        if changes:
-            self.changes = changes
-            self.diffs = [diff_of(str(path), old, new) for path, old, new in map(self._sides, changes)]
+        """Take an update in. Whatever was known of the call stays known."""
+        earlier = self.fields
+        earlier_command = self.command
+        self.fields = earlier | {name: value for name, value in update.items() if value not in (None, {}, [], "")}
+        self.fields["_meta"] = earlier.get("_meta", {}) | next(iter(objects_in([update.get("_meta")])), {})
+        self._merge_arguments(earlier.get("rawInput"), update.get("rawInput"))
+        is_title_the_command = earlier_command and "rawInput" not in self.fields
+        if is_title_the_command and earlier_command not in self.title:
+            self.replaced.append(("command", earlier_command))
+        self._merge_changes([item for item in objects_in(update.get("content")) if item.get("type") == "diff"])
+        named = (self.folder / as_text(place.get("path")) for place in objects_in(update.get("locations")))
+        self.locations = list(dict.fromkeys([*self.locations, *named]))
+        if update.get("content") and update.get("status") not in _ENDS and (text := self._content()):
+            self.texts = [*(one for one in self.texts[-_TEXTS_KEPT:] if one not in text), text]
         meta = update.get("_meta")
         output = part(meta, "terminal_output_delta", "data") or part(meta, "terminal_output", "data")
         self.terminal_output = cut(self.terminal_output + as_text(output), 2 * limits.WHOLE_PART_BYTES)
         self.exit_code = part(meta, "terminal_exit", "exit_code") or self.exit_code
         if ending := _ENDS.get(str(update.get("status"))):
             self.end("failed" if self.exit_code else ending)
+        elif self.on_update:
+            self.on_update()
 
-    def _sides(self, change: Json) -> tuple[Path, str | None, str | None]:
+    def _merge_arguments(self, earlier: object, given: object) -> None:
+        if not (earlier and given):
+            return
+        if not (isinstance(earlier, dict) and isinstance(given, dict)):
+            earlier = {"arguments": earlier}
+            given = {"arguments": given}
+        else:
+            self.fields["rawInput"] = earlier | given
+        for name in earlier.keys() & given.keys():
+            # While a model streams its arguments, each grows from the last.
+            value = earlier[name]
+            if isinstance(value, str) and value not in as_text(given[name]):
+                self.replaced.append((name, value))
+
+    def _merge_changes(self, changes: list[Json]) -> None:
+        if not changes:
+            return
+        paths = [change.get("path") for change in changes]
+        self.changes = [*(change for change in self.changes if change.get("path") not in paths), *changes]
+        self.diffs = [diff_of(str(path), old, new) for path, old, new in map(self.sides_of, self.changes)]
+
+    def sides_of(self, change: Json) -> tuple[Path, str | None, str | None]:
         old, new = (None if change.get(side) is None else as_text(change[side]) for side in ("oldText", "newText"))
         return self.folder / as_text(change.get("path")), old, new
 
@@ -119,26 +157,11 @@ class ToolCall:
         return "edit " + ", ".join(diff.change.path.removeprefix(f"{self.folder}/") for diff in self.diffs)
 
     def request_title(self) -> str:
-        command = self._command()
-        return f"run {command}" if command else self._short_title()
+        return f"run {self.command}" if self.command else self._short_title()
 
-    def _command(self) -> str:
+    @property
+    def command(self) -> str:
         command = part(self.fields, "rawInput", "command")
         if command is None and self.fields.get("kind") == "execute" and "rawInput" not in self.fields:
             command = self.title
         return command if isinstance(command, str) else ""
-
-    def request_detail(self) -> str:
-        """All that the agent has said of what it wants to do."""
-        given = self.fields.get("rawInput")
-        command = self._command()
-        everywhere = part(given, "replace_all") is True
-        diffs = [diff_in_place(*self._sides(change), everywhere=everywhere) for change in self.changes]
-        if isinstance(given, dict):
-            shown = {"command"} if command else set()
-            if self.diffs:
-                shown |= {"file_path", "old_string", "new_string", "content", *(() if everywhere else ["replace_all"])}
-            given = "\n".join(f"{name}: {as_text(value)}" for name, value in given.items() if name not in shown)
-        is_title_news = self.title not in (command, command and self.name) and not self.diffs
-        parts = [command, self.title if is_title_news else "", *(diff.text for diff in diffs)]
-        return "\n\n".join(filter(None, [*parts, as_text(given), self._content()]))

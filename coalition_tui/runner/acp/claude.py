@@ -30,6 +30,10 @@ def _end_of(file: Path, size: int) -> str:
     return ""
 
 
+def has_ended(file: Path) -> bool:
+    return bool(_END.search(_end_of(file, 200)))
+
+
 async def outcome(file: Path) -> tuple[bool, str]:
     """Once the command has ended: whether it failed, and its output."""
     while not (end := _END.search(_end_of(file, 200))):

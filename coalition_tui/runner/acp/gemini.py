@@ -18,6 +18,12 @@ _END_BYTES = 4 * limits.MIB
 _LOOKS = 10
 
 
+def mode_in(text: str) -> str | None:
+    """It tells of a new mode in a piece of its answer."""
+    found = re.fullmatch(r"\[MODE_UPDATE\] (\w+)", text)
+    return found[1] if found else None
+
+
 def exit_code_in(output: str) -> int:
     """In what the shell tool tells its model."""
     found = _EXIT_CODE.search(output[-400:])

@@ -6,8 +6,7 @@ import logging
 from collections import deque
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass
-from pathlib import Path
+from importlib import import_module
 from typing import Any
 
 import acp
@@ -15,10 +14,13 @@ from acp.connection import Connection
 
 from coalition_tui import __version__
 from coalition_tui.protocol.text import clean
-from coalition_tui.runner.kinds import SERVER, Kind, RoomTools
+from coalition_tui.room import prompts
+from coalition_tui.runner.kinds import Kind
 from coalition_tui.runner.loose_json import Json, as_text, objects_in, part
 from coalition_tui.runner.processes import Family
 from coalition_tui.runner.program import RunFailed
+from coalition_tui.runner.remembered import Conversation
+from coalition_tui.runner.vendors.launch import Launch
 
 _NEEDS_LOGIN = -32000
 _LAST_LINES = 12
@@ -26,46 +28,36 @@ _LAST_LINES = 12
 Handler = Callable[[str, Any, bool], Awaitable[Any]]
 
 
-@dataclass(frozen=True)
-class Launch:
-    command: list[str]
-    environment: dict[str, str]
-    folder: Path
-    tools: RoomTools
-    kind: Kind | None
-    mode: str | None = None
-
-    @property
-    def kind_name(self) -> str:
-        return self.kind.name if self.kind else ""
-
-
 class Session:
-    def __init__(self, launch: Launch, family: Family, handler: Handler, on_log: Callable[[str], None]) -> None:
+    def __init__(
+        self, launch: Launch, kind: Kind | None, family: Family, handler: Handler, on_log: Callable[[str], None]
+    ) -> None:
         assert family.process.stdin and family.process.stdout
         self.family = family
         self.id = ""
         self.takes_steering = False
         self.was_loaded = False
         self.mode: object = None
-        self._launch = launch
+        self.launch = launch
+        self._kind = kind
         self._connection = Connection(handler, family.process.stdin, family.process.stdout)
         self._on_log = on_log
         self._last_lines: deque[str] = deque(maxlen=_LAST_LINES)
         self._reading_log = asyncio.create_task(self._read_log())
 
     @classmethod
-    async def start(cls, launch: Launch, handler: Handler, on_log: Callable[[str], None]) -> "Session":
+    async def start(
+        cls, launch: Launch, kind: Kind | None, handler: Handler, on_log: Callable[[str], None]
+    ) -> "Session":
         logging.getLogger("acp").setLevel(logging.CRITICAL)  # It would print a traceback for each stray line.
-        environment = dict(launch.environment)
-        if launch.kind_name == "codex":
-            environment["CODEX_CONFIG"] = launch.tools.codex_config(environment.get("CODEX_CONFIG"))
         pipes = dict.fromkeys(["stdin", "stdout", "stderr"], asyncio.subprocess.PIPE)
         try:
-            family = await Family.start(launch.command, environment, launch.folder, **pipes)
+            if kind:
+                launch = await import_module(f"coalition_tui.runner.vendors.{kind.name}.launch").prepare(launch)
+            family = await Family.start(launch.command, launch.environment, launch.folder, **pipes)
         except OSError as error:
             raise RunFailed(f"it could not be started ({error.strerror})") from None
-        return cls(launch, family, handler, on_log)
+        return cls(launch, kind, family, handler, on_log)
 
     @property
     def is_alive(self) -> bool:
@@ -95,14 +87,14 @@ class Session:
         words = f"{_message_in(str(error))} {_message_in(as_text(details))}".strip()
         if error.code != _NEEDS_LOGIN:
             return RunFailed(f"it answered with error {error.code}", words)
-        how = f"\nTo log in, run this in a terminal: {self._launch.kind.login}" if self._launch.kind else ""
+        how = f"\nTo log in, run this in a terminal: {self._kind.login}" if self._kind else ""
         return RunFailed(f"it needs a login (error {error.code})", words + how)
 
     async def cancel(self) -> None:
         with suppress(ConnectionError):
             await self._connection.send_notification("session/cancel", {"sessionId": self.id})
 
-    async def open(self, earlier: str | None) -> None:
+    async def open(self, conversation: Conversation) -> None:
         """It is offered no file or terminal access: what it does outside the room is its own operator's affair."""
         agreed = await self.request(
             "initialize",
@@ -113,45 +105,41 @@ class Session:
         if agreed.get("protocolVersion") != acp.PROTOCOL_VERSION:
             raise RunFailed("it speaks another version of the protocol", as_text(agreed.get("protocolVersion")))
         self.takes_steering = part(agreed, "_meta", "steering", "supported") is True
-        opened = None
-        if earlier and part(agreed, "agentCapabilities", "loadSession"):
-            opened = await self._load(earlier)
-        if opened is None:
+        if conversation.session and part(agreed, "agentCapabilities", "loadSession"):
+            opened = await self._load(conversation.session, conversation.way_to_a_new_one)
+        else:
             opened = await self.request("session/new", **self._session_parameters())
             self.id = as_text(opened.get("sessionId"))
-        await self._choose_mode(opened.get("modes"))
+        await self._choose_mode(opened.get("modes"), conversation.mode or self.launch.mode)
 
-    async def _load(self, earlier: str) -> Json | None:
+    async def _load(self, earlier: str, way_to_a_new_one: str) -> Json:
+        """Whether to give the conversation up is for the person to say."""
         try:
             opened = await self.request("session/load", sessionId=earlier, **self._session_parameters())
         except RunFailed as failure:
-            if not self.is_alive:
-                raise
-            self._on_log(f"Its earlier conversation could not be loaded: {failure.words}")
-            return None
+            choice = f"It is kept, so you can try again. For a new conversation, {way_to_a_new_one}"
+            why = f"{failure.words.rstrip('.')} ({failure})" if failure.words else str(failure).capitalize()
+            raise RunFailed("its earlier conversation could not be loaded", f"{why}.\n{choice}") from None
         self.id = earlier
         self.was_loaded = True
         return opened
 
     def _session_parameters(self) -> Json:
-        """Each of the three is told in its own way that the room's tools need no permission."""
-        launch = self._launch
-        parameters: Json = {"cwd": str(launch.folder), "mcpServers": []}
-        if launch.kind_name == "claude":
-            options = {"mcpServers": launch.tools.for_claude(), "allowedTools": [f"mcp__{SERVER}"]}
-            parameters["_meta"] = {"claudeCode": {"options": options}}
-        elif launch.kind_name != "codex":
-            parameters["mcpServers"] = [launch.tools.for_acp()]
-        return parameters
+        launch = self.launch
+        return {"cwd": str(launch.folder), "mcpServers": [launch.tools.for_acp()]} | launch.session
 
-    async def _choose_mode(self, modes: object) -> None:
+    def prompt_of(self, text: str) -> list[Json]:
+        return [{"type": "text", "text": prompts.escaped(text, self.launch.sigils)}]
+
+    async def _choose_mode(self, modes: object, asked: str | None) -> None:
         self.mode = part(modes, "currentModeId")
-        asked = self._launch.mode
         if asked is None:
             return
         offered = [as_text(mode.get("id")) for mode in objects_in(part(modes, "availableModes"))]
         if asked not in offered:
-            raise RunFailed("it has no such mode", f"Its modes are: {', '.join(offered) or 'none'}.")
+            raise RunFailed(
+                "it has no such mode", f"It was to run in {asked}. Its modes are: {', '.join(offered) or 'none'}."
+            )
         await self.request("session/set_mode", sessionId=self.id, modeId=asked)
         self.mode = asked
 

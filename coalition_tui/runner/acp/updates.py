@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,7 @@ def is_work(update: Json) -> bool:
 
 
 class Updates:
-    def __init__(self, progress: Progress, journal: Journal, folder: Path) -> None:
+    def __init__(self, progress: Progress, journal: Journal, folder: Path, on_mode: Callable[[str], None]) -> None:
         self.names_its_messages = False
         """Then text that has no `messageId` is the adapter's own: a warning or an error."""
         self.session = ""
@@ -37,7 +38,11 @@ class Updates:
         self._progress = progress
         self._journal = journal
         self._folder = folder
+        self._on_mode = on_mode
         self._in_background: set[asyncio.Task[None]] = set()
+        self.has_done_private_work = False
+        """Since its process began. Any such call may have left something behind that wakes it later."""
+        self._private_outputs: list[Path] = []
         self._asking: set[asyncio.Task[None]] = set()
         self.begin_turn()
 
@@ -78,17 +83,18 @@ class Updates:
                 # It is the size of the context. The turn has cost at least that, and its end says how much.
                 self._progress.change(tokens=max(self._progress.work.tokens, self.tokens + abs(update["used"])))
             case "current_mode_update":
-                self.set_mode(update.get("currentModeId"))
+                self._set_mode(update.get("currentModeId"))
             case "config_option_update":
                 for option in objects_in(update.get("configOptions")):
                     if option.get("category") == "mode":
-                        self.set_mode(option.get("currentValue"))
+                        self._set_mode(option.get("currentValue"))
             case "session_info_update" if status := part(update, "_meta", "codex", "threadStatus", "type"):
                 self.had_an_error = self.had_an_error or status == "systemError"
                 self.is_thread_active = status == "active"
 
-    def set_mode(self, mode: object) -> None:
-        if isinstance(mode, str):
+    def _set_mode(self, mode: object) -> None:
+        if isinstance(mode, str) and mode != self._progress.setup.mode:
+            self._on_mode(mode)
             self._progress.describe(mode=one_line(mode, limits.TITLE))
 
     def count_usage(self, usage: Any) -> None:
@@ -99,6 +105,10 @@ class Updates:
     def _text(self, update: Json) -> None:
         text = as_text(part(update, "content", "text"))
         message = update.get("messageId")
+        # While a call runs the model is not speaking, so it cannot have made this up.
+        if self.has_open_calls and (mode := gemini.mode_in(text)):
+            self._set_mode(mode)
+            return
         if self.names_its_messages and message is None:
             self.adapters_words.append(text.strip())
             self._progress.note("log", text.strip())
@@ -127,6 +137,7 @@ class Updates:
         if call is None or is_reused_id:
             self._new_step()
             call = self.calls[call_id] = ToolCall(call_id, self._folder, step=self.steps)
+        self.has_done_private_work = self.has_done_private_work or self._progress.is_private
         was_running = call.status == "started"
         if call.is_in_background:
             return call
@@ -155,6 +166,8 @@ class Updates:
                 call.end("failed" if failed else "done")
                 self.report(call)
 
+        if self._progress.is_private:
+            self._private_outputs.append(output_file)
         call.is_in_background = True
         call.status = "started"
         call.ms = None
@@ -167,7 +180,16 @@ class Updates:
         """Of this turn."""
         return any(call.is_in_background and call.status == "started" for call in self.calls.values())
 
+    def take_private_results(self) -> bool:
+        """Whether a private command has ended in the background since this was last asked. Its model is told."""
+        running = [file for file in self._private_outputs if not claude.has_ended(file)]
+        has_any = running != self._private_outputs
+        self._private_outputs = running
+        return has_any
+
     def end_background_calls(self) -> None:
+        self.has_done_private_work = False
+        self._private_outputs = []
         for following in self._in_background:
             following.cancel()
 

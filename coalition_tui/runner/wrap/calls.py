@@ -3,7 +3,6 @@
 import itertools
 import re
 import time
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -13,17 +12,18 @@ from coalition_tui.protocol.masking import masked
 from coalition_tui.protocol.reports import WholeCall
 from coalition_tui.protocol.text import one_line
 from coalition_tui.protocol.work import FileChange, Step
-from coalition_tui.runner.diffs import Diff, diff_in_place, diff_of
+from coalition_tui.runner.diffs import Diff
+from coalition_tui.runner.diffs_to_approve import diff_in_place, diff_over_file, move_of
 from coalition_tui.runner.kinds import is_room_tool
 from coalition_tui.runner.loose_json import Json, as_text, objects_in
 from coalition_tui.runner.progress import Progress
 
-_PATCHED_FILE = re.compile(r"(?m)^\*\*\* (?:Add|Update|Delete) File: (.*)\n?")
+_PATCHED_FILE = re.compile(r"(?m)^\*\*\* (Add|Update|Delete) File: (.*)\n?")
+_MOVE = re.compile(r"\*\*\* Move to: (.*)\n?")
 _WRITING_TOOLS = ("Write", "write_file")
 _REPLACING_TOOLS = ("Edit", "replace")
 _TELLING_ARGUMENTS = ("command", "file_path", "pattern", "url", "query", "description", "path")
 _STEP_STATUSES = ("pending", "in_progress", "completed")
-_COMPARED_BYTES = 2 * limits.MIB
 
 
 @dataclass
@@ -160,30 +160,33 @@ def _diffs_of(call: Call) -> list[Diff]:
     if call.tool == "apply_patch":
         patch = as_text(arguments.get("command")).rstrip().removesuffix("*** End Patch")
         _, *named = _PATCHED_FILE.split(patch)
-        return [_patched(call.folder / name, hunks) for name, hunks in zip(named[::2], named[1::2], strict=True)]
+        files = zip(named[::3], named[1::3], named[2::3], strict=True)
+        return [_patched(call.folder, verb, name.strip(), hunks) for verb, name, hunks in files]
     if call.tool not in (*_WRITING_TOOLS, *_REPLACING_TOOLS):
         return []
     path = call.folder / as_text(arguments.get("file_path"))
     if call.tool in _WRITING_TOOLS:
-        return [diff_of(str(path), _text_of(path), as_text(arguments.get("content")))]
+        return [diff_over_file(path, as_text(arguments.get("content")))]
     old = as_text(arguments.get("old_string"))
     new = as_text(arguments.get("new_string"))
-    return [diff_in_place(path, old, new, everywhere=True)]
+    return [diff_in_place(path, old, new, everywhere=True) if old else diff_over_file(path, new)]
 
 
-def _text_of(path: Path) -> str | None:
-    with suppress(OSError, ValueError):
-        if path.is_file():
-            with path.open("rb") as file:
-                return file.read(_COMPARED_BYTES).decode(errors="replace")
-    return None
-
-
-def _patched(path: Path, hunks: str) -> Diff:
+def _patched(folder: Path, verb: str, name: str, hunks: str) -> Diff:
+    """One file's part of a patch of Codex's."""
+    path = folder / name
+    if verb == "Delete":
+        return diff_over_file(path, None)
+    if verb == "Add":
+        return diff_over_file(path, re.sub(r"(?m)^\+", "", hunks))
+    moves = []
+    if move := _MOVE.match(hunks):
+        moves = [move_of(path, folder / move[1].strip())]
+        hunks = hunks[move.end() :]
     lines = hunks.removesuffix("\n").split("\n")
     signs = [line[:1] for line in lines]
     change = FileChange(path=str(path)[-4096:], added=signs.count("+"), removed=signs.count("-"))
-    return Diff(change, "\n".join([f"--- {path}", f"+++ {path}", "@@ @@", *lines]))
+    return Diff(change, "\n".join([*moves, f"--- {path}", f"+++ {path}", "@@ @@", *lines]))
 
 
 def _plan_in(arguments: Json) -> list[Step]:

@@ -16,6 +16,7 @@ from coalition_tui.protocol.work import Option
 from coalition_tui.runner.client_settings import claude_settings
 from coalition_tui.runner.kinds import SERVER, RoomTools
 from coalition_tui.runner.loose_json import Json, as_text, objects_in, part
+from coalition_tui.runner.vendors.claude.settings import deny_rules
 from coalition_tui.runner.wrap.dialect import (
     ALLOW,
     DENY,
@@ -60,13 +61,16 @@ class Claude(Dialect):
     def is_headless(self, arguments: list[str]) -> bool:
         return any(map(_PRINT_FLAG.fullmatch, takewhile("--".__ne__, arguments)))
 
-    def wired(self, arguments: list[str], tools: RoomTools, folder: Path, *, is_interactive: bool) -> list[str]:
+    def wired(
+        self, arguments: list[str], tools: RoomTools, folder: Path, off_limits: list[Path], *, is_interactive: bool
+    ) -> list[str]:
         # It reads only the last --settings, so the user's own go into ours.
         others, settings = _own_settings(arguments)
         try:
             for event, hooks in self._hooks(is_interactive=is_interactive).items():
                 settings.setdefault("hooks", {}).setdefault(event, []).append({"hooks": hooks})
             settings.setdefault("permissions", {}).setdefault("allow", []).append(f"mcp__{SERVER}")
+            settings["permissions"].setdefault("deny", []).extend(deny_rules(off_limits))
         except AttributeError:
             raise CoalitionError("bad_file", "--settings is not laid out as Claude Code expects.") from None
         write_atomically(folder / "settings.json", json.dumps(settings), durable=False)

@@ -56,7 +56,9 @@ class Codex(Dialect):
     def is_headless(self, arguments: list[str]) -> bool:
         return any(word in _HEADLESS_COMMANDS for word in arguments)
 
-    def wired(self, arguments: list[str], tools: RoomTools, folder: Path, *, is_interactive: bool) -> list[str]:
+    def wired(
+        self, arguments: list[str], tools: RoomTools, folder: Path, off_limits: list[Path], *, is_interactive: bool
+    ) -> list[str]:
         settings: Json = {f"mcp_servers.{name}": server for name, server in tools.for_codex().items()}
         settings |= {f"hooks.{event}": [{"hooks": [self._hook(moment)]}] for event, moment in self.moments.items()}
         flags = [word for name, value in settings.items() for word in ("-c", f"{name}={_inline_toml(value)}")]

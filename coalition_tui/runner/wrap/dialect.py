@@ -85,7 +85,9 @@ class Dialect(ABC):
     def is_headless(self, arguments: list[str]) -> bool: ...
 
     @abstractmethod
-    def wired(self, arguments: list[str], tools: RoomTools, folder: Path, *, is_interactive: bool) -> list[str]:
+    def wired(
+        self, arguments: list[str], tools: RoomTools, folder: Path, off_limits: list[Path], *, is_interactive: bool
+    ) -> list[str]:
         """The user's arguments, with ours. `folder` is private, and lasts as long as the session."""
 
     def advice(self, *, is_interactive: bool) -> str:

@@ -7,7 +7,8 @@ from typing import ClassVar
 from coalition_tui.runner.acp.gemini import SHELL, exit_code_in
 from coalition_tui.runner.kinds import SERVER, RoomTools
 from coalition_tui.runner.loose_json import Json, as_text, objects_in, part
-from coalition_tui.runner.wrap import commented_json
+from coalition_tui.runner.vendors.gemini import commented_json
+from coalition_tui.runner.vendors.gemini.settings import HOOK_NAME, deny_flags, is_trusted
 from coalition_tui.runner.wrap.dialect import (
     HOOK_SECONDS,
     Dialect,
@@ -21,7 +22,6 @@ from coalition_tui.runner.wrap.dialect import (
 )
 from coalition_tui.runner.wrap.hook import SESSION
 
-_HOOK_NAME = "coalition-wrap"
 _SECOND_SERVER = f"{SERVER}-room"
 _NO_ANSWER = "[no response text]"
 
@@ -46,8 +46,15 @@ class Gemini(Dialect):
     def is_headless(self, arguments: list[str]) -> bool:
         return any(word.partition("=")[0] in ("-p", "--prompt") for word in arguments)
 
-    def wired(self, arguments: list[str], tools: RoomTools, folder: Path, *, is_interactive: bool) -> list[str]:
-        return arguments
+    def wired(
+        self, arguments: list[str], tools: RoomTools, folder: Path, off_limits: list[Path], *, is_interactive: bool
+    ) -> list[str]:
+        return [*deny_flags(off_limits, folder), *arguments]
+
+    def advice(self, *, is_interactive: bool) -> str:
+        if is_trusted(Path.cwd()):
+            return ""
+        return "Gemini CLI does not trust this folder. Until it does, the room cannot see or steer it."
 
     def outcome(self, event: Json) -> Outcome:
         response = event.get("tool_response")
@@ -88,7 +95,7 @@ class Gemini(Dialect):
 def _our_entries(text: str, bridge: list[str]) -> Iterator[tuple[tuple[str, ...], str | None, Json]]:
     """Each with the path of its container, and its name if that is an object."""
     command = f'test -z "${SESSION}" || exec {hook_command(Gemini.kind)}'
-    hook = {"name": _HOOK_NAME, "type": "command", "command": command, "timeout": HOOK_SECONDS * 1000}
+    hook = {"name": HOOK_NAME, "type": "command", "command": command, "timeout": HOOK_SECONDS * 1000}
     for event in Gemini.moments:
         yield ("hooks", event), None, {"hooks": [hook]}
     server = {"command": bridge[0], "args": bridge[1:], "trust": True}
@@ -99,7 +106,7 @@ def _our_entries(text: str, bridge: list[str]) -> Iterator[tuple[tuple[str, ...]
 
 
 def _is_ours(entry: object) -> bool:
-    is_our_hook = any(hook.get("name") == _HOOK_NAME for hook in objects_in(part(entry, "hooks")))
+    is_our_hook = any(hook.get("name") == HOOK_NAME for hook in objects_in(part(entry, "hooks")))
     return is_our_hook or "--if-wrapped" in (part(entry, "args") or ())
 
 

@@ -17,7 +17,6 @@ class WrappedTurn:
     is_typed: bool
     """It holds words that the operator typed at the terminal."""
     orders: list[Message] = field(default_factory=list)
-    began_with_orders: bool = False
     private_words: list[PrivateWord] = field(default_factory=list)
 
 
@@ -71,7 +70,9 @@ class Turns:
         if not (unread or self._paused_orders):
             return None
         text = prompts.GO_ON if self._paused_orders else ""
-        text += prompts.news([one for one in unread if one not in inbox.orders], inbox.orders)
+        text += prompts.news(
+            [one for one in unread if one not in inbox.orders], inbox.orders, self._attendance.operator
+        )
         orders = [*self._paused_orders, *inbox.orders]
         self._paused_orders = []
         return Parcel(text + _how_to_answer(turn, orders), unread, orders)
@@ -82,7 +83,11 @@ class Turns:
             return ""
         steering = list(filter(self._attendance.may_steer, self._attendance.inbox.orders))
         if self._parcel is None and steering and not (self._is_held or turn.private_words):
-            self._parcel = Parcel(prompts.in_mid_turn(steering) + _how_to_answer(turn, steering), steering, steering)
+            self._parcel = Parcel(
+                prompts.in_mid_turn(steering, self._attendance.operator) + _how_to_answer(turn, steering),
+                steering,
+                steering,
+            )
         return self._next_piece(turn, most_bytes, in_mid_turn=True)
 
     def _next_piece(self, turn: WrappedTurn, most_bytes: int, *, in_mid_turn: bool) -> str:
@@ -103,19 +108,15 @@ class Turns:
         self._progress.heard_in_mid_turn([order.worded for order in parcel.orders if in_mid_turn])
         if parcel.orders:
             turn.orders += parcel.orders
-            turn.began_with_orders = turn.began_with_orders or not in_mid_turn
             self._errands.begin(turn.orders, parcel.orders)
         return piece
 
     # Ending
 
     def owes_the_room_an_answer(self, answer: str) -> bool:
-        """An answer to what the operator typed is posted only if they have steered that very turn from the room."""
+        """Of an answer to what the operator typed, only a part that is marked as the room's is ever posted."""
         turn = self.current
-        if turn is None or not turn.is_typed or prompts.part_for_the_room(answer) is not None:
-            return False
-        operator = self._attendance.line.directions.operator
-        return turn.began_with_orders or any(order.author.id != operator for order in turn.orders)
+        return bool(turn and turn.is_typed and turn.orders) and prompts.part_for_the_room(answer) is None
 
     def ask_for_that_answer(self) -> str:
         assert self.current is not None

@@ -64,7 +64,7 @@ async def deny(ctx: Context, reason: str = "") -> None:
         return
     operator = ctx.operator()
     request = await _request_of(operator, entry)
-    refusal = request.option_for(allow=False)
+    refusal = request.refusal
     if refusal is None:
         raise CoalitionError("conflict", f"{request.agent} offers no plain no here. /allow shows its options.")
     await _answer(ctx, operator, request, refusal, reason)
@@ -76,7 +76,8 @@ def _keyed(request: Request) -> dict[str, tuple[str, Option]]:
     spare = iter(_SPARE_KEYS)
     for number, option in enumerate(request.options, 1):
         key, word = _USUAL_KEYS.get(option.kind, ("", ""))
-        if not key or key in keyed:
+        is_one_of_several = option.kind.startswith("allow") and len(request.options_of(option.kind)) > 1
+        if not key or key in keyed or is_one_of_several:  # A key that is pressed by habit must not pick among them.
             key, word = next(spare, ""), f"option{number}"
         if key:
             keyed[key] = (word, option)
@@ -97,7 +98,7 @@ async def put_request(ctx: Context, entry: NeedsYou) -> None:
             rows += wrapped(width, (f"{how}  ", ink.accent + BOLD + click), (one_line(spelled_out(option.name)), click))
         return rows if keyed else [*rows, *wrapped(width, "This can be answered only in the agent's own terminal.")]
 
-    refusal = request.option_for(allow=False)
+    refusal = request.refusal
     keys = {key: word for key, (word, _) in keyed.items()}
     if refusal:
         keys[_WITH_A_REASON] = "reason for a no"

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from coalition_tui.local.home import Home, read_if_there, write_atomically
+from coalition_tui.protocol.masking import without_own_tokens
 
 _HISTORY = 200
 _DISMISSED = 500
@@ -22,6 +23,7 @@ class AppFiles:
         return list(self.get("history", []))
 
     def add_to_history(self, text: str) -> None:
+        text = without_own_tokens(text)
         if len(text) <= 4000:
             self.set("history", [*(line for line in self.history() if line != text), text][-_HISTORY:])
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from coalition_tui.local import flock
 from coalition_tui.local.home import private_folder, read_if_there, write_atomically
+from coalition_tui.protocol.masking import without_own_tokens
 from coalition_tui.protocol.shape import Shape
 
 
@@ -43,7 +44,7 @@ class _DraftFile:
 
     def write(self, draft: Draft) -> None:
         reply_to = str(draft.reply_to) if draft.text and draft.reply_to else ""
-        for path, text in ((self._reply_file, reply_to), (self._path, draft.text)):
+        for path, text in ((self._reply_file, reply_to), (self._path, without_own_tokens(draft.text))):
             if text:
                 write_atomically(path, text.encode(errors="replace"), durable=False)
             else:

@@ -16,6 +16,7 @@ from pydantic import ValidationError
 from coalition_tui.local.home import write_atomically
 from coalition_tui.protocol import clock
 from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.masking import without_own_tokens
 from coalition_tui.protocol.shape import Shape
 
 if TYPE_CHECKING:
@@ -49,7 +50,7 @@ class Outbox:
         message = Pending(
             number=number,
             room=room,
-            text=text,
+            text=without_own_tokens(text),
             key=secrets.token_hex(8),
             at=clock.now(),
             reply_to=reply_to,

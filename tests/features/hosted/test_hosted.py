@@ -181,7 +181,8 @@ async def test_a_self_hosted_server_is_capped_counted_and_not_trusted_to_finish(
     assert model.requests[0]["json"]["max_tokens"] and (await sam.view())["tokens"] > 100
 
 
-async def test_it_stops_when_its_owner_is_revoked(sam, model):
+async def test_it_stops_when_its_owner_is_revoked(hosts, model):
+    sam = await hosts.start(**model.settings, model_users=["ann"])
     ann = await sam.add("ann", "human")
     await sam.settings(guest_agents=True)
     await ann.add("critic", purpose="You review")

@@ -7,6 +7,7 @@ import pytest
 
 from coalition_tui.protocol.masking import masked
 from tests.features.party.conftest import CONFIG
+from tests.support.waiting import until
 
 VALUE = "X1234567"
 PASSPORT = {"note": "Passport", "field": "number", "value": VALUE}
@@ -105,3 +106,24 @@ async def test_a_secret_is_covered_however_it_is_grouped_but_not_inside_a_date(v
 async def test_a_slip_does_not_make_a_secret_public(items, writer, slip):
     await writer.tool("remember", **PASSPORT | slip)
     assert VALUE not in json.dumps(await writer.tool("ask_canon", query="passport"))
+
+
+@pytest.mark.parametrize(
+    ("line", "named"),
+    [
+        ("  item: {folder: items, secret-fields: [number]}", "Did you mean 'secret_fields'?"),
+        ("  item: {folder: items}\nsecret_fields: [number]", "no key 'secret_fields'"),
+        ("  item: {folder: items}\n  secret_fields: [number]", "secret_fields must be a map"),
+        ("  item: {folder: items, secret_fields: {number: yes}}", "must be a list"),
+        ("  item: {folder: items, fields: {number: {secert: true}}}", "Did you mean 'secret'?"),
+        ("  item: {folder: items, secret_fields: [number]}\n  item: {folder: items}", "twice"),
+        ("  item: {folder: items, secret_fields: [number]", "config.yaml, line"),
+    ],
+)
+async def test_a_config_that_is_in_doubt_is_named_and_nothing_is_served(sam, writer, vault, line, named):
+    vault.write("items/Passport.md", f"---\nfacts:\n  number: {VALUE}\n---\n")
+    vault.write("_hippo/config.yaml", f"{CONFIG}{line}\n")
+    for answer in (await writer.tool("ask_canon", query="passport"), await writer.tool("read_note", note="Passport")):
+        assert named in answer["error"]["message"]
+    assert VALUE not in (await writer.http("GET", "/party/note?name=Passport")).text
+    assert await until(lambda: sam.needs_you("vault_closed"))

@@ -41,6 +41,7 @@ class Keeper:
         self._host = host
         self._looking: asyncio.Task[None] | None = None
         self._looked_at = 0.0
+        self._closed_because = ""
         self._one_writer = asyncio.Lock()
 
     @cached_property
@@ -132,13 +133,16 @@ class Keeper:
         from coalition_tui.features.party.vault.overview import overview
 
         self._looked_at = began = time.monotonic()
-        with suppress(CoalitionError):
-            found, files = await self.read(lambda vault: (overview(vault), vault.index.version))
-            if (found, files) != (self.overview, self._files_version):
-                self.overview = found
-                self._files_version = files
-                self.version = self.version + 1
-                self._host.changed.fire()
+        before = (self.overview, self._files_version, self._closed_because)
+        try:
+            self.overview, self._files_version = await self.read(lambda vault: (overview(vault), vault.index.version))
+            self._closed_because = ""
+        except CoalitionError as error:
+            self.overview = None
+            self._closed_because = error.message
+        if (self.overview, self._files_version, self._closed_because) != before:
+            self.version += 1
+            self._host.changed.fire()
         if self._looked_at:  # A large vault is looked at less often.
             self._looked_at += 20 * min(1, time.monotonic() - began)
 
@@ -155,6 +159,8 @@ class Keeper:
             return NeedsYou(id=f"party/{kind}/{which}", kind=kind, room=room.id, text=one_line(text, 200), tab="party")
 
         runs_the_party = room.settings.vault and person.id == self._host.record.owner
+        if runs_the_party and self._closed_because:
+            return [entry("vault_closed", self._closed_because, self._closed_because)]
         if self.overview is None or not runs_the_party:
             return []
         entries = [

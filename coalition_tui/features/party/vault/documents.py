@@ -5,13 +5,12 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from coalition_tui.features.party.shapes import Note, Report, Sheet, Stranger
-from coalition_tui.features.party.vault.curator import same_field
+from coalition_tui.features.party.vault.config import Config
 from coalition_tui.features.party.vault.facts import read_fact, reports_under
 from coalition_tui.features.party.vault.pages import Page, as_text, is_yes, unlinked
-from coalition_tui.protocol.errors import CoalitionError, quoted
+from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.ids import RESERVED, is_id
 
-CONFIG = "_hippo/config.yaml"
 HANDBOOK = "HANDBOOK.md"
 INTRODUCTION = "introduction.md"
 OWN_FOLDERS = ("_hippo", "party", "inbox", "chronicle", "disputes")
@@ -26,57 +25,8 @@ SECRET_FACT = "fact"
 _NOT_AMONG_PROPERTIES = ("facts", "title", "episodes", "secret", "confidential", MAYBE_SAME)
 
 
-@dataclass(frozen=True)
-class Config:
-    human: str
-    domains: list[str]
-    folders: dict[str, str]
-    """By type."""
-    threshold: int
-    secret_fields: dict[str, list[str]]
-    """By type."""
-
-    def type_named(self, name: str) -> str:
-        """Reporters often give a type by the name of its folder."""
-        by_folder = {folder.strip("/").lower(): kind for kind, folder in self.folders.items() if folder}
-        name = name.lower()
-        return name if name in self.folders else by_folder.get(name, name)
-
-    def is_secret(self, note: Note, field: str) -> bool:
-        """A note that names no type has that of its folder."""
-        in_its_folder = [kind for kind, folder in self.folders.items() if note.path.startswith(f"{folder.strip('/')}/")]
-        kinds = [note.type.lower()] if note.type else in_its_folder
-        return any(same_field(field, secret) for kind in kinds for secret in self.secret_fields.get(kind, ()))
-
-
-def _secret_fields(entry: object) -> list[str]:
-    if not isinstance(entry, dict):
-        return []
-    fields = entry.get("fields")
-    described = fields.items() if isinstance(fields, dict) else ()
-    marked = [name for name, about in described if isinstance(about, dict) and _says_secret(about)]
-    return [*filter(None, map(str.strip, as_text(entry.get("secret_fields")).split(","))), *marked]
-
-
 def _says_secret(properties: dict[str, Any]) -> bool:
     return is_yes(properties.get("secret")) or is_yes(properties.get("confidential"))
-
-
-def read_config(page: Page) -> Config:
-    human = page.text("human").lower()
-    curator = page.properties.get("curator")
-    types = page.properties.get("types")
-    threshold = (as_text(curator.get("canon_threshold")) if isinstance(curator, dict) else "") or "2"
-    if human and not is_id(human):
-        raise page.wrong("human", f"human must be an id, and {quoted(human)} is none")
-    if not (threshold.isdecimal() and len(threshold) < 6 and int(threshold) > 0):
-        raise page.wrong("canon_threshold", "canon_threshold must be a whole number, 1 or more")
-    kinds = {kind.lower(): entry for kind, entry in (types.items() if isinstance(types, dict) else ())}
-    folders = {
-        kind: as_text(entry.get("folder") if isinstance(entry, dict) else entry) for kind, entry in kinds.items()
-    }
-    secret_fields = {kind: fields for kind, entry in kinds.items() if (fields := _secret_fields(entry))}
-    return Config(human, page.tags("domains"), folders, int(threshold), secret_fields)
 
 
 def read_sheet(page: Page) -> Sheet:

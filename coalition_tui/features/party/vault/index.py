@@ -13,7 +13,8 @@ from typing import Any
 
 from coalition_tui.features.party.shapes import HIDDEN, Note, Stranger
 from coalition_tui.features.party.vault import documents, prose
-from coalition_tui.features.party.vault.documents import Config, DisputeFile, Episode
+from coalition_tui.features.party.vault.config import Config
+from coalition_tui.features.party.vault.documents import DisputeFile, Episode
 from coalition_tui.features.party.vault.names import close_keys, loose_key, name_key
 from coalition_tui.features.party.vault.pages import Page, read_page
 from coalition_tui.features.party.vault.secrecy import Blackout, secret_values
@@ -78,9 +79,9 @@ class Index:
         self.unsearched: set[str] = set()
         """The files that have changed since the search engine took them."""
 
-    def refresh(self, config: Config | None) -> None:
+    def refresh(self, config: Config) -> None:
         """Looking at every file would make each report cost more as the vault grows, so the system tells us."""
-        if config and _secrecy(config) != _secrecy(self._config):
+        if _secrecy(config) != _secrecy(self._config):
             self._config = config
             self._scanned_at = -float("inf")
             for name in list(self.entries):

@@ -3,7 +3,8 @@
 from pathlib import PurePosixPath
 
 from coalition_tui.features.party.shapes import Introduction, NewSheet, SetUp, Sheet, Stranger
-from coalition_tui.features.party.vault.documents import CONFIG, INTRODUCTION
+from coalition_tui.features.party.vault.config import CONFIG
+from coalition_tui.features.party.vault.documents import INTRODUCTION
 from coalition_tui.features.party.vault.editing import new_head, set_property
 from coalition_tui.features.party.vault.handbook import write_handbook
 from coalition_tui.features.party.vault.pages import Page

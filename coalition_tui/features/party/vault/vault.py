@@ -4,7 +4,7 @@ import errno
 import re
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cached_property, partial
 from itertools import count
 from pathlib import Path, PurePosixPath
@@ -14,8 +14,8 @@ from filelock import FileLock
 
 from coalition_tui.features.party.shapes import Sheet
 from coalition_tui.features.party.vault import documents
+from coalition_tui.features.party.vault.config import CONFIG, Config, read_config
 from coalition_tui.features.party.vault.curator import Curator
-from coalition_tui.features.party.vault.documents import CONFIG, Config
 from coalition_tui.features.party.vault.index import Index, top_folder
 from coalition_tui.features.party.vault.pages import Changed, Page, new_page, read_page
 from coalition_tui.local.home import private_folder, sync_folder
@@ -59,11 +59,9 @@ class Vault:
 
     @contextmanager
     def reading(self) -> Iterator[None]:
+        """It raises while the config cannot be understood, since that may hide any value."""
         with self._mutex:
-            config = None
-            with suppress(CoalitionError):  # Whatever answers anyone reads it again, and says what is wrong with it.
-                config = self.config()
-            self.index.refresh(config)
+            self.index.refresh(self.config())
             yield
 
     @contextmanager
@@ -81,7 +79,10 @@ class Vault:
         return read_page(self.root, name) if (self.root / name).exists() else new_page(self.root, name)
 
     def config(self) -> Config:
-        return documents.read_config(self.page(CONFIG))
+        misnamed = CONFIG.replace(".yaml", ".yml")
+        if (self.root / misnamed).exists():
+            raise CoalitionError("bad_file", f"{misnamed} is not read. Put what it says into {CONFIG}, and remove it.")
+        return read_config(self.page(CONFIG))
 
     def human(self) -> str:
         return self.config().human or self.owner

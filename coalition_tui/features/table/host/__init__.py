@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from coalition_tui.features.hosted.models import Model
+from coalition_tui.features.hosted.allowance import SharedModel
 from coalition_tui.features.table import payloads as p
 from coalition_tui.features.table.commands import SubmitResult
 from coalition_tui.features.table.host import records, routes, views
@@ -23,7 +23,7 @@ from coalition_tui.protocol.payloads import MemberLeft
 from coalition_tui.protocol.turn import Turn
 
 
-def feature(host: Host, model: Model) -> HostFeature:
+def feature(host: Host, model: SharedModel) -> HostFeature:
     search = WebSearch(host)
     return HostFeature(
         part=TABLE,

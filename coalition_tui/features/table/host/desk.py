@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from coalition_tui.features.hosted.models import Model
+from coalition_tui.features.hosted.allowance import RoomModel
 from coalition_tui.features.steward.review import Stopped
 from coalition_tui.features.table.commands import NoteSetAside
 from coalition_tui.features.table.rules.checks import open_table
@@ -49,7 +49,7 @@ class Desk:
     """What each of the Table's agents works with."""
 
     host: Host
-    model: Model
+    model: RoomModel
     room_id: str
 
     @property

@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import Request, Response
 from pydantic import Field, StringConstraints
 
-from coalition_tui.features.hosted.models import Model
+from coalition_tui.features.hosted.allowance import SharedModel
 from coalition_tui.features.table.charter import Proposal
 from coalition_tui.features.table.commands import BY_ROUTE, SetCharter, TableCommand
 from coalition_tui.features.table.host import private_words, proposing, relay
@@ -28,7 +28,7 @@ routes = router("table", "/v1/rooms/{room}/table")
 
 def _desk(request: Request, room: str) -> Desk:
     host, found = room_of(request, room)
-    return Desk(host, service_of(request, Model), found.id)
+    return Desk(host, service_of(request, SharedModel).in_room(found.id), found.id)
 
 
 @routes.get("")

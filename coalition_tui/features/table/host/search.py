@@ -10,6 +10,7 @@ from collections import defaultdict
 from typing import Any
 from unicodedata import category
 
+from coalition_tui.features.hosted.allowance import refusal_for
 from coalition_tui.features.steward.review import review_of
 from coalition_tui.features.steward.screening import screen
 from coalition_tui.features.table.host.records import pages_of
@@ -48,6 +49,8 @@ class WebSearch:
         """A need is searched for once, and everyone after that gets the same pages."""
         if not self.is_on:
             raise CoalitionError("search_off", "Web search is off on this host. Its owner can set `search`.")
+        if refusal := refusal_for(self._host, self._host.rooms[room].payer):
+            raise CoalitionError("search_failed", f"Search is closed here: {refusal.message}.")
         if not need.wants_search:
             raise CoalitionError("forbidden", f"{need.id} asks for nothing from outside the room.")
         async with self._one_at_a_time[room]:

@@ -7,7 +7,7 @@ from itertools import count
 
 from nacl.signing import SigningKey
 
-from coalition_tui.features.hosted.models import Model
+from coalition_tui.features.hosted.allowance import SharedModel
 from coalition_tui.features.table.commands import GiveAgent, MarkDone, SeatHelper
 from coalition_tui.features.table.host import gardener, result_work, seat_work
 from coalition_tui.features.table.host.desk import Desk
@@ -31,11 +31,11 @@ from coalition_tui.protocol.text import plural
 from coalition_tui.protocol.views import Hosted, Room
 
 
-def table_work(host: Host, model: Model, search: WebSearch, room: Room) -> dict[str, Work]:
+def table_work(host: Host, model: SharedModel, search: WebSearch, room: Room) -> dict[str, Work]:
     table = table_of(room)
     if table is None:
         return {}
-    desk = Desk(host, model, room.id)
+    desk = Desk(host, model.in_room(room.id), room.id)
     work = dict[str, Work]()
     for member in room.members:
         if member.hosted in ("personal", "helper") and (table.ended or not table.seat(member.id)):

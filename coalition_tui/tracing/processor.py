@@ -10,7 +10,7 @@ from opentelemetry.trace import StatusCode
 
 from coalition_tui.protocol.reports import CallReport, SpanReport
 from coalition_tui.protocol.spans import Span, error_in, report_of
-from coalition_tui.runner.traced.sender import Sender
+from coalition_tui.tracing.sender import Sender
 
 _UNKNOWN_FOR_SECONDS = 1
 

@@ -17,9 +17,9 @@ from opentelemetry.sdk.trace import SpanLimits, TracerProvider
 from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 
 from coalition_tui.protocol.call_text import as_kept
-from coalition_tui.runner.traced.naming import id_for
-from coalition_tui.runner.traced.processor import CallProcessor
-from coalition_tui.runner.traced.sender import log
+from coalition_tui.tracing.naming import id_for
+from coalition_tui.tracing.processor import CallProcessor
+from coalition_tui.tracing.sender import log
 
 F = TypeVar("F", bound=Callable[..., Any])
 

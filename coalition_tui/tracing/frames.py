@@ -1,4 +1,4 @@
-"""The calls in a tapped stream: `python -m coalition_tui.runner.traced.frames AGENT ROOM [trust]` reads the copy."""
+"""The calls in a tapped stream: `python -m coalition_tui.tracing.frames AGENT ROOM [trust]` reads the copy."""
 
 import json
 import secrets
@@ -13,8 +13,8 @@ from coalition_tui.protocol.call_text import argument_names, as_kept, call_title
 from coalition_tui.protocol.masking import cut
 from coalition_tui.protocol.reports import CallReport, WholeCall
 from coalition_tui.runner.loose_json import Json, as_text, objects_in, part
-from coalition_tui.runner.traced.sender import Sender
-from coalition_tui.runner.traced.tap import HEADER, TO_SERVER
+from coalition_tui.tracing.sender import Sender
+from coalition_tui.tracing.tap import HEADER, TO_SERVER
 
 # Any other request shows only if it fails.
 _CALLS = ("tools/call", "resources/read", "prompts/get")

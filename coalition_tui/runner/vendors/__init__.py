@@ -1,0 +1,1 @@
+"""What is particular to each coding agent that Coalition knows by name."""

@@ -1,0 +1,59 @@
+"""What the user has told Claude Code. Run by its adapter it shows no dialog, so it would take silence for a yes."""
+
+import os
+import re
+from pathlib import Path
+
+from coalition_tui.runner.client_settings import claude_settings, json_settings
+from coalition_tui.runner.git import main_checkout
+from coalition_tui.runner.loose_json import Json, part
+
+# What a project's settings can do without starting a program or widening a right.
+_HARMLESS_SETTINGS = {"$schema", "permissions", "model", "attribution", "includeCoAuthoredBy", "outputStyle"}
+_HARMLESS_PERMISSIONS = {"deny", "ask"}
+
+
+def deny_rules(paths: list[Path]) -> list[str]:
+    patterns = [re.sub(r"[][*?\\]", r"\\\g<0>", str(path)) for path in paths]
+    return [f"{tool}(/{pattern}{below})" for pattern in patterns for tool in ("Read", "Edit") for below in ("", "/**")]
+
+
+def _records_of(project: Path) -> list[Json]:
+    """What Claude Code has noted of the project, and of each folder above it."""
+    state = json_settings(Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home()) / ".claude.json")
+    folders = [project, *project.parents, main_checkout(project)]
+    return [record for folder in folders if isinstance(record := part(state, "projects", str(folder)), dict)]
+
+
+def _is_trusted(project: Path) -> bool:
+    return any(record.get("hasTrustDialogAccepted") is True for record in _records_of(project))
+
+
+def _files_of(folder: Path) -> list[Path]:
+    files = [folder / ".claude" / name for name in ("settings.json", "settings.local.json")]
+    return [file for file in files if file != claude_settings()]
+
+
+def untrusted_settings(folder: Path, project: Path) -> Path | None:
+    """A file of the folder's own that would take effect, though the user has not trusted the project."""
+    if _is_trusted(project):
+        return None
+    for file in _files_of(folder):
+        settings = json_settings(file)
+        permissions = settings.get("permissions") or {}
+        if settings.keys() - _HARMLESS_SETTINGS or set(permissions) - _HARMLESS_PERMISSIONS:
+            return file
+    return None
+
+
+def unapproved_servers(folder: Path, project: Path) -> list[str]:
+    """The servers in a project's `.mcp.json` that the user has not said yes to."""
+    files = [one / ".mcp.json" for one in (folder, *folder.parents)]
+    servers = {name for file in files for name in part(json_settings(file), "mcpServers") or ()}
+    answers = [json_settings(claude_settings()), *_records_of(project)]
+    if _is_trusted(project):
+        answers += map(json_settings, _files_of(project))
+    if any(answer.get("enableAllProjectMcpServers") is True for answer in answers):
+        return []
+    approved = {name for answer in answers for name in answer.get("enabledMcpjsonServers") or ()}
+    return sorted(servers - approved)

@@ -1,0 +1,121 @@
+"""Where the spans of a program under `watch` arrive. What the host is not to keep of them never leaves this process."""
+
+import asyncio
+import json
+import secrets
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager, suppress
+from typing import NamedTuple
+
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from coalition_tui.client.host import HostClient
+from coalition_tui.client.link import Link
+from coalition_tui.local.async_socket import socket_folder
+from coalition_tui.protocol import limits
+from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.reports import CallReport
+from coalition_tui.protocol.spans import Span, error_in, report_of
+from coalition_tui.runner.reporter import Reporter
+from coalition_tui.server.listening import Listen, answering
+from coalition_tui.server.otlp import spans_in
+
+_LARGEST_BATCH = 256 * limits.MIB
+_ASK_AGAIN_SECONDS = 1
+_LAST_REPORTS_SECONDS = 10
+
+
+class WaysIn(NamedTuple):
+    """How a program hands its spans over."""
+
+    endpoint: str
+    """For OTLP over HTTP. Its path is a secret, so no header is needed, and none can stray to another collector."""
+    socket: str
+    """For what is injected into Python."""
+
+
+class Collector:
+    """Takes spans from the watched program, and reports them as the agent's calls."""
+
+    def __init__(self, persons_link: Link, agents_link: Link, agent: str, room: str) -> None:
+        self.has_had_a_span = False
+        self.has_had_a_call = False
+        self._host = HostClient(persons_link)
+        self._agent = agent
+        self._reporter = Reporter(agents_link, room, host_is_trusted=False)
+        self._readers: set[asyncio.Task[None]] = set()
+
+    @property
+    def sends_values(self) -> bool:
+        return self._reporter.host_is_trusted
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[WaysIn]:
+        await self._ask_about_capture()
+        secret = secrets.token_hex(16)
+        app = Starlette(routes=[Route(f"/{secret}/v1/{{signal}}", self._take_export, methods=["POST"])])
+        listen = Listen()
+        tasks = [asyncio.create_task(self._reporter.run()), asyncio.create_task(self._follow_capture())]
+        with listen.bind() as listener, socket_folder() as folder:
+            ways_in = WaysIn(f"{listen.url(listener.getsockname()[1])}/{secret}", str(folder / "spans"))
+            copies = await asyncio.start_unix_server(self._accept, ways_in.socket, limit=_LARGEST_BATCH)
+            try:
+                async with answering(app, listener, listen):
+                    yield ways_in
+                if self._readers:  # A child of the program may hold its socket open for good.
+                    await asyncio.wait(self._readers, timeout=1)
+                await self._reporter.drain(_LAST_REPORTS_SECONDS)
+            finally:
+                copies.close()
+                for task in (*tasks, *self._readers):
+                    task.cancel()
+
+    async def _ask_about_capture(self) -> None:
+        with suppress(CoalitionError):
+            self._reporter.host_is_trusted = await self._host.is_capturing(self._agent)
+
+    async def _follow_capture(self) -> None:
+        while True:
+            await asyncio.sleep(_ASK_AGAIN_SECONDS)
+            await self._ask_about_capture()
+
+    async def _take_export(self, request: Request) -> Response:
+        """Metrics and logs follow the same variable here, and are dropped."""
+        is_json = "json" in request.headers.get("content-type", "")
+        if request.path_params["signal"] == "traces":
+            packing = request.headers.get("content-encoding", "").lower()
+            try:
+                self._take(spans_in(await request.body(), is_json=is_json, packing=packing, most_bytes=_LARGEST_BATCH))
+            except CoalitionError as error:
+                return Response(error.message, error.status)
+        if is_json:
+            return Response(b"{}", media_type="application/json")
+        return Response(media_type="application/x-protobuf")
+
+    def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        reading = asyncio.create_task(self._read_copies(reader, writer))
+        self._readers.add(reading)
+        reading.add_done_callback(self._readers.discard)
+
+    async def _read_copies(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        with suppress(OSError, ValueError):
+            async for line in reader:
+                self._take([_span_in(line)])
+        writer.close()
+
+    def _take(self, spans: Iterable[Span]) -> None:
+        for span in sorted(spans, key=lambda span: span.began):
+            report = report_of(span)
+            self.has_had_a_span = True
+            self.has_had_a_call = self.has_had_a_call or isinstance(report, CallReport)
+            self._reporter.add(report)
+
+
+def _span_in(line: bytes) -> Span:
+    fields = json.loads(line)
+    kind = fields["attributes"].get("error.type")
+    error = error_in(fields.pop("is_error"), fields.pop("message"), fields.pop("exception"), kind)
+    return Span(**fields, error=error)
