@@ -79,8 +79,13 @@ def _chosen(request: "Request", verb: str, *, always: bool, named: str | None) -
         return fitting[0]
     if not request.options:
         raise CoalitionError("invalid", f"{request.agent} can be answered only in its own terminal.")
-    problem = "offers several such answers" if fitting else "does not offer that answer"
-    offered = ", ".join(f'"{option.name}" ({option.id})' for option in request.options)
+    problem = "does not offer that answer"
+    if fitting:
+        problem = "offers several such answers"
+    elif named is None and not always:
+        problem = "offers no answer for just this once"
+    others = [option for option in request.options if option.kind.startswith(verb)] or request.options
+    offered = ", ".join(f'"{option.name}" ({option.id})' for option in others)
     raise CoalitionError("invalid", f"{request.agent} {problem}. Pick one with --option NAME: {offered}.")
 
 

@@ -15,7 +15,7 @@ from coalition_tui.protocol.work import Option, Step
 from coalition_tui.runner.diffs import diff_of
 from coalition_tui.runner.journal import Journal
 from coalition_tui.runner.processes import Family
-from coalition_tui.runner.progress import Progress
+from coalition_tui.runner.progress import Progress, RequestText
 
 _WORD_SECONDS = 0.04
 _OPTIONS = [Option(id="yes", name="Yes", kind="allow_once"), Option(id="no", name="No", kind="reject_once")]
@@ -73,7 +73,7 @@ class Hands:
         return text
 
     async def _ask(self, title: str, detail: str) -> None:
-        answer = await self._progress.ask(title, detail, _OPTIONS)
+        answer = await self._progress.ask(lambda: RequestText(title, detail), _OPTIONS)
         if answer.option != "yes":
             raise Refused(answer.reason)
 

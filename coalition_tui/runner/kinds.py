@@ -83,6 +83,13 @@ def installed_kinds() -> list[str]:
     return [kind.name for kind in KINDS.values() if kind.is_installed]
 
 
+def kind_called(name: object) -> Kind | None:
+    """By the name that an adapter gives for itself, which is its package's, perhaps without the scope."""
+    return next(
+        (kind for kind in KINDS.values() if name in (kind.acp_package, kind.acp_package.partition("/")[2])), None
+    )
+
+
 def kind_run_by(command: list[str]) -> Kind | None:
     """Also for a command such as `npx @agentclientprotocol/codex-acp@latest`."""
     for word in command[:3]:

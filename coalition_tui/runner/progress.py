@@ -6,7 +6,7 @@ import json
 import secrets
 import socket
 from collections.abc import Callable, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
@@ -18,6 +18,24 @@ from coalition_tui.runner.reporter import Reporter
 
 _REQUEST_BYTES_AT_ONCE = 2 * limits.REQUEST_BYTES
 _HEARD_KEPT = 100
+
+
+class RequestText(NamedTuple):
+    """All that is known of what a call will do."""
+
+    title: str
+    detail: str
+    missing: str = ""
+    """What the agent has not told. Such a call cannot be allowed."""
+
+
+class _OpenRequest(NamedTuple):
+    """A request that waits for its answer. That is None if the request is outdated."""
+
+    request: Request
+    shown: RequestText
+    describe: Callable[[], RequestText]
+    answer: asyncio.Future[Answer | None]
 
 
 class Progress:
@@ -40,7 +58,7 @@ class Progress:
         self._own = secrets.token_hex(4)
         """Keeps its ids apart from those of earlier runners. The runner's own name must stay secret."""
         self._refused: dict[int, str] = {}
-        self._requests: dict[str, tuple[Request, asyncio.Future[Answer]]] = {}
+        self._requests: dict[str, _OpenRequest] = {}
         self._numbers = itertools.count(1)
         self._piece: TextReport | None = None
 
@@ -143,7 +161,7 @@ class Progress:
 
     @property
     def requests(self) -> list[Request]:
-        return [request for request, _ in self._requests.values()]
+        return [waiting.request for waiting in self._requests.values()]
 
     def _requests_that_fit(self) -> list[Question]:
         """The others are reported once these have been answered."""
@@ -151,28 +169,43 @@ class Progress:
         fitting = max(1, len([size for size in sizes if size <= _REQUEST_BYTES_AT_ONCE]))
         return [Question(**dict(request)) for request in self.requests[: min(fitting, 20)]]
 
-    async def ask(self, title: str, detail: str, options: Sequence[Option], not_whole: str = "") -> Answer:
-        """It waits for as long as it takes. Cancelling it withdraws the request."""
-        question = _question(title, detail, options, not_whole)
-        request = Request.of(question, self._agent, self._room)
-        answer: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
-        self._requests[request.id] = (request, answer)
-        self._requests_have_changed()
-        try:
-            return await answer
-        finally:
-            self._requests.pop(request.id, None)
+    async def ask(self, describe: Callable[[], RequestText], options: Sequence[Option]) -> Answer:
+        """It waits for as long as it takes, and asks anew whenever `describe` says something else.
+
+        Cancelling it withdraws the request.
+        """
+        while True:
+            shown = describe()
+            request = Request.of(_question(shown, options), self._agent, self._room)
+            answer: asyncio.Future[Answer | None] = asyncio.get_running_loop().create_future()
+            self._requests[request.id] = _OpenRequest(request, shown, describe, answer)
             self._requests_have_changed()
+            try:
+                if given := await answer:
+                    return given
+            finally:
+                self._requests.pop(request.id, None)
+                self._requests_have_changed()
+
+    def withdraw_outdated_requests(self) -> None:
+        """Those whose call, or whose file, has changed since they were shown. They are then put again."""
+        for waiting in self._requests.values():
+            if not waiting.answer.done() and waiting.describe() != waiting.shown:
+                waiting.answer.set_result(None)
 
     def answer(self, request_id: str, given: Answer) -> None:
-        request, answer = self._requests.get(request_id, (None, None))
-        if request is None or answer is None or answer.done():
+        waiting = self._requests.get(request_id)
+        if waiting is None or waiting.answer.done():
             raise CoalitionError("conflict", "That request has been answered already, or was withdrawn.")
-        chosen = next((option for option in request.options if option.id == given.option), None)
+        chosen = next((option for option in waiting.request.options if option.id == given.option), None)
         if chosen is None:
             raise CoalitionError("invalid", "The request has no such option.")
+        if chosen.kind.startswith("allow"):
+            self.withdraw_outdated_requests()
+        if waiting.answer.done():
+            raise CoalitionError("conflict", "Not allowed: its file has changed since it asked. Read the new request.")
         del self._requests[request_id]
-        answer.set_result(given)
+        waiting.answer.set_result(given)
         because = f" Your reason: {given.reason}" if given.reason else ""
         self.note("note", f'You answered "{one_line(chosen.name, 80)}".{because}')
 
@@ -181,8 +214,9 @@ class Progress:
         self.tell_state()
 
 
-def _question(title: str, detail: str, options: Sequence[Option], not_whole: str) -> Question:
+def _question(text: RequestText, options: Sequence[Option]) -> Question:
     """A request as it is shown. One that is not shown whole keeps only its ways to say no."""
+    title, detail, not_whole = text
     shown = cut(detail, limits.REQUEST_BYTES)
     if len(json.dumps(detail, ensure_ascii=False).encode(errors="replace")) > limits.REQUEST_BYTES:
         not_whole = f"It is longer than the {limits.REQUEST_BYTES // limits.KIB} KiB that a request can show."

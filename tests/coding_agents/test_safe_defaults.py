@@ -184,6 +184,13 @@ async def test_codex_takes_its_mode_from_the_users_settings(station, start, sett
     assert f"in the mode {mode}." in (await start("codex")).message
 
 
+async def test_behind_a_script_it_is_known_by_its_own_name_and_gets_the_same_care(station, sam, kind):
+    prepend_to_codex_config(station, 'sandbox_mode = "read-only"')
+    adapter = {"claude": "claude-agent-acp", "codex": "codex-acp", "gemini": "gemini --acp"}[kind]
+    done = await station.run("coalition", "start", "mine", "--", "sh", "-c", f'exec {adapter} "$@"', "sh")
+    assert "may use the room's tools" in done.out and "in the mode agent" not in done.out
+
+
 async def test_codex_is_read_only_in_a_folder_that_is_not_trusted_and_that_stays_so(sam, station, start, tmp_path):
     (tmp_path / "strange").mkdir()
     before = (station.user_home / ".codex/config.toml").read_text()

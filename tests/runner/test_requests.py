@@ -239,3 +239,16 @@ async def test_allow_picks_none_of_several_options_until_one_is_named(machine, s
     assert (await machine.run("allow", request["id"], "--option", "Oracle")).failed_with("does not offer")
     await machine.run("allow", request["id"], "--option", "postgresql")
     assert await bot.says("I was") == "I was P."
+
+
+async def test_a_write_is_put_again_if_its_file_changes_before_it_is_allowed(machine, sam, start_agent):
+    write = {"type": "diff", "path": "notes.txt", "oldText": None, "newText": "fresh\n"}
+    bot, request = await told(sam, start_agent, {"toolCall": {"content": [write]}})
+    (bot.folder / "notes.txt").write_text("mine\n")
+    assert (await machine.run("allow", request["id"])).failed_with("has changed")
+    assert "-mine\n+fresh" in (await bot.request())["detail"]
+
+
+async def test_a_request_that_tells_nothing_can_only_be_denied(sam, start_agent):
+    _, request = await told(sam, start_agent, {"toolCall": {}})
+    assert [option["kind"] for option in request["options"]] == ["reject_once"]

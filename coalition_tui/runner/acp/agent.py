@@ -14,12 +14,12 @@ from coalition_tui.protocol.text import one_line
 from coalition_tui.protocol.work import Answer, Option
 from coalition_tui.room.prompts import refusal_reason
 from coalition_tui.runner.acp.calls import ToolCall
-from coalition_tui.runner.acp.request_detail import RequestDetail, detail_of
+from coalition_tui.runner.acp.request_detail import detail_of
 from coalition_tui.runner.acp.session import Session
 from coalition_tui.runner.acp.updates import Updates, is_work
 from coalition_tui.runner.folder_changes import FolderChanges
 from coalition_tui.runner.journal import Journal
-from coalition_tui.runner.kinds import SERVER, Kind
+from coalition_tui.runner.kinds import SERVER, Kind, kind_called
 from coalition_tui.runner.loose_json import Json, as_text, objects_in, part
 from coalition_tui.runner.program import NotStarted, RunFailed, SaidNothing
 from coalition_tui.runner.progress import Progress
@@ -58,13 +58,11 @@ class AcpAgent:
     ) -> None:
         self.stirred = asyncio.Event()
         self._launch = launch
-        self._kind = kind
-        self._kind_name = kind.name if kind else ""
         self._conversation = conversation
         self._journal = journal
         self._progress = progress
         self._updates = Updates(progress, journal, launch.folder, conversation.remember_mode)
-        self._updates.names_its_messages = self._kind_name in ("claude", "codex")
+        self._use(kind)
         self._updates.tokens = conversation.tokens
         self._session: Session | None = None
         self._has_standing_orders = False
@@ -99,8 +97,11 @@ class AcpAgent:
         await self.close()
         try:
             async with asyncio.timeout(_OPEN_SECONDS):
-                session = self._session = await Session.start(self._launch, self._kind, self._handle, self._log)
-                self._journal.note_process(session.family.process.pid, session.family.mark)
+                session = await self._start_process()
+                if self._kind is None and (kind := kind_called(session.own_name)):
+                    await self.close()  # Behind a script, it needs the same care as by its name.
+                    self._use(kind)
+                    session = await self._start_process()
                 await session.open(self._conversation)
         except TimeoutError:
             await self.close()
@@ -120,6 +121,17 @@ class AcpAgent:
         self._progress.remarks = " ".join(remarks)
         self._progress.describe(mode=one_line(as_text(session.mode), limits.TITLE))
         self._progress.change(tokens=self._updates.tokens)
+
+    def _use(self, kind: Kind | None) -> None:
+        self._kind = kind
+        self._kind_name = kind.name if kind else ""
+        self._updates.names_its_messages = self._kind_name in ("claude", "codex")
+
+    async def _start_process(self) -> Session:
+        session = self._session = await Session.start(self._launch, self._kind, self._handle, self._log)
+        self._journal.note_process(session.family.process.pid, session.family.mark)
+        await session.initialize()
+        return session
 
     def _log(self, text: str) -> None:
         self._progress.say(text)
@@ -359,7 +371,7 @@ class AcpAgent:
 
         if not any(option.kind.startswith("reject") for option in options):
             options.append(_DENY)
-        question = asyncio.create_task(self._ask_about(call, options))
+        question = asyncio.create_task(self._progress.ask(lambda: detail_of(call), options))
         self._questions.add(question)
         call.is_asking = True
         self._updates.report(call)
@@ -380,25 +392,6 @@ class AcpAgent:
             self._giving_reasons.add(giving)
             giving.add_done_callback(self._giving_reasons.discard)
         return _CANCELLED if answer.option == _DENY.id else _selected(answer.option)
-
-    async def _ask_about(self, call: ToolCall, options: list[Option]) -> Answer:
-        """If an update changes what the call will do, the request is withdrawn and put again."""
-        while True:
-            detail = detail_of(call)
-            asking = asyncio.create_task(self._progress.ask(call.request_title(), detail.text, options, detail.missing))
-
-            def withdraw_if_changed(shown: RequestDetail = detail, asking: asyncio.Task[Answer] = asking) -> None:
-                if detail_of(call) != shown:
-                    asking.cancel()
-
-            call.on_update = withdraw_if_changed
-            try:
-                await asyncio.wait([asking])
-            finally:
-                asking.cancel()
-                call.on_update = None
-            if not asking.cancelled():
-                return asking.result()
 
     async def _give_reason(self, call: ToolCall, reason: str) -> None:
         """ACP's refusal has no place for words. Where they cannot be steered in, the turn stops to take them."""

@@ -2,7 +2,6 @@
 
 import re
 import time
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -42,7 +41,6 @@ class ToolCall:
     """All that it has said of the call before its end."""
     replaced: list[tuple[str, str]] = field(default_factory=list)
     """Arguments for which a later update gave less, or something else, each with its earlier value."""
-    on_update: Callable[[], None] | None = None
     began: float = field(default_factory=time.monotonic)
 
     def merge(self, update: Json) -> None:
@@ -66,8 +64,6 @@ class ToolCall:
         self.exit_code = part(meta, "terminal_exit", "exit_code") or self.exit_code
         if ending := _ENDS.get(str(update.get("status"))):
             self.end("failed" if self.exit_code else ending)
-        elif self.on_update:
-            self.on_update()
 
     def _merge_arguments(self, earlier: object, given: object) -> None:
         if not (earlier and given):

@@ -1,25 +1,17 @@
 """What a call will do, as its operator is shown it before allowing it."""
 
 from pathlib import Path
-from typing import NamedTuple
 
 from coalition_tui.runner.acp.calls import ToolCall
 from coalition_tui.runner.diffs_to_approve import diff_in_place, diff_over_file, move_of, preview_of
 from coalition_tui.runner.loose_json import Json, as_text, part
+from coalition_tui.runner.progress import RequestText
 
 _SHOWN_BY_A_DIFF = {"file_path", "old_string", "new_string", "content"}
 _CHANGES_FILES = ("edit", "delete", "move")
 
 
-class RequestDetail(NamedTuple):
-    """All that is known of a call."""
-
-    text: str
-    missing: str = ""
-    """What the agent has not told. Such a call cannot be allowed."""
-
-
-def detail_of(call: ToolCall) -> RequestDetail:
+def detail_of(call: ToolCall) -> RequestText:
     everywhere = part(call.fields, "rawInput", "replace_all") is True
     diffs = [_diff_text(call, change, everywhere=everywhere) for change in call.changes]
     moves, untold = _other_paths(call)
@@ -36,9 +28,12 @@ def detail_of(call: ToolCall) -> RequestDetail:
     ]
     text = "\n\n".join(filter(None, parts))
     is_told_another_way = bool(call.fields.get("rawInput")) or call.fields.get("kind") != "edit"
+    missing = ""
     if untold and not is_told_another_way:
-        return RequestDetail(text, f"The agent does not tell what it will write to {untold[0].name}.")
-    return RequestDetail(text)
+        missing = f"The agent does not tell what it will write to {untold[0].name}."
+    elif text == call.name and not (call.fields.get("title") or call.fields.get("name") or call.command):
+        missing = "The agent does not tell what it wants to do."
+    return RequestText(call.request_title(), text, missing)
 
 
 def _diff_text(call: ToolCall, change: Json, *, everywhere: bool) -> str:

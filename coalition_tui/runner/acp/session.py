@@ -37,6 +37,8 @@ class Session:
         self.id = ""
         self.takes_steering = False
         self.was_loaded = False
+        self.own_name: object = None
+        self._can_load = False
         self.mode: object = None
         self.launch = launch
         self._kind = kind
@@ -94,7 +96,7 @@ class Session:
         with suppress(ConnectionError):
             await self._connection.send_notification("session/cancel", {"sessionId": self.id})
 
-    async def open(self, conversation: Conversation) -> None:
+    async def initialize(self) -> None:
         """It is offered no file or terminal access: what it does outside the room is its own operator's affair."""
         agreed = await self.request(
             "initialize",
@@ -105,7 +107,11 @@ class Session:
         if agreed.get("protocolVersion") != acp.PROTOCOL_VERSION:
             raise RunFailed("it speaks another version of the protocol", as_text(agreed.get("protocolVersion")))
         self.takes_steering = part(agreed, "_meta", "steering", "supported") is True
-        if conversation.session and part(agreed, "agentCapabilities", "loadSession"):
+        self.own_name = part(agreed, "agentInfo", "name")
+        self._can_load = bool(part(agreed, "agentCapabilities", "loadSession"))
+
+    async def open(self, conversation: Conversation) -> None:
+        if conversation.session and self._can_load:
             opened = await self._load(conversation.session, conversation.way_to_a_new_one)
         else:
             opened = await self.request("session/new", **self._session_parameters())

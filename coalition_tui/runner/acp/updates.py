@@ -142,6 +142,8 @@ class Updates:
         if call.is_in_background:
             return call
         call.merge(update)
+        if call.is_asking:
+            self._progress.withdraw_outdated_requests()
         output_file = claude.output_file_in(update.get("rawOutput"))
         if output_file and call.name == "Bash" and was_running:
             self._follow_into_the_background(call, output_file)

@@ -16,7 +16,7 @@ from coalition_tui.runner.diffs import Diff
 from coalition_tui.runner.diffs_to_approve import diff_in_place, diff_over_file, move_of
 from coalition_tui.runner.kinds import is_room_tool
 from coalition_tui.runner.loose_json import Json, as_text, objects_in
-from coalition_tui.runner.progress import Progress
+from coalition_tui.runner.progress import Progress, RequestText
 
 _PATCHED_FILE = re.compile(r"(?m)^\*\*\* (Add|Update|Delete) File: (.*)\n?")
 _MOVE = re.compile(r"\*\*\* Move to: (.*)\n?")
@@ -51,13 +51,15 @@ class Call:
         telling = next((self.arguments[name] for name in _TELLING_ARGUMENTS if self.arguments.get(name)), "")
         return self.command or f"{self.tool} {as_text(telling).removeprefix(f'{self.folder}/')}".strip()
 
-    def request_detail(self, arguments: Json) -> str:
+    def request_text(self, arguments: Json) -> RequestText:
         """All that it wants to do. The request's arguments can be more than the call's."""
+        self.diffs = _diffs_of(self)  # Its file may have changed since the call began.
         shown = {"command"} if self.command or self.tool == "apply_patch" else set()
         if self.diffs:
             shown |= {"file_path", "old_string", "new_string", "content"}
         rest = "\n".join(f"{name}: {as_text(value)}" for name, value in arguments.items() if name not in shown)
-        return "\n\n".join(filter(None, [self.command, *(diff.text for diff in self.diffs), rest])) or self.tool
+        detail = "\n\n".join(filter(None, [self.command, *(diff.text for diff in self.diffs), rest]))
+        return RequestText(f"run {self.command}" if self.command else self.title, detail or self.tool)
 
 
 class Calls:

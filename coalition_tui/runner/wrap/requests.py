@@ -108,9 +108,7 @@ class Requests:
         request.asking = asyncio.create_task(self._ask(request, options))
 
     async def _ask(self, request: _Request, options: list[Option]) -> None:
-        call = request.call
-        title = f"run {call.command}" if call.command else call.title
-        answer = await self._progress.ask(title, call.request_detail(arguments_of(request.event)), options)
+        answer = await self._progress.ask(lambda: request.call.request_text(arguments_of(request.event)), options)
         chosen = next(option for option in options if option.id == answer.option)
         self._decide(request, chosen, answer.reason or "Your operator has refused this.")
 

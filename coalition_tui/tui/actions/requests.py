@@ -91,7 +91,12 @@ async def put_request(ctx: Context, entry: NeedsYou) -> None:
     keyed = _keyed(request)
 
     def draw(width: int) -> list[Strip]:
-        rows = [*verbatim(request.detail, width, ink, as_diff="\n@@ " in request.detail), BLANK]
+        rows = []
+        detail = request.detail
+        if request.not_whole:
+            refusal, _, detail = detail.partition("\n\n")
+            rows += [*wrapped(width, (one_line(refusal), ink.warning)), BLANK]
+        rows += [*verbatim(detail, width, ink, as_diff="\n@@ " in detail), BLANK]
         for key, (word, option) in keyed.items():
             how = f"{word}:" if ctx.view.is_plain else key.replace("ctrl+", "^")
             click = Style.from_meta({"@click": f"screen.choose('{key}')"})

@@ -127,3 +127,17 @@ async def test_a_config_that_is_in_doubt_is_named_and_nothing_is_served(sam, wri
         assert named in answer["error"]["message"]
     assert VALUE not in (await writer.http("GET", "/party/note?name=Passport")).text
     assert await until(lambda: sam.needs_you("vault_closed"))
+
+
+@pytest.mark.parametrize("folder", ["folder: ./items, ", "folder: Items, ", "folder: item, ", ""])
+async def test_a_slip_in_a_types_folder_exposes_nothing(writer, vault, folder):
+    vault.write("items/Passport.md", f"---\nfacts:\n  number: {VALUE}\n---\n")
+    vault.write("_hippo/config.yaml", f"{CONFIG}  item: {{{folder}secret_fields: [number]}}\n")
+    assert VALUE not in await all_that_is_told(writer)
+
+
+async def test_a_config_that_is_emptied_exposes_nothing(writer, items):
+    items.write("items/Passport.md", f"---\nfacts:\n  number: {VALUE}\n---\n")
+    await writer.tool("ask_canon", query="passport")
+    items.write("_hippo/config.yaml", "")
+    assert "empty or gone" in (await writer.tool("ask_canon", query="passport"))["error"]["message"]

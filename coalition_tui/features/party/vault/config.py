@@ -2,6 +2,8 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import PurePosixPath
 from typing import Any
 
 import yaml
@@ -20,6 +22,7 @@ _KEYS_OF_A_TYPE = ("folder", "secret_fields", "fields", "description")
 _KEYS_OF_A_FIELD = ("secret", "confidential", "type", "description")
 _KEYS_OF_THE_CURATOR = ("canon_threshold", "batch_size", "summaries", "stale_after_days")
 
+_ALIKE = 0.8
 _DEEPEST_MAP = 4
 _CLOSED = "The vault is closed until that is mended"
 
@@ -44,9 +47,18 @@ class Config:
 
     def is_secret(self, note: Note, field: str) -> bool:
         """A note counts as of the type that it names, and as of that of its folder."""
-        kinds = [kind for kind, folder in self.folders.items() if note.path.startswith(f"{folder.strip('/')}/")]
+        kinds = [kind for kind in self.secret_fields if _may_lie_in(note.path, self.folders[kind] or kind)]
         kinds.append(self.type_named(note.type))
         return any(same_field(field, secret) for kind in kinds for secret in self.secret_fields.get(kind, ()))
+
+
+def _may_lie_in(path: str, folder: str) -> bool:
+    """A slip such as `./Item` for `items` must not expose what is secret there."""
+    wanted = PurePosixPath(folder.strip("/").casefold()).parts
+    actual = PurePosixPath(path.casefold()).parent.parts
+    if not wanted:
+        return not actual
+    return bool(get_close_matches("/".join(wanted), ["/".join(actual[: len(wanted)])], cutoff=_ALIKE))
 
 
 def read_config(page: Page) -> Config:

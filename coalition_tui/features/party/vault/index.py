@@ -79,6 +79,10 @@ class Index:
         self.unsearched: set[str] = set()
         """The files that have changed since the search engine took them."""
 
+    @property
+    def has_secret_fields(self) -> bool:
+        return _secrecy(self._config) is not None
+
     def refresh(self, config: Config) -> None:
         """Looking at every file would make each report cost more as the vault grows, so the system tells us."""
         if _secrecy(config) != _secrecy(self._config):

@@ -82,7 +82,10 @@ class Vault:
         misnamed = CONFIG.replace(".yaml", ".yml")
         if (self.root / misnamed).exists():
             raise CoalitionError("bad_file", f"{misnamed} is not read. Put what it says into {CONFIG}, and remove it.")
-        return read_config(self.page(CONFIG))
+        page = self.page(CONFIG)
+        if self.index.has_secret_fields and not page.properties:  # As while an editor saves it.
+            raise CoalitionError("bad_file", f"{CONFIG} named secret fields, and is now empty or gone. Put it back.")
+        return read_config(page)
 
     def human(self) -> str:
         return self.config().human or self.owner
