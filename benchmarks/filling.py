@@ -28,7 +28,7 @@ def _drafts(chance, counts, words):
         yield tool_event(call)
         yield Draft(AUTHOR, p.Posted(text=f"{text} needle" if count in RARE else text))
         status = "failed" if count in RARE else "done"
-        yield tool_event(call.but(status=status, ms=round(chance.lognormvariate(1.5, 0.7), 2)))
+        yield tool_event(call.replace(status=status, ms=round(chance.lognormvariate(1.5, 0.7), 2)))
 
 
 async def write(machine, batches):

@@ -13,18 +13,13 @@ from coalition_tui.client.address import Address
 from coalition_tui.client.endpoints import Server
 from coalition_tui.client.link import Link
 from coalition_tui.protocol.reports import WholeCall
-from coalition_tui.runner.line import Line
-from coalition_tui.runner.progress import Progress
-from coalition_tui.runner.reporter import Reporter
+from coalition_tui.runner.room.agent_state import AgentState
+from coalition_tui.runner.room.host_connection import HostConnection
 from tests.support.processes import COALITION
 
 AGENTS = 20
 CALLS_PER_SECOND = 20
 OUTPUT = "tests/test_cart.py::test_total PASSED\n" * 25
-
-
-async def _nothing():
-    pass
 
 
 @asynccontextmanager
@@ -35,13 +30,13 @@ async def _agents():
         for number in range(AGENTS):
             agent = await owner.add(f"agent-{number}")
             link = Link(Server(Address(owner.url, agent.token)))
-            line = Line(link, agent.id, "lobby")
-            tasks.append(asyncio.create_task(line.hold(lambda: None, _nothing)))
+            line = HostConnection(link, agent.id, "lobby")
+            tasks.append(asyncio.create_task(line.hold()))
             await line.is_open.wait()
-            progress = Progress(Reporter(link, "lobby", host_is_trusted=True), agent.id, "lobby", line.runner, print)
-            tasks.append(asyncio.create_task(progress.reporter.run()))
-            progress.begin_turn()
-            agents.append(progress)
+            state = AgentState(line, print, host_is_trusted=True)
+            tasks.append(asyncio.create_task(state.reporter.run()))
+            state.begin_turn()
+            agents.append(state)
         yield machine, owner, agents
         for task in tasks:
             task.cancel()
@@ -52,21 +47,21 @@ async def _work(owner, agents, seconds):
     before = (await owner.view())["seq"]
     round_name = time.monotonic()
 
-    def worker(progress):
+    def worker(state):
         async def step(count):
             call = {"call_id": f"{round_name} {count}", "tool": "Bash", "arguments": ["command"]}
             whole = WholeCall(title=f"pytest -q tests/test_{count}.py", arguments=f"pytest -q tests/test_{count}.py")
-            progress.call(**call, status="started", whole=whole)
+            state.call(**call, status="started", whole=whole)
             await asyncio.sleep(0.03)
-            progress.call(**call, status="done", ms=30, whole=whole.but(result=OUTPUT))
-            progress.stream(f"Test {count} passes. ")
+            state.call(**call, status="done", ms=30, whole=whole.replace(result=OUTPUT))
+            state.stream(f"Test {count} passes. ")
             if count // AGENTS % 10 == 0:
-                progress.new_paragraph()
+                state.new_paragraph()
 
         return step
 
     await rig.at_rate(AGENTS * CALLS_PER_SECOND, seconds, list(map(worker, agents)))
-    await asyncio.gather(*(progress.reporter.drain(2) for progress in agents))
+    await asyncio.gather(*(state.reporter.drain(2) for state in agents))
     events = (await owner.view())["seq"] - before
     assert events == 2 * AGENTS * CALLS_PER_SECOND * seconds, f"the host has only {events} events"
 

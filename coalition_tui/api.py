@@ -168,7 +168,7 @@ class Client:
         """
         cursor = None
         while True:
-            page = await self._in(room).call_patiently("read_messages", {"cursor": cursor, "wait_s": _LISTEN_SECONDS})
+            page = await self._in(room).call_with_retry("read_messages", {"cursor": cursor, "wait_s": _LISTEN_SECONDS})
             for message in page["messages"]:
                 yield Message(**message)
             cursor = page["cursor"]

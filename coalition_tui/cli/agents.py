@@ -2,7 +2,7 @@
 
 import shutil
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,9 +10,11 @@ from coalition_tui.cli.place import Place
 from coalition_tui.cli.shared import Anyone, AsJson, MemberId, Server, TrustHost, note, print_json
 from coalition_tui.protocol.errors import CoalitionError, did_you_mean, quoted
 from coalition_tui.protocol.text import clean
+from coalition_tui.runner.recipes import CLIENTS, Recipe
+from coalition_tui.runner.vendors.registry import vendor_named
 
 if TYPE_CHECKING:
-    from coalition_tui.runner.progress import Progress
+    from coalition_tui.runner.room.agent_state import AgentState
 
 commands = typer.Typer()
 InRoom = Annotated[str, typer.Option(metavar="ROOM", help="The room to put it in.")]
@@ -23,9 +25,7 @@ ServerName = Annotated[str, typer.Option("--name", metavar="NAME", help="What th
 def connect(
     agent: MemberId,
     room: InRoom = "lobby",
-    client: Annotated[
-        str | None, typer.Option(metavar="NAME", help="claude, codex, gemini, cursor, python or curl.")
-    ] = None,
+    client: Annotated[str | None, typer.Option(metavar="NAME", help=f"One of {', '.join(CLIENTS)}.")] = None,
     http: Annotated[bool, typer.Option("--http", help="Use HTTP and a token, even for the local host.")] = False,
     name: ServerName = "coalition",
     as_json: AsJson = False,
@@ -36,7 +36,6 @@ def connect(
 
     from coalition_tui.client.endpoints import HomeHost
     from coalition_tui.protocol.ids import parse_id
-    from coalition_tui.runner.recipes import CLIENTS, Recipe
 
     if client not in (None, *CLIENTS):
         hint = did_you_mean(client or "", CLIENTS) or f" There are: {', '.join(CLIENTS)}."
@@ -65,21 +64,17 @@ def connect(
 
 @commands.command()
 def allow_room_tools(
-    client: Annotated[Literal["claude", "codex"], typer.Argument(metavar="claude|codex")],
+    client: Annotated[str, typer.Argument(metavar="CLIENT", help="As for `connect`.")],
     name: ServerName = "coalition",
-    bearer: Annotated[str | None, typer.Option(metavar="TOKEN", help="For Codex over HTTP: the agent's token.")] = None,
+    bearer: Annotated[str | None, typer.Option(metavar="TOKEN", help="Over HTTP: the agent's token.")] = None,
     undo: Annotated[bool, typer.Option("--undo", help="Take the permission back.")] = False,
 ) -> None:
-    """Let Claude Code or Codex use the room's tools without asking. `connect` prints this line where it is needed."""
+    """Let a coding agent use the room's tools without asking. `connect` prints this line where it is needed."""
     from coalition_tui.protocol.ids import parse_id
-    from coalition_tui.runner import client_settings
 
     Place.for_rescue("change what an agent may do")
     name = parse_id(name)
-    if client == "claude":
-        print(client_settings.allow_in_claude(name, undo=undo))
-    else:
-        print(client_settings.allow_in_codex(name, bearer, undo=undo))
+    print(vendor_named(client).allow_room_tools(name, bearer, undo=undo))
     if not undo:
         named = "" if name == "coalition" else f" --name {name}"
         print(f"To undo this: coalition allow-room-tools {client}{named} --undo")
@@ -121,10 +116,11 @@ def run(
     """Run a command whenever you or your other agents call on it, and post what it prints."""
     import asyncio
 
+    from coalition_tui.local.local_runners import token_digest
     from coalition_tui.protocol.ids import parse_id
     from coalition_tui.runner.assembly import Plan, keep_running
-    from coalition_tui.runner.attendance import Policy
-    from coalition_tui.runner.remembered import Conversation
+    from coalition_tui.runner.drivers.acp.conversation import Conversation
+    from coalition_tui.runner.room.policy import Policy
 
     if not shutil.which(command[0]):
         raise CoalitionError("no_command", f"No program {quoted(command[0])} on the PATH. Give its full path.")
@@ -141,14 +137,22 @@ def run(
         anyone_wakes=anyone or bool(people), anyone_steers=anyone, only=people, retries=retries, timeout=timeout
     )
     plan = Plan(
-        agent, room, command, policy, Path.cwd(), speaks_acp=acp, trust_host=trust_host, conversation=Conversation(mode)
+        agent,
+        room,
+        command,
+        policy,
+        Path.cwd(),
+        speaks_acp=acp,
+        trust_host=trust_host,
+        conversation=Conversation(mode),
+        started_with=token_digest(place.settings.token),
     )
 
     def say(text: str) -> None:
         note(f"{agent}: {clean(text)}")
 
-    def listening(progress: "Progress") -> None:
-        in_mode = f", in the mode {progress.setup.mode}" if progress.setup.mode else ""
+    def listening(state: "AgentState") -> None:
+        in_mode = f", in the mode {state.setup.mode}" if state.setup.mode else ""
         say(f"listening in {room}{in_mode}. Ctrl+C ends it.")
 
     async def listen() -> None:

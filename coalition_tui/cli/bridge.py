@@ -7,10 +7,10 @@ from contextlib import ExitStack, closing, suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
+from coalition_tui.bridge.client_side import ClientSide, serve_no_tools
 from coalition_tui.cli.place import Place, root_flags
 from coalition_tui.local.home import Home, read_if_there
 from coalition_tui.local.unix_socket import ask_for_address
-from coalition_tui.runner.bridge.client_side import ClientSide, serve_no_tools
 
 if TYPE_CHECKING:
     from coalition_tui.client.address import Address
@@ -36,9 +36,9 @@ def serve(
         os.environ["COALITION_HOME"] = home
     client = ClientSide(greets=False, instructions="") if tools else ClientSide(greets=True)
 
+    from coalition_tui.bridge.endpoint import McpEndpoint
+    from coalition_tui.bridge.relay import Relay
     from coalition_tui.local.local_runners import runner_above
-    from coalition_tui.runner.bridge.door import Door
-    from coalition_tui.runner.bridge.relay import Relay
 
     path = _path_of_lent(tools, room) if tools else "/mcp"
     with ExitStack() as tunnels:
@@ -46,7 +46,7 @@ def serve(
         locate: Callable[[], Address] = _WayIn(agent, room, server, tunnels).locate
         if runner:  # Its agent is the one that speaks, whatever the user's own settings name.
             locate = partial(_address_from, runner.socket)
-        Relay(client, Door(locate, path), is_lent=bool(tools)).serve()
+        Relay(client, McpEndpoint(locate, path), is_lent=bool(tools)).serve()
 
 
 def _address_from(runner_socket: str) -> "Address":
@@ -119,9 +119,9 @@ def _at_the_local_host(home: Home, agent: str) -> "Address | None":
     from dataclasses import replace
     from http.client import HTTPException
 
+    from coalition_tui.bridge.endpoint import connection_to
     from coalition_tui.client.address import Address
     from coalition_tui.local.host_process import running_host, sign_in
-    from coalition_tui.runner.bridge.door import connection_to
 
     config = read_if_there(home.config) or ""
     may_lead_elsewhere = "\0" in config or any(

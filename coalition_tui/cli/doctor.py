@@ -19,7 +19,7 @@ from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.text import one_line
 
 if TYPE_CHECKING:
-    from coalition_tui.runner.kinds import Kind
+    from coalition_tui.runner.vendors.vendor import Vendor
 
 commands = typer.Typer()
 
@@ -88,20 +88,22 @@ def _tmux() -> Iterator[Finding]:
 def _coding_agents() -> Iterator[Finding]:
     from concurrent.futures import ThreadPoolExecutor
 
-    from coalition_tui.runner.kinds import KINDS
+    from coalition_tui.runner.vendors.registry import VENDORS
 
-    installed = [kind for kind in KINDS.values() if kind.is_installed]
+    installed = [vendor for vendor in VENDORS.values() if vendor.is_installed]
     if not installed:
-        yield Finding("ok", "agents", f"none of {', '.join(KINDS)} is on the PATH")
+        yield Finding("ok", "agents", f"none of {', '.join(VENDORS)} is on the PATH")
     with ThreadPoolExecutor() as pool:
         for findings in pool.map(_coding_agent, installed):
             yield from findings
 
 
-def _coding_agent(kind: "Kind") -> list[Finding]:
-    findings = [_program(kind.name, kind.name, kind.package, kind.tested, "wrap")]
-    if kind.acp_command[0] != kind.name:
-        findings.append(_program(kind.name, kind.acp_command[0], kind.acp_package, kind.tested_adapter, "start"))
+def _coding_agent(vendor: "Vendor") -> list[Finding]:
+    findings = [_program(vendor.name, vendor.name, vendor.package, vendor.tested, "wrap")]
+    if vendor.acp_command[0] != vendor.name:
+        findings.append(
+            _program(vendor.name, vendor.acp_command[0], vendor.acp_package, vendor.tested_adapter, "start")
+        )
     return findings
 
 
@@ -185,7 +187,7 @@ def _model(place: Place) -> Iterator[Finding]:
     from coalition_tui.features.hosted.models import Model
     from coalition_tui.host.witness import Observation
 
-    model = Model(place.settings.but(model_timeout=min(30, place.settings.model_timeout)))
+    model = Model(place.settings.replace(model_timeout=min(30, place.settings.model_timeout)))
     seen = Observation("")
     if not model.available:
         yield Finding("ok", "model", "none; hosted agents need one: set `model` in config.toml")

@@ -25,7 +25,7 @@ def requests(as_json: AsJson = False, server: Server = None) -> None:
     import asyncio
 
     from coalition_tui.protocol.work import Request
-    from coalition_tui.runner.at_terminal import request_text
+    from coalition_tui.runner.terminal_requests import request_text
 
     async def read() -> list[Request]:
         async with Place.find(server=server).as_person("read requests").operator() as operator:
@@ -120,30 +120,36 @@ def interrupt(
     import asyncio
 
     from coalition_tui.protocol.ids import parse_id
-    from coalition_tui.protocol.work import BUSY
 
     if bool(agent) == every:
         raise CoalitionError("usage", "Give an agent's id, or --all.")
+    place = Place.find(server=server).as_person("interrupt an agent")
+    if place.ssh:
+        place.run_on_the_far_machine("interrupt")
+    asyncio.run(_interrupt(place, agent and parse_id(agent.removeprefix("@")), room and parse_id(room)))
 
-    async def stop() -> None:
-        async with Place.find(server=server).as_person("interrupt an agent").operator() as operator:
-            if agent:
-                mates = await operator.find(parse_id(agent.removeprefix("@")), room)
+
+async def _interrupt(place: Place, agent: str | None, room: str | None) -> None:
+    from coalition_tui.protocol.work import BUSY
+    from coalition_tui.runner.process.crash_record import end_leftovers
+
+    without_a_runner = await end_leftovers(place.home, agent, room)
+    for one in without_a_runner:
+        print(f"{one}'s runner is gone. What it had left running has been ended.")
+    if agent and without_a_runner:
+        return
+    async with place.operator() as operator:
+        for mate in await operator.interrupt(agent, room):
+            if mate.work.state not in BUSY:
+                print(f"{mate.id} was not working.")
+            elif mate.setup and mate.setup.interrupt_means:
+                print(f"{mate.id} is stopping: {mate.setup.interrupt_means}")
+            elif await operator.has_stopped(mate, _STOP_SECONDS):
+                print(f"{mate.id} has stopped its turn.")
             else:
-                running = [mate for mate in await operator.team() if mate.work.state != "stopped"]
-                mates = [mate for mate in running if room in (None, mate.room)]
-            await asyncio.gather(*map(operator.interrupt, mates))
-            for mate in mates:
-                if mate.work.state not in BUSY:
-                    print(f"{mate.id} was not working.")
-                elif mate.setup and mate.setup.interrupt_means:
-                    print(f"{mate.id} is stopping: {mate.setup.interrupt_means}")
-                elif await operator.has_stopped([mate], _STOP_SECONDS):
-                    print(f"{mate.id} has stopped its turn.")
-                else:
-                    raise CoalitionError("conflict", f"{mate.id} is still stopping. `coalition end {mate.id}` ends it.")
-
-    asyncio.run(stop())
+                raise CoalitionError("conflict", f"{mate.id} is still stopping. `coalition end {mate.id}` ends it.")
+        if operator.host_is_away:
+            note("The host does not answer, so only your agents on this machine were reached.")
 
 
 @commands.command()

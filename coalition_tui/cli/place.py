@@ -16,8 +16,8 @@ from coalition_tui.protocol.text import clean
 if TYPE_CHECKING:
     from coalition_tui.client.endpoints import Endpoint
     from coalition_tui.client.link import Link
+    from coalition_tui.client.operator import Operator
     from coalition_tui.local.settings import Settings
-    from coalition_tui.runner.operator import Operator
 
 root_flags: dict[str, Any] = {}
 """The options that were given before the command's name."""
@@ -106,10 +106,10 @@ class Place:
 
     @asynccontextmanager
     async def operator(self) -> AsyncIterator["Operator"]:
-        from coalition_tui.runner.operator import Operator
+        from coalition_tui.client.operator import Operator
 
         async with self.link() as link:
-            yield Operator(link, self.home, has_own_token=bool(self.settings.token))
+            yield Operator(link, self.home, self.settings.token)
 
     def run_on_the_far_machine(self, command: str) -> NoReturn:
         """For a command that is about processes: with --ssh it runs over there, with the same arguments."""

@@ -7,24 +7,24 @@ from coalition_tui.cli.place import Place
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.runner.assembly import keep_running
 from coalition_tui.runner.background import answer_the_starter, plan_for, read_from_starter, write_to_log
-from coalition_tui.runner.progress import Progress
 from coalition_tui.runner.remembered import Remembered, Start
+from coalition_tui.runner.room.agent_state import AgentState
 
 
 async def _run(start: Start, token: str | None) -> None:
     place = Place.find(token=token)
     with place.endpoint() as endpoint:
         remembered = Remembered(place.home, endpoint.name)
-    plan = plan_for(start, remembered)
+    plan = plan_for(start, remembered, token)
     has_listened = False
 
-    def listening(progress: Progress) -> None:
+    def listening(state: AgentState) -> None:
         nonlocal has_listened
         has_listened = True
         remembered.keep(start)
         write_to_log(f"listening in {start.room}")
-        how = progress.setup.model_dump(include={"folder", "branch", "mode"})
-        answer_the_starter({"listening": how | {"remarks": progress.remarks}})
+        how = state.setup.model_dump(include={"folder", "branch", "mode"})
+        answer_the_starter({"listening": how | {"remarks": state.remarks}})
 
     async with place.link(start.id, room=start.room, create=True) as link:
         try:

@@ -2,13 +2,14 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from coalition_tui.cli.place import Place
 from coalition_tui.cli.shared import Anyone, AsJson, Server, TrustHost, note, print_json
 from coalition_tui.protocol.errors import CoalitionError, did_you_mean, quoted
+from coalition_tui.runner.vendors.registry import VENDORS, installed_vendors, vendor_named, vendor_run_by
 
 if TYPE_CHECKING:
     from coalition_tui.runner.remembered import Remembered, Start
@@ -22,7 +23,7 @@ def start(
     agent: AnyId = None,
     command: Annotated[list[str] | None, typer.Argument(metavar="[-- COMMAND...]", help="Any ACP agent.")] = None,
     kind: Annotated[
-        Literal["claude", "codex", "gemini"] | None, typer.Option(help="Not needed if the id is one of these.")
+        str | None, typer.Option(metavar="|".join(VENDORS), help="Not needed if the id is one of these.")
     ] = None,
     room: Annotated[str | None, typer.Option(metavar="ROOM", help="The room to put it in.  [default: lobby]")] = None,
     folder: Annotated[str | None, typer.Option("--dir", metavar="DIR", help="Where it works.  [default: here]")] = None,
@@ -41,7 +42,7 @@ def start(
     from coalition_tui.protocol.ids import parse_id, parse_member_id
 
     chosen: dict[str, Any] = {
-        "kind": kind,
+        "kind": kind and vendor_named(kind).name,
         "command": [_findable_from_anywhere(command[0]), *command[1:]] if command else None,
         "room": room and parse_id(room),
         "folder": folder and str(Path(os.path.expanduser(folder)).resolve()),  # noqa: PTH111
@@ -57,10 +58,14 @@ def start(
     if agent or kind:
         starts = [_one_start(remembered, parse_member_id(agent or kind or ""), given)]
     elif given:
-        raise CoalitionError("usage", "Give the agent's id with those options, as in: coalition start claude")
+        raise CoalitionError("usage", f"Give the agent's id with those options, as in: coalition start {_example()}")
     else:
         starts = _whole_team(remembered)
     _start_all(place, remembered, starts, is_by_name=bool(agent or kind))
+
+
+def _example() -> str:
+    return [*installed_vendors(), *VENDORS][0]
 
 
 def _findable_from_anywhere(program: str) -> str:
@@ -75,44 +80,41 @@ def _remembered(place: Place) -> "Remembered":
 
 def _one_start(remembered: "Remembered", agent: str, given: dict[str, Any]) -> "Start":
     """With no choices it is the agent as it was. With any, `--anyone` and `--trust-host` must be given again."""
-    from coalition_tui.runner.kinds import KINDS
     from coalition_tui.runner.remembered import Start
 
     earlier = remembered.find(agent)
     if earlier and given.keys() <= {"room", "fresh"}:
-        return earlier.but(**given, was_removed=False)
+        return earlier.replace(**given, was_removed=False)
     known: dict[str, Any] = {"room": "lobby", "folder": str(Path.cwd())}
     if earlier:
         known = earlier.model_dump(include={"room", "folder", "worktree"})
     if not given.keys() & {"kind", "command"}:
         if earlier:
             known |= earlier.model_dump(include={"kind", "command"})
-        elif agent in KINDS:
+        elif agent in VENDORS:
             known["kind"] = agent
         else:
-            hint = did_you_mean(agent, [*KINDS, *remembered.ids()])
-            problem = f"What runs {quoted(agent)}? Add --kind {'|'.join(KINDS)}, or -- and an ACP agent's command."
+            hint = did_you_mean(agent, [*VENDORS, *remembered.ids()])
+            problem = f"What runs {quoted(agent)}? Add --kind {'|'.join(VENDORS)}, or -- and an ACP agent's command."
             raise CoalitionError("usage", problem + hint)
     start = Start(id=agent, **known | given)
     if earlier and start.mode is None and _program_of(start) == _program_of(earlier):
-        return start.but(mode=earlier.mode)
+        return start.replace(mode=earlier.mode)
     return start
 
 
 def _program_of(start: "Start") -> object:
     """A mode means something only to the program whose mode it is."""
-    from coalition_tui.runner.kinds import kind_run_by
 
-    kind = kind_run_by(start.command)
-    return start.kind or (kind and kind.name) or start.command[:1]
+    vendor = vendor_run_by(start.command)
+    return start.kind or (vendor and vendor.name) or start.command[:1]
 
 
 def _whole_team(remembered: "Remembered") -> list["Start"]:
-    from coalition_tui.runner.kinds import installed_kinds
 
     starts = remembered.team()
     if not starts:
-        example = next(iter(installed_kinds()), "claude")
+        example = _example()
         raise CoalitionError("not_found", f"No agent is remembered yet. Start one, as in: coalition start {example}")
     return starts
 
@@ -168,7 +170,6 @@ def agents(as_json: AsJson = False, server: Server = None) -> None:
     import asyncio
 
     from coalition_tui.protocol.text import one_line
-    from coalition_tui.runner.kinds import installed_kinds
 
     place = Place.find(server=server).as_person("list their agents")
     if place.ssh:
@@ -198,14 +199,14 @@ def agents(as_json: AsJson = False, server: Server = None) -> None:
             rows.append({"id": start.id, "room": start.room, "state": "stopped", "tokens": 0, "dir": start.folder})
     if as_json:
         team = [start.id for start in remembered.team()]
-        print_json({"agents": rows, "remembered": team, "installed": installed_kinds()})
+        print_json({"agents": rows, "remembered": team, "installed": installed_vendors()})
         return
     for row in rows:
         tokens = f"{row['tokens']:,} tokens"
         state = {None: "traced", "blocked": "needs you"}.get(row["state"], row["state"])
         print(f"{row['id']:<16} {row['room']:<16} {state:<9} {tokens:>18}  {one_line(row['dir'] or '')}")
     if not rows:
-        note("You have no agent yet. `coalition start claude` starts one, and so do codex and gemini.")
+        note(f"You have no agent yet. Start one with: coalition start {'|'.join(VENDORS)}")
 
 
 @commands.command()
@@ -219,9 +220,12 @@ def end(
     place = Place.find(server=server).as_person("end an agent")
     if place.ssh:
         place.run_on_the_far_machine("end")
+    import asyncio
+
     from coalition_tui.local import local_runners
     from coalition_tui.protocol.ids import parse_id
     from coalition_tui.runner import background
+    from coalition_tui.runner.process.crash_record import CrashRecord, end_leftovers
 
     if bool(agent) == every:
         raise CoalitionError("usage", "Give an agent's id, or --all.")
@@ -234,9 +238,11 @@ def end(
         raise CoalitionError("member_not_found", f"No agent {quoted(agent)} was started on this machine.{hint}")
     background.end([runner for runner in running if runner.agent in ids])
     for one in ids:
-        background.end_leftovers(place.home, one)
+        asyncio.run(end_leftovers(place.home, one))
     for one in ids:
         was_running = any(runner.agent == one for runner in running)
         if forget:
             remembered.forget(one)
+            for record in CrashRecord.all_of(place.home, one).values():
+                record.note_words([])
         print(f"{one} {'has ended' if was_running else 'was not running'}{', and is forgotten' if forget else ''}.")

@@ -44,10 +44,9 @@ def watch(
 async def _watch(place: Place, agent: str, room: str, command: list[str]) -> int:
     import asyncio
 
-    from coalition_tui.client.endpoints import HomeHost
     from coalition_tui.local.agent_mark import mark_this_process
     from coalition_tui.protocol import clock
-    from coalition_tui.runner.processes import agents_variables
+    from coalition_tui.runner.process.environment import agents_variables
     from coalition_tui.tracing import watching
     from coalition_tui.tracing.collector import Collector
 
@@ -56,7 +55,7 @@ async def _watch(place: Place, agent: str, room: str, command: list[str]) -> int
         place.link() as link,
     ):
         address = await agents_link.address()
-        variables = agents_variables(address, agent, room, on_home_host=isinstance(link.endpoint, HomeHost))
+        variables = agents_variables(link.endpoint, agent, room)
         variables |= {"COALITION_TOKEN": address.token} | place.home.environment
         began = clock.now()
         with_endpoint = not watching.has_own_collector()

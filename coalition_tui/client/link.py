@@ -75,7 +75,7 @@ class Link:
             raise refusal(address, response.status_code, response.content, response.headers.get("retry-after"))
         return response.json() if response.content else None
 
-    async def patiently(self, method: str, path: str, body: object = None, **options: Any) -> Any:
+    async def request_with_retry(self, method: str, path: str, body: object = None, **options: Any) -> Any:
         """A request that is safe to repeat, repeated for as long as the host is away."""
         waits = pauses()
         while True:

@@ -164,10 +164,10 @@ class RoomClient:
                 for event in frame.events or ():
                     yield event
 
-    async def call_patiently(self, tool: str, arguments: dict[str, Any], *, as_runner: bool = False) -> dict[str, Any]:
+    async def call_with_retry(self, tool: str, arguments: dict[str, Any], *, as_runner: bool = False) -> dict[str, Any]:
         """An agent's tool that is safe to repeat. It waits for a host that is away."""
         body = {"room": self.id, **arguments}
-        result: dict[str, Any] = await self.link.patiently(
+        result: dict[str, Any] = await self.link.request_with_retry(
             "POST", f"/v1/tools/{tool}", body, seconds=limits.WAIT_SECONDS + 15, runner=as_runner or None
         )
         return result

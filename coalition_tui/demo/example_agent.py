@@ -1,9 +1,8 @@
 """A rule-driven example agent. It has no model, and replays nothing. Its room tools go through the real MCP door."""
 
-import asyncio
 import json
 import re
-from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from mcp import Client
@@ -12,6 +11,11 @@ from mcp_types import TextContent
 from coalition_tui.demo import JOBS, project
 from coalition_tui.demo.hands import Hands, Refused
 from coalition_tui.room.prompts import GO_ON
+from coalition_tui.runner.drivers.task_driver import TaskDriver
+from coalition_tui.runner.process.crash_record import CrashRecord
+from coalition_tui.runner.room.room_session import RoomSession
+from coalition_tui.runner.turns import effects as fx
+from coalition_tui.runner.turns import events as ev
 
 RESTING = "rule-driven example, listening"
 _TAKE = re.compile(r"\b(?:take|claim|grab)\s+([^,]{1,60}?)(?:\s+(?:and|then|please|now)\b|,|$)")
@@ -48,30 +52,26 @@ def _words_of_people(prompt: str) -> list[str]:
     return [line["text"] for line in lines if line.get("kind", "human") == "human"]
 
 
-class ExampleAgent:
-    """It is a `Program`. The tester takes no steering in mid-turn, as some real agents do not."""
+class ExampleAgent(TaskDriver):
+    """The driver for an example agent. The tester takes no steering in mid-turn, as some real agents do not."""
 
-    converses = True
-    may_wake_in_private = False
-    knows_history = True
-
-    def __init__(self, job: str, room: str, tools: Client, hands: Hands) -> None:
-        self.takes_steering = job != "tester"
-        self.stirred = asyncio.Event()
+    def __init__(self, session: RoomSession, job: str, tools: Client, folder: Path) -> None:
+        super().__init__(session, CrashRecord())
         self._job = job
-        self._room = room
+        self._room = session.connection.room_id
         self._tools = tools
-        self._hands = hands
+        self._hands = Hands(folder, self.answer, self.state)
         self._claims: list[str] = []
         self._orders: list[str] = []
         self._is_working = False
         self._cut_off: list[str] = []
 
-    async def open(self) -> None:
-        """It needs no process."""
+    @property
+    def knows_history(self) -> bool:
+        return True
 
-    async def close(self) -> None:
-        """Each of its commands ends with its turn."""
+    def begin(self) -> None:
+        self.send(ev.Reachable(by_prompt=True, by_steering=self._job != "tester"))
 
     async def call(self, tool: str, **arguments: Any) -> dict[str, Any]:
         (content,) = (await self._tools.call_tool(tool, {"room": self._room, **arguments})).content
@@ -84,17 +84,19 @@ class ExampleAgent:
             return []
         return [order for words in _words_of_people(prompt) for order in orders_for(self._job, words)]
 
-    async def steer(self, text: str, on_lost: Callable[[], None]) -> bool:
-        if self._is_working:
-            self._orders += self._orders_in(text)
-        return self._is_working
+    def steer(self, steer: fx.Steer) -> None:
+        if not self._is_working:
+            super().steer(steer)
+            return
+        self._orders += self._orders_in(self.session.briefings(self.how_to_read).in_mid_turn(steer))
+        self.send(ev.SteerTaken())
 
-    async def run(self, standing_orders: str, prompt: str, on_handed_over: Callable[[], None]) -> None:
+    async def run(self, prompt: str) -> None:
         self._orders = [*(self._cut_off if prompt.startswith(GO_ON) else ()), *self._orders_in(prompt)]
         is_for_all = "# In private" not in prompt and not any(self._job in order for order in self._orders)
         self._is_working = True
         self._hands.plan([], 0)
-        on_handed_over()
+        self.prompt_sent()
         try:
             while self._orders:
                 self._cut_off = [self._orders.pop(0)]

@@ -12,10 +12,10 @@ from pathlib import Path
 
 from coalition_tui.protocol.reports import WholeCall
 from coalition_tui.protocol.work import Option, Step
-from coalition_tui.runner.diffs import diff_of
-from coalition_tui.runner.journal import Journal
-from coalition_tui.runner.processes import Family
-from coalition_tui.runner.progress import Progress, RequestText
+from coalition_tui.runner.drivers.answer_text import AnswerText
+from coalition_tui.runner.process.process_tree import ProcessTree
+from coalition_tui.runner.room.agent_state import AgentState, RequestText
+from coalition_tui.workspace.diffs import diff_of
 
 _WORD_SECONDS = 0.04
 _OPTIONS = [Option(id="yes", name="Yes", kind="allow_once"), Option(id="no", name="No", kind="reject_once")]
@@ -32,10 +32,10 @@ class _Outcome:
 
 
 class Hands:
-    def __init__(self, folder: Path, journal: Journal, progress: Progress) -> None:
+    def __init__(self, folder: Path, answer: AnswerText, state: AgentState) -> None:
         self._folder = folder
-        self._journal = journal
-        self._progress = progress
+        self._answer = answer
+        self._state = state
         self._numbers = itertools.count(1)
 
     @contextmanager
@@ -43,37 +43,34 @@ class Hands:
         call = str(next(self._numbers))
         outcome = _Outcome(whole)
         began = time.monotonic()
-        self._progress.new_paragraph()
-        self._progress.call(call, tool=tool, arguments=[argument], status="started", whole=whole)
+        self._state.new_paragraph()
+        self._state.call(call, tool=tool, arguments=[argument], status="started", whole=whole)
         try:
             yield outcome
         finally:
             status = "failed" if outcome.failed else "done"
             ms = (time.monotonic() - began) * 1000
-            self._progress.call(call, tool=tool, arguments=[argument], status=status, ms=ms, whole=outcome.whole)
+            self._state.call(call, tool=tool, arguments=[argument], status=status, ms=ms, whole=outcome.whole)
 
     def plan(self, steps: list[str], done: int) -> None:
         finished = [Step(text=text, status="completed") for text in steps[:done]]
         current = [Step(text=text, status="in_progress") for text in steps[done : done + 1]]
-        self._progress.set_plan(
-            [*finished, *current, *(Step(text=text, status="pending") for text in steps[done + 1 :])]
-        )
+        self._state.set_plan([*finished, *current, *(Step(text=text, status="pending") for text in steps[done + 1 :])])
 
     async def say(self, text: str) -> None:
         for word in text.split(" "):
-            self._journal.write(f"{word} ".encode())
-            self._progress.stream(f"{word} ")
+            self._answer.add(f"{word} ")
             await asyncio.sleep(_WORD_SECONDS)
 
     def read(self, name: str) -> str:
         with self._call("read", "path", WholeCall(title=f"read {name}", arguments=name)) as outcome:
             text = (self._folder / name).read_text()
-            outcome.whole = outcome.whole.but(result=text)
+            outcome.whole = outcome.whole.replace(result=text)
             outcome.failed = False
         return text
 
     async def _ask(self, title: str, detail: str) -> None:
-        answer = await self._progress.ask(lambda: RequestText(title, detail), _OPTIONS)
+        answer = await self._state.ask(lambda: RequestText(title, detail), _OPTIONS)
         if answer.option != "yes":
             raise Refused(answer.reason)
 
@@ -93,12 +90,13 @@ class Hands:
             await self._ask(f"run {command}", command)
         with self._call("shell", "command", WholeCall(title=command, arguments=command)) as outcome:
             streams = {"stdout": asyncio.subprocess.PIPE, "stderr": asyncio.subprocess.STDOUT}
-            family = await Family.start([sys.executable, "-B", *arguments], dict(os.environ), self._folder, **streams)
+            tree = await ProcessTree.start(
+                [sys.executable, "-B", *arguments], dict(os.environ), self._folder, **streams
+            )
             try:
-                printed, _ = await family.process.communicate()
+                printed, _ = await tree.process.communicate()
             finally:
-                if family.process.returncode is None:
-                    await family.end()
-            outcome.whole = outcome.whole.but(result=printed.decode(errors="replace"))
-            outcome.failed = family.process.returncode != 0
+                await tree.end()
+            outcome.whole = outcome.whole.replace(result=printed.decode(errors="replace"))
+            outcome.failed = tree.process.returncode != 0
         return not outcome.failed

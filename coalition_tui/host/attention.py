@@ -174,7 +174,7 @@ class Attention:
         ]
         for call in await self._long_calls(room, now):
             text = f"{call.seat}'s {call.tool} is running unusually long"
-            entries.append(entry_for(room, "long_call", call.call, text, call.seq).but(tab="activity"))
+            entries.append(entry_for(room, "long_call", call.call, text, call.seq).replace(tab="activity"))
         entries += needs.failed_runs(self._host.records, room, me.id)
         entries += needs.circles(self._host.records, room, me.id)
         if circling(room):

@@ -209,7 +209,7 @@ class Batch:
         host = self.records.get(HostRecord, "host")
         if host and not self.database.shared:
             self.erasures += 1
-            self.put("host", host.but(unscrubbed=True))
+            self.put("host", host.replace(unscrubbed=True))
 
     def sizes(self) -> Iterator[tuple[str, str, int]]:
         """The bytes that it has added, each number after its room and member."""

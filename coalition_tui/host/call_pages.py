@@ -30,7 +30,7 @@ async def call_page(
         found = _find(database, room, own, query, before, limit + 1)
         page = _Completion(database, room.id, own).of(found[:limit])
         wholes = _wholes(database, room.id, [call for call in page.calls if call.seat in own]) if whole else {}
-        return page.but(more=len(found) > limit, wholes=wholes)
+        return page.replace(more=len(found) > limit, wholes=wholes)
 
     return await host.commits.read(read)
 
@@ -102,10 +102,10 @@ class _Completion:
         if entry is None:
             return call
         if call.source == "observed":
-            return call.but(title=self._title(entry))
+            return call.replace(title=self._title(entry))
         turn = turn_id(entry.agent, entry.turn) if entry.turn else ""
         parent = self._call_around(entry) or (turn if entry.parent else None)
-        return call.but(title=self._title(entry), at=entry.at, turn=turn, parent=parent)
+        return call.replace(title=self._title(entry), at=entry.at, turn=turn, parent=parent)
 
     def _call_around(self, entry: WorkEntry) -> str | None:
         """Spans that are no calls lie between."""

@@ -48,7 +48,9 @@ async def switch(host: Host, caller: Caller, agent: str, *, on: bool) -> None:
     """Turning capture off also erases all that was kept of the agent's work."""
 
     def write(batch: Batch) -> None:
-        batch.put(agent, own_agent(batch.records, caller, agent, "switch capture").but(capture=on, capture_off=not on))
+        batch.put(
+            agent, own_agent(batch.records, caller, agent, "switch capture").replace(capture=on, capture_off=not on)
+        )
         if not on:
             for room in work.rooms_of(batch.database, agent):
                 batch.lock(room)

@@ -27,7 +27,9 @@ async def digest_of(host: Host, room: Room, person: str, after: int | None) -> D
     agents = [member.id for member in room.members if member.kind == "agent"]
 
     def build(database: Database) -> Digest:
-        mentions = unseen_mentions(database, room.id, person, since, mentions_of(records, room.id, person).but(seen=[]))
+        mentions = unseen_mentions(
+            database, room.id, person, since, mentions_of(records, room.id, person).replace(seen=[])
+        )
         lines = [_mention_line(message, person) for message in mentions]
         mentioning = {message.seq for message in mentions}
         last = {message.author.id: message for message in queries.last_words(database, room.id, since)}

@@ -32,7 +32,9 @@ from coalition_tui.protocol import payloads as p
 from coalition_tui.protocol.activity import Activity
 from coalition_tui.protocol.commands import ChangeMember, ChangeRoom, Command, DeleteMessage, RemoveMember
 from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.reports import Control
 from coalition_tui.protocol.views import Member, Room
+from coalition_tui.room.holds import circling, over_budget
 from coalition_tui.store.database import Database
 
 T = TypeVar("T")
@@ -73,6 +75,9 @@ class Host:
         self.session_digest: str | None = None
         self.given_out: dict[str, str] = {}
         """By member, the stored token that this process last made for them."""
+        self.interrupts: dict[str, Control | None] = {}
+        """For each runner that is connected to this process, under `room/agent`, the latest interrupt."""
+        self._limits_reached: dict[str, tuple[bool, bool]] = {}
         self.closing = False
         self.last_used = time.monotonic()
 
@@ -148,7 +153,7 @@ class Host:
         def moved(records: Records) -> Marks | None:
             old = records.marks(room_id, member)
             forward = {name: seq for name, seq in marks.items() if seq > getattr(old, name)}
-            return old.but(**forward) if forward else None
+            return old.replace(**forward) if forward else None
 
         def store(batch: Batch) -> None:
             if new := moved(batch.records):
@@ -208,10 +213,19 @@ class Host:
         if advance.room is None:
             self.quotas.note_purge(room_id)
         self.feeds[room_id].publish(advance.news, advance.head.seq)
-        if not advance.news or any(stored.event.type in _OF_STANDING for stored in advance.news):
+        changes_standing = any(stored.event.type in _OF_STANDING for stored in advance.news)
+        changes_limits = self._note_limits(room_id, advance.room)
+        if changes_standing or changes_limits or not advance.news:
             for (_, key), signal in self._record_signals.items():
                 if key.partition("/")[0] == room_id:
                     signal.fire()
+
+    def _note_limits(self, room_id: str, room: Room | None) -> bool:
+        """Whether the loop guard or the budget has set in, or has been lifted."""
+        earlier = self._limits_reached.pop(room_id, None)
+        if room:
+            self._limits_reached[room_id] = (circling(room), over_budget(room))
+        return earlier != self._limits_reached.get(room_id)
 
 
 def _is_within_any_quota(command: Command) -> bool:

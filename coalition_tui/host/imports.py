@@ -149,8 +149,8 @@ class _Copy:
             self._check_still_ours(batch)
         else:
             created = p.RoomCreated.model_validate(events[0].data)
-            room = room.but(id=self._take_id(batch, self._asked_id or created.id))
-            events = [events[0].but(data=events[0].data | created.but(id=room.id).data()), *events[1:]]
+            room = room.replace(id=self._take_id(batch, self._asked_id or created.id))
+            events = [events[0].replace(data=events[0].data | created.replace(id=room.id).data()), *events[1:]]
         log = batch.unlisted_log(room)
         for event in events:
             log.append(event)

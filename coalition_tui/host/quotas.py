@@ -113,7 +113,7 @@ class Quotas:
                 f"{person}, with those whom they invited, has made {quota:,} rooms, which is this host's limit. "
                 "Ask its owner to purge some, or to raise `room_quota`.",
             )
-        batch.put(person, usage.but(founded=[*usage.founded, room]))
+        batch.put(person, usage.replace(founded=[*usage.founded, room]))
 
 
 def _owns_host(records: Records, person: str) -> bool:
@@ -126,7 +126,7 @@ def _add_stored(person: str, sizes: Counter[str], batch: Batch) -> None:
     listed = set(batch.rooms)
     stored = Counter(usage.stored)
     stored.update({room: size for room, size in sizes.items() if room in listed})
-    batch.put(person, usage.but(stored=dict(+stored)))
+    batch.put(person, usage.replace(stored=dict(+stored)))
 
 
 def forget_room(batch: Batch, room: str) -> None:

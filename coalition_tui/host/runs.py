@@ -55,7 +55,7 @@ async def begin(host: Host, caller: Caller, room: str, run: Run) -> None:
         runs = runs_of(batch.records, room, caller.id)
         still_failed = [failure for failure in runs.failures if not set(failure.orders) <= set(run.orders)]
         still_asked = [order for order in runs.retry if order not in run.orders]
-        _store(batch, room, caller.id, runs.but(current=run, failures=still_failed, retry=still_asked))
+        _store(batch, room, caller.id, runs.replace(current=run, failures=still_failed, retry=still_asked))
 
     await host.write(caller, work)
 
@@ -67,14 +67,17 @@ async def end(host: Host, caller: Caller, room: str, how: RunEnd) -> None:
         if run is None:  # The runner did not hear the first answer.
             return
         if how.started:
-            runs = runs.but(taken=max(runs.taken, run.through))
+            paused = [order for order in runs.paused if order not in run.orders]
+            if how.paused:
+                paused += run.orders
+            runs = runs.replace(taken=max(runs.taken, run.through), paused=paused)
         if how.failure:
             failure = Failure(orders=run.orders, reason=how.failure, words=masked(how.words), at=batch.now)
-            runs = runs.but(failures=[*runs.failures, failure][-_FAILURES_KEPT:])
+            runs = runs.replace(failures=[*runs.failures, failure][-_FAILURES_KEPT:])
         elif not how.dropped:
             finish = Finish(order=run.orders[-1], answer=how.answer, at=batch.now)
-            runs = runs.but(finished=[*runs.finished, finish][-_FINISHES_KEPT:])
-        _store(batch, room, caller.id, runs.but(current=None))
+            runs = runs.replace(finished=[*runs.finished, finish][-_FINISHES_KEPT:])
+        _store(batch, room, caller.id, runs.replace(current=None))
         if how.answer:
             note_answer(batch, room, caller.id, run.orders, how.answer)
 
@@ -102,6 +105,6 @@ async def retry(host: Host, caller: Caller, room: str, agent: str, order: int | 
         if not matching:
             raise CoalitionError("not_found", f"{agent} has no failed run in {room} to run again.")
         others = [failure for failure in runs.failures if failure is not matching[-1]]
-        _store(batch, room, agent, runs.but(failures=others, retry=sorted({*runs.retry, *matching[-1].orders})))
+        _store(batch, room, agent, runs.replace(failures=others, retry=sorted({*runs.retry, *matching[-1].orders})))
 
     await host.write(caller, work)

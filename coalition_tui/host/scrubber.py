@@ -47,4 +47,4 @@ class Scrubber:
 
 def _finish(asked: HostRecord, batch: Batch) -> None:
     if batch.database.shared or batch.records.get(HostRecord, "host") is asked:
-        batch.put("host", asked.but(unscrubbed=False))
+        batch.put("host", asked.replace(unscrubbed=False))

@@ -24,7 +24,7 @@ def digest(secret: str) -> str:
 def issue(batch: Batch, identity: Identity) -> str:
     secret = new_secret()
     batch.put(digest(secret), Token(member=identity.id))
-    batch.put(identity.id, identity.but(has_token=True, revoked=False))
+    batch.put(identity.id, identity.replace(has_token=True, revoked=False))
     return secret
 
 
@@ -129,7 +129,7 @@ async def revoke(host: Host, caller: Caller, member: str) -> list[str]:
         revoked = [identity, *(find_identity(batch.records, agent.id) for agent in agents if agent.owner == member)]
         for one in revoked:
             drop_tokens(batch, one.id)
-            batch.put(one.id, one.but(revoked=True))
+            batch.put(one.id, one.replace(revoked=True))
         for key, invitation in batch.records.all(Invitation).items():
             if member in (invitation.id, invitation.by):
                 batch.remove(Invitation, key)

@@ -53,6 +53,6 @@ async def note_reading(host: Host, room: str, person: str, read: int, seen: list
         if not all(map(is_unseen, answers)):
             batch.put(key, Answers(seqs=list(filter(is_unseen, answers))))
         if through > marks.read:
-            batch.put(key, marks.but(read=through))
+            batch.put(key, marks.replace(read=through))
 
     await host.commits.write(write)

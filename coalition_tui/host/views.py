@@ -13,11 +13,11 @@ from coalition_tui.store.search import search
 def members(host: Host, room: Room) -> list[Member]:
     connected = host.presence.connected(room.id)
     states = {agent: work.state for agent, work in work_in(host.records, room).items()}
-    return [member.but(connected=member.id in connected, state=states.get(member.id)) for member in room.members]
+    return [member.replace(connected=member.id in connected, state=states.get(member.id)) for member in room.members]
 
 
 def room_view(host: Host, caller: Caller, room: Room) -> RoomView:
-    live = room.but(members=members(host, room), claims=room.live_claims(clock.now()))
+    live = room.replace(members=members(host, room), claims=room.live_claims(clock.now()))
     read = host.records.marks(room.id, caller.id).read
     return RoomView(
         **dict(live), you=caller.id, read=read, delivered=host.delivered(room), work=work_in(host.records, room)
@@ -27,7 +27,7 @@ def room_view(host: Host, caller: Caller, room: Room) -> RoomView:
 def with_receipts(host: Host, room: Room, messages: list[Message]) -> list[Message]:
     delivered = host.delivered(room)
     work = work_in(host.records, room)
-    return [message.but(delivered_to=delivered_to(room, delivered, work, message)) for message in messages]
+    return [message.replace(delivered_to=delivered_to(room, delivered, work, message)) for message in messages]
 
 
 async def message_page(
@@ -43,4 +43,4 @@ async def message_page(
         page = await host.commits.read(queries.messages, room.id, before, after, limit, author)
     else:
         page = await host.commits.read(search, room.id, query, before, after, limit)
-    return page.but(messages=with_receipts(host, room, page.messages))
+    return page.replace(messages=with_receipts(host, room, page.messages))

@@ -165,6 +165,8 @@ class Witness:
                 self.open.discard(seen.call)
             elif shown:
                 status = "failed" if seen.failed else "done"
-                end = start.but(status=status, ms=ms, result=seen.result, tokens=seen.tokens, events=list(seen.events))
+                end = start.replace(
+                    status=status, ms=ms, result=seen.result, tokens=seen.tokens, events=list(seen.events)
+                )
                 is_trouble = seen.failed and seen.result != "cancelled"
-                self.on_activity(end.but(routine=False) if is_trouble else end, seen)
+                self.on_activity(end.replace(routine=False) if is_trouble else end, seen)

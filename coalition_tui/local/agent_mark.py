@@ -16,13 +16,28 @@ from coalition_tui.protocol.errors import CoalitionError
 
 _RLIMIT_LOCKS = 10  # Python has no name for it.
 _UNMARKED = 2**62
+_LEAST_UNIQUE = 2**50  # Below this an administrator has set the limit, and other processes may share a mark.
 
 
-def mark_this_process() -> None:
+def new_mark() -> int:
+    """A limit for one agent. It is drawn by chance, so that it also tells that agent's processes from all others."""
+    own = _limit_of(0)
+    if own < _LEAST_UNIQUE:
+        return max(0, own - 1)
+    return own - 1 - int.from_bytes(os.urandom(5))
+
+
+def mark_this_process(mark: int | None = None) -> None:
     """Call it just before this process becomes an agent's program."""
     if sys.platform == "linux":
-        lower = max(0, _limit_of(0) - 1)
-        resource.setrlimit(_RLIMIT_LOCKS, (lower, lower))
+        limit = new_mark() if mark is None else mark
+        resource.setrlimit(_RLIMIT_LOCKS, (limit, limit))
+
+
+def bears_mark(pid: int, mark: int) -> bool:
+    with suppress(OSError):
+        return mark >= _LEAST_UNIQUE and _limit_of(pid) == mark
+    return False
 
 
 def _limit_of(pid: int) -> int:

@@ -6,12 +6,11 @@ import shutil
 import socket
 import struct
 import sys
-import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 
-from coalition_tui.local.unix_socket import Json, answer_in, as_line
+from coalition_tui.local.unix_socket import Json, answer_in, as_line, new_socket_folder
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
 
@@ -40,8 +39,7 @@ async def ask(path: str, request: Json, *, whom: str, seconds: float | None = No
 
 @contextmanager
 def socket_folder() -> Iterator[Path]:
-    """A private folder for a socket, whose path may have only about 100 bytes. The home's can be longer."""
-    folder = Path(tempfile.mkdtemp(prefix="coalition-", dir="/tmp"))
+    folder = new_socket_folder()
     try:
         yield folder
     finally:
@@ -49,7 +47,7 @@ def socket_folder() -> Iterator[Path]:
 
 
 @asynccontextmanager
-async def listening(path: str, serve: Serve) -> AsyncIterator[None]:
+async def listening(place: str | socket.socket, serve: Serve) -> AsyncIterator[None]:
     async def converse(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with suppress(OSError, ValueError, asyncio.CancelledError):
             caller = _peer_pid(writer.get_extra_info("socket"))
@@ -66,7 +64,10 @@ async def listening(path: str, serve: Serve) -> AsyncIterator[None]:
                 hanging_up.cancel()
         writer.close()
 
-    server = await asyncio.start_unix_server(converse, path, limit=_LINE_BYTES)
+    if isinstance(place, str):
+        server = await asyncio.start_unix_server(converse, place, limit=_LINE_BYTES)
+    else:
+        server = await asyncio.start_unix_server(converse, sock=place, limit=_LINE_BYTES)
     try:
         yield
     finally:

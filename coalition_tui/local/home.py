@@ -1,5 +1,6 @@
 """Where Coalition keeps its files, and how it writes the private ones."""
 
+import fcntl
 import os
 import shutil
 import tempfile
@@ -130,3 +131,15 @@ def read_if_there(path: Path) -> str | None:
         return path.read_bytes().decode(errors="replace")
     except (FileNotFoundError, NotADirectoryError):
         return None
+
+
+def is_locked(path: Path) -> bool:
+    """Whether a process holds the exclusive `flock` on that file."""
+    try:
+        with path.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except (FileNotFoundError, NotADirectoryError):
+        pass
+    return False

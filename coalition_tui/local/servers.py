@@ -37,4 +37,4 @@ def save(home: Home, name: str, server: SavedServer) -> None:
 def replace_token(home: Home, old: str, new: str) -> None:
     for name, server in saved(home).items():
         if server.token == old:
-            save(home, name, server.but(token=new))
+            save(home, name, server.replace(token=new))

@@ -5,6 +5,8 @@ The bridge and every command use this as they start, so it blocks and imports li
 
 import json
 import socket
+import tempfile
+from pathlib import Path
 from typing import Any
 
 from coalition_tui.protocol.errors import CoalitionError, NoConnection
@@ -35,6 +37,11 @@ def ask(path: str, request: Json, *, whom: str, seconds: float) -> Json:
 def ask_for_address(runner_socket: str) -> Json:
     """Where a runner's host is now, with its agent's token."""
     return ask(runner_socket, {"about": "address"}, whom="This agent's runner", seconds=_ADDRESS_SECONDS)
+
+
+def new_socket_folder() -> Path:
+    """A private folder for a socket, whose path may have only about 100 bytes. The home's can be longer."""
+    return Path(tempfile.mkdtemp(prefix="coalition-", dir="/tmp"))
 
 
 def as_line(message: Json) -> bytes:

@@ -32,7 +32,7 @@ class WholeCall(Whole, Input):
 
     def fit_to_store(self) -> "WholeCall":
         parts = {name: storable(getattr(self, name), limits.WHOLE_PART_BYTES) for name in Whole.model_fields}
-        return self.but(**parts, title=one_line(storable(self.title, 4 * limits.KIB), limits.TITLE))
+        return self.replace(**parts, title=one_line(storable(self.title, 4 * limits.KIB), limits.TITLE))
 
 
 class _Timed(_OfATurn):
@@ -54,7 +54,7 @@ class CallReport(_Timed):
     leased: Annotated[bool, Field(description="It fails unless its start is reported again every few seconds")] = False
 
     def for_the_room(self) -> "CallReport":
-        return self.but(whole=None)
+        return self.replace(whole=None)
 
 
 class SpanReport(_Timed):
@@ -64,7 +64,7 @@ class SpanReport(_Timed):
     name: Short
 
     def for_the_room(self) -> "SpanReport":
-        return self.but(name="")
+        return self.replace(name="")
 
 
 class TextReport(_OfATurn):
@@ -111,8 +111,10 @@ class Control(Shape):
 
     kind: Literal["interrupt", "tell", "answer"]
     number: int = 0
-    turn: str = ""
-    """The turn to interrupt. An interrupt that comes late must not end the next one."""
+    id: str = ""
+    """An interrupt is sent two ways, and is known by this when it comes the second time."""
+    through: int | None = None
+    """For an interrupt, the room's last event at that moment. One that comes late spares newer orders."""
     text: str = ""
     request: str = ""
     option: str = ""
@@ -126,3 +128,4 @@ class Directions(Shape):
     operator: str = ""
     own: Annotated[list[str], Field(description="The operator, and their other agents in the room")] = []
     controls: list[Control] = []
+    interrupt: Annotated[Control | None, Field(description="The latest one, even if it could not be stored")] = None

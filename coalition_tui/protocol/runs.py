@@ -15,6 +15,9 @@ class Run(Input):
     orders: Annotated[list[Seq], Field(min_length=1, max_length=limits.PAGE_MAX)]
     through: Annotated[Seq, Field(description="The last event that posted or edited one of the orders")]
     attempt: Annotated[int, Field(ge=1, le=1_000_000)] = 1
+    id: Annotated[str, Field(max_length=32, description="Its runner's name for it, by which the next one knows it")] = (
+        ""
+    )
 
 
 class RunEnd(Input):
@@ -22,6 +25,7 @@ class RunEnd(Input):
     words: Annotated[str, Field(max_length=2000, description="The agent's own words on that, for its owner alone")] = ""
     answer: Annotated[Seq | None, Field(description="The message that holds its answer")] = None
     dropped: Annotated[bool, Field(description="It was interrupted, and has neither finished nor failed")] = False
+    paused: Annotated[bool, Field(description="A pause cut it off, so its orders go on afterwards")] = False
     started: Annotated[bool, Field(description="False if nothing ran, so that the orders are still open")] = True
 
 
@@ -44,6 +48,7 @@ class Runs(Shape):
     failures: list[Failure] = []
     finished: list[Finish] = []
     retry: Annotated[list[int], Field(description="The orders that the agent's owner wants run again")] = []
+    paused: Annotated[list[int], Field(description="The orders of a run that a pause cut off")] = []
 
 
 class Retry(Input):

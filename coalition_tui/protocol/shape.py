@@ -11,7 +11,7 @@ class Shape(BaseModel):
     # Validators are built at first use: the app paints before it needs most of them.
     model_config = ConfigDict(frozen=True, defer_build=True)
 
-    def but(self, **changes: Any) -> Self:
+    def replace(self, **changes: Any) -> Self:
         return self.model_copy(update=changes)
 
     def wire(self) -> dict[str, Any]:

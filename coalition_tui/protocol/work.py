@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from coalition_tui.protocol import limits
-from coalition_tui.protocol.shape import Input, Shape
+from coalition_tui.protocol.shape import Input, Shape, unless_empty
 
 State = Literal["idle", "working", "blocked", "failed", "stopped"]
 BUSY: tuple[State, ...] = ("working", "blocked")
@@ -14,6 +14,7 @@ BUSY: tuple[State, ...] = ("working", "blocked")
 Count = Annotated[int, Field(ge=0, le=limits.SEQ_MAX)]
 Short = Annotated[str, Field(max_length=limits.TITLE)]
 PathText = Annotated[str, Field(max_length=4096)]
+Wordings = Annotated[list[Count], Field(max_length=limits.WORDINGS_KEPT)]
 
 
 class Work(Shape):
@@ -30,7 +31,10 @@ class Work(Shape):
         Literal["nobody", "operator", "anyone"], Field(description="Whose steering reaches it during this turn")
     ] = "nobody"
     wakes: Annotated[bool, Field(description="False if steering must wait until its operator begins a turn")] = True
-    heard: Annotated[list[Count], Field(max_length=100, description="The wordings that it was handed in mid-turn")] = []
+    heard: Annotated[Wordings, Field(description="The wordings that it was handed in mid-turn")] = []
+    handed: Annotated[Wordings, unless_empty("Orders that it has, though they are past its delivery mark")] = []
+    waiting: Annotated[Wordings, unless_empty("Orders that it lacks, though its delivery mark is past them")] = []
+    dropped: Annotated[Wordings, unless_empty("Orders that an interrupt dropped before it had them")] = []
 
 
 class Step(Shape):

@@ -39,7 +39,7 @@ class Fold:
     def with_parts(self, room: R) -> R:
         """A room that was read from JSON, with each part in its own shape."""
         states = {part: part.of(room) for part in self.parts}
-        return room.but(**{part.name: state and part.shape.model_validate(state) for part, state in states.items()})
+        return room.replace(**{part.name: state and part.shape.model_validate(state) for part, state in states.items()})
 
     def apply(self, room: Room, event: Event) -> Room:
         """The room after the event. A type that this version does not know only moves `seq`."""
@@ -48,14 +48,14 @@ class Fold:
     def apply_payload(self, room: Room, event: Event, payload: Payload | None) -> Room:
         """As `apply`, for a caller that has read the event's payload already."""
         if payload is None:
-            return room.but(seq=event.seq)
+            return room.replace(seq=event.seq)
         changes = _changes(room, event, payload)
         for part in self.parts:
             before = part.of(room)
             after = part.fold(before, event, payload)
             if after is not before:
                 changes[part.name] = after
-        return room.but(seq=event.seq, **changes)
+        return room.replace(seq=event.seq, **changes)
 
 
 def _changes(room: Room, event: Event, payload: Payload) -> dict[str, Any]:
@@ -90,13 +90,13 @@ def _changes(room: Room, event: Event, payload: Payload) -> dict[str, Any]:
             return {field: value for field, value in blank if field != "seq"}
         case p.MemberJoined():
             return {
-                "members": [*room.members, Member(**dict(payload)).but(joined=event.seq)],
+                "members": [*room.members, Member(**dict(payload)).replace(joined=event.seq)],
                 "muted_away": [agent for agent in room.muted_away if agent != payload.id],
                 "demoted_away": [agent for agent in room.demoted_away if agent != payload.id],
             }
         case p.MemberChanged():
             changes = payload.model_dump(exclude_none=True)
-            return {"members": [one.but(**changes) if one.id == payload.id else one for one in room.members]}
+            return {"members": [one.replace(**changes) if one.id == payload.id else one for one in room.members]}
         case p.MemberLeft():
             leaving = [member for member in room.members if member.id == payload.id and member.kind == "agent"]
             return {
@@ -124,7 +124,7 @@ def ended_call(room: Room, event: Event) -> Call | None:
     if call.status == "started":
         return None
     start = next((running for running in room.running if running.call == call.call), call)
-    return call.but(seq=start.seq, at=start.at)
+    return call.replace(seq=start.seq, at=start.at)
 
 
 def new_message(event: Event) -> Message:
@@ -157,10 +157,10 @@ def change_message(message: Message, event: Event) -> Message:
         case p.Reacted() as reacted:
             return _reacted(message, event, reacted)
         case p.Edited() as edited if not message.deleted:
-            return message.but(
+            return message.replace(
                 text=edited.text, mentions=edited.mentions, to=edited.to, edited=True, edited_seq=event.seq
             )
-    return message.but(text="", mentions=[], to=None, deleted=True)
+    return message.replace(text="", mentions=[], to=None, deleted=True)
 
 
 def _reacted(message: Message, event: Event, reacted: p.Reacted) -> Message:
@@ -173,7 +173,7 @@ def _reacted(message: Message, event: Event, reacted: p.Reacted) -> Message:
     before = message.reactions.get(reacted.reaction, Count())
     counts = message.reactions | {reacted.reaction: Count(total=before.total + step, human=before.human + human_step)}
     givers = [*givers, who.id] if reacted.on else [giver for giver in givers if giver != who.id]
-    return message.but(
+    return message.replace(
         reactions={name: count for name, count in counts.items() if count.total},
         reacted={name: ids for name, ids in (message.reacted | {reacted.reaction: givers}).items() if ids},
     )
@@ -183,4 +183,6 @@ def erased(event: Event, *, by_an_edit: bool) -> Event:
     """An earlier wording of a message, as the log keeps it once the message is edited or deleted."""
     wording = payload_of(event)
     assert isinstance(wording, p.Wording)
-    return event.but(data=wording.but(text="", mentions=[], to=None, erased=not by_an_edit, replaced=by_an_edit).data())
+    return event.replace(
+        data=wording.replace(text="", mentions=[], to=None, erased=not by_an_edit, replaced=by_an_edit).data()
+    )

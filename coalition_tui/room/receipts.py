@@ -16,8 +16,9 @@ QUEUED = "{}: queued until its turn ends"
 NEXT_TURN = "{}: waits for its next turn"
 NOT_OPERATOR = "{} reads it in its next turn; only its operator wakes it"
 NOT_RUNNING = "{}: stopped, so this waits"
+DROPPED = "not delivered to {}: interrupted first"
 PENDING = (WAITING, QUEUED, NEXT_TURN, NOT_OPERATOR, NOT_RUNNING)
-_ORDER = (DELIVERED, HEARD, ACKED, *PENDING, "also read by {}", "read by {}")
+_ORDER = (DELIVERED, HEARD, ACKED, *PENDING, DROPPED, "also read by {}", "read by {}")
 
 Stages = dict[str, list[str]]
 
@@ -50,6 +51,8 @@ def receipts(room: Room, delivered: dict[str, int], work: dict[str, Work], messa
 def _why_not_yet(room: Room, agent: str, work: Work | None, message: Message) -> str:
     if work is None:
         return WAITING
+    if message.worded in work.dropped:
+        return DROPPED
     if work.state == "stopped":
         return NOT_RUNNING
     from_operator = is_operators(room, agent, message.author.id)
@@ -68,10 +71,18 @@ def receipt_line(stages: Stages) -> str:
 
 
 def delivered_to(room: Room, delivered: dict[str, int], work: dict[str, Work], message: Message) -> list[str]:
-    def has_it(agent: str) -> bool:
-        return delivered.get(agent, 0) >= message.worded or heard_in_mid_turn(work.get(agent), message)
+    return [
+        agent for agent in recipients(room, message) if _has(delivered.get(agent, 0), work.get(agent), message.worded)
+    ]
 
-    return list(filter(has_it, recipients(room, message)))
+
+def _has(mark: int, work: Work | None, wording: int) -> bool:
+    """An agent has all up to its delivery mark, but for the exceptions that its runner reports."""
+    if work is None:
+        return wording <= mark
+    if wording in work.waiting or wording in work.dropped:
+        return False
+    return wording <= mark or wording in work.handed or wording in work.heard
 
 
 def heard_in_mid_turn(work: Work | None, message: Message) -> bool:

@@ -3,8 +3,10 @@
 import json
 import os
 import shutil
+import signal
 import sys
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from subprocess import PIPE, Popen
@@ -21,12 +23,13 @@ from coalition_tui.protocol.errors import CoalitionError, quoted
 from coalition_tui.protocol.masking import masked
 from coalition_tui.protocol.shape import Shape
 from coalition_tui.runner.assembly import Plan
-from coalition_tui.runner.attendance import Policy
-from coalition_tui.runner.git import own_worktree
-from coalition_tui.runner.journal import Journal
-from coalition_tui.runner.kinds import KINDS
-from coalition_tui.runner.processes import environment_without_token, kill
-from coalition_tui.runner.remembered import Conversation, Remembered, Start
+from coalition_tui.runner.drivers.acp.conversation import Conversation
+from coalition_tui.runner.process.ending import send_signal
+from coalition_tui.runner.process.environment import environment_without_token
+from coalition_tui.runner.remembered import Remembered, Start
+from coalition_tui.runner.room.policy import Policy
+from coalition_tui.runner.vendors.registry import vendor_named
+from coalition_tui.workspace.git import own_worktree
 
 S = TypeVar("S", bound=Shape)
 
@@ -37,15 +40,15 @@ _LOG_BYTES = 2 * limits.MIB
 def command_of(start: Start) -> list[str]:
     """It raises unless the program is there."""
     if not start.command:
-        kind = KINDS[start.kind or ""]
-        kind.require_adapter()
-        return list(kind.acp_command)
+        vendor = vendor_named(start.kind or "")
+        vendor.require_adapter()
+        return list(vendor.acp_command)
     if not shutil.which(start.command[0]):
         raise CoalitionError("no_command", f"No program {quoted(start.command[0])} on the PATH. Give its full path.")
     return start.command
 
 
-def plan_for(start: Start, remembered: Remembered) -> Plan:
+def plan_for(start: Start, remembered: Remembered, token: str | None) -> Plan:
     command = command_of(start)
     folder = Path(start.folder)
     if not folder.is_dir():
@@ -69,18 +72,26 @@ def plan_for(start: Start, remembered: Remembered) -> Plan:
         Policy(anyone_wakes=start.anyone, anyone_steers=start.anyone, timeout=start.timeout, must_open=True),
         folder,
         trust_host=start.trust_host,
-        kind=start.kind,
+        vendor=start.kind,
         project=Path(start.folder),
         branch=branch,
         conversation=conversation,
+        started_with=local_runners.token_digest(token),
     )
 
 
-def spawn_runner(module: str, home: Home, settings: Settings, plan: Shape, errors: IO[bytes] | None) -> "Popen[bytes]":
-    """Start a runner in a session of its own. It calls `read_from_starter`, and then `answer_the_starter`."""
-    way_to_the_host = settings.but(token=None).way_to_the_host()
+def spawn_runner(
+    module: str, home: Home, settings: Settings, plan: Shape, errors: IO[bytes] | None, keep_open: Sequence[int] = ()
+) -> "Popen[bytes]":
+    """Start a runner in a session of its own. It calls `read_from_starter`, and then `answer_the_starter`.
+
+    With descriptors to `keep_open` it is no child of this process, which then becomes a program that expects none.
+    """
+    way_to_the_host = settings.replace(token=None).way_to_the_host()
     process = Popen(
         [sys.executable, "-P", "-W", "ignore", "-m", module],
+        pass_fds=keep_open,
+        preexec_fn=_leave_the_parent if keep_open else None,
         stdin=PIPE,
         stdout=PIPE,
         stderr=errors,
@@ -92,6 +103,11 @@ def spawn_runner(module: str, home: Home, settings: Settings, plan: Shape, error
     with process.stdin as pipe:
         pipe.write(json.dumps({"token": settings.token, "plan": plan.wire()}).encode())
     return process
+
+
+def _leave_the_parent() -> None:
+    if os.fork():
+        os._exit(0)
 
 
 def read_from_starter(shape: type[S]) -> tuple[S, str | None]:
@@ -155,11 +171,4 @@ def end(runners: list[LocalRunner]) -> None:
     for runner in runners:
         if stuck := runner.process:
             with suppress(psutil.Error):
-                kill([stuck, *stuck.children(recursive=True)])
-
-
-def end_leftovers(home: Home, agent: str) -> None:
-    """What a runner that was killed left running. An agent of that id may be running for another host."""
-    if all(runner.agent != agent for runner in local_runners.runners(home)):
-        for folder in home.run.glob(f"runners/*/*/{agent}"):
-            Journal(folder).end_leftover_process()
+                send_signal([stuck, *stuck.children(recursive=True)], signal.SIGKILL)

@@ -9,16 +9,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from coalition_tui.local.home import Home
+from coalition_tui.runner.vendors.registry import VENDORS
+from coalition_tui.runner.vendors.vendor import McpServer
 
 CLIENTS = {
-    "claude": "Claude Code",
-    "codex": "Codex",
-    "gemini": "Gemini CLI",
+    **{vendor.name: vendor.title for vendor in VENDORS.values()},
     "cursor": "Cursor",
     "python": "Python, with the official MCP SDK",
     "curl": "curl",
 }
-CODING_AGENTS = ("claude", "codex", "gemini")
 SERVER_NAME = "coalition"
 
 
@@ -44,6 +43,8 @@ def bridge_command(home: Home, agent: str) -> list[str]:
 
 @dataclass(frozen=True)
 class Recipe:
+    """How one agent's client reaches its room."""
+
     agent: str
     room: str
     url: str
@@ -71,23 +72,17 @@ class Recipe:
         return f"{self.lead(client)}\n\n{self.setup(client)}\n\n{remarks}# A first prompt:\n# {self.prompt}\n"
 
     def remarks(self, client: str | None) -> list[str]:
-        if client not in (*CODING_AGENTS, "cursor"):
-            return []
         second = f"This replaces any server named {self.server}. For a second agent, run connect with --name NAME."
-        if client not in CODING_AGENTS:
+        if vendor := VENDORS.get(client or ""):
+            return [
+                f"This lets {vendor.title} use the tools of the room without asking, in every folder.",
+                "It allows nothing else.",
+                second,
+                *vendor.undo_remarks(self._server_for(vendor.name)),
+            ]
+        if client == "cursor":
             return [second]
-        scope = "" if client == "codex" else " --scope user"
-        remarks = [
-            f"This lets {CLIENTS[client]} use the tools of the room without asking, in every folder.",
-            "It allows nothing else.",
-            second,
-            f"To undo it: {client} mcp remove{scope} {self.server}",
-        ]
-        if client == "claude":
-            remarks.append(f"and: {shlex.join([*self._allow_command(client), '--undo'])}")
-        if client == "codex":
-            remarks.append("Until then, Codex does not start while it cannot reach the host.")
-        return remarks
+        return []
 
     def lead(self, client: str | None) -> str:
         if client is None:
@@ -108,42 +103,13 @@ class Recipe:
             over_http = {"url": f"{self.url}/mcp", "headers": {"Authorization": f"Bearer {self.token}"}}
             server = {"command": self.bridge[0], "args": self.bridge[1:]} if self.bridge_home else over_http
             return json.dumps({"mcpServers": {self.server: server}}, indent=2)
-        lines = {"claude": self._claude, "codex": self._codex, "gemini": self._gemini}
-        return "\n".join(lines[client]())
+        return "\n".join(VENDORS[client].connect_commands(self._server_for(client)))
 
-    def _allow_command(self, client: str) -> list[str]:
-        named = [] if self.server == SERVER_NAME else ["--name", self.server]
-        return [*own_command(), "allow-room-tools", client, *named]
-
-    def _claude(self) -> list[str]:
-        server: dict[str, object]
-        if self.bridge_home:
-            server = {"type": "stdio", "command": self.bridge[0], "args": self.bridge[1:]}
-        else:
-            server = {"type": "http", "url": f"{self.url}/mcp", "headers": {"Authorization": f"Bearer {self.token}"}}
-        server["alwaysLoad"] = True  # Or the model would have to search for the tools first.
-        return [
-            # Unlike the other two, it refuses to add a name that it has.
-            f"claude mcp remove --scope user {self.server} >/dev/null 2>&1 || true",
-            shlex.join(["claude", "mcp", "add-json", "--scope", "user", self.server, json.dumps(server)]),
-            shlex.join(self._allow_command("claude")),
-        ]
-
-    def _codex(self) -> list[str]:
-        add = ["codex", "mcp", "add", self.server]
-        allow = self._allow_command("codex")
-        if self.bridge_home:
-            return [shlex.join([*add, "--", *self.bridge]), shlex.join(allow)]
-        # Its own command takes a token only from a variable, which the next terminal would lack.
-        return [shlex.join([*add, "--url", f"{self.url}/mcp"]), shlex.join([*allow, "--bearer", self.token])]
-
-    def _gemini(self) -> list[str]:
-        # By default it writes into the project, where a token would be committed.
-        add = ["gemini", "mcp", "add", "--scope", "user", "--trust"]
-        if self.bridge_home:
-            return [shlex.join([*add, self.server, self.bridge[0], "--", *self.bridge[1:]])]
-        header = ["--header", f"Authorization: Bearer {self.token}"]
-        return [shlex.join([*add, "--transport", "http", self.server, f"{self.url}/mcp", *header])]
+    def _server_for(self, client: str) -> McpServer:
+        allow = [*own_command(), "allow-room-tools", client]
+        if self.server != SERVER_NAME:
+            allow += ["--name", self.server]
+        return McpServer(self.server, self.bridge if self.bridge_home else None, f"{self.url}/mcp", self.token, allow)
 
     def _python(self) -> str:
         if self.bridge_home:

@@ -106,7 +106,7 @@ async def _send_work(socket: WebSocket, room_id: str) -> None:
         if entries:
             position = entries[-1].changed
             shown = [
-                entry.but(text=entry.text[-limits.TEXT_PIECE :])
+                entry.replace(text=entry.text[-limits.TEXT_PIECE :])
                 for entry in entries
                 if entry.kind not in ("log", "span")
             ]

@@ -22,7 +22,7 @@ async def view(request: Request, room: Room) -> RoomView:
 
 
 def _member(request: Request, room: Room, member_id: str) -> Member:
-    return find_member(room.but(members=views.members(behind(request)[0].host, room)), member_id)
+    return find_member(room.replace(members=views.members(behind(request)[0].host, room)), member_id)
 
 
 @routes.get("")
@@ -92,4 +92,4 @@ async def invite(request: Request, room: str, body: c.Invite) -> Invited:
     services, caller = behind(request)
     invited = await admission.invite(services.host, caller, room, body)
     # The code follows a '#', which no browser or proxy sends on.
-    return invited.but(link=invited.code and f"{services.base_url(request)}/join#{invited.code}")
+    return invited.replace(link=invited.code and f"{services.base_url(request)}/join#{invited.code}")

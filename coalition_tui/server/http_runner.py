@@ -1,11 +1,12 @@
 """Routes for a runner: its line, its reports, and the beginning and end of each run."""
 
+from contextlib import aclosing
+
 from fastapi import Request, WebSocket
 from starlette.requests import HTTPConnection
 
 from coalition_tui.host import runs
 from coalition_tui.host.work import intake, lines
-from coalition_tui.host.work.records import Desk
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.ids import parse_id
 from coalition_tui.protocol.reports import Reports
@@ -13,7 +14,6 @@ from coalition_tui.protocol.runs import Retry, Run, RunEnd
 from coalition_tui.server.routing import room_of, router
 from coalition_tui.server.services import behind
 from coalition_tui.server.streams import serve_stream
-from coalition_tui.tasks import until_one_ends
 
 routes = router("runner", "/v1/rooms/{room}")
 
@@ -38,17 +38,9 @@ async def runner_line(socket: WebSocket, room: str) -> None:
 
 async def _send_directions(socket: WebSocket, room_id: str) -> None:
     services, caller = behind(socket)
-    host = services.host
-    signals = [host.signal_for(shape, f"{room_id}/{caller.id}") for shape in (runs.RunsRecord, Desk)]
-    told = None
-    while True:
-        counts = [signal.count for signal in signals]
-        host.check_standing(caller)
-        now = lines.directions(host, caller, room_id)
-        if now != told:
-            await socket.send_text(now.model_dump_json())
-            told = now
-        await until_one_ends(*(signal.after(seen) for signal, seen in zip(signals, counts, strict=True)))
+    async with aclosing(lines.follow_directions(services.host, caller, room_id)) as changes:
+        async for directions in changes:
+            await socket.send_text(directions.model_dump_json())
 
 
 @routes.post("/reports", status_code=204)

@@ -57,10 +57,10 @@ def page(database: Database, room: str, call_filter: CallFilter, before: int | N
 
 def slowest(database: Database, room: str, call_filter: CallFilter, before: int | None, limit: int) -> list[Call]:
     """The index is in order of time for each tool, so this takes the slowest of each."""
-    where, values = _where(room, call_filter.but(failed=False))
+    where, values = _where(room, call_filter.replace(failed=False))
     found = []
     for (tool,) in database.run(f"SELECT DISTINCT tool FROM call_counts WHERE {where}", *values):
-        where, values = _where(room, call_filter.but(tool=tool))
+        where, values = _where(room, call_filter.replace(tool=tool))
         sql = f"SELECT ms, seq FROM calls WHERE {where} AND ms IS NOT NULL AND seq + 0 < ? ORDER BY ms DESC LIMIT ?"
         found += database.run(sql, *values, limits.SEQ_MAX if before is None else before, limit)
     return starting_at(database, room, [seq for _, seq in sorted(found, reverse=True)[:limit]])
@@ -76,7 +76,7 @@ def starting_at(database: Database, room: str, seqs: Sequence[int]) -> list[Call
 
 
 def figures(database: Database, room: str, call_filter: CallFilter) -> list[ToolFigures]:
-    where, values = _where(room, call_filter.but(failed=False))
+    where, values = _where(room, call_filter.replace(failed=False))
     rows = database.run(
         f"SELECT tool, bucket, sum(calls), sum(failed), sum(timed) FROM call_counts WHERE {where}"
         " GROUP BY tool, bucket ORDER BY tool, bucket",

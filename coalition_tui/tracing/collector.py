@@ -5,6 +5,7 @@ import json
 import secrets
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from typing import NamedTuple
 
 from starlette.applications import Starlette
@@ -14,12 +15,12 @@ from starlette.routing import Route
 
 from coalition_tui.client.host import HostClient
 from coalition_tui.client.link import Link
+from coalition_tui.client.reporter import Reporter, post_reports
 from coalition_tui.local.async_socket import socket_folder
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.reports import CallReport
 from coalition_tui.protocol.spans import Span, error_in, report_of
-from coalition_tui.runner.reporter import Reporter
 from coalition_tui.server.listening import Listen, answering
 from coalition_tui.server.otlp import spans_in
 
@@ -45,7 +46,7 @@ class Collector:
         self.has_had_a_call = False
         self._host = HostClient(persons_link)
         self._agent = agent
-        self._reporter = Reporter(agents_link, room, host_is_trusted=False)
+        self._reporter = Reporter(partial(post_reports, agents_link, room), host_is_trusted=False)
         self._readers: set[asyncio.Task[None]] = set()
 
     @property

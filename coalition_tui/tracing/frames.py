@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from coalition_tui.protocol import clock, limits
 from coalition_tui.protocol.call_text import argument_names, as_kept, call_title
+from coalition_tui.protocol.loose_json import Json, as_text, objects_in, part
 from coalition_tui.protocol.masking import cut
 from coalition_tui.protocol.reports import CallReport, WholeCall
-from coalition_tui.runner.loose_json import Json, as_text, objects_in, part
 from coalition_tui.tracing.sender import Sender
 from coalition_tui.tracing.tap import HEADER, TO_SERVER
 
@@ -88,10 +88,12 @@ class Frames:
     ) -> Iterator[CallReport]:
         call = self._open.pop(json.dumps(request_id), None)
         if call and call.report.whole and (call.method in _CALLS or (failed and call.method != _PROBE)):
-            whole = call.report.whole.but(
+            whole = call.report.whole.replace(
                 result=result, frames=f"{call.report.whole.frames}\n{cut(frame, _FRAME_BYTES)}"
             )
-            yield call.report.but(status="failed" if failed else "done", ms=max(0, at - call.began) * 1000, whole=whole)
+            yield call.report.replace(
+                status="failed" if failed else "done", ms=max(0, at - call.began) * 1000, whole=whole
+            )
 
 
 def _messages_in(frame: str) -> list[Json]:

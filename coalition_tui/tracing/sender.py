@@ -7,19 +7,20 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 from coalition_tui.client.agent_keys import act_as
 from coalition_tui.client.endpoints import HomeHost, endpoint_for
 from coalition_tui.client.failures import pauses
 from coalition_tui.client.link import Link
+from coalition_tui.client.reporter import Reporter, is_own_host, post_reports
 from coalition_tui.local.home import Home
 from coalition_tui.local.host_process import running_host
 from coalition_tui.local.settings import load_settings
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.reports import CallReport, SpanReport, WholeCall
-from coalition_tui.runner.reporter import Reporter, is_own_host
 
 log = logging.getLogger("coalition")
 Made = Callable[[], Iterable[CallReport | SpanReport]]
@@ -94,7 +95,7 @@ class Sender:
 
     async def _send(self) -> None:
         link, is_at_home = await self._join()
-        reporter = Reporter(link, self._room, host_is_trusted=self._trust_host or is_at_home)
+        reporter = Reporter(partial(post_reports, link, self._room), host_is_trusted=self._trust_host or is_at_home)
         reporting = asyncio.create_task(reporter.run())
         renewed = time.monotonic()
         while not self._is_closing:
@@ -106,8 +107,8 @@ class Sender:
             await asyncio.sleep(_PAUSE_SECONDS)
         self._take(reporter)
         for call in self._running.values():
-            whole = (call.whole or WholeCall()).but(result="(The program ended before this call did.)")
-            reporter.add(call.but(status="failed", whole=whole))
+            whole = (call.whole or WholeCall()).replace(result="(The program ended before this call did.)")
+            reporter.add(call.replace(status="failed", whole=whole))
         await reporter.drain(_LONGEST_DRAIN_SECONDS)
         reporting.cancel()
         await link.close()
@@ -123,7 +124,7 @@ class Sender:
 
     def _noted(self, report: CallReport | SpanReport) -> CallReport | SpanReport:
         if isinstance(report, CallReport) and report.status == "started":
-            self._running[report.id] = report.but(leased=True)
+            self._running[report.id] = report.replace(leased=True)
             return self._running[report.id]
         self._running.pop(report.id, None)
         return report

@@ -9,7 +9,7 @@ from textual.strip import Strip
 from coalition_tui.protocol import clock, limits
 from coalition_tui.protocol.text import clean, one_line
 from coalition_tui.protocol.work import FileChange, Teammate, WorkEntry
-from coalition_tui.runner.kinds import KINDS
+from coalition_tui.runner.vendors.registry import VENDORS
 from coalition_tui.tui.drawing import cut, line, packed, rule, spread, wrapped
 from coalition_tui.tui.themes import Ink
 from coalition_tui.tui.work_lines import line_counts, turn_rows
@@ -34,7 +34,7 @@ def facts_about(mate: Teammate, ink: Ink) -> list[Strip]:
     if setup is None:
         return [line((_NOT_TRUSTED, ink.muted))]
     facts = {
-        "runs": KINDS[setup.kind].title if setup.kind in KINDS else setup.kind,
+        "runs": VENDORS[setup.kind].title if setup.kind in VENDORS else setup.kind,
         "mode": setup.mode,
         "in": setup.folder,
         "branch": setup.branch,

@@ -11,8 +11,8 @@ from textual.strip import Strip
 
 from coalition_tui.protocol.activity import Capture
 from coalition_tui.protocol.call_text import structure_in
+from coalition_tui.protocol.loose_json import as_text, objects_in, part
 from coalition_tui.protocol.text import clean
-from coalition_tui.runner.loose_json import as_text, objects_in, part
 from coalition_tui.tui.drawing import BOLD, REVERSE, line
 from coalition_tui.tui.themes import Ink
 

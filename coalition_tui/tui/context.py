@@ -14,8 +14,8 @@ from coalition_tui.tui.view import View
 if TYPE_CHECKING:  # The app paints its first frame before the HTTP libraries are imported.
     from coalition_tui.client.host import HostClient
     from coalition_tui.client.live import LiveRoom
+    from coalition_tui.client.operator import Operator
     from coalition_tui.client.room import RoomClient
-    from coalition_tui.runner.operator import Operator
 
 T = TypeVar("T")
 
@@ -88,9 +88,9 @@ class Context:
         return HostClient(self.session.link)
 
     def operator(self) -> "Operator":
-        from coalition_tui.runner.operator import Operator
+        from coalition_tui.client.operator import Operator
 
-        return Operator(self.session.link, self.session.home, has_own_token=bool(self.session.settings.token))
+        return Operator(self.session.link, self.session.home, self.session.settings.token)
 
     @property
     def live(self) -> "LiveRoom":

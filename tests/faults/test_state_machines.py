@@ -75,7 +75,7 @@ class Rules(RuleBasedStateMachine):
 
     @invariant()
     def the_log_and_a_snapshot_both_give_the_same_room(self):
-        assert self.replay.room.but(id="r") == self.room
+        assert self.replay.room.replace(id="r") == self.room
         assert snapshots.loaded(snapshots.dumped(self.room), FOLD) == self.room
 
 
@@ -137,7 +137,9 @@ class TheTable(Rules):
     def advance(self, count, pick):
         for _ in range(count):
             table = self.room.table
-            needs = [need.but(after=after) for need, after in zip(read_needs(table.charter), (["n2"], []), strict=True)]
+            needs = [
+                need.replace(after=after) for need, after in zip(read_needs(table.charter), (["n2"], []), strict=True)
+            ]
             self.run("system", t.ReadNeeds(needs=needs, revision=table.charter.revision, made="rules"))
             for who in ("sam", "ann"):
                 self.run(who, t.AcceptCharter(revision=table.charter.revision, **self.signed(who)))
@@ -213,7 +215,7 @@ class TheCurator(RuleBasedStateMachine):
 
     @rule(tags=st.sampled_from([[], ["housing"]]))
     def retag(self, tags):
-        self.note = self.note.but(tags=tags)
+        self.note = self.note.replace(tags=tags)
 
     @rule(by=st.sampled_from(["sam", "boss", "chief", "one", "two", "k1", "k2"]), value=st.sampled_from("abc"))
     def report(self, by, value):

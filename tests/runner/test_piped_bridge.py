@@ -4,7 +4,7 @@ import json
 
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 
-from coalition_tui.runner.bridge.client_side import HANDSHAKE_VERSIONS
+from coalition_tui.bridge.client_side import HANDSHAKE_VERSIONS
 
 HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "pipe", "version": "1"}}
 

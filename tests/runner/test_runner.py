@@ -119,8 +119,8 @@ async def test_a_run_that_a_restart_cut_off_is_reported_and_not_repeated(machine
     runner = await start(machine, sam, tmp_path)
     await sam.say("deploy")
     await until(lambda: any(path.stat().st_size for path in machine.home.glob("run/runners/*/*/*/output")))
-    assert (await sam.messages())[0]["reacted"] == {"ack": ["bot"]}
-    (child,) = psutil.Process(runner.pid).children()
+    await until(lambda: sam.ended("http:react"))
+    (child,) = [one for one in psutil.Process(runner.pid).children() if SCRIPT in one.cmdline()]
     runner.send_signal(ending)
     await until(lambda: runner.poll() is not None)
     await status_is(sam, "")
@@ -237,7 +237,7 @@ async def test_an_interrupt_ends_the_command_and_drops_its_order(machine, sam, t
     runner = await start(machine, sam, tmp_path)
     await sam.say("one")
     await until((tmp_path / "run-0").exists)
-    (child,) = psutil.Process(runner.pid).children()
+    (child,) = [one for one in psutil.Process(runner.pid).children() if SCRIPT in one.cmdline()]
     assert "has stopped its turn" in (await machine.run("interrupt", "bot")).out
     assert not is_alive(child.pid)
     (tmp_path / "gate").unlink()

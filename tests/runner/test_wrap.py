@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from coalition_tui.runner.vendors.gemini import commented_json
-from coalition_tui.runner.wrap.gemini import rewired, unwired
+from coalition_tui.runner.vendors.gemini.hooks import rewired, unwired
 from tests.support.team import Operated
 from tests.support.wrapped import HookedSession, install
 

@@ -1,17 +1,17 @@
 """An ACP agent that does what its prompt's last message says, one word after the other.
 
 It keeps all that it is sent in `heard.jsonl`, in its folder. Its flags are `steers`, `late` (a steer begins a turn of
-its own), `deaf` (it ignores a cancel) and `needs-login`. It cannot load a session while the file `cannot-load` exists.
+its own), `deaf` (it ignores a cancel) and `needs-login`. It cannot load a session while the file `cannot-load` exists,
+and does not open one while `slow-open` does. It speaks JSON-RPC by itself, since a test would wait a second for the
+protocol's library to load.
 """
 
 import asyncio
+import itertools
 import json
 import os
 import sys
 from pathlib import Path
-
-import acp
-from acp.connection import Connection
 
 FLAGS = sys.argv[1:]
 OPTIONS = [
@@ -26,12 +26,53 @@ def keep(heard):
         print(json.dumps(heard), file=file)
 
 
+class RequestError(Exception):
+    pass
+
+
+class Client:
+    def __init__(self, handle):
+        self.handle = handle
+        self.ids = itertools.count()
+        self.answers = {}
+        self.tasks = []
+
+    def send(self, **message):
+        print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
+
+    def notify(self, method, parameters):
+        self.send(method=method, params={"sessionId": "s", **parameters})
+
+    def ask(self, method, parameters):
+        id = next(self.ids)
+        self.answers[id] = asyncio.Future()
+        self.send(id=id, method=method, params={"sessionId": "s", **parameters})
+        return self.answers[id]
+
+    async def serve(self, message):
+        try:
+            answer = {"result": await self.handle(message["method"], message["params"])}
+        except RequestError as error:
+            answer = {"error": dict(zip(["code", "message"], error.args, strict=True))}
+        if "id" in message:
+            self.send(id=message["id"], **answer)
+
+    async def listen(self):
+        while line := await asyncio.to_thread(sys.stdin.readline):
+            message = json.loads(line)
+            if "method" in message:
+                self.tasks.append(asyncio.create_task(self.serve(message)))
+            elif message["id"] in self.answers and not self.answers[message["id"]].done():
+                self.answers[message["id"]].set_result(message.get("result") or {"outcome": message["error"]})
+
+
 class Agent:
     def __init__(self):
+        self.client = Client(self.handle)
         self.turn = None
         self.calls = 0
 
-    async def handle(self, method, parameters, is_notification):
+    async def handle(self, method, parameters):
         keep({"method": method, "pid": os.getpid(), **parameters})
         match method:
             case "initialize":
@@ -43,10 +84,12 @@ class Agent:
                 }
             case "session/new" | "session/load":
                 if "needs-login" in FLAGS:
-                    raise acp.RequestError(-32000, "Please sign in")
+                    raise RequestError(-32000, "Please sign in")
                 if method == "session/load" and Path("cannot-load").exists():
-                    raise acp.RequestError(-32603, "The disk is away")
-                modes = [{"id": "ask"}, {"id": "careful"}]
+                    raise RequestError(-32603, "The disk is away")
+                while Path("slow-open").exists():
+                    await asyncio.sleep(0.02)
+                modes = [{"id": "ask", "name": "Ask"}, {"id": "careful", "name": "Careful"}]
                 return {"sessionId": f"s{os.getpid()}", "modes": {"currentModeId": "ask", "availableModes": modes}}
             case "session/prompt":
                 return await self.prompt(parameters["prompt"][0]["text"])
@@ -69,10 +112,9 @@ class Agent:
         return {"outcome": "startedNewTurn"}
 
     async def prompt(self, text):
-        last = json.loads([line for line in text.splitlines() if line.startswith("{")][-1])
-        self.turn = turn = asyncio.create_task(
-            self.play("say:resumed" if "Go on where" in text else last.get("text", ""))
-        )
+        last = json.loads([line for line in text.splitlines() if line.startswith("{") and '"system"' not in line][-1])
+        script = "say:resumed" if "Go on where" in text else last.get("text", "")
+        self.turn = turn = asyncio.create_task(self.play(script))
         await asyncio.wait([turn])
         return {"stopReason": "cancelled" if turn.cancelled() else turn.result(), "usage": {"totalTokens": 1500}}
 
@@ -86,11 +128,13 @@ class Agent:
         return "end_turn"
 
     async def update(self, kind, /, **fields):
-        await self.client.send_notification("session/update", {"update": {"sessionUpdate": kind, **fields}})
+        self.client.notify("session/update", {"update": {"sessionUpdate": kind, **fields}})
 
     async def begin_call(self, **fields):
         self.calls += 1
-        await self.update("tool_call", toolCallId=str(self.calls), status="pending", **fields)
+        await self.update(
+            "tool_call", toolCallId=str(self.calls), status="pending", **{"title": fields["name"], **fields}
+        )
         return str(self.calls)
 
     async def do_say(self, text):
@@ -99,6 +143,15 @@ class Agent:
     async def do_gate(self, _):
         while not Path("gate").exists():
             await asyncio.sleep(0.02)
+
+    async def do_wake(self, command):
+        """Once the gate opens, it runs that with no prompt."""
+
+        async def wake():
+            await self.do_gate("")
+            self.turn = asyncio.create_task(self.do_run(command))
+
+        self.waking = asyncio.create_task(wake())
 
     async def do_run(self, command):
         """As with Codex, the command is in a session of its own, and a cancel leaves it running."""
@@ -118,7 +171,7 @@ class Agent:
         command = Path(command[1:]).read_bytes().decode() if command.startswith("<") else command
         call = await self.begin_call(name="Bash", kind="execute", rawInput={"command": command})
         asked = {"toolCall": {"toolCallId": call}, "options": OPTIONS}
-        outcome = (await self.client.send_request("session/request_permission", asked))["outcome"]
+        outcome = (await self.client.ask("session/request_permission", asked))["outcome"]
         await self.update("tool_call_update", toolCallId=call, status="completed")
         await self.do_say(f"I was {outcome.get('optionId', 'cancelled')}.")
 
@@ -128,7 +181,7 @@ class Agent:
         for update in updates:
             await self.update("tool_call_update", toolCallId="told", **update)
         asked = {"options": OPTIONS, **asked, "toolCall": {"toolCallId": "told", **asked.get("toolCall", {})}}
-        answering = asyncio.create_task(self.client.send_request("session/request_permission", asked))
+        answering = self.client.ask("session/request_permission", asked)
         if Path("late.json").exists():
             await self.do_gate("")
             await self.update("tool_call_update", toolCallId="told", **json.loads(Path("late.json").read_text()))
@@ -139,27 +192,22 @@ class Agent:
 
     async def do_plan(self, _):
         steps = {"Read it": "completed", "Mend it": "in_progress"}
-        await self.update("plan", entries=[{"content": text, "status": status} for text, status in steps.items()])
+        await self.update(
+            "plan", entries=[{"content": text, "status": status, "priority": "high"} for text, status in steps.items()]
+        )
 
     async def do_noise(self, _):
         print("not JSON", flush=True)
-        await self.client.send_notification("_auth/status_update", {})
+        self.client.notify("_auth/status_update", {})
         for update in ({"sessionUpdate": "plan", "entries": [{"status": 7}]}, {"sessionUpdate": "new"}, []):
-            await self.client.send_notification("session/update", {"update": update})
+            self.client.notify("session/update", {"update": update})
 
     async def do_error(self, words):
-        raise acp.RequestError(429, words)
+        raise RequestError(429, words)
 
     async def do_crash(self, words):
         print(words, file=sys.stderr, flush=True)
         os._exit(1)
 
 
-async def main():
-    agent = Agent()
-    reader, writer = await acp.stdio_streams(limit=2**24)
-    agent.client = Connection(agent.handle, writer, reader, listening=False)
-    await agent.client.main_loop()
-
-
-asyncio.run(main())
+asyncio.run(Agent().client.listen())

@@ -57,6 +57,18 @@ class Member:
     async def say(self, text, **more):
         return await self.ok("POST", "/messages", {"text": text, **more})
 
+    @asynccontextmanager
+    async def session(self):
+        """A `say` that keeps its connection, for many messages."""
+        headers = {"Authorization": f"Bearer {self.token}"}
+        async with httpx.AsyncClient(verify=_TLS, trust_env=False, headers=headers) as http:
+
+            async def say(text):
+                response = await http.post(f"{self.url}/v1/rooms/{self.room}/messages", json={"text": text})
+                return response.raise_for_status().json()
+
+            yield say
+
     def say_now(self, text):
         """For another thread."""
         asyncio.run(self.say(text))

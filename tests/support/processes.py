@@ -18,7 +18,7 @@ import psutil
 from coalition_tui.local import local_runners
 from coalition_tui.local.home import Home
 from coalition_tui.local.host_process import running_host, sign_in
-from coalition_tui.runner import processes
+from coalition_tui.runner.process.ending import send_signal
 from tests.support.members import owner_of
 from tests.support.waiting import until
 
@@ -137,7 +137,7 @@ class Machine:
             process.wait()
         for runner in local_runners.runners(Home.at(self.home)):
             if process := runner.process:
-                processes.kill([process, *process.children(recursive=True)])
+                send_signal([process, *process.children(recursive=True)], signal.SIGKILL)
                 shutil.rmtree(Path(runner.socket).parent, ignore_errors=True)
         if (found := self.host_file()) and found.pid != os.getpid():
             with suppress(psutil.NoSuchProcess):

@@ -62,6 +62,11 @@ class Operated:
 
         return (await until(check, seconds))[0]
 
+    async def has(self, message):
+        """Whether the message is shown as delivered to it."""
+        (shown,) = await self.operator.messages(before=message["seq"] + 1, limit=1)
+        return self.id in shown["delivered_to"]
+
     async def interrupt(self):
         await self.operator.ok("POST", f"/members/{self.id}/interrupt")
 
@@ -74,7 +79,7 @@ class Operated:
         (self.folder / "gate").touch()
 
     def heard(self, *methods):
-        lines = map(json.loads, (self.folder / "heard.jsonl").read_text().splitlines())
+        lines = map(json.loads, (self.folder / "heard.jsonl").read_text().split("\n")[:-1])
         return [line for line in lines if line["method"] in methods]
 
     def given(self, words):

@@ -6,7 +6,7 @@ import os
 import shlex
 import subprocess
 
-from coalition_tui.runner.wrap.dialect import hook_command
+from coalition_tui.runner.drivers.hooks.dialect import hook_command
 from tests.support.waiting import until
 
 WAITS = """#!/bin/sh

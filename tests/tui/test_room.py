@@ -309,7 +309,7 @@ async def test_the_activity_view_filters_freezes_and_shows_the_selected_call(sam
 async def test_the_timeline_ends_a_long_failed_call_with_one_cross(hosts, sam, writer, open_app):
     call = Activity(room="lobby", call="one", seat="writer", tool="mcp:slow", status="started")
     hosts.embedded.on_activity(call)
-    hosts.embedded.on_activity(call.but(status="failed", ms=5000))
+    hosts.embedded.on_activity(call.replace(status="failed", ms=5000))
     async with open_app() as user:
         await user.press("f5")
         await user.shows("███✗")

@@ -3,6 +3,7 @@
 Each of these begins with `operated`, which lets in the agent's owner and nobody else.
 """
 
+import secrets
 import time
 from collections.abc import Callable, Iterator, Mapping
 
@@ -12,7 +13,7 @@ from coalition_tui.host.execute import membership
 from coalition_tui.host.host import Host
 from coalition_tui.host.records import Records
 from coalition_tui.host.work import states
-from coalition_tui.host.work.records import Desk, Spent, desk_of, work_of
+from coalition_tui.host.work.records import ControlQueue, Spent, control_queue_of, work_of
 from coalition_tui.protocol.errors import CoalitionError, did_you_mean, quoted
 from coalition_tui.protocol.reports import Control
 from coalition_tui.protocol.views import Member, Room
@@ -42,11 +43,11 @@ def require_person(caller: Caller) -> None:
         raise CoalitionError("forbidden", "This is an agent's token. Only a person operates agents.")
 
 
-def _desks(host: Host, caller: Caller, rooms: list[Room]) -> Iterator[tuple[str, str, Work, Desk]]:
+def _control_queues(host: Host, caller: Caller, rooms: list[Room]) -> Iterator[tuple[str, str, Work, ControlQueue]]:
     for room in rooms:
         for member in room.members:
             if operates(caller, member) and (work := work_of(host.records, room.id, member.id)):
-                yield room.id, member.id, work, desk_of(host.records, room.id, member.id)
+                yield room.id, member.id, work, control_queue_of(host.records, room.id, member.id)
 
 
 def team_of(host: Host, caller: Caller, rooms: list[Room]) -> list[Teammate]:
@@ -55,11 +56,11 @@ def team_of(host: Host, caller: Caller, rooms: list[Room]) -> list[Teammate]:
             id=agent,
             room=room,
             work=work,
-            turn=desk.turn,
-            setup=desk.setup,
-            requests=[Waiting.of(request) for request in desk.open_requests],
+            turn=queue.turn,
+            setup=queue.setup,
+            requests=[Waiting.of(request) for request in queue.open_requests],
         )
-        for room, agent, work, desk in _desks(host, caller, rooms)
+        for room, agent, work, queue in _control_queues(host, caller, rooms)
     ]
 
 
@@ -74,7 +75,9 @@ def traced_agents(host: Host, caller: Caller) -> list[Spender]:
 
 def requests_of(host: Host, caller: Caller) -> list[Request]:
     require_person(caller)
-    return [request for *_, desk in _desks(host, caller, host.rooms_of(caller)) for request in desk.open_requests]
+    return [
+        request for *_, queue in _control_queues(host, caller, host.rooms_of(caller)) for request in queue.open_requests
+    ]
 
 
 def _gone(request_id: str) -> CoalitionError:
@@ -88,25 +91,38 @@ async def answer(host: Host, caller: Caller, request_id: str, given: Answer) -> 
     if given.option not in [option.id for option in request.options]:
         raise CoalitionError("invalid", f"option: the request has no option {quoted(given.option)}.")
 
-    def control(work: Work, desk: Desk) -> Control:
-        if request not in desk.open_requests:
+    def control(work: Work, queue: ControlQueue) -> Control:
+        if request not in queue.open_requests:
             raise _gone(request_id)
         return Control(kind="answer", request=request_id, option=given.option, text=given.reason)
 
     await _send(host, caller, request.room, request.agent, "answer its requests", control)
 
 
-async def interrupt(host: Host, caller: Caller, room: str, agent: str) -> None:
-    await _send(host, caller, room, agent, "interrupt it", lambda work, desk: Control(kind="interrupt", turn=desk.turn))
+async def interrupt(host: Host, caller: Caller, room_id: str, agent: str) -> None:
+    """A runner that is connected here is told at once. The stored copy is for one that is elsewhere, or away."""
+    room = operated(host.rooms, caller, room_id, agent, "interrupt it")
+    _running(host.records, room.id, agent)
+    control = Control(kind="interrupt", id=secrets.token_hex(8), through=room.seq)
+    key = f"{room.id}/{agent}"
+    is_connected_here = key in host.interrupts
+    if is_connected_here:
+        host.interrupts[key] = control
+        host.signal_for(ControlQueue, key).fire()
+    try:
+        await _send(host, caller, room.id, agent, "interrupt it", lambda work, queue: control)
+    except CoalitionError as error:
+        if not (error.retryable and is_connected_here):
+            raise
 
 
 async def tell(host: Host, caller: Caller, room: str, agent: str, text: str) -> None:
-    def control(work: Work, desk: Desk) -> Control:
-        if desk.setup is None:
+    def control(work: Work, queue: ControlQueue) -> Control:
+        if queue.setup is None:
             raise CoalitionError(
                 "conflict", f"{agent} was started without --trust-host, so tell it on its own machine."
             )
-        if not desk.setup.takes_private_words:
+        if not queue.setup.takes_private_words:
             raise CoalitionError("conflict", f"{agent} takes no private words. Start it with `coalition start`.")
         return Control(kind="tell", text=text)
 
@@ -123,31 +139,33 @@ def _running(records: Records, room: str, agent: str) -> Work:
 
 
 async def _send(
-    host: Host, caller: Caller, room_id: str, agent: str, deed: str, make: Callable[[Work, Desk], Control]
+    host: Host, caller: Caller, room_id: str, agent: str, deed: str, make: Callable[[Work, ControlQueue], Control]
 ) -> None:
     """It returns once the runner has acted. If the runner is slow, the control waits for it and this does not."""
 
     def post(batch: Batch) -> tuple[str, int]:
         room = operated(batch.rooms, caller, room_id, agent, deed).id
         work = _running(batch.records, room, agent)
-        desk = desk_of(batch.records, room, agent)
-        control = make(work, desk).but(number=desk.last_control + 1)
-        if control.kind == "tell" and len(desk.controls) >= _CONTROLS_WAITING:
+        queue = control_queue_of(batch.records, room, agent)
+        control = make(work, queue).replace(number=queue.last_control + 1)
+        if control.kind == "tell" and len(queue.controls) >= _CONTROLS_WAITING:
             raise CoalitionError("conflict", f"{agent}'s runner has not taken your earlier words yet.")
-        states.put_desk(batch, room, agent, desk.but(controls=[*desk.controls, control], last_control=control.number))
+        states.put_control_queue(
+            batch, room, agent, queue.replace(controls=[*queue.controls, control], last_control=control.number)
+        )
         if control.kind == "interrupt" and work.state in BUSY:
-            states.put_work(batch, room, agent, work.but(stopping=True))
+            states.put_work(batch, room, agent, work.replace(stopping=True))
         return room, control.number
 
     room, number = await host.write(caller, post)
-    changed = host.signal_for(Desk, f"{room}/{agent}")
+    changed = host.signal_for(ControlQueue, f"{room}/{agent}")
     deadline = time.monotonic() + _RUNNER_ANSWERS_WITHIN
     while True:
         seen = changed.count
-        desk = desk_of(host.records, room, agent)
-        if number in desk.refused:
-            raise CoalitionError("conflict", desk.refused[number])
-        is_taken = all(control.number != number for control in desk.controls)
+        queue = control_queue_of(host.records, room, agent)
+        if number in queue.refused:
+            raise CoalitionError("conflict", queue.refused[number])
+        is_taken = all(control.number != number for control in queue.controls)
         if is_taken or time.monotonic() >= deadline:
             return
         await changed.after(seen, deadline - time.monotonic())

@@ -11,7 +11,7 @@ from coalition_tui.host.host import Host
 from coalition_tui.host.records import Identity
 from coalition_tui.host.work import states
 from coalition_tui.host.work.entries import EntryWriter
-from coalition_tui.host.work.records import Edits, Leases, Spent, desk_of, work_of
+from coalition_tui.host.work.records import Edits, Leases, Spent, control_queue_of, work_of
 from coalition_tui.protocol import clock, limits
 from coalition_tui.protocol.activity import Reported
 from coalition_tui.protocol.errors import CoalitionError
@@ -175,7 +175,7 @@ class _Intake:
             self._running[call] = self._batch.append(self._room, [Draft(SYSTEM, start)])[0].seq
         if report.status == "started":
             return self._running[call]
-        end = start.but(status=report.status, ms=report.ms and round(report.ms, 2), tokens=report.tokens)
+        end = start.replace(status=report.status, ms=report.ms and round(report.ms, 2), tokens=report.tokens)
         self._batch.append(self._room, [Draft(SYSTEM, end)])
         self._ended.append(report)
         return self._running.pop(call)
@@ -194,9 +194,9 @@ class _Intake:
             entry_id(self._agent, report.id), report.kind, turn=report.turn, private=report.private, text=text
         )
         if report.private and report.kind in ("text", "failure"):
-            desk = desk_of(self._batch.records, self._room, self._agent)
-            if desk.private_answer != report.turn:
-                self._batch.put(self._key, desk.but(private_answer=report.turn))
+            queue = control_queue_of(self._batch.records, self._room, self._agent)
+            if queue.private_answer != report.turn:
+                self._batch.put(self._key, queue.replace(private_answer=report.turn))
 
     def _note_edits(self, paths: list[str]) -> None:
         earlier = (self._batch.records.get(Edits, self._key) or Edits()).files

@@ -2,23 +2,24 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime
 
 from coalition_tui.host.caller import Caller
 from coalition_tui.host.host import Host
 from coalition_tui.host.records import Identity
-from coalition_tui.host.runs import runs_of
+from coalition_tui.host.runs import RunsRecord, runs_of
 from coalition_tui.host.work import states
-from coalition_tui.host.work.records import Leases, WorkRecord, desk_of, work_of
+from coalition_tui.host.work.records import ControlQueue, Leases, WorkRecord, control_queue_of, work_of
 from coalition_tui.protocol import clock, limits
 from coalition_tui.protocol.commands import ChangeMe
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.reports import Directions
 from coalition_tui.room.addressing import is_operators
-from coalition_tui.room.holds import hold_on
+from coalition_tui.room.holds import hold_on, spending_hold
 from coalition_tui.store import work
+from coalition_tui.tasks import until_one_ends
 
 # A runner that only lost its connection is back within the first. After the host's start, it may take the second.
 _GRACE_SECONDS = 1.5
@@ -26,16 +27,38 @@ _GRACE_AFTER_A_START = 8
 _AGE_CHECK_SECONDS = 3600
 
 
-def directions(host: Host, caller: Caller, room_id: str) -> Directions:
+def _directions(host: Host, caller: Caller, room_id: str) -> Directions:
     room, member = host.membership(caller, room_id)
     hold = hold_on(room, member)
+    if member.hosted:
+        hold = hold or spending_hold(room, member)
     return Directions(
         runs=runs_of(host.records, room.id, member.id),
         hold=hold.code if hold else None,
         operator=member.owner or "",
         own=[other.id for other in room.members if is_operators(room, member.id, other.id)],
-        controls=desk_of(host.records, room.id, member.id).controls,
+        controls=control_queue_of(host.records, room.id, member.id).controls,
+        interrupt=host.interrupts.get(f"{room.id}/{member.id}"),
     )
+
+
+async def follow_directions(host: Host, caller: Caller, room_id: str) -> AsyncGenerator[Directions]:
+    """A runner's directions: at once, and whenever they change."""
+    key = f"{room_id}/{caller.id}"
+    signals = [host.signal_for(shape, key) for shape in (RunsRecord, ControlQueue)]
+    told = None
+    host.interrupts[key] = None
+    try:
+        while True:
+            counts = [signal.count for signal in signals]
+            host.check_standing(caller)
+            now = _directions(host, caller, room_id)
+            if now != told:
+                yield now
+                told = now
+            await until_one_ends(*(signal.after(seen) for signal, seen in zip(signals, counts, strict=True)))
+    finally:
+        host.interrupts.pop(key, None)
 
 
 def _lock_name(key: str) -> str:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from coalition_tui.host.records import Records
 from coalition_tui.host.runs import failures_of, runs_of
 from coalition_tui.host.work.circles import TIMES
-from coalition_tui.host.work.records import Circle, Edits, desk_of
+from coalition_tui.host.work.records import Circle, Edits, control_queue_of
 from coalition_tui.protocol import clock
 from coalition_tui.protocol.personal import NeedsYou
 from coalition_tui.protocol.text import one_line
@@ -25,7 +25,7 @@ def requests(team: list[Teammate]) -> list[NeedsYou]:
     for mate in team:
         for waiting in mate.requests:
             entry = _entry(mate, "request", waiting.id, f"{mate.id} {waiting.verb}: {one_line(waiting.title)}")
-            entries.append(entry.but(request=waiting.id))
+            entries.append(entry.replace(request=waiting.id))
         if mate.work.state == "blocked" and mate.setup is None:
             entries.append(
                 _entry(mate, "request", mate.work.since, f"{mate.id} waits for an answer on its own machine")
@@ -36,16 +36,18 @@ def requests(team: list[Teammate]) -> list[NeedsYou]:
 def outcomes(records: Records, team: list[Teammate]) -> list[NeedsYou]:
     entries = []
     for mate in team:
-        turn = desk_of(records, mate.room, mate.id).private_answer
+        turn = control_queue_of(records, mate.room, mate.id).private_answer
         if turn:
-            entries.append(_entry(mate, "private_answer", turn, f"{mate.id} answered you in private").but(tab="agents"))
+            entries.append(
+                _entry(mate, "private_answer", turn, f"{mate.id} answered you in private").replace(tab="agents")
+            )
         if mate.setup and mate.setup.warning and mate.work.state != "stopped":
             text = f"{mate.id}: {one_line(mate.setup.warning)}"
-            entries.append(_entry(mate, "agent_warning", mate.work.since, text).but(tab="agents"))
+            entries.append(_entry(mate, "agent_warning", mate.work.since, text).replace(tab="agents"))
         cut_off = runs_of(records, mate.room, mate.id).current
         if cut_off and mate.work.state == "stopped":
             text = f"{mate.id} stopped in the middle of its turn on #{cut_off.orders[-1]}. /start brings it back"
-            entries.append(_entry(mate, "stopped_agent", mate.work.since, text).but(tab="agents"))
+            entries.append(_entry(mate, "stopped_agent", mate.work.since, text).replace(tab="agents"))
     return entries
 
 
@@ -88,5 +90,5 @@ def collisions(records: Records, team: list[Teammate]) -> list[NeedsYou]:
             names = " and ".join(sorted(mates))
             folder, name = posixpath.split(path)
             text = one_line(f"{names} are editing the same file: {name} in {folder}")
-            entries.append(_entry(mates[min(mates)], "same_file", f"{names}/{path}", text).but(tab="agents"))
+            entries.append(_entry(mates[min(mates)], "same_file", f"{names}/{path}", text).replace(tab="agents"))
     return entries

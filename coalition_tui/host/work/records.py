@@ -13,7 +13,7 @@ class WorkRecord(Record):
     work: Work
 
 
-class Desk(Record):
+class ControlQueue(Record):
     """What lies between an operator and their agent's runner."""
 
     KIND = "desk"
@@ -74,8 +74,8 @@ class WorkCounter(Record):
     """For each agent, the bytes written since its entries were last trimmed."""
 
 
-def desk_of(records: Records, room: str, agent: str) -> Desk:
-    return records.get(Desk, f"{room}/{agent}") or Desk()
+def control_queue_of(records: Records, room: str, agent: str) -> ControlQueue:
+    return records.get(ControlQueue, f"{room}/{agent}") or ControlQueue()
 
 
 def work_of(records: Records, room: str, agent: str) -> Work | None:

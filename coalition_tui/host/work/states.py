@@ -5,48 +5,50 @@ from collections.abc import Callable
 from coalition_tui.host.batch import Batch
 from coalition_tui.host.orphans import end_of_lost_call
 from coalition_tui.host.work.entries import EntryWriter
-from coalition_tui.host.work.records import Desk, Leases, WorkRecord, desk_of, work_of
+from coalition_tui.host.work.records import ControlQueue, Leases, WorkRecord, control_queue_of, work_of
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.events import SYSTEM, Draft
 from coalition_tui.protocol.masking import masked_for_approval
 from coalition_tui.protocol.reports import StateReport
 from coalition_tui.protocol.work import BUSY, Request, Work
 
+_LASTING = {"tokens", "anyone", "heard", "handed", "waiting", "dropped"}
+
 
 def take(batch: Batch, room: str, agent: str, report: StateReport) -> None:
-    before = desk_of(batch.records, room, agent)
+    before = control_queue_of(batch.records, room, agent)
     if not report.runner or report.runner != before.runner:
         raise CoalitionError("forbidden", "Only the runner that holds the agent's line can report its state.")
     if report.work.state == "stopped":
         stop(batch, room, agent)
         return
     requests = [Request.of(question, agent, room) for question in report.requests]
-    desk = before.but(
+    queue = before.replace(
         turn=report.turn,
         turn_began=before.turn_began if report.turn == before.turn else batch.now,
         setup=report.setup,
-        requests=[request.but(detail=masked_for_approval(request.detail)) for request in requests],
+        requests=[request.replace(detail=masked_for_approval(request.detail)) for request in requests],
         controls=[control for control in before.controls if control.number > report.taken],
         refused=report.refused,
     )
-    put_desk(batch, room, agent, desk)
+    put_control_queue(batch, room, agent, queue)
 
     earlier = work_of(batch.records, room, agent)
     since = earlier.since if earlier and earlier.state == report.work.state else batch.now
     if report.work.state == "working":
-        since = desk.turn_began or since
-    is_interrupted = report.work.state in BUSY and any(control.kind == "interrupt" for control in desk.controls)
-    put_work(batch, room, agent, report.work.but(since=since, stopping=report.work.stopping or is_interrupted))
+        since = queue.turn_began or since
+    is_interrupted = report.work.state in BUSY and any(control.kind == "interrupt" for control in queue.controls)
+    put_work(batch, room, agent, report.work.replace(since=since, stopping=report.work.stopping or is_interrupted))
 
     marks = batch.records.marks(room, agent)
     delivered = min(report.delivered, batch.rooms[room].seq)
     if delivered > marks.delivered:
-        batch.put(f"{room}/{agent}", marks.but(delivered=delivered))
+        batch.put(f"{room}/{agent}", marks.replace(delivered=delivered))
 
 
-def put_desk(batch: Batch, room: str, agent: str, desk: Desk) -> None:
-    if desk != desk_of(batch.records, room, agent):
-        batch.put(f"{room}/{agent}", desk)
+def put_control_queue(batch: Batch, room: str, agent: str, queue: ControlQueue) -> None:
+    if queue != control_queue_of(batch.records, room, agent):
+        batch.put(f"{room}/{agent}", queue)
 
 
 def put_work(batch: Batch, room: str, agent: str, work: Work) -> None:
@@ -56,9 +58,9 @@ def put_work(batch: Batch, room: str, agent: str, work: Work) -> None:
 
 def admit_runner(batch: Batch, room: str, agent: str, runner: str) -> None:
     """What was meant for an earlier runner is never given to a new one."""
-    if desk_of(batch.records, room, agent).runner != runner:
+    if control_queue_of(batch.records, room, agent).runner != runner:
         stop(batch, room, agent)
-        put_desk(batch, room, agent, desk_of(batch.records, room, agent).but(runner=runner))
+        put_control_queue(batch, room, agent, control_queue_of(batch.records, room, agent).replace(runner=runner))
 
 
 def stop(batch: Batch, room: str, agent: str) -> None:
@@ -67,9 +69,10 @@ def stop(batch: Batch, room: str, agent: str) -> None:
     if work is None:
         return
     if work.state != "stopped":
-        stopped = Work(state="stopped", since=batch.now, tokens=work.tokens, anyone=work.anyone, heard=work.heard)
-        put_work(batch, room, agent, stopped)
-    put_desk(batch, room, agent, desk_of(batch.records, room, agent).but(requests=[], controls=[]))
+        put_work(batch, room, agent, Work(state="stopped", since=batch.now, **work.model_dump(include=_LASTING)))
+    put_control_queue(
+        batch, room, agent, control_queue_of(batch.records, room, agent).replace(requests=[], controls=[])
+    )
     leased = (batch.records.get(Leases, f"{room}/{agent}") or Leases()).until
     _fail_calls(batch, room, agent, lambda call: call not in leased)
 

@@ -1,1 +1,1 @@
-"""What is particular to each coding agent that Coalition knows by name."""
+"""The coding agents that Coalition knows by name. Each has one folder here, with all that is particular to it."""

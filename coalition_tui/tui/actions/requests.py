@@ -18,7 +18,7 @@ from coalition_tui.tui.questions import CONFIRM, Choice, Field, Form, Picker, Re
 from coalition_tui.tui.work_lines import verbatim
 
 if TYPE_CHECKING:
-    from coalition_tui.runner.operator import Operator
+    from coalition_tui.client.operator import Operator
 
 action = Actions()
 

@@ -1,6 +1,5 @@
 """Starting, stopping and speaking to the person's own agents."""
 
-import asyncio
 import shlex
 from itertools import count
 from pathlib import Path
@@ -10,7 +9,7 @@ from coalition_tui.protocol.errors import CoalitionError, quoted
 from coalition_tui.protocol.ids import numbered, parse_id
 from coalition_tui.protocol.text import check_text
 from coalition_tui.protocol.work import BUSY, Teammate
-from coalition_tui.runner.kinds import KINDS
+from coalition_tui.runner.vendors.registry import VENDORS
 from coalition_tui.tui.action import Actions
 from coalition_tui.tui.context import Context
 from coalition_tui.tui.questions import Box, Choice, Field, Form, Picker, Reader, Values
@@ -52,12 +51,12 @@ def _free_id(ctx: Context, base: str) -> str:
 def _start_arguments(ctx: Context, words: list[str]) -> list[str]:
     first, *rest = words
     first = first.removeprefix("@")
-    if first in KINDS and rest and not rest[0].startswith("-") and rest[0] not in KINDS:
+    if first in VENDORS and rest and not rest[0].startswith("-") and rest[0] not in VENDORS:
         first, rest = rest[0], [first, *rest[1:]]  # As in `/start claude coder`.
-    if rest and rest[0] in KINDS:
+    if rest and rest[0] in VENDORS:
         rest = ["--kind", *rest]
     rooms = {mate.room for mate in ctx.session.personal.team if mate.id == first}
-    belongs_elsewhere = first in KINDS and rooms and ctx.room_id not in rooms
+    belongs_elsewhere = first in VENDORS and rooms and ctx.room_id not in rooms
     if belongs_elsewhere:
         earlier = [mate.id for mate in ctx.session.team_here if mate.id.startswith(f"{first}-")]
         first, rest = (earlier[0], rest) if earlier else (_free_id(ctx, first), ["--kind", first, *rest])
@@ -89,7 +88,7 @@ async def new_agent(ctx: Context) -> None:
     launcher = ctx.session.launcher
     choices = [
         Choice(kind.name, kind.title, "" if kind.name in launcher.installed else "not installed")
-        for kind in KINDS.values()
+        for kind in VENDORS.values()
     ]
     kind = await ctx.ui.ask(Picker("Start an agent", sorted(choices, key=lambda choice: choice.aside)))
     if kind is None:
@@ -104,7 +103,7 @@ async def new_agent(ctx: Context) -> None:
         Field("folder", "The folder that it works in", "~" if launcher.is_far else str(Path.cwd())),
         Field("options", "Options", boxes=[Box("--worktree", "In a git worktree and branch of its own", False)]),
     ]
-    await ctx.ui.ask(Form(f"Start {KINDS[kind].title}", fields, submit, verb="start", careful=True))
+    await ctx.ui.ask(Form(f"Start {VENDORS[kind].title}", fields, submit, verb="start", careful=True))
 
 
 async def _which_mate(ctx: Context, typed: str, title: str) -> Teammate | None:
@@ -144,13 +143,13 @@ def _has_agent_at_work(ctx: Context) -> bool:
 async def interrupt(ctx: Context, text: str = "") -> None:
     """End your agent's turn and drop its order; what is queued for it goes next. With no id, all yours here."""
     operator = ctx.operator()
-    running = [mate for mate in await operator.team() if mate.work.state != "stopped"]
-    if text or ctx.mate:
-        chosen = await _which_mate(ctx, text, "Interrupt")
-        mates = [mate for mate in running if chosen and (mate.id, mate.room) == (chosen.id, chosen.room)]
+    through = ctx.live.room.seq
+    if not (text or ctx.mate):
+        mates = await operator.interrupt(None, ctx.room_id, through)
+    elif chosen := await _which_mate(ctx, text, "Interrupt"):
+        mates = await operator.interrupt(chosen.id, chosen.room, through if chosen.room == ctx.room_id else None)
     else:
-        mates = [mate for mate in running if mate.room == ctx.room_id]
-    await asyncio.gather(*map(operator.interrupt, mates))
+        return
     busy = [mate for mate in mates if mate.work.state in BUSY]
     if not busy:
         ctx.ui.say(f"{mates[0].id} is not working." if len(mates) == 1 else "None of your agents here is working.")
@@ -158,7 +157,7 @@ async def interrupt(ctx: Context, text: str = "") -> None:
     names = ", ".join(mate.id for mate in busy)
     slow = [f"{mate.id}: {mate.setup.interrupt_means}" for mate in busy if mate.setup and mate.setup.interrupt_means]
     ctx.ui.say(" ".join([f"Stopping {names}…", *slow]))
-    if not slow and await operator.has_stopped(busy, 10):
+    if not slow and all([await operator.has_stopped(mate, 10) for mate in busy]):
         ctx.ui.say(f"Interrupted {names}.")
 
 

@@ -13,7 +13,7 @@ from coalition_tui.protocol.ids import EVERYONE, MENTION
 from coalition_tui.protocol.text import clean, one_line, plural
 from coalition_tui.protocol.views import REACTIONS, Message
 from coalition_tui.room.lines import who
-from coalition_tui.room.receipts import ACKED, DELIVERED, HEARD, PENDING, WAKES_NOBODY, Stages
+from coalition_tui.room.receipts import ACKED, DELIVERED, DROPPED, HEARD, PENDING, WAKES_NOBODY, Stages
 from coalition_tui.tui.drawing import BOLD, ITALIC, REVERSE, cut, does, joined, line, packed, shown_if, wrapped
 from coalition_tui.tui.themes import Ink
 
@@ -105,7 +105,8 @@ def footer(message: Message, receipts: Stages, width: int, ink: Ink, *, names: b
             by = f" ({_names(givers)})" if names else ""
             hover = Style.from_meta({"reaction": (message.seq, reaction)})
             parts.append((f"{reaction} {len(givers)}{by}", ink.accent + does(reaction) + hover))
-    styles = {ACKED: ink.success, HEARD: ink.success, WAKES_NOBODY: ink.error} | dict.fromkeys(PENDING, ink.warning)
+    styles = {ACKED: ink.success, HEARD: ink.success, WAKES_NOBODY: ink.error, DROPPED: ink.error}
+    styles |= dict.fromkeys(PENDING, ink.warning)
     told = {stage: _names(ids) for stage, ids in receipts.items()}
     if len(receipts.get(ACKED, ())) > 1 and receipts[ACKED] == receipts.get(DELIVERED):
         told[ACKED] = "both" if len(receipts[ACKED]) == 2 else f"all {len(receipts[ACKED])}"

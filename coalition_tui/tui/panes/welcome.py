@@ -2,7 +2,7 @@
 
 from textual.strip import Strip
 
-from coalition_tui.runner.kinds import KINDS
+from coalition_tui.runner.vendors.registry import VENDORS
 from coalition_tui.tui.drawing import BLANK, BOLD, does, wrapped
 from coalition_tui.tui.view import View
 
@@ -55,8 +55,8 @@ def _offers(view: View, width: int) -> list[list[Strip]]:
         return [wrapped(width, ("/start", key + does("start")), " runs Claude Code, Codex or Gemini CLI.", indent=3)]
     where = "on the far machine" if launcher.is_far else "in this folder"
     starts = [
-        wrapped(width, (f"/start {kind}", key + does("start", kind)), f" runs {KINDS[kind].title} {where}.", indent=3)
+        wrapped(width, (f"/start {kind}", key + does("start", kind)), f" runs {VENDORS[kind].title} {where}.", indent=3)
         for kind in launcher.installed
-        if kind in KINDS
+        if kind in VENDORS
     ]
     return [[row for rows in starts for row in rows]]

@@ -275,7 +275,7 @@ class PlainApp:
             self._marking = asyncio.gather(reading.tell_the_host(live.messages[-1].seq), return_exceptions=True)
 
     def refused(self, message: Pending, error: CoalitionError) -> None:
-        self._held_back = message.but(anyway=True) if error.code == "stopped" else None
+        self._held_back = message.replace(anyway=True) if error.code == "stopped" else None
         anyway = " /anyway sends it all the same." if self._held_back else ""
         say(f"Not sent: {one_line(error.message)}{anyway} Your message was: {clean(message.text)}")
 

@@ -43,7 +43,7 @@ async def filter_agent(ctx: ScreenContext) -> None:
     callers = sorted({HOST_ID, *agents, *(call.seat for call in log.calls)})
     agent = await ctx.ui.ask(Picker("Agent", [Choice("", "any agent"), *(Choice(agent, agent) for agent in callers)]))
     if agent is not None:
-        await log.filter(log.call_filter.but(seat=agent or None))
+        await log.filter(log.call_filter.replace(seat=agent or None))
 
 
 @action("t", scope="activity")
@@ -53,21 +53,21 @@ async def filter_tool(ctx: ScreenContext) -> None:
     tools = sorted({one.tool for one in log.figures} | {call.tool for call in log.calls})
     tool = await ctx.ui.ask(Picker("Tool", [Choice("", "any tool"), *(Choice(tool, tool) for tool in tools)]))
     if tool is not None:
-        await log.filter(log.call_filter.but(tool=tool or None))
+        await log.filter(log.call_filter.replace(tool=tool or None))
 
 
 @action("f", scope="activity")
 async def filter_failed(ctx: ScreenContext) -> None:
     """Show failed calls only, or all again."""
     log = _log(ctx)
-    await log.filter(log.call_filter.but(failed=not log.call_filter.failed))
+    await log.filter(log.call_filter.replace(failed=not log.call_filter.failed))
 
 
 @action("r", scope="activity")
 async def filter_routine(ctx: ScreenContext) -> None:
     """Show the runners' own polling and status calls, or hide them again."""
     log = _log(ctx)
-    await log.filter(log.call_filter.but(routine=not log.call_filter.routine))
+    await log.filter(log.call_filter.replace(routine=not log.call_filter.routine))
 
 
 @action("space", scope="activity")
@@ -89,7 +89,7 @@ async def filter_this_tool(ctx: ScreenContext) -> None:
     figures = ctx.subject
     if isinstance(figures, ToolFigures) and ctx.screen.activity:
         ctx.screen.set_focus(ctx.screen.activity.listed)
-        await log.filter(log.call_filter.but(tool=None if log.call_filter.tool == figures.tool else figures.tool))
+        await log.filter(log.call_filter.replace(tool=None if log.call_filter.tool == figures.tool else figures.tool))
 
 
 @action("enter", scope="calls", hint="inspect", listed=False)
@@ -108,7 +108,7 @@ async def search_calls(ctx: ScreenContext) -> None:
     log = _log(ctx)
 
     async def submit(values: Values) -> None:
-        await log.filter(log.call_filter.but(grep=values["text"] or None))
+        await log.filter(log.call_filter.replace(grep=values["text"] or None))
 
     field = Field("text", "Text in arguments or results. Empty shows all again", log.call_filter.grep or "")
     await ctx.ui.ask(Form("Search calls", [field], submit, verb="search"))
@@ -118,7 +118,7 @@ async def search_calls(ctx: ScreenContext) -> None:
 async def sort_calls(ctx: ScreenContext) -> None:
     """Sort calls by duration, or by time again."""
     log = _log(ctx)
-    await log.filter(log.call_filter.but(slowest=not log.call_filter.slowest))
+    await log.filter(log.call_filter.replace(slowest=not log.call_filter.slowest))
     open_view(ctx).listed.move(-limits.SEQ_MAX)
 
 

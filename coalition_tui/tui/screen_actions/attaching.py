@@ -45,7 +45,7 @@ async def insert_diff(ctx: ScreenContext, typed: str = "") -> None:
 
 
 def _changes(paths: list[str]) -> tuple[str, list[str]]:
-    from coalition_tui.runner.git import git
+    from coalition_tui.workspace.git import git
 
     here = Path.cwd()
     has_a_commit = git(here, "rev-list", "--all", "-n", "1")

@@ -89,7 +89,7 @@ def _is_lent(ctx: ScreenContext) -> bool:
 async def run_again(ctx: ScreenContext) -> None:
     """Run a lent tool's call again, with edited arguments."""
     from coalition_tui.protocol.call_text import structure_in
-    from coalition_tui.runner.loose_json import as_text
+    from coalition_tui.protocol.loose_json import as_text
 
     if not _is_lent(ctx):
         raise CoalitionError("conflict", "Only a call of a tool that the host lends can be run again, from a terminal.")
@@ -100,7 +100,7 @@ async def run_again(ctx: ScreenContext) -> None:
     async def run(arguments: dict[str, object]) -> None:
         made = await ctx.room.call_lent_tool(server, tool, arguments)
         view.calls.freeze(False)
-        await view.calls.filter(view.calls.call_filter.but(seat=None, failed=False, grep=None))
+        await view.calls.filter(view.calls.call_filter.replace(seat=None, failed=False, grep=None))
         view.listed.select(made.call)
         ctx.ui.say(f"Your call of {tool} {'failed' if made.failed else 'is done'}.", error=made.failed)
 

@@ -109,7 +109,7 @@ def _steps_back_inside(ctx: ScreenContext, view: "ActivityView") -> bool:
     elif view.detail.has_focus and view.listed in ctx.screen.stops():
         ctx.screen.set_focus(view.listed)
     elif query.grep:
-        ctx.ui.spawn(view.calls.filter(query.but(grep=None)))
+        ctx.ui.spawn(view.calls.filter(query.replace(grep=None)))
     else:
         return False
     return True

@@ -12,8 +12,8 @@ from coalition_tui.client.ssh import Ssh
 from coalition_tui.local.home import Home
 from coalition_tui.local.settings import Settings
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.runner.kinds import installed_kinds
 from coalition_tui.runner.remembered import Remembered
+from coalition_tui.runner.vendors.registry import installed_vendors
 
 
 class Launcher:
@@ -36,7 +36,7 @@ class Launcher:
                 self.installed = found["installed"]
                 self.remembered = found["remembered"]
             else:
-                self.installed = installed_kinds()
+                self.installed = installed_vendors()
                 self.remembered = [start.id for start in Remembered(self._home, self._endpoint.name).team()]
 
     async def run(self, arguments: list[str]) -> str:

@@ -68,7 +68,7 @@ class Outbox:
         """The host has this message. The stream can say so before the request's answer does."""
         for message in self.waiting():
             if message.key == key:
-                self.pending[self.pending.index(message)] = message.but(seq=seq)
+                self.pending[self.pending.index(message)] = message.replace(seq=seq)
                 self._file(message).unlink(missing_ok=True)
 
     def waiting(self) -> list[Pending]:

@@ -86,7 +86,7 @@ class Curator:
             history += [Earlier(**dict(one)) for one in (plain(fact), *fact.also, *fact.rivals)]
         own = next((known for known in live if self.voice_of(known) == self.voice_of(report)), None)
         if fact and own and wording(own) != wording(report) and _is_older(report, own):
-            return fact.but(history=[*history, Earlier(**dict(report))])
+            return fact.replace(history=[*history, Earlier(**dict(report))])
         position = own if own and wording(own) == wording(report) else report
         reports = live if position is own else [*(one for one in live if one is not own), report]
         sides = sides_of(reports)

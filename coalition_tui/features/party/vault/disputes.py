@@ -50,10 +50,10 @@ def as_it_stands(vault: Vault, curator: Curator, note: Note, *, with_resolved: b
                 fact = curator.judge(note, fact, ruling)
         elif fact and with_resolved:
             past = [Earlier(**dict(claim)) for claim in _not_among(file.claims, reports_of(fact))]
-            fact = fact.but(history=[*past, *fact.history])
+            fact = fact.replace(history=[*past, *fact.history])
         if fact:
             is_secret = fact.secret or vault.config().is_secret(note, field)
-            note = note.but(facts={**note.facts, field: fact.but(secret=is_secret)})
+            note = note.replace(facts={**note.facts, field: fact.replace(secret=is_secret)})
     return note
 
 
@@ -74,7 +74,7 @@ def _with_claims(curator: Curator, fact: Fact | None, claims: list[Report]) -> F
     also = [claim for claim in new if wording(claim) == wording(fact)]
     rivals = [claim for claim in new if claim not in also]
     status = "disputed" if rivals and not curator.is_persons(fact) else fact.status
-    return fact.but(status=status, also=[*fact.also, *also], rivals=[*fact.rivals, *rivals])
+    return fact.replace(status=status, also=[*fact.also, *also], rivals=[*fact.rivals, *rivals])
 
 
 def notes_with_disputes(vault: Vault, curator: Curator) -> Iterator[Note]:

@@ -47,8 +47,8 @@ def read_note(page: Page, config: Config | None = None) -> Note:
         name=page.text("title") or PurePosixPath(page.name).stem, path=page.name, type=page.text("type"), tags=tags
     )
     always_secret = {field for field in facts if config and config.is_secret(note, field)}
-    facts |= {field: facts[field].but(secret=True) for field in always_secret}
-    return note.but(facts={field: fact for field, fact in facts.items() if fact.value})
+    facts |= {field: facts[field].replace(secret=True) for field in always_secret}
+    return note.replace(facts={field: fact for field, fact in facts.items() if fact.value})
 
 
 def other_properties(page: Page) -> dict[str, str]:

@@ -98,7 +98,7 @@ def consolidate(vault: Vault, episode: Episode, read: Sequence[ReadFact] = ()) -
     vault.inside(target, folder="chronicle")
     at = episode.at or clock.stamp(datetime.fromtimestamp((vault.root / episode.name).stat().st_mtime, UTC))
     sheet = None if episode.voice else curator.sheets.get(author)
-    facts = [fact.but(**_known_only(vault, fact)) for fact in _read_once(vault, episode, read)]
+    facts = [fact.replace(**_known_only(vault, fact)) for fact in _read_once(vault, episode, read)]
     if episode.fact:  # A file may hold more than a request may, so it is not validated as one.
         note, field, value = episode.fact
         facts.insert(

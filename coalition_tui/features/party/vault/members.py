@@ -118,7 +118,7 @@ def approve(vault: Vault, asked: NewSheet) -> Sheet:
     name, said = _introduction(vault, asked.id) or (None, Stranger(id=asked.id))
     filled = {key: getattr(asked, key) or getattr(said, key) or None for key in ("title", "lane", "host")}
     notes = "\n\n".join(filter(None, [said.model and f"Model: {said.model}", said.about]))
-    sheet = add(vault, asked.but(**filled), notes)
+    sheet = add(vault, asked.replace(**filled), notes)
     if name:
         vault.move(name, vault.free_name(f"chronicle/{sheet.id}", PurePosixPath(name).stem))
     return sheet

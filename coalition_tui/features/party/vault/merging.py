@@ -71,7 +71,7 @@ def merge(vault: Vault, asked: Merge) -> None:
         note = disputes.as_it_stands(vault, curator, saved)
         for field, fact in source.facts.items():
             known = disputes.field_in(note, field)
-            note = note.but(facts={**note.facts, known: _joined(curator, note, note.facts.get(known), fact)})
+            note = note.replace(facts={**note.facts, known: _joined(curator, note, note.facts.get(known), fact)})
         return _with_properties(notes.with_facts(target, target.head, saved, note), target, page, source, shown), note
 
     def reword(note: Note, text: str) -> str:
@@ -94,7 +94,7 @@ def _joined(curator: Curator, note: Note, own: Fact | None, other: Fact) -> Fact
     known = {(report.by, report.at, report.value) for report in reports_of(joined)}
     earlier = [report for report in other.history if (report.by, report.at, report.value) not in known]
     history = sorted([*joined.history, *earlier], key=lambda report: report.at)
-    return joined.but(history=history, secret=joined.secret or other.secret or bool(own and own.secret))
+    return joined.replace(history=history, secret=joined.secret or other.secret or bool(own and own.secret))
 
 
 def _with_properties(head: str, target: Page, page: Page, source: Note, shown: set[str]) -> str:

@@ -88,7 +88,7 @@ def record(vault: Vault, curator: Curator, subject: Subject, field: str, report:
         note = disputes.as_it_stands(vault, curator, saved)
         known = disputes.field_in(note, field)
         standing = note.facts.get(known) or _contradicted_property(page, known, report)
-        note = saved.but(facts={**saved.facts, known: _judged(curator, note, standing, report)})
+        note = saved.replace(facts={**saved.facts, known: _judged(curator, note, standing, report)})
         return with_facts(page, head, saved, note), note
 
     path = _path_for(vault, subject)
@@ -101,7 +101,7 @@ def record(vault: Vault, curator: Curator, subject: Subject, field: str, report:
         return verdict
     close = (vault.index.entries.get(f"{name}.md") for name in vault.index.entries[path].maybe_same_as)
     similar = [entry.content.name for entry in close if entry and isinstance(entry.content, Note)]
-    return verdict.but(new_note=True, similar=similar)
+    return verdict.replace(new_note=True, similar=similar)
 
 
 def _contradicted_property(page: Page, field: str, report: Report) -> Fact | None:
@@ -117,7 +117,7 @@ def _judged(curator: Curator, note: Note, fact: Fact | None, report: Report) -> 
     """A reporter cannot hide what someone above it has made public, by repeating it as a secret."""
     is_public = fact and not fact.secret and wording(fact) == wording(report)
     if fact and is_public and curator.rank(fact, note) > curator.rank(report, note):
-        report = report.but(secret=False)
+        report = report.replace(secret=False)
     judged = curator.judge(note, fact, report)
     return with_secret(judged, report) if report.secret else judged
 
@@ -129,8 +129,8 @@ def _verdict(vault: Vault, curator: Curator, note: Note, field: str, report: Rep
     value = vault.index.blackout.over(fact.value)
     verdict = Verdict(note=note.name, field=field, outcome="overruled", value=value, status=fact.status)
     if wording(fact) == wording(report) and fact.status != "disputed":
-        return verdict.but(outcome="accepted")
-    return verdict.but(outcome="disputed") if curator.in_dispute(fact) else verdict
+        return verdict.replace(outcome="accepted")
+    return verdict.replace(outcome="disputed") if curator.in_dispute(fact) else verdict
 
 
 def link(vault: Vault, subject: Subject, episode: str) -> None:
@@ -168,7 +168,7 @@ def _reconcile_note(vault: Vault, curator: Curator, path: str) -> None:
         rulings = {
             field: note.facts[field] for field in {disputes.field_in(note, one) for one in ruled} & note.facts.keys()
         }
-        return with_facts(page, page.head, saved, saved.but(facts=rulings)), note
+        return with_facts(page, page.head, saved, saved.replace(facts=rulings)), note
 
     note = vault.edit(path, change, reword=table_in_step)
     for field in note.facts if not vault.index.entries[path].secret else ():

@@ -54,11 +54,11 @@ def _disputes(vault: Vault, is_the_person: bool) -> Iterator[Dispute]:
         for dispute in disputes.disputes_in(note if is_the_person else blackout.over_values(note), curator):
             is_secret = note.facts[dispute.field].secret
             sides = [[_covered(vault, report, is_secret) for report in side] for side in dispute.sides]
-            yield dispute.but(sides=sides)
+            yield dispute.replace(sides=sides)
 
 
 def _covered(vault: Vault, report: Report, field_is_secret: bool) -> Report:
-    return report.but(value=HIDDEN if field_is_secret or report.secret else vault.index.blackout.over(report.value))
+    return report.replace(value=HIDDEN if field_is_secret or report.secret else vault.index.blackout.over(report.value))
 
 
 def changes(vault: Vault, since: str | None) -> Changes:

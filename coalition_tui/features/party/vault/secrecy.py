@@ -28,22 +28,22 @@ def with_secret(fact: Fact, report: Report) -> Fact:
     """Every report of that value becomes secret."""
 
     def marked(one: Any) -> Any:
-        return one.but(secret=True) if wording(one) == wording(report) else one
+        return one.replace(secret=True) if wording(one) == wording(report) else one
 
     others = {key: list(map(marked, getattr(fact, key))) for key in ("also", "rivals", "history")}
     same: Fact = marked(fact)
-    return same.but(**others)
+    return same.replace(**others)
 
 
 def without_secrets(note: Note) -> Note:
-    return note.but(facts={field: _public_part(fact) for field, fact in note.facts.items()})
+    return note.replace(facts={field: _public_part(fact) for field, fact in note.facts.items()})
 
 
 def _public_part(fact: Fact) -> Fact:
     """Who agrees with a secret would tell a reporter whether its guess was right, so nothing of one is left."""
     if fact.secret:
         return Fact(value=HIDDEN, secret=True)
-    return fact.but(
+    return fact.replace(
         **{key: [one for one in getattr(fact, key) if not one.secret] for key in ("also", "rivals", "history")}
     )
 
@@ -75,11 +75,11 @@ class Blackout:
 
     def over_values(self, note: Note) -> Note:
         def covered(one: Any) -> Any:
-            return one.but(value=self.over(one.value))
+            return one.replace(value=self.over(one.value))
 
         facts = {}
         for field, fact in without_secrets(note).facts.items():
             others = {key: list(map(covered, getattr(fact, key))) for key in ("also", "rivals", "history")}
             blackout = self._for_canon if fact.status == "canon" else self
-            facts[field] = fact.but(value=blackout.over(fact.value), **others)
-        return note.but(facts=facts)
+            facts[field] = fact.replace(value=blackout.over(fact.value), **others)
+        return note.replace(facts=facts)

@@ -87,7 +87,7 @@ class TableTab:
         live = self.session.live
         me = self.session.me
         host = self.session.host
-        hold = spending_hold(live.room, me.but(kind="agent")) if live and me else None
+        hold = spending_hold(live.room, me.replace(kind="agent")) if live and me else None
         stops_agents = hold and (hold.code == "paused" or (host and host.model))
         return f"The agents are held: {hold.code.replace('_', ' ')}." if hold and stops_agents else ""
 

@@ -44,7 +44,7 @@ def _drop_places_that_no_search_found(batch: Batch, turn: Turn, command: Command
     if not (isinstance(command, SubmitResult) and turn.actor.kind == "agent"):
         return command
     hits = records.pages_of(batch.records, turn.room.id, command.need).hits or []
-    return command.but(content=among_hits(command.content, [hit.url for hit in hits]))
+    return command.replace(content=among_hits(command.content, [hit.url for hit in hits]))
 
 
 def _erase_what_has_ended(batch: Batch, room_id: str, payload: Payload) -> None:

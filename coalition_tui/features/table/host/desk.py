@@ -116,7 +116,7 @@ class Desk:
 
     def hold_on(self, seat: str) -> CoalitionError | None:
         room, member = self.host.membership(self.caller(seat), self.room_id)
-        return spending_hold(room, member.but(kind="agent"))
+        return spending_hold(room, member.replace(kind="agent"))
 
     async def _until_free(self, seat: str) -> None:
         feed = self.host.feeds[self.room_id]

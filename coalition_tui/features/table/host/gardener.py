@@ -59,7 +59,7 @@ async def propose_plans(desk: Desk) -> None:
             raise ValueError(f"Name exactly {len(plans)} plans, in the order given.")
 
     async def publish(answer: Namings, made: Maker) -> None:
-        named = [plan.but(**naming.wire()) for plan, naming in zip(plans, answer.plans, strict=True)]
+        named = [plan.replace(**naming.wire()) for plan, naming in zip(plans, answer.plans, strict=True)]
         await desk.host.run(Caller.host(), desk.room_id, ProposePlans(round=table.round, plans=named, made=made))
 
     shown = [{"aim": p.name, "load": p.why, "tasks": {n: table.label(s) for n, s in p.tasks.items()}} for p in plans]

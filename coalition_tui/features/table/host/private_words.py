@@ -61,7 +61,7 @@ async def answer_brief(desk: Desk, caller: Caller, brief: Answers) -> None:
         asked = [*zip(locker.questions, brief.answers, strict=False), ("Anything else?", brief.words)]
         answers = locker.answers | {question: answer for question, answer in asked if answer.strip()}
         has_fields = wishes != Wishes()
-        batch.put(f"{desk.room_id}/{caller.id}", locker.but(answers=answers, wishes=wishes if has_fields else None))
+        batch.put(f"{desk.room_id}/{caller.id}", locker.replace(answers=answers, wishes=wishes if has_fields else None))
 
     await desk.host.write(caller, work)
 
@@ -89,17 +89,17 @@ async def hear(desk: Desk, caller: Caller, text: str) -> tuple[str, Intent | Non
     def note(batch: Batch) -> Locker:
         locker = open_locker(batch, desk.room_id, caller.id).hearing(Said(by="person", text=text))
         # Words that the person asks to have passed on are no secret.
-        locker = locker if pass_on else locker.but(notes=[*locker.notes, text][-_NOTES_KEPT:])
+        locker = locker if pass_on else locker.replace(notes=[*locker.notes, text][-_NOTES_KEPT:])
         batch.put(f"{desk.room_id}/{caller.id}", locker)
         return locker
 
     locker = await desk.host.write(caller, note)
-    meaning = Meaning(reply="").but(tell_room=pass_on[1]) if pass_on else await _meaning(desk, locker, text, spent)
+    meaning = Meaning(reply="").replace(tell_room=pass_on[1]) if pass_on else await _meaning(desk, locker, text, spent)
     reply, intent = _intent_of(desk, seat, meaning)
 
     def answer(batch: Batch) -> None:
         now = open_locker(batch, desk.room_id, caller.id).hearing(Said(by="agent", text=reply))
-        batch.put(f"{desk.room_id}/{caller.id}", now.but(tokens=now.tokens + spent.tokens, to_confirm=intent))
+        batch.put(f"{desk.room_id}/{caller.id}", now.replace(tokens=now.tokens + spent.tokens, to_confirm=intent))
 
     await desk.host.commits.write(answer)
     return reply, intent
@@ -145,7 +145,7 @@ async def confirm(desk: Desk, caller: Caller, intent_id: str, yes: bool) -> str:
         intent = locker.to_confirm
         expect(intent and intent.id == intent_id, "That is no longer waiting to be confirmed.")
         assert intent is not None
-        batch.put(f"{desk.room_id}/{caller.id}", locker.but(to_confirm=None))
+        batch.put(f"{desk.room_id}/{caller.id}", locker.replace(to_confirm=None))
         return intent
 
     intent = await desk.host.write(caller, take)

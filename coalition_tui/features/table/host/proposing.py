@@ -48,8 +48,8 @@ async def with_proposed_facts(command: SetCharter) -> SetCharter:
     proposal, names_days = await asyncio.to_thread(_by_libraries, command.goal, today, command.time_zone)
     facts = proposal.facts
     if has_no_zone and not names_days:  # Programs for format 1 name no zone, and count on having days.
-        facts = facts.but(start=today + timedelta(days=1))
-    return command.but(**{name: value for name, value in facts if name in missing and value is not None})
+        facts = facts.replace(start=today + timedelta(days=1))
+    return command.replace(**{name: value for name, value in facts if name in missing and value is not None})
 
 
 async def propose(desk: Desk, caller: Caller, goal: Goal) -> Proposal:
@@ -64,7 +64,7 @@ async def propose(desk: Desk, caller: Caller, goal: Goal) -> Proposal:
         except Unusable as failure:
             set_aside = str(failure)
     proposal, _ = await asyncio.to_thread(_by_libraries, goal.goal, today, goal.time_zone)
-    return proposal.but(set_aside=set_aside)
+    return proposal.replace(set_aside=set_aside)
 
 
 async def _by_the_model(desk: Desk, goal: Goal, today: date) -> Proposal:

@@ -21,7 +21,7 @@ class Locker(Record):
     tokens: int = 0
 
     def hearing(self, *said: Said) -> "Locker":
-        return self.but(talk=[*self.talk, *said][-_TALK_KEPT:])
+        return self.replace(talk=[*self.talk, *said][-_TALK_KEPT:])
 
 
 class HelperKey(Record):

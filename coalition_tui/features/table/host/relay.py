@@ -51,7 +51,7 @@ async def pass_on(host: Host, caller: Caller, room_id: str, attempt: int, number
             and not finished
             and _length(move) == psi.round_size(number, open_table(room).charter.slots)
         ):
-            batch.put(f"{room.id}/", comparison.but(rounds=[*comparison.rounds, move]))
+            batch.put(f"{room.id}/", comparison.replace(rounds=[*comparison.rounds, move]))
         else:
             raise CoalitionError("bad_round", "That is not the round that is due, padded to the charter's grid.")
 

@@ -101,7 +101,7 @@ class WebSearch:
 def _keep(batch: Batch, room: str, table: Table, need: Need, hits: list[Place]) -> None:
     now = table_of(batch.rooms[room])
     if now and not now.ended and (now.id, now.charter) == (table.id, table.charter):
-        batch.put(f"{room}/{need.id}", pages_of(batch.records, room, need.id).but(hits=hits))
+        batch.put(f"{room}/{need.id}", pages_of(batch.records, room, need.id).replace(hits=hits))
 
 
 async def _get(url: str, query: dict[str, Any], headers: dict[str, str]) -> Any:
@@ -157,4 +157,4 @@ def _usable(found: list[tuple[Any, Any, Any]]) -> list[Place]:
     }
     # A phone number in an excerpt would have the Steward stop every result that quotes it.
     harmless = (hit for hit in hits.values() if not screen([hit.name, hit.url]))
-    return [hit.but(note="") if screen([hit.note]) else hit for hit in harmless][:_HITS]
+    return [hit.replace(note="") if screen([hit.note]) else hit for hit in harmless][:_HITS]

@@ -40,7 +40,7 @@ def open_locker(batch: Batch, room: str, person: str) -> Locker:
 async def ask_brief(desk: Desk, seat: Seat) -> None:
     def keep(batch: Batch, questions: list[str]) -> None:
         batch.put(
-            f"{desk.room_id}/{seat.member}", open_locker(batch, desk.room_id, seat.member).but(questions=questions)
+            f"{desk.room_id}/{seat.member}", open_locker(batch, desk.room_id, seat.member).replace(questions=questions)
         )
 
     question = Question(
@@ -123,6 +123,6 @@ async def look_for_place(desk: Desk, search: WebSearch, seat: Seat, need: Need) 
     def tell(batch: Batch) -> None:
         _tell(batch, desk, seat, report)
         pages = pages_of(batch.records, desk.room_id, need.id)
-        batch.put(f"{desk.room_id}/{need.id}", pages.but(seen_by=[*pages.seen_by, seat.member]))
+        batch.put(f"{desk.room_id}/{need.id}", pages.replace(seen_by=[*pages.seen_by, seat.member]))
 
     await desk.host.commits.write(tell)

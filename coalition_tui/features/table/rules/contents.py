@@ -39,12 +39,12 @@ def cents(amount: float) -> int:
 
 def among_hits(content: Content, urls: Collection[str]) -> Content:
     """An agent can name only places that the search found."""
-    return content.but(places=[place for place in content.places if place.url in urls])
+    return content.replace(places=[place for place in content.places if place.url in urls])
 
 
 def blanks_in(content: Content) -> list[str]:
     """The titles of web pages often hold brackets, so places are left out."""
-    texts = content.but(places=[]).texts()
+    texts = content.replace(places=[]).texts()
     return [blank for text in texts for blank in _BLANK.findall(prose_of(text)) if blank != _OF_A_CHANGELOG]
 
 

@@ -43,7 +43,7 @@ def earlier_tables(events: Iterable[Event]) -> list[Table]:
     for event in events:
         payload = payload_of(event)
         if isinstance(payload, p.Chartered) and table and table.results:
-            earlier.append(table.but(ended=True))
+            earlier.append(table.replace(ended=True))
         if payload:
             table = _fold(table, event, payload)
     return earlier
@@ -53,44 +53,44 @@ def _changed(table: Table, payload: Payload) -> Table:
     match payload:
         case p.Seated():
             helpers_due = table.helpers_due - 1 if payload.kind == "helper" else table.helpers_due
-            return table.but(seats=[*table.seats, Seat(**dict(payload))], helpers_due=helpers_due)
+            return table.replace(seats=[*table.seats, Seat(**dict(payload))], helpers_due=helpers_due)
         case p.NeedsSet():
-            return table.but(needs=payload.needs, needs_made=payload.made)
+            return table.replace(needs=payload.needs, needs_made=payload.made)
         case p.Begun():
-            return table.but(begun=True, helpers_due=payload.helpers)
+            return table.replace(begun=True, helpers_due=payload.helpers)
         case p.AgentGiven():
             return _with_agent(table, payload.person, payload.agent)
         case p.Briefed():
-            return table.but(briefed=[*table.briefed, payload.person])
+            return table.replace(briefed=[*table.briefed, payload.person])
         case p.Offered():
             return _offered(table, payload)
         case p.Withdrawn():
             return _withdrawn(table, payload)
         case p.MadeReady():
             left_out = [person for person in table.left_out if person != payload.person]
-            return _compare_again(table).but(ready={**table.ready, payload.person: payload.mark}, left_out=left_out)
+            return _compare_again(table).replace(ready={**table.ready, payload.person: payload.mark}, left_out=left_out)
         case p.LeftOut():
-            return _compare_again(table).but(left_out=[*table.left_out, payload.person])
+            return _compare_again(table).replace(left_out=[*table.left_out, payload.person])
         case p.TimesFound():
-            return table.but(common=payload.common or [], without_time=payload.common is None)
+            return table.replace(common=payload.common or [], without_time=payload.common is None)
         case p.PlansProposed():
-            return table.but(plans=payload.plans, plans_made=payload.made)
+            return table.replace(plans=payload.plans, plans_made=payload.made)
         case p.Voted():
-            return table.but(votes={**table.votes, payload.person: payload.plan})
+            return table.replace(votes={**table.votes, payload.person: payload.plan})
         case p.Planned():
             rejected = [*table.rejected, *payload.rejected][-_REJECTIONS_KEPT:]
-            return _new_round(table).but(tasks={**table.tasks, **payload.tasks}, rejected=rejected)
+            return _new_round(table).replace(tasks={**table.tasks, **payload.tasks}, rejected=rejected)
         case p.ResultMade():
             return _with_new_result(table, payload.need, Result(**dict(payload)))
         case p.ResultChanged():
             return _result_changed(table, payload)
         case p.AnswerSetAside():
             table = _without_set_aside(table, payload.step, payload.need)
-            return table.but(set_aside=[*table.set_aside, SetAside(**dict(payload))]) if payload.reason else table
+            return table.replace(set_aside=[*table.set_aside, SetAside(**dict(payload))]) if payload.reason else table
         case p.NeedDone():
-            return table.but(done=[*table.done, payload.need])
+            return table.replace(done=[*table.done, payload.need])
         case p.Ended() | RoomImported():
-            return table.but(ended=True)
+            return table.replace(ended=True)
         case MemberLeft():
             return _without_member(table, payload.id)
     return table
@@ -102,26 +102,26 @@ def _chartered(table: Table | None, seq: int, charter: Charter) -> Table:
         return Table(id=seq, charter=charter)
     restarted = Table(id=table.id, charter=charter, attempt=table.attempt)
     if charter.goal == table.charter.goal:
-        return restarted.but(needs=table.needs, needs_made=table.needs_made)
+        return restarted.replace(needs=table.needs, needs_made=table.needs_made)
     return restarted
 
 
 def _new_round(table: Table) -> Table:
-    return table.but(round=table.round + 1, plans=[], votes={})
+    return table.replace(round=table.round + 1, plans=[], votes={})
 
 
 def _compare_again(table: Table) -> Table:
-    return table.but(attempt=table.attempt + 1, common=table.common or None)
+    return table.replace(attempt=table.attempt + 1, common=table.common or None)
 
 
 def _without_set_aside(table: Table, step: str, need: str | None) -> Table:
-    return table.but(set_aside=[one for one in table.set_aside if (one.step, one.need) != (step, need)])
+    return table.replace(set_aside=[one for one in table.set_aside if (one.step, one.need) != (step, need)])
 
 
 def _with_result(table: Table, need: str, result: Result) -> Table:
     """Only an accepted result stays done."""
     done = [one for one in table.done if one != need or result.status == "accepted"]
-    return table.but(results={**table.results, need: result}, done=done)
+    return table.replace(results={**table.results, need: result}, done=done)
 
 
 def _with_new_result(table: Table, need: str, result: Result) -> Table:
@@ -131,9 +131,9 @@ def _with_new_result(table: Table, need: str, result: Result) -> Table:
 
 
 def _result_changed(table: Table, change: p.ResultChanged) -> Table:
-    result = table.results[change.need].but(**change.model_dump(exclude={"need"}, exclude_none=True))
+    result = table.results[change.need].replace(**change.model_dump(exclude={"need"}, exclude_none=True))
     if change.status == "accepted":
-        result = result.but(outdated_by=[])
+        result = result.replace(outdated_by=[])
     return _with_result(table, change.need, result)
 
 
@@ -143,7 +143,7 @@ def _flag_what_builds_on(table: Table, changed: str) -> Table:
         result = table.results.get(need.id)
         if result and changed in need.after:
             status = "made" if result.status == "accepted" else result.status
-            flagged = result.but(status=status, outdated_by=sorted({*result.outdated_by, changed}))
+            flagged = result.replace(status=status, outdated_by=sorted({*result.outdated_by, changed}))
             table = _with_result(table, need.id, flagged)
     return table
 
@@ -151,23 +151,23 @@ def _flag_what_builds_on(table: Table, changed: str) -> Table:
 def _unassigned(table: Table, needs: set[str]) -> Table:
     for need in sorted(needs & table.results.keys()):
         table = _flag_what_builds_on(table, need)
-    return table.but(
+    return table.replace(
         tasks={need: seat for need, seat in table.tasks.items() if need not in needs},
         results={need: result for need, result in table.results.items() if need not in needs},
     )
 
 
 def _with_agent(table: Table, person: str, agent: str | None) -> Table:
-    return table.but(seats=[seat.but(agent=agent) if seat.member == person else seat for seat in table.seats])
+    return table.replace(seats=[seat.replace(agent=agent) if seat.member == person else seat for seat in table.seats])
 
 
 def _offered(table: Table, offered: p.Offered) -> Table:
     new = [Offer(**dict(terms), seat=offered.seat) for terms in offered.offers]
     replaced = {(offer.need, offer.seat) for offer in new}
     standing = [offer for offer in table.offers if (offer.need, offer.seat) not in replaced]
-    table = table.but(offers=standing + new)
+    table = table.replace(offers=standing + new)
     if offered.last and offered.seat not in table.offered:
-        table = table.but(offered=[*table.offered, offered.seat])
+        table = table.replace(offered=[*table.offered, offered.seat])
     return _new_round(table) if new else table
 
 
@@ -175,7 +175,7 @@ def _withdrawn(table: Table, withdrawn: p.Withdrawn) -> Table:
     offers = [offer for offer in table.offers if (offer.need, offer.seat) != (withdrawn.need, withdrawn.seat)]
     if table.tasks.get(withdrawn.need) == withdrawn.seat:
         table = _unassigned(table, {withdrawn.need})
-    return _new_round(table).but(offers=offers)
+    return _new_round(table).replace(offers=offers)
 
 
 def _without_member(table: Table, gone: str) -> Table:
@@ -185,7 +185,7 @@ def _without_member(table: Table, gone: str) -> Table:
     if seat.agent == gone:
         return _with_agent(table, seat.member, None)
     unfinished = {need for need, holder in table.tasks.items() if holder == gone and need not in table.done}
-    table = _new_round(_unassigned(table, unfinished)).but(
+    table = _new_round(_unassigned(table, unfinished)).replace(
         seats=[other for other in table.seats if other is not seat],
         offers=[offer for offer in table.offers if offer.seat != gone],
     )

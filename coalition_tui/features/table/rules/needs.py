@@ -55,4 +55,4 @@ def in_order(needs: list[NewNeed]) -> list[NewNeed]:
     if any(need.after for need in needs):
         return needs
     told_of = [f"n{number}" for number, need in enumerate(needs, 1) if need.kind not in ("draft", "list")]
-    return [need.but(after=told_of) if need.kind == "draft" else need for need in needs]
+    return [need.replace(after=told_of) if need.kind == "draft" else need for need in needs]

@@ -36,7 +36,7 @@ def submit(turn: Turn, table: Table, command: c.SubmitResult) -> list[Draft]:
         )
     check_content(table, need, command.content, outline=result.made in ("rules", "person"))
     if result.made == "rules" and before:  # Rules cannot read the words that it came back with, so they still stand.
-        result = result.but(note=before.note)
+        result = result.replace(note=before.note)
     return [turn.draft(result)]
 
 

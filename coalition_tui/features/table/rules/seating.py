@@ -32,7 +32,7 @@ def set_charter(turn: Turn, command: c.SetCharter) -> list[Draft]:
     if table and table.results:
         line += " The results so far are kept: /tables shows them."
     return [
-        turn.draft(p.Chartered(**dict(charter.but(revision=charter.revision + 1)))),
+        turn.draft(p.Chartered(**dict(charter.replace(revision=charter.revision + 1)))),
         announcement(line),
     ]
 
@@ -52,7 +52,7 @@ def accept(turn: Turn, table: Table, command: c.AcceptCharter) -> list[Draft]:
         return []
     expect(seated.kind == "helper" or not table.begun, "The Table has begun, and its seats are closed.")
     expect(table.open_seats > 0, "Every seat is taken. The owner can change the charter to add one.")
-    return [turn.draft(seated.but(revision=command.revision, key=command.key, signature=command.signature))]
+    return [turn.draft(seated.replace(revision=command.revision, key=command.key, signature=command.signature))]
 
 
 def set_needs(turn: Turn, table: Table, command: c.SetNeeds) -> list[Draft]:

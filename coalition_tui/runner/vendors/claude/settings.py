@@ -3,14 +3,25 @@
 import os
 import re
 from pathlib import Path
+from typing import Any
 
-from coalition_tui.runner.client_settings import claude_settings, json_settings
-from coalition_tui.runner.git import main_checkout
-from coalition_tui.runner.loose_json import Json, part
+from coalition_tui.protocol.loose_json import Json, part
+from coalition_tui.runner.drivers.room_tools import SERVER, RoomTools
+from coalition_tui.runner.vendors.settings_files import edit_json, json_settings
+from coalition_tui.workspace.git import main_checkout
 
 # What a project's settings can do without starting a program or widening a right.
 _HARMLESS_SETTINGS = {"$schema", "permissions", "model", "attribution", "includeCoAuthoredBy", "outputStyle"}
 _HARMLESS_PERMISSIONS = {"deny", "ask"}
+
+
+def claude_settings() -> Path:
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude") / "settings.json"
+
+
+def mcp_servers(tools: RoomTools) -> Json:
+    # Without `alwaysLoad` the model would have to search for the tools first.
+    return {SERVER: {"type": "stdio", **tools.server, "alwaysLoad": True}}
 
 
 def deny_rules(paths: list[Path]) -> list[str]:
@@ -57,3 +68,23 @@ def unapproved_servers(folder: Path, project: Path) -> list[str]:
         return []
     approved = {name for answer in answers for name in answer.get("enabledMcpjsonServers") or ()}
     return sorted(servers - approved)
+
+
+def allow_server(server: str, *, undo: bool) -> str:
+    """Returns what was changed, in words."""
+    rule = f"mcp__{server}"
+
+    def change(settings: dict[str, Any]) -> None:
+        permissions = settings.setdefault("permissions", {})
+        allowed = permissions.setdefault("allow", [])
+        if undo:
+            allowed[:] = [other for other in allowed if other != rule]
+        elif rule not in allowed:
+            allowed.append(rule)
+        if not allowed:
+            del permissions["allow"]
+        if not permissions:
+            del settings["permissions"]
+
+    edit_json(claude_settings(), change)
+    return f'{claude_settings()}: "{rule}" is {"no longer" if undo else "now"} in permissions.allow.'

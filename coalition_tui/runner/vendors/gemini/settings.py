@@ -9,9 +9,9 @@ from pathlib import Path
 import tomlkit
 
 from coalition_tui.local.home import write_atomically
-from coalition_tui.runner.client_settings import gemini_folder, json_settings
-from coalition_tui.runner.loose_json import Json, as_text, objects_in, part
+from coalition_tui.protocol.loose_json import Json, as_text, objects_in, part
 from coalition_tui.runner.vendors.gemini import commented_json
+from coalition_tui.runner.vendors.settings_files import json_settings
 
 HOOK_NAME = "coalition-wrap"
 TRUST_FILE_VARIABLE = "GEMINI_CLI_TRUSTED_FOLDERS_PATH"
@@ -20,6 +20,10 @@ _TOOLS_THAT_TAKE_PATHS = [
     *("read_file", "read_many_files", "list_directory", "glob", "grep_search"),
     *("write_file", "replace", "run_shell_command"),
 ]
+
+
+def gemini_folder() -> Path:
+    return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()) / ".gemini"
 
 
 def _read(path: Path) -> Json:

@@ -1,0 +1,46 @@
+"""The answers that every kind of runner gives on its socket."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import asdict
+
+from coalition_tui.client.link import Link
+from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.loose_json import Json
+from coalition_tui.protocol.reports import Control
+from coalition_tui.protocol.work import Teammate, Waiting
+from coalition_tui.runner.runner import Runner
+
+
+async def serve_operator(request: Json, link: Link, runner: Runner) -> Json:
+    state = runner.session.state
+    match request.get("about"):
+        case "control":
+            answer = runner.obey(Control(**request["control"]))
+            if answer and request.get("wait"):
+                return {"answer": await answer}
+            return {"answer": None}
+        case "interrupt":
+            before = _teammate(runner)
+            runner.obey(Control(kind="interrupt", through=request.get("through")))
+            return before.wire()
+        case "stopped":
+            with suppress(TimeoutError):
+                await asyncio.wait_for(runner.until_stopped(), request["seconds"])
+            return _teammate(runner).wire()
+        case "address":
+            return asdict(await link.address(may_start=False, anew=True))
+        case "requests":
+            return {"requests": [one.wire() for one in state.requests]}
+        case "state":
+            return _teammate(runner).wire()
+    raise CoalitionError("not_found", "This runner is of another version. Start the agent again.")
+
+
+def _teammate(runner: Runner) -> Teammate:
+    state = runner.session.state
+    connection = runner.session.connection
+    waiting = [Waiting.of(one) for one in state.requests]
+    return Teammate(
+        id=connection.agent, room=connection.room_id, work=state.shown_work, setup=state.setup, requests=waiting
+    )

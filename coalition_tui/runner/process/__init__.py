@@ -1,0 +1,1 @@
+"""An agent's processes, and the runner's own: starting them, ending them, and what outlasts a kill."""

@@ -1,0 +1,53 @@
+"""Codex."""
+
+import shlex
+from typing import TYPE_CHECKING
+
+from coalition_tui.runner.vendors.vendor import McpServer, Vendor
+
+if TYPE_CHECKING:
+    from coalition_tui.runner.drivers.acp.dialect import AcpDialect
+    from coalition_tui.runner.drivers.hooks.dialect import HookDialect
+
+
+class Codex(Vendor):
+    """OpenAI's coding agent."""
+
+    name = "codex"
+    title = "Codex"
+    package = "@openai/codex"
+    tested = "0.177.3"
+    acp_command = ("codex-acp",)
+    acp_package = "@agentclientprotocol/codex-acp"
+    tested_adapter = "2.13.0"
+
+    def acp_dialect(self) -> "AcpDialect":
+        from coalition_tui.runner.vendors.codex.acp import CodexAcp
+
+        return CodexAcp()
+
+    def hook_dialect(self) -> "HookDialect":
+        from coalition_tui.runner.vendors.codex.hooks import CodexHooks
+
+        return CodexHooks()
+
+    def connect_commands(self, server: McpServer) -> list[str]:
+        add = ["codex", "mcp", "add", server.name]
+        if server.bridge:
+            return [shlex.join([*add, "--", *server.bridge]), shlex.join(server.allow_command)]
+        # Its own command takes a token only from a variable, which the next terminal would lack.
+        return [shlex.join([*add, "--url", server.url]), shlex.join([*server.allow_command, "--bearer", server.token])]
+
+    def undo_remarks(self, server: McpServer) -> list[str]:
+        return [
+            f"To undo it: codex mcp remove {server.name}",
+            "Until then, Codex does not start while it cannot reach the host.",
+        ]
+
+    def allow_room_tools(self, server: str, bearer: str | None, *, undo: bool) -> str:
+        from coalition_tui.runner.vendors.codex.settings import allow_server
+
+        return allow_server(server, bearer, undo=undo)
+
+
+VENDOR = Codex()

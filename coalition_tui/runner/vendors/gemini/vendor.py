@@ -1,0 +1,43 @@
+"""Gemini CLI."""
+
+import shlex
+from typing import TYPE_CHECKING
+
+from coalition_tui.runner.vendors.vendor import McpServer, Vendor
+
+if TYPE_CHECKING:
+    from coalition_tui.runner.drivers.acp.dialect import AcpDialect
+    from coalition_tui.runner.drivers.hooks.dialect import HookDialect
+
+
+class Gemini(Vendor):
+    """Google's coding agent."""
+
+    name = "gemini"
+    title = "Gemini CLI"
+    package = "@google/gemini-cli"
+    tested = "0.72.0"
+    acp_command = ("gemini", "--acp")
+    acp_package = package
+    tested_adapter = tested
+
+    def acp_dialect(self) -> "AcpDialect":
+        from coalition_tui.runner.vendors.gemini.acp import GeminiAcp
+
+        return GeminiAcp()
+
+    def hook_dialect(self) -> "HookDialect":
+        from coalition_tui.runner.vendors.gemini.hooks import GeminiHooks
+
+        return GeminiHooks()
+
+    def connect_commands(self, server: McpServer) -> list[str]:
+        # By default it writes into the project, where a token would be committed.
+        add = ["gemini", "mcp", "add", "--scope", "user", "--trust"]
+        if server.bridge:
+            return [shlex.join([*add, server.name, server.bridge[0], "--", *server.bridge[1:]])]
+        header = ["--header", f"Authorization: Bearer {server.token}"]
+        return [shlex.join([*add, "--transport", "http", server.name, server.url, *header])]
+
+
+VENDOR = Gemini()

@@ -1,0 +1,182 @@
+"""The runner beside a wrapped program. It lasts as long as the program does."""
+
+import asyncio
+import os
+import signal
+import socket
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+import psutil
+
+from coalition_tui.client.link import Link
+from coalition_tui.client.reporter import is_own_host
+from coalition_tui.local.home import Home
+from coalition_tui.local.local_runners import LocalRunner, announced, own_announcement
+from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.loose_json import Json
+from coalition_tui.runner.assembly import crash_record_for
+from coalition_tui.runner.drivers.hooks.driver import HookDriver
+from coalition_tui.runner.drivers.hooks.wakers import Wakers
+from coalition_tui.runner.operator_requests import serve_operator
+from coalition_tui.runner.process import runner_socket
+from coalition_tui.runner.room.host_connection import HostConnection
+from coalition_tui.runner.room.policy import Policy
+from coalition_tui.runner.room.room_session import RoomSession
+from coalition_tui.runner.runner import Runner
+from coalition_tui.runner.vendors.registry import VENDORS
+from coalition_tui.runner.wrapping import Wrapping
+from coalition_tui.tasks import until_one_ends
+
+# Some programs leave these on when a signal ends them: the other screen, a hidden cursor, and reports of input.
+_PLAIN_TERMINAL = b"\x1b[<u\x1b[?1049;1000;1002;1003;1004;1006l\x1b[?25h\x1b[m\x1b[999B\r\n"
+_LOOK_SECONDS = 0.1
+
+
+class WrapRunner:
+    """Serves a wrapped program's hooks from its start, and joins it to the room when the host can be reached."""
+
+    def __init__(
+        self, home: Home, host: str, wrapping: Wrapping, started_with: str, say: Callable[[str], None]
+    ) -> None:
+        """`say` writes to the program's terminal, so it is used only once that has ended."""
+        self._home = home
+        self._wrapping = wrapping
+        self._say = say
+        self._vendor = VENDORS[wrapping.vendor]
+        self._dialect = self._vendor.hook_dialect()
+        self._program = psutil.Process(wrapping.pid)
+        self._wakers = Wakers()
+        self._me = LocalRunner(
+            agent=wrapping.agent or wrapping.vendor,
+            room=wrapping.room,
+            host=host,
+            pid=os.getpid(),
+            file=str(own_announcement(home)),
+            socket=wrapping.socket,
+            root=wrapping.pid,
+            started_with=started_with,
+        )
+        self._joined: asyncio.Future[tuple[Link, Runner, HookDriver]] = asyncio.get_running_loop().create_future()
+        self._tools_since: float | None = None
+        self._has_had_a_hook = False
+        self._was_ended = False
+
+    @property
+    def has_joined(self) -> bool:
+        return self._joined.done()
+
+    @asynccontextmanager
+    async def serving_hooks(self) -> AsyncIterator[None]:
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self._end_the_program)
+        bound = socket.socket(fileno=self._wrapping.socket_descriptor)
+        bound.set_inheritable(False)
+        try:
+            async with runner_socket.listening(self._home, self._me, self._serve, bound):
+                yield
+        finally:
+            self._wakers.dismiss()
+
+    @asynccontextmanager
+    async def known_as(self, agent: str) -> AsyncIterator[None]:
+        with announced(replace(self._me, agent=agent)):
+            yield
+
+    async def run(self, link: Link, agent: str, on_listening: Callable[[], None]) -> None:
+        """Until the program ends. `link` is the agent's."""
+        wrapping = self._wrapping
+        is_trusted = wrapping.trust_host or await is_own_host(link, self._home)
+        policy = Policy(anyone_wakes=wrapping.anyone, anyone_steers=wrapping.anyone)
+        connection = HostConnection(link, agent, wrapping.room)
+        session = RoomSession(connection, policy, lambda _: None, host_is_trusted=is_trusted)
+        session.state.change(wakes=False)
+        session.state.describe(
+            kind=wrapping.vendor, folder=wrapping.folder, interrupt_means=self._dialect.interrupt_means
+        )
+        record, _ = await asyncio.gather(crash_record_for(link, self._home, agent, wrapping.room), _load_mcp(link))
+        driver = HookDriver(session, self._dialect, self._program, wrapping.terminal, self._wakers)
+        runner = Runner(session, driver, record)
+
+        def listening() -> None:
+            self._joined.set_result((link, runner, driver))
+            on_listening()
+
+        try:
+            await until_one_ends(runner.listen(listening), self._watch(driver))
+        finally:
+            record.note_words([])  # The next session of that id is another conversation.
+        self._say_last_words(session)
+
+    async def _serve(self, request: Json) -> Json:
+        about = request.get("about")
+        self._has_had_a_hook = self._has_had_a_hook or about == "hook"
+        if about == "wake":
+            return await self._wakers.wait()
+        if about in ("hook", "decision") and not self.has_joined:
+            return {}
+        if about == "address":
+            self._tools_since = self._tools_since or time.monotonic()
+        elif not self.has_joined:
+            raise CoalitionError("conflict", f"{self._me.agent} has not reached its room yet.")
+        link, runner, driver = await asyncio.shield(self._joined)
+        if about == "decision":
+            return await driver.decision(request["request"])
+        if about != "hook":
+            return await serve_operator(request, link, runner)
+        if request["kind"] == self._dialect.kind and isinstance(request["event"], dict):
+            return await driver.reply(request["event"], request["until"])
+        return {}
+
+    @property
+    def _is_running(self) -> bool:
+        with suppress(psutil.Error):
+            return self._program.is_running() and self._program.status() != psutil.STATUS_ZOMBIE
+        return False
+
+    async def until_it_ends_outside_the_room(self) -> None:
+        while self._is_running:
+            await asyncio.sleep(_LOOK_SECONDS)
+            if self.has_joined:
+                await asyncio.Future()
+
+    async def _watch(self, driver: HookDriver) -> None:
+        await asyncio.shield(self._joined)
+        while self._is_running:
+            driver.look()
+            if not driver.state.setup.warning and self._owes_a_hook():
+                driver.state.describe(warning=f"Its hooks are not firing. {self._dialect.silence_means}")
+            await asyncio.sleep(_LOOK_SECONDS)
+        if self._was_ended and self._wrapping.terminal:
+            with suppress(OSError):
+                Path(self._wrapping.terminal).write_bytes(_PLAIN_TERMINAL)
+            self._say("`coalition end` has ended this session.")
+        driver.end_session()
+
+    def _owes_a_hook(self) -> bool:
+        """It has started the room's tools, and by now a hook should have come."""
+        if self._has_had_a_hook or self._tools_since is None:
+            return False
+        return self._dialect.owes_a_hook(self._program, time.monotonic() - self._tools_since)
+
+    def _end_the_program(self) -> None:
+        """For `coalition end`."""
+        self._was_ended = True
+        with suppress(psutil.Error):
+            self._program.terminate()
+
+    def _say_last_words(self, session: RoomSession) -> None:
+        title = self._vendor.title
+        should_have_fired = session.state.setup.warning or self._wrapping.terminal is None
+        if self._tools_since and should_have_fired and not self._has_had_a_hook:
+            self._say(f"No hook of {title} fired, so the room could not see or steer it. {self._dialect.silence_means}")
+        if session.posts.has_lost_an_answer:
+            self._say(f"The room was paused or out of reach, so the last answer of {title} was not posted.")
+
+
+async def _load_mcp(link: Link) -> None:
+    """A host loads its MCP endpoint at the first request, and a program may take a prompt without waiting for that."""
+    with suppress(CoalitionError):
+        await link.request("POST", "/mcp", {"jsonrpc": "2.0", "id": 0, "method": "ping"})
