@@ -63,10 +63,6 @@ async def throughput():
         bare = [await Wire.to(bare_url) for _ in range(32)]
         posts = [wire.post for wire in ours]
         nothings = [partial(wire.ask, "/nothing", {"text": TEXT}) for wire in bare]
-        general = [partial(wire.ask, "/v1/rooms/lobby/messages?general", {"text": TEXT}) for wire in ours]
         # Short rounds with the baseline in the middle, so that the machine drifts little between a figure and it.
-        runs = [[await rig.rate_of(senders, seconds=1) for senders in (posts, nothings, general)] for _ in range(27)]
-    short, nothing, long = zip(*runs, strict=True)
-    yield Figure("Durable messages over HTTP, 32 senders", *typical(zip(short, nothing, strict=True)), "a second", 0.5)
-    name = "The same without its short cut, as every other route is bound"
-    yield Figure(name, *typical(zip(long, nothing, strict=True)), "a second", None)
+        runs = [[await rig.rate_of(senders, seconds=1) for senders in (posts, nothings)] for _ in range(27)]
+    yield Figure("Durable messages over HTTP, 32 senders", *typical(runs), "a second", None)

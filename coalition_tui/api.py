@@ -43,10 +43,6 @@ _LISTEN_SECONDS = 45
 class Room(views.Room):
     table: Table | None = None
 
-    @property
-    def stewarded(self) -> bool:
-        return self.settings.steward or (self.table is not None and not self.table.ended)
-
     def tag(self, member_id: str) -> str:
         """An id, for places with no room to say what a member is. A helper is called an agent even there."""
         is_helper = self.table is not None and member_id in self.table.helpers()

@@ -1,7 +1,8 @@
 """Running coroutines side by side."""
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import Awaitable, Coroutine
+from contextlib import suppress
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -41,3 +42,16 @@ class Tasks:
     def cancel(self) -> None:
         for task in self._running:
             task.cancel()
+
+    async def end(self) -> None:
+        """Cancel them until they have ended. An HTTP request that is just connecting can swallow one cancel."""
+        while self._running:
+            self.cancel()
+            await asyncio.wait(self._running, timeout=0.2)
+
+
+async def wait_at_most(seconds: float | None, work: Awaitable[object]) -> None:
+    """Unlike `asyncio.wait_for` before Python 3.12, it never swallows a cancellation."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await work

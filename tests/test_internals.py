@@ -7,6 +7,7 @@ import textual.app
 import textual.dom
 import textual.keys
 import uvicorn
+from pydantic._internal import _fields
 from textual import _xterm_parser
 from textual.drivers import linux_driver, web_driver
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
@@ -37,3 +38,7 @@ USED = [
 def test_it_is_still_where_its_adapter_expects_it(adapter, owner, name):
     is_there = name in inspect.getsource(owner)
     assert is_there, f"{owner.__name__} no longer has `{name}`. Mend {adapter}."
+
+
+def test_the_docstring_parser_that_the_acp_import_skips_is_still_there():
+    assert "def _update_fields_from_docstrings(" in inspect.getsource(_fields), "Mend runner/drivers/acp/wire.py."

@@ -2,12 +2,14 @@
 
 import json
 import sqlite3
+import tracemalloc
 from contextlib import closing
 
 import pytest
 
 from coalition_tui import features
 from coalition_tui.protocol.events import Payload
+from coalition_tui.protocol.shape import Input
 from coalition_tui.store.log_writer import SNAPSHOT_EVERY
 from coalition_tui.tui.action import Actions
 from coalition_tui.tui.actions import rooms
@@ -76,3 +78,42 @@ async def test_a_snapshot_of_format_1_is_used(hosts, home, snapshot):
 async def test_a_snapshot_of_another_version_gives_way_to_the_log(hosts, home, snapshot):
     snapshot_in(home, {"version": 99, "room": snapshot["room"] | {"name": "from the snapshot"}})
     assert (await (await hosts.start()).view())["name"] == "lobby"
+
+
+def lists_in(schema, seen):
+    if isinstance(schema, dict | list) and id(schema) not in seen:
+        seen.add(id(schema))
+        if isinstance(schema, dict) and schema.get("type") == "list":
+            yield schema
+        for part in schema.values() if isinstance(schema, dict) else schema:
+            yield from lists_in(part, seen)
+
+
+async def test_every_list_in_a_request_has_a_limit_and_is_refused_at_its_first_error(sam):
+    described = (await sam.ok("GET", "/openapi.json"))["paths"].values()
+    bodies = json.dumps([route.get("requestBody") for routes in described for route in routes.values()])
+    shapes = Input.__subclasses__()
+    for shape in shapes:
+        shapes += shape.__subclasses__()
+        shape.model_rebuild()
+    tools = [shape for shape in shapes if shape.__module__.endswith("tools")]
+    shapes = [*(shape for shape in shapes if f'/{shape.__name__}"' in bodies), *tools]
+    assert len(shapes) > 40
+    unbounded = {
+        shape.__name__
+        for shape in shapes
+        for schema in lists_in(shape.__pydantic_core_schema__, set())
+        if not (schema.get("max_length") and schema.get("fail_fast"))
+    }
+    assert unbounded == set()
+
+
+async def test_a_megabyte_of_empty_events_costs_the_host_little(sam):
+    upload = (await sam.ok("POST", "/v1/imports"))["upload"]
+    body = '{"events":[' + ",".join(["{}"] * 340_000) + "]}"
+    tracemalloc.start()
+    headers = {"Content-Type": "application/json"}
+    refusal = await sam.http("POST", f"/v1/imports/{upload}/events", content=body, headers=headers)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert refusal.json()["error"]["code"] == "invalid" and peak < 100 * 2**20

@@ -1,8 +1,10 @@
-"""Reading from a host on this machine before the app's first frame, without waiting for the HTTP library to load."""
+"""Reading from a host on this machine before the app's first frame, without waiting for httpx to load."""
 
 import asyncio
 import json
-import socket
+from contextlib import closing, suppress
+from http import HTTPStatus
+from http.client import HTTPConnection, HTTPException
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
@@ -14,7 +16,7 @@ _TOO_SLOW = NoConnection("unreachable", "The host did not answer at once.")
 
 
 class FirstLook(Link):
-    """It blocks, only reads, and gives up at any trouble. An ordinary link then runs into that, and explains it."""
+    """A link that blocks, only reads, and gives up at any trouble. An ordinary link then explains that."""
 
     async def request(
         self,
@@ -30,18 +32,11 @@ class FirstLook(Link):
             address = await asyncio.wait_for(self.address(may_start=False), _SECONDS)
         except TimeoutError:
             raise _TOO_SLOW from None
-        host = urlsplit(address.url)
         given = urlencode({name: value for name, value in query.items() if value is not None})
-        request = f"GET {path}?{given} HTTP/1.0\r\nHost: {host.netloc}\r\nAuthorization: Bearer {address.token}\r\n\r\n"
-        try:
-            with socket.socket(socket.AF_INET6 if "[" in host.netloc else socket.AF_INET) as connection:
-                connection.settimeout(_SECONDS)
-                connection.connect((host.hostname, host.port))
-                connection.sendall(request.encode())
-                with connection.makefile("rb") as answer:
-                    head, _, content = answer.read().partition(b"\r\n\r\n")
-            if head.split()[1:2] == [b"200"]:
-                return json.loads(content)
-        except (OSError, ValueError):
-            pass
+        connection = HTTPConnection(urlsplit(address.url).netloc, timeout=_SECONDS)
+        with closing(connection), suppress(OSError, HTTPException, ValueError):
+            connection.request("GET", f"{path}?{given}", headers={"Authorization": f"Bearer {address.token}"})
+            response = connection.getresponse()
+            if response.status == HTTPStatus.OK:
+                return json.load(response)
         raise _TOO_SLOW

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 from coalition_tui.client.endpoints import HomeHost
@@ -16,6 +15,7 @@ from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.masking import storable
 from coalition_tui.protocol.reports import CallReport, ChangesReport, Report, SpanReport, StateReport, TextReport
+from coalition_tui.tasks import wait_at_most
 
 log = logging.getLogger(__name__)
 EntryReport = CallReport | SpanReport | TextReport | ChangesReport
@@ -98,8 +98,7 @@ class Reporter:
 
     async def drain(self, seconds: float) -> None:
         self._is_urgent.set()
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._is_empty.wait(), seconds)
+        await wait_at_most(seconds, self._is_empty.wait())
 
     async def run(self) -> None:
         waits = pauses()
@@ -115,8 +114,8 @@ class Reporter:
             if not (self._waiting or self._state):
                 self._due.clear()
                 self._is_empty.set()
-            with suppress(TimeoutError):  # Meanwhile reports gather, and share one request.
-                await asyncio.wait_for(self._is_urgent.wait(), _PAUSE_SECONDS)
+            # Meanwhile reports gather, and share one request.
+            await wait_at_most(_PAUSE_SECONDS, self._is_urgent.wait())
 
     async def _send(self) -> None:
         """It raises if the same reports are worth sending again."""

@@ -4,8 +4,7 @@ import json
 from dataclasses import asdict, dataclass, fields
 from typing import TYPE_CHECKING, Literal
 
-from coalition_tui.local import flock
-from coalition_tui.local.home import Home, private_folder, read_if_there, write_atomically
+from coalition_tui.local.home import Home, is_locked, private_folder, read_if_there, write_atomically
 from coalition_tui.protocol.errors import CoalitionError
 
 if TYPE_CHECKING:
@@ -53,10 +52,4 @@ def lock(home: Home, name: str) -> "BaseFileLock":
 
 def host_is_running(home: Home) -> bool:
     """A host holds its lock for life. Unlike a pid or a port, the lock cannot pass to a stranger."""
-    probe = flock.take(private_folder(home.run) / "probe.lock", wait=True)  # Or two would take each other for a host.
-    try:
-        hosts_own = flock.take(home.run / "host.lock")
-        flock.release(hosts_own)
-    finally:
-        flock.release(probe)
-    return hosts_own is None
+    return is_locked(home.run / "host.lock")

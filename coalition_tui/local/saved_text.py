@@ -1,11 +1,11 @@
 """Text files as editors really save them."""
 
+import io
 import os
 import re
 import shlex
 import tomllib
 from contextlib import suppress
-from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,17 +22,7 @@ class SavedText(NamedTuple):
     encoding: str = "utf-8"
     line_end: str = "\n"
 
-    def encode(self, text: str, like: bytes | None = None) -> bytes:
-        """If the file `like` mixes its line ends, each line that is still there keeps its own."""
-        old = like[len(self.mark) :].decode(self.encoding) if like else ""
-        if 0 < old.count("\r\n") < old.count("\n"):
-            was = self.text.split("\n")
-            now = text.split("\n")
-            ends = old.split("\n")
-            lines = [f"{line}\r" for line in now[:-1]] + now[-1:]
-            for at, to, count in SequenceMatcher(None, was, now, autojunk=False).get_matching_blocks():
-                lines[to : to + count] = ends[at : at + count]
-            return self.mark + "\n".join(lines).encode(self.encoding)
+    def encode(self, text: str) -> bytes:
         return self.mark + text.replace("\n", self.line_end).encode(self.encoding)
 
 
@@ -44,8 +34,8 @@ def decode(raw: bytes, name: object) -> SavedText:
         raise CoalitionError("bad_file", f"{name}, line {line}: this is not UTF-8. Save it as UTF-8.") from None
     codec = encoding.codec_info.name
     mark = raw.removesuffix(text.encode(codec))
-    line_end = next((end for end in ("\r\n", "\n", "\r") if end in text), "\n")
-    return SavedText(text.replace(line_end, "\n"), mark, codec, line_end)
+    line_end = "\r\n" if "\r\n" in text else "\n"
+    return SavedText(io.StringIO(text, newline=None).read(), mark, codec, line_end)
 
 
 def typed_path(text: str) -> Path:
@@ -77,24 +67,17 @@ def read_toml(path: Path, limit: int) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise CoalitionError("bad_file", f"{path}: {error}.{_broken_field(text)}") from None
+        raise CoalitionError("bad_file", f"{path}: {error}.{_advice_on(text, error)}") from None
 
 
-def _broken_field(text: str) -> str:
+def _advice_on(text: str, error: tomllib.TOMLDecodeError) -> str:
     """Name the field on the line that cannot be read. Its value may be a secret, and is left out."""
-    import tomlkit  # Before Python 3.14, tomllib has the line only in its words.
-
     lines = text.rstrip("\n").split("\n")
-    line = lines[-1]
-    try:
-        tomlkit.parse(text)
-    except tomlkit.exceptions.ParseError as error:
-        line = lines[min(error.line, len(lines)) - 1]
-    except tomlkit.exceptions.TOMLKitError:
-        return ""
-    if line.lstrip().startswith("```"):
+    if place := re.search(r"at line (\d+)", str(error)):  # Before Python 3.14, the error has it only in its words.
+        lines = lines[: int(place[1])]
+    if lines[-1].lstrip().startswith("```"):
         return " Remove the lines of ``` that came along from a web page."
-    field, equals, _ = line.partition("=")
+    field, equals, _ = lines[-1].partition("=")
     return f" Check the field {field.strip()!r}." if equals else ""
 
 

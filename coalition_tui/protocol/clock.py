@@ -27,9 +27,10 @@ def local(at: str) -> datetime:
 
 
 def _checked(at: str) -> str:
-    if not at.endswith("Z") or not 1970 <= datetime.fromisoformat(at).year <= 9000:
-        raise ValueError("a time must be in UTC, like 2026-01-05T10:42:07.120Z")
-    return at
+    moment = datetime.fromisoformat(at)
+    if moment.tzinfo is None or not 1970 <= moment.year <= 9000:
+        raise ValueError("a time must have its zone, like 2026-01-05T10:42:07.120Z")
+    return at if at.endswith("Z") else stamp(moment)
 
 
 Stamp = Annotated[str, AfterValidator(_checked)]

@@ -6,7 +6,7 @@ from pydantic import AfterValidator, Field, StringConstraints
 
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.ids import Id
-from coalition_tui.protocol.shape import Input
+from coalition_tui.protocol.shape import Input, at_most
 from coalition_tui.protocol.text import check_text
 from coalition_tui.protocol.views import Hosted, Reaction, Role
 
@@ -113,8 +113,8 @@ class ChangeMe(Worded):
     status: Status | None = None
     read: Seq | None = None
     seen: Annotated[
-        list[Seq] | None,
-        Field(max_length=limits.PAGE_MAX, description="If given, only these mentions and answers leave Needs you"),
+        Annotated[list[Seq], at_most(limits.PAGE_MAX)] | None,
+        Field(description="If given, only these mentions and answers leave Needs you"),
     ] = None
 
     def words(self) -> list[str] | None:

@@ -9,7 +9,11 @@ _OWN_TOKEN = re.compile(r"coal_[0-9a-f]{32,}")
 _OPAQUE_WORD = re.compile(r"(?=[\w+=-]{0,15}\d|[\w+=-]{16})[\w+=-]{3,}", re.ASCII)
 
 _VALUE = r"[\w+/=.~-]"
-_KNOWN_PREFIXES = "sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AIza|hf_|npm_|pypi-"
+_PREFIXES = (
+    *("sk-", "sk_live_", "sk_test_", "rk_live_", "rk_test_", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"),
+    *("glpat-", "xoxa-", "xoxb-", "xoxp-", "xoxr-", "xoxs-", "AIza", "hf_", "npm_", "pypi-", "coal_"),
+)
+PREFIXED_TOKEN = re.compile(rf"(?:(?<![\w-])|(?<=\\n))({'|'.join(_PREFIXES)})(?=[\w-]{{0,200}}[0-9A-Z])[\w-]{{20,}}")
 _NAMES = r"password|passwd|passphrase|secret|token|api[ _-]?key|access[ _-]?key|secret[_-]?key"
 _LINE_END = r"(?:\r?\n|\\n)[+ -]?"
 
@@ -19,10 +23,7 @@ _PATTERNS = [
         ("private key-----",),
         re.compile(rf"(PRIVATE KEY-----{_LINE_END})(?:[A-Za-z0-9+/=]{{4,}}+(?:{_LINE_END}(?!--))?)++"),
     ),
-    (
-        ("sk-", "k_live_", "k_test_", "gh", "github_pat_", "glpat-", "xox", "aiza", "hf_", "npm_", "pypi-"),
-        re.compile(rf"(?:(?<![\w-])|(?<=\\n))({_KNOWN_PREFIXES})(?=[\w-]{{0,200}}[0-9A-Z])[\w-]{{20,}}"),
-    ),
+    (tuple(prefix.lower() for prefix in _PREFIXES), PREFIXED_TOKEN),
     (("akia", "asia"), re.compile(r"\b(AKIA|ASIA)[0-9A-Z]{16}\b")),
     (("eyj",), re.compile(r"()\beyJ[\w-]{8,2000}+\.eyJ[\w-]{8,}+\.[\w-]*")),
     (("://",), re.compile(r"(://[\w.%+-]{0,100}:)[\w.%+=~!-]{3,200}(?=@)")),

@@ -13,7 +13,7 @@ from coalition_tui.protocol.codes import Code
 from coalition_tui.protocol.commands import Text
 from coalition_tui.protocol.masking import storable
 from coalition_tui.protocol.runs import Runs
-from coalition_tui.protocol.shape import Input, Shape
+from coalition_tui.protocol.shape import Input, Shape, at_most
 from coalition_tui.protocol.text import one_line
 from coalition_tui.protocol.work import Count, FileChange, Question, Setup, Short, Whole, Work
 
@@ -28,7 +28,7 @@ class WholeCall(Whole, Input):
     """The part of a call that only the agent's operator sees."""
 
     title: str = ""
-    files: Annotated[list[FileChange], Field(max_length=100)] = []
+    files: Annotated[list[FileChange], at_most(100)] = []
 
     def fit_to_store(self) -> "WholeCall":
         parts = {name: storable(getattr(self, name), limits.WHOLE_PART_BYTES) for name in Whole.model_fields}
@@ -46,7 +46,7 @@ class CallReport(_Timed):
 
     kind: Literal["call"] = "call"
     tool: str
-    arguments: list[str] = []
+    arguments: Annotated[list[str], at_most(10_000)] = []
     status: Literal["started", "done", "failed"]
     whole: WholeCall | None = None
     tokens: Annotated[int, Field(ge=0, le=10**9)] = 0
@@ -90,7 +90,7 @@ class StateReport(Input):
     work: Work
     delivered: Annotated[Count, Field(description="The agent has been handed every message up to this event")] = 0
     setup: Setup | None = None
-    requests: Annotated[list[Question], Field(max_length=20)] = []
+    requests: Annotated[list[Question], at_most(20)] = []
     taken: Annotated[Count, Field(description="The number of the last control that it has acted on")] = 0
     refused: Annotated[dict[Count, Short], Field(max_length=20, description="Why some had no effect, by number")] = {}
 
@@ -99,7 +99,7 @@ Report = Annotated[CallReport | SpanReport | TextReport | ChangesReport | StateR
 
 
 class Reports(Input):
-    reports: Annotated[list[Report], Field(max_length=limits.REPORTS_AT_ONCE)]
+    reports: Annotated[list[Report], at_most(limits.REPORTS_AT_ONCE)]
 
 
 class PrivateWord(Input):

@@ -6,13 +6,13 @@ from pydantic import Field
 
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.commands import Seq, Status
-from coalition_tui.protocol.shape import Input, Shape
+from coalition_tui.protocol.shape import Input, Shape, at_most
 
 
 class Run(Input):
     """One attempt at one or more messages that woke the agent."""
 
-    orders: Annotated[list[Seq], Field(min_length=1, max_length=limits.PAGE_MAX)]
+    orders: Annotated[list[Seq], at_most(limits.PAGE_MAX, min_length=1)]
     through: Annotated[Seq, Field(description="The last event that posted or edited one of the orders")]
     attempt: Annotated[int, Field(ge=1, le=1_000_000)] = 1
     id: Annotated[str, Field(max_length=32, description="Its runner's name for it, by which the next one knows it")] = (

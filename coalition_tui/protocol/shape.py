@@ -30,3 +30,9 @@ class Input(Shape):
 
     def given(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_none=True)
+
+
+def at_most(items: int, **more: Any) -> Any:
+    """For `Annotated`: the limit that every list in a request has. It is refused at its first error, since the
+    complaints about a megabyte of bad items would take gigabytes."""
+    return Field(max_length=items, fail_fast=True, **more)

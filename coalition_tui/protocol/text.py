@@ -4,6 +4,7 @@ import re
 
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.markdown import blocks_of
 from coalition_tui.protocol.masking import without_own_tokens
 
 # Controls but for tab and line feed; line separators; everything that overrides direction;
@@ -12,6 +13,7 @@ UNSAFE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
     "\ufff9-\ufffb\U000e0000-\U000e007f]"
 )
+_CODE_OR_TAG = re.compile(r"(?<![`\\])`[^`]+`(?!`)|<(?=[A-Za-z/!?])")
 _SUBDIVISION_FLAG = re.compile("(?<=\U0001f3f4)[\U000e0061-\U000e007a]{4,6}\U000e007f")
 
 
@@ -65,10 +67,18 @@ def markdown_text(text: str) -> str:
 
 def quoted_markdown(text: str) -> str:
     """Markdown as a quotation, so that it cannot pass for a heading of the page or swallow what follows."""
-    # Outside code, `<` would begin a tag in whatever shows the page.
-    code_or_tag = r"(?ms)^```[^`\n]*$.*?^```$|(?<![`\\])`[^`\n]+`(?!`)|<(?=[A-Za-z/!?])"
-    safe = re.sub(code_or_tag, lambda match: "&lt;" if match[0] == "<" else match[0], clean(text))
-    return "".join(f"> {line}".rstrip(" ") + "\n" for line in safe.split("\n"))
+    text = clean(text)
+    lines = text.split("\n")
+    quoted = [_CODE_OR_TAG.sub(_without_a_tag, line) for line in lines]
+    for block in blocks_of(text):
+        if block.kind == "fence" and not lines[block.start].startswith((" ", "\t")):
+            quoted[block.start : block.end] = lines[block.start : block.end]
+    return "".join(f"> {line}".rstrip(" ") + "\n" for line in quoted)
+
+
+def _without_a_tag(found: re.Match[str]) -> str:
+    """Outside code, `<` would begin a tag in whatever shows the page."""
+    return "&lt;" if found[0] == "<" else found[0]
 
 
 def check_text(text: str) -> str:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from coalition_tui.protocol import limits
-from coalition_tui.protocol.shape import Input, Shape, unless_empty
+from coalition_tui.protocol.shape import Input, Shape, at_most, unless_empty
 
 State = Literal["idle", "working", "blocked", "failed", "stopped"]
 BUSY: tuple[State, ...] = ("working", "blocked")
@@ -14,7 +14,7 @@ BUSY: tuple[State, ...] = ("working", "blocked")
 Count = Annotated[int, Field(ge=0, le=limits.SEQ_MAX)]
 Short = Annotated[str, Field(max_length=limits.TITLE)]
 PathText = Annotated[str, Field(max_length=4096)]
-Wordings = Annotated[list[Count], Field(max_length=limits.WORDINGS_KEPT)]
+Wordings = Annotated[list[Count], at_most(limits.WORDINGS_KEPT)]
 
 
 class Work(Shape):
@@ -53,7 +53,7 @@ class Setup(Shape):
     takes_private_words: bool = False
     interrupt_means: Annotated[Short, Field(description="Set where an interrupt cannot end the turn at once")] = ""
     warning: Annotated[Short, Field(description="What its operator must mend")] = ""
-    plan: Annotated[list[Step], Field(max_length=100)] = []
+    plan: Annotated[list[Step], at_most(100)] = []
 
 
 class Option(Shape):
@@ -68,7 +68,7 @@ class Question(Shape):
     nonce: Short
     title: Short
     detail: Annotated[str, Field(max_length=limits.REQUEST_BYTES * 2)]  # Masks can make it longer.
-    options: Annotated[list[Option], Field(max_length=12)]
+    options: Annotated[list[Option], at_most(12)]
     not_whole: Annotated[Short, Field(description="Why it is not shown whole. It then offers no way to allow it")] = ""
 
     def digest(self) -> str:

@@ -1,7 +1,5 @@
 """The answers that every kind of runner gives on its socket."""
 
-import asyncio
-from contextlib import suppress
 from dataclasses import asdict
 
 from coalition_tui.client.link import Link
@@ -10,6 +8,7 @@ from coalition_tui.protocol.loose_json import Json
 from coalition_tui.protocol.reports import Control
 from coalition_tui.protocol.work import Teammate, Waiting
 from coalition_tui.runner.runner import Runner
+from coalition_tui.tasks import wait_at_most
 
 
 async def serve_operator(request: Json, link: Link, runner: Runner) -> Json:
@@ -25,8 +24,7 @@ async def serve_operator(request: Json, link: Link, runner: Runner) -> Json:
             runner.obey(Control(kind="interrupt", through=request.get("through")))
             return before.wire()
         case "stopped":
-            with suppress(TimeoutError):
-                await asyncio.wait_for(runner.until_stopped(), request["seconds"])
+            await wait_at_most(request["seconds"], runner.until_stopped())
             return _teammate(runner).wire()
         case "address":
             return asdict(await link.address(may_start=False, anew=True))

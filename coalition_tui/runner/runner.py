@@ -3,7 +3,6 @@
 import asyncio
 import secrets
 from collections.abc import Callable
-from contextlib import suppress
 
 from coalition_tui.protocol.codes import Code
 from coalition_tui.protocol.errors import CoalitionError
@@ -16,7 +15,7 @@ from coalition_tui.runner.room.room_session import RoomSession
 from coalition_tui.runner.turn_loop import TurnLoop
 from coalition_tui.runner.turns import events as ev
 from coalition_tui.runner.turns.state import Hold, Phase, PrivateWord
-from coalition_tui.tasks import Tasks, until_one_ends
+from coalition_tui.tasks import Tasks, wait_at_most
 
 _PAUSES = ("paused", "muted", "archived")
 _LAST_WORDS_SECONDS = 3
@@ -38,6 +37,8 @@ class Runner:
         self._turns = session.turns
         self._loop = TurnLoop(session, driver, record)
         self._tasks = Tasks()
+        self._work_in_hand = Tasks()
+        self._has_joined = False
         self._is_ready = False
         self._hold: Code | None = None
         self._retries_taken: set[int] = set()
@@ -49,15 +50,16 @@ class Runner:
         """Until it is cancelled, or the host turns it away."""
         self._connection.on_directions = self._follow_directions
         self._connection.on_reconnect = self._repeat_what_the_host_has_lost
-        holding = asyncio.create_task(self._connection.hold())
+        holding = self._tasks.start(self._connection.hold())
+        working = self._work_in_hand.start(self._work(on_listening))
         try:
-            await until_one_ends(self._work(on_listening), asyncio.wait([holding]))
-            if holding.done():
-                holding.result()
+            ended, _ = await asyncio.wait([holding, working], return_when=asyncio.FIRST_COMPLETED)
+            errors = [task.exception() for task in ended]
+            raise errors[0] or CoalitionError("unreachable", "The host has closed the connection.")
         finally:
-            await self._leave(is_connected=self._connection.is_open.is_set() and not holding.done())
-            holding.cancel()  # Only after the last words: once the connection closes, another runner may begin.
-            await asyncio.gather(holding, self._tasks.wait(), return_exceptions=True)
+            await self._work_in_hand.end()
+            await self._leave(is_connected=self._has_joined and not holding.done())
+            await self._tasks.end()  # Only after the last words: once the connection closes, another runner may begin.
 
     async def _work(self, on_listening: Callable[[], None]) -> None:
         session = self.session
@@ -66,6 +68,7 @@ class Runner:
         await session.open()
         for sending in (self._state.reporter.run(), session.posts.run(), session.poster.keep_status()):
             self._tasks.start(sending)
+        self._has_joined = True
         await self._take_up_earlier_work()
         await self._open_the_agent()
         self._is_ready = True
@@ -119,17 +122,15 @@ class Runner:
     async def _leave(self, *, is_connected: bool) -> None:
         """If the host does not hear of a turn that this cuts off, the next runner reports it."""
         self._turns.send(ev.Closing())
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._loop.until(lambda state: state.turn is None), _LAST_WORDS_SECONDS)
+        await wait_at_most(_LAST_WORDS_SECONDS, self._loop.until(lambda state: state.turn is None))
         self._loop.close()
         await self._driver.close()
-        if is_connected and self._tasks and not self._driver.may_repeat_runs:
+        if is_connected and not self._driver.may_repeat_runs:
             is_held = self._turns.state.hold is not Hold.NONE
             await self.session.posts.settle(_LAST_WORDS_SECONDS / 6 if is_held else _LAST_WORDS_SECONDS)
             await self._state.reporter.drain(1)
             self._state.change(state="stopped")
             await self._state.reporter.drain(1)
-        self._tasks.cancel()
 
     # What the operator and the room ask of it
 

@@ -108,8 +108,7 @@ async def doors(services: Services, host_names: Collection[str] | None) -> Async
         elif path in (*A2A_PATHS, CARD_PATH):
             await a2a(scope, receive, send)
         else:
-            answer = await http_messages.send_directly(Request(scope)) if path else None
-            await (answer or api)(scope, receive, send)
+            await api(scope, receive, send)
 
     try:
         yield Guard(route, services, host_names)

@@ -13,7 +13,7 @@ from coalition_tui.protocol.activity import Capture
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.events import Event
 from coalition_tui.protocol.ids import Id, parse_id
-from coalition_tui.protocol.shape import Input
+from coalition_tui.protocol.shape import Input, at_most
 from coalition_tui.protocol.views import HeldRooms, HostInfo, Joined, RoomView
 from coalition_tui.server.guard import error_response
 from coalition_tui.server.hang_up import call_tool
@@ -146,7 +146,7 @@ async def explain_link() -> PlainTextResponse:
 
 
 class Piece(Input):
-    events: list[Event]
+    events: Annotated[list[Event], at_most(limits.EVENTS_IN_A_PIECE)]
 
 
 class Finish(Input):

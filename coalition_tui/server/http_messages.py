@@ -1,10 +1,8 @@
 """Routes for a room's messages, events and calls."""
 
-import re
 from typing import Annotated
 
 from fastapi import Query, Request, Response
-from pydantic import ValidationError
 
 from coalition_tui.host import views
 from coalition_tui.host.call_pages import call_page
@@ -21,7 +19,6 @@ from coalition_tui.server.services import behind
 from coalition_tui.store import calls, queries
 
 routes = router("messages", "/v1/rooms/{room}")
-_POST = re.compile(r"/v1/rooms/([^/]+)/messages")
 Name = Annotated[str | None, Query(max_length=300, pattern=r"^[^\x00]*$")]
 
 
@@ -37,21 +34,6 @@ async def _message_after(request: Request, room: str, command: c.Command) -> Mes
 async def send_message(request: Request, room: str, body: c.SendMessage) -> Message:
     """The same sender and `key` is the same message."""
     return await _message_after(request, room, body)
-
-
-async def send_directly(request: Request) -> Response | None:
-    """Answer a well-formed post without FastAPI, whose routing and binding cost more than storing a message.
-
-    One with a query takes the general way, which lets the benchmark measure both.
-    """
-    path = request.method == "POST" and _POST.fullmatch(request.scope["path"])
-    if not path or request.scope["query_string"]:
-        return None
-    try:
-        body = c.SendMessage.model_validate_json(request.scope["body"])
-    except ValidationError:
-        return None
-    return Response((await send_message(request, path[1], body)).model_dump_json(), media_type="application/json")
 
 
 @routes.get("/messages")

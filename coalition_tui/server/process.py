@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import logging
+import resource
 import signal
 import sys
 import time
@@ -18,8 +19,11 @@ from coalition_tui.local.settings import HostSettings
 from coalition_tui.protocol.limits import MIB
 from coalition_tui.server.assembly import MakeFeatures, Started, start_host
 from coalition_tui.server.listening import Listen
+from coalition_tui.tasks import wait_at_most
 
 log = logging.getLogger("coalition_tui")
+
+_OPEN_FILES = 10_240  # OPEN_MAX, the most that setrlimit(2) takes on macOS.
 
 
 class _WithoutValues(logging.Formatter):
@@ -44,11 +48,20 @@ def _start_logging(home: Home, *, to_terminal: bool) -> None:
         logging.getLogger(library).setLevel(logging.CRITICAL)
 
 
+def _allow_more_open_files() -> None:
+    """Each connection takes one, and macOS begins with 256."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
+    if 0 <= soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
 def run_host(
     home: Home, settings: HostSettings, listen: Listen, kind: Literal["local", "server"], features: MakeFeatures
 ) -> None:
     """Serve until SIGTERM or SIGINT."""
     _start_logging(home, to_terminal=kind == "server")
+    _allow_more_open_files()
     loop_factory: Callable[[], asyncio.AbstractEventLoop] | None = None
     if sys.platform != "win32":
         import uvloop
@@ -71,8 +84,7 @@ async def _serve(
         gc.set_threshold(20_000)
         idle_seconds = settings.idle_minutes * 60
         while not stop.is_set():
-            with suppress(TimeoutError):
-                await asyncio.wait_for(stop.wait(), min(5, idle_seconds / 4))
+            await wait_at_most(min(5, idle_seconds / 4), stop.wait())
             if kind == "local" and _idle_for(started) >= idle_seconds:
                 log.info("Nobody has used this host for %g minutes", settings.idle_minutes)
                 stop.set()

@@ -65,7 +65,8 @@ class Sqlite(Database):
         connection: sqlite3.Connection | None = getattr(self._local, "connection", None)
         if connection is None:
             connection = sqlite3.connect(self.path, isolation_level=None, check_same_thread=False)
-            connection.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON")
+            # On macOS a plain fsync leaves the data in the drive's cache. Elsewhere `fullfsync` changes nothing.
+            connection.executescript("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON")
             self._local.connection = connection
             self._connections.append(connection)
         return connection

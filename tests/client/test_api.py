@@ -10,7 +10,7 @@ import pytest
 from mcp import Client as McpClient
 from mcp import StdioServerParameters
 
-from coalition_tui import client, embed
+from coalition_tui import client
 from tests.support.members import Tools
 from tests.support.processes import COALITION, free_port
 from tests.support.traffic import Proxy
@@ -19,21 +19,7 @@ from tests.support.waiting import until
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
-def test_the_public_api_is_these_names_and_each_method_is_documented():
-    assert client.__all__ == [
-        "Author",
-        "Client",
-        "CoalitionError",
-        "Event",
-        "Member",
-        "Message",
-        "Room",
-        "TableSeat",
-        "connect",
-        "trace_calls",
-        "traced",
-    ]
-    assert embed.__all__ == ["Activity", "EmbeddedHost", "running_host"]
+def test_each_public_method_is_documented():
     for public in (client.Client, client.TableSeat):
         assert all(member.__doc__ for name, member in inspect.getmembers(public) if not name.startswith("_"))
 

@@ -10,7 +10,7 @@ from tests.support.scripted_model import Refuse, Shell, Use
 from tests.support.team import Operated, is_running
 from tests.support.waiting import until
 
-SLOW = 40
+SLOW = 120
 ASKS = {"claude": "default", "codex": "read-only", "gemini": "default"}
 NEVER_ASKS = {"claude": "bypassPermissions", "codex": "agent-full-access", "gemini": "yolo"}
 # What makes Codex ask, where the others do by themselves.

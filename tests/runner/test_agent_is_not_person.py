@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import signal
 import sys
 
 import psutil
@@ -11,12 +12,12 @@ import pytest
 from coalition_tui.client import connect
 from coalition_tui.local import local_runners
 from coalition_tui.local.home import Home
+from coalition_tui.runner.process.ending import send_signal
 from tests.support.members import Member
 from tests.support.processes import COALITION, is_alive
 from tests.support.team import ACP_AGENT
 from tests.support.waiting import until
 
-pytestmark = pytest.mark.system
 TOKEN = re.compile(rb"coal_[0-9a-f]{48}")
 # It leaves out the command's own refusal, and asks the socket itself.
 ASK = """
@@ -44,7 +45,7 @@ HIDING = {
     "plainly": "sh inner.sh",
     "detached": "env -i setsid -f /bin/sh -c 'sleep 0.3; exec /bin/sh inner.sh' > /dev/null",
     "unannounced": 'rm "$COALITION_HOME"/run/runners/*.json; sh inner.sh',
-    "orphaned": "exec env -i setsid -f /bin/sh -c 'kill -9 RUNNER; sleep 0.3; exec /bin/sh inner.sh' > /dev/null",
+    "orphaned": "exec env -i setsid -f /bin/sh -c 'kill -9 WATCHDOG RUNNER; sleep 0.3; exec /bin/sh inner.sh' > /dev/null",
 }
 
 
@@ -52,12 +53,14 @@ HIDING = {
 async def test_the_host_gives_no_token_to_an_agents_process(machine, sam, home, start_agent, how):
     bot = await start_agent()
     (runner,) = local_runners.runners(Home.at(home))
-    (bot.folder / "outer.sh").write_text(HIDING[how].replace("RUNNER", str(runner.pid)))
+    process = runner.process
+    (watchdog,) = [child for child in process.children() if "coalition-watchdog" in child.cmdline()]
+    script = HIDING[how].replace("RUNNER", str(runner.pid)).replace("WATCHDOG", str(watchdog.pid))
+    (bot.folder / "outer.sh").write_text(script)
     try:
         answer = json.loads(await printed_by(bot, sam, asking(machine.host_file().socket, {})))
     finally:
-        if process := runner.process:
-            process.terminate()
+        send_signal([process], signal.SIGTERM)
     assert answer["error"]["code"] == "forbidden"
 
 

@@ -5,8 +5,6 @@ import tomllib
 
 import pytest
 
-pytestmark = pytest.mark.system
-
 CLAUDE = json.dumps({"model": "größer", "permissions": {"deny": ["Bash(rm *)"]}}, indent=4, ensure_ascii=False) + "\n"
 CODEX = '# mine\nmodel = "x"  # fast\n\n[mcp_servers.coalition]\ncommand = "coalition"\n\n[other]\nkept = true\n'
 

@@ -111,7 +111,6 @@ async def test_a_failed_run_is_reported_and_runs_again_only_when_its_owner_asks(
     assert await sam.needs_you("failed_run") == []
 
 
-@pytest.mark.system
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM])
 async def test_a_run_that_a_restart_cut_off_is_reported_and_not_repeated(machine, sam, tmp_path, ending):
     (tmp_path / "gate").touch()
@@ -136,7 +135,6 @@ async def test_a_run_that_a_restart_cut_off_is_reported_and_not_repeated(machine
     assert len(await sam.needs_you("failed_run")) == 1
 
 
-@pytest.mark.system
 async def test_a_run_goes_on_through_a_restart_of_the_host(hosts, machine, sam, tmp_path):
     await start(machine, sam, tmp_path, "--server", sam.url)
     (tmp_path / "gate").touch()
@@ -149,7 +147,6 @@ async def test_a_run_goes_on_through_a_restart_of_the_host(hosts, machine, sam, 
     assert runs(tmp_path) == 1
 
 
-@pytest.mark.system
 async def test_retries_asks_for_more_runs(machine, sam, tmp_path):
     (tmp_path / "broken").touch()
     await start(machine, sam, tmp_path, "--retries", "1")
@@ -158,7 +155,6 @@ async def test_retries_asks_for_more_runs(machine, sam, tmp_path):
     assert runs(tmp_path) == 2
 
 
-@pytest.mark.system
 async def test_a_command_that_cannot_be_started_is_tried_again_and_loses_no_order(machine, sam, tmp_path):
     program = tmp_path / "program"
     program.write_text("#!/no/such/interpreter\n")
@@ -178,13 +174,11 @@ async def last_words_are(sam, text):
     return (await sam.texts("bot"))[-1:] == [text]
 
 
-@pytest.mark.system
 async def test_a_second_runner_for_the_same_agent_and_room_is_refused(machine, sam, tmp_path):
     await start(machine, sam, tmp_path)
     assert (await machine.run("run", "bot", "--", "cat")).failed_with("listening in lobby already")
 
 
-@pytest.mark.system
 async def test_a_run_ends_when_its_child_does(machine, sam):
     await sam.add("bot")
     machine.start("run", "bot", "--", "sh", "-c", "sleep 40 & echo started")
@@ -192,7 +186,6 @@ async def test_a_run_ends_when_its_child_does(machine, sam):
     await until(lambda: last_words_are(sam, "started"))
 
 
-@pytest.mark.system
 async def test_output_past_the_limit_is_cut(machine, sam):
     await sam.add("bot")
     machine.start("run", "bot", "--", "sh", "-c", "yes word | head -c 3000000")
@@ -201,7 +194,6 @@ async def test_output_past_the_limit_is_cut(machine, sam):
     assert 2**20 - 100 < len("".join(await sam.texts("bot"))) < 2**20 + 100
 
 
-@pytest.mark.system
 async def test_only_a_pause_and_a_time_out(machine, sam, tmp_path):
     ann = await sam.add("ann", "human")
     await start(machine, sam, tmp_path, "--only", "bob", "sam", "--timeout", "1")
@@ -216,7 +208,6 @@ async def test_only_a_pause_and_a_time_out(machine, sam, tmp_path):
     await says(sam, "timed out after 1 s")
 
 
-@pytest.mark.system
 async def test_the_childs_commands_act_as_the_agent(machine, sam, writer):
     script = f"{COALITION} say lobby from-child; {COALITION} say lobby x --agent writer; {COALITION} locate; echo end"
     await sam.add("bot")
@@ -231,7 +222,6 @@ async def test_the_childs_commands_act_as_the_agent(machine, sam, writer):
     assert runner.output.read_text().count("You are the agent bot") == 2
 
 
-@pytest.mark.system
 async def test_an_interrupt_ends_the_command_and_drops_its_order(machine, sam, tmp_path):
     (tmp_path / "gate").touch()
     runner = await start(machine, sam, tmp_path)
@@ -246,7 +236,6 @@ async def test_an_interrupt_ends_the_command_and_drops_its_order(machine, sam, t
     assert unread(tmp_path, 1) == [("human", "two")]
 
 
-@pytest.mark.system
 async def test_a_pause_lets_the_command_finish_and_it_shows_as_running(machine, sam, tmp_path):
     (tmp_path / "gate").touch()
     await start(machine, sam, tmp_path)
@@ -260,7 +249,6 @@ async def test_a_pause_lets_the_command_finish_and_it_shows_as_running(machine, 
     await says(sam, "did one")
 
 
-@pytest.mark.system
 async def test_what_a_failed_command_complained_of_reaches_its_operator_alone(machine, sam):
     await sam.add("bot")
     machine.start("run", "bot", "--", "sh", "-c", "echo usage limit reached >&2; exit 1")

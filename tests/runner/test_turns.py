@@ -8,8 +8,6 @@ from tests.support.processes import is_alive
 from tests.support.team import is_running
 from tests.support.waiting import until
 
-pytestmark = pytest.mark.system
-
 
 async def working(sam, bot, script="gate say:done"):
     await sam.say(script)
@@ -23,7 +21,7 @@ async def delivered_to(sam, message):
 
 async def test_its_operator_sees_a_whole_call_and_the_room_its_name_and_time(sam, start_agent):
     bot = await start_agent()
-    (bot.folder / "tests.sh").write_text("sleep 0.3; echo 1 test broke; exit 1")
+    (bot.folder / "tests.sh").write_text("sleep 0.5; echo 1 test broke; exit 1")
     await sam.say("run:sh+tests.sh say:done")
     entry = await bot.entry(status="failed")
     start, end = await bot.reported()

@@ -39,7 +39,6 @@ async def test_two_sessions_at_once_get_two_ids_and_a_signal_ends_only_one(machi
     assert (await sam.member(second.id))["state"] == "idle"
 
 
-@pytest.mark.system
 @pytest.mark.parametrize("fault", [signal.SIGSTOP, signal.SIGKILL])
 async def test_with_the_host_stalled_or_down_each_hook_gives_way_and_allows_nothing(machine, fault):
     host = await machine.serve()
@@ -49,7 +48,6 @@ async def test_with_the_host_stalled_or_down_each_hook_gives_way_and_allows_noth
         assert await session.fire(event, **CALL) == {}
 
 
-@pytest.mark.system
 async def test_anothers_steering_never_brings_a_typed_turns_answer_into_the_room(machine, sam):
     session = await HookedSession(machine, "--anyone").begun()
     ann = await sam.add("ann", "human")
@@ -62,7 +60,6 @@ async def test_anothers_steering_never_brings_a_typed_turns_answer_into_the_room
     assert await sam.texts("claude") == ["Going well."]
 
 
-@pytest.mark.system
 async def test_a_private_word_has_a_turn_of_its_own_and_leaves_no_message(machine, sam):
     session = await HookedSession(machine).begun()
     await session.fire("UserPromptSubmit", prompt="work")
@@ -74,7 +71,6 @@ async def test_a_private_word_has_a_turn_of_its_own_and_leaves_no_message(machin
     assert await sam.texts("claude") == []
 
 
-@pytest.mark.system
 async def test_geminis_settings_change_only_after_a_yes_and_come_back_whole(machine, sam, tmp_path):
     file = tmp_path / ".gemini" / "settings.json"
     file.parent.mkdir()

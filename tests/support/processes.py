@@ -19,6 +19,7 @@ from coalition_tui.local import local_runners
 from coalition_tui.local.home import Home
 from coalition_tui.local.host_process import running_host, sign_in
 from coalition_tui.runner.process.ending import send_signal
+from tests.support import preloaded
 from tests.support.members import owner_of
 from tests.support.waiting import until
 
@@ -78,15 +79,9 @@ class Machine:
         (self.home / "config.toml").write_text(text)
 
     async def run(self, *arguments, stdin=b"", **variables):
-        done = await asyncio.to_thread(
-            subprocess.run,
-            [COALITION, *map(str, arguments)],
-            input=stdin,
-            capture_output=True,
-            env=self.environment(**variables),
-            timeout=120,
-        )
-        return Done(done.returncode, done.stdout.decode(), done.stderr.decode())
+        command = [COALITION, *map(str, arguments)]
+        status, out, err = await asyncio.to_thread(preloaded.run, command, stdin, self.environment(**variables), 120)
+        return Done(status, out.decode(), err.decode())
 
     def start(self, *arguments, variables=None, **options):
         """Its output is in the file `process.output`."""

@@ -6,7 +6,7 @@ from pydantic import Field, StringConstraints
 
 from coalition_tui.protocol.commands import NOT_BLANK, Name, Sentence
 from coalition_tui.protocol.ids import Id
-from coalition_tui.protocol.shape import Input, Shape, unless_empty
+from coalition_tui.protocol.shape import Input, Shape, at_most, unless_empty
 
 HIDDEN = "(secret)"
 Status = Literal["rumor", "canon", "disputed", "retconned"]
@@ -166,7 +166,7 @@ class NewSheet(Input):
     id: Id
     title: Name | None = None
     lane: Sentence | None = None
-    authority: Annotated[list[Name], Field(max_length=50)] = []
+    authority: Annotated[list[Name], at_most(50)] = []
     host: Name | None = None
 
 
@@ -180,7 +180,7 @@ class Introduction(Input):
 
 class SetUp(Input):
     human: Id
-    domains: Annotated[list[Name], Field(max_length=200)]
+    domains: Annotated[list[Name], at_most(200)]
 
 
 class PersonalParty(Shape):

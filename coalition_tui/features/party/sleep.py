@@ -5,8 +5,6 @@ from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager, suppress
 from typing import Annotated, Any, Protocol, TypeVar
 
-from pydantic import Field
-
 from coalition_tui.features.hosted.models import Model
 from coalition_tui.features.party.shapes import Verdict
 from coalition_tui.features.party.vault import episodes, lookup, members, notes
@@ -15,7 +13,7 @@ from coalition_tui.features.party.vault.episodes import ReadFact
 from coalition_tui.features.party.vault.handbook import write_handbook
 from coalition_tui.features.party.vault.vault import Vault
 from coalition_tui.host.witness import CallFailed, Observation
-from coalition_tui.protocol.shape import Input
+from coalition_tui.protocol.shape import Input, at_most
 from coalition_tui.room.prompts import quoted_line
 
 T = TypeVar("T")
@@ -34,7 +32,7 @@ class Access(Protocol):
 
 
 class Reading(Input):
-    facts: Annotated[list[ReadFact], Field(max_length=20)]
+    facts: Annotated[list[ReadFact], at_most(20)]
 
 
 def with_lock(vault: Vault) -> Access:

@@ -4,6 +4,8 @@ import importlib
 import re
 from functools import cache
 
+from coalition_tui.protocol.masking import PREFIXED_TOKEN
+
 _DETECTORS = {
     "aws": "AWSKeyDetector",
     "azure_storage_key": "AzureStorageKeyDetector",
@@ -16,16 +18,8 @@ _DETECTORS = {
     "telegram_token": "TelegramBotTokenDetector",
 }
 _LONG_WORD = re.compile(r"\S{20,2000}")
-# Forms that it lacks, or knows only at yesterday's length.
-_TOKEN = re.compile(
-    r"""
-      -----BEGIN\ [A-Z ]{0,20}PRIVATE\ KEY
-    | (?<![\w-])(?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AIza|hf_|npm_|pypi-|coal_)
-      (?=[\w-]{0,200}[0-9A-Z])[\w-]{20}
-    | \beyJ[\w-]{8,2000}\.eyJ[\w-]{8}
-    """,
-    re.VERBOSE,
-)
+# Forms that it lacks. It knows the prefixed tokens only at yesterday's length.
+_KEY_OR_JWT = re.compile(r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY|\beyJ[\w-]{8,2000}\.eyJ[\w-]{8}")
 _WEBHOOK = re.compile(
     r"https?://(?:(?:[\w-]+\.){0,3}(?:web)?hooks?\.[\w.-]{1,100}"
     r"|(?!(?:www\.)?git)\S{1,200}?/(?:incoming)?(?:web)?hook\w{0,2})/(\S{1,500})",
@@ -65,7 +59,8 @@ def _vendors() -> list[re.Pattern[str]]:
 def holds_a_credential(text: str) -> bool:
     placed = (match["value"] for pattern in _IN_ITS_PLACE for match in pattern.finditer(text))
     return bool(
-        _TOKEN.search(text)
+        PREFIXED_TOKEN.search(text)
+        or _KEY_OR_JWT.search(text)
         or any(pattern.search(word) for word in _LONG_WORD.findall(text) for pattern in _vendors())
         or any(_has_a_key(match[1]) for match in _WEBHOOK.finditer(text))
         or any(not _POINTS_TO_ONE.match(value) for value in placed)

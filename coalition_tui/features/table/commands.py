@@ -8,6 +8,7 @@ from coalition_tui.features.table.charter import Days, Facts, ZoneName
 from coalition_tui.features.table.shapes import Content, Layout, Maker, NeedId, NeedKind, NewNeed, Plan, Terms
 from coalition_tui.protocol.commands import Command, Sentence, Seq, Worded
 from coalition_tui.protocol.ids import Id
+from coalition_tui.protocol.shape import at_most
 
 MOST_SEATS = 12
 
@@ -50,7 +51,7 @@ class SeatHelper(AcceptCharter):
 class SetNeeds(TableCommand, Worded):
     """Correct the needs, before the Table begins."""
 
-    needs: Annotated[list[NewNeed], Field(min_length=1, max_length=6)]
+    needs: Annotated[list[NewNeed], at_most(6, min_length=1)]
 
     def words(self) -> list[str]:
         return [need.title for need in self.needs]
@@ -65,7 +66,7 @@ class Begin(TableCommand):
     """Close the seats to people. `agents` are outside agents to seat; helpers can fill the rest."""
 
     helpers: bool = False
-    agents: Annotated[list[Id], Field(max_length=12)] = []
+    agents: Annotated[list[Id], at_most(12)] = []
 
 
 class GiveAgent(TableCommand):
@@ -132,7 +133,7 @@ class Decline(TableCommand):
     """Say no to this round's plans. The needs named, or all of theirs, are planned again."""
 
     round: Seq
-    needs: Annotated[list[NeedId], Field(max_length=6)] = []
+    needs: Annotated[list[NeedId], at_most(6)] = []
 
 
 class Withdraw(TableCommand):

@@ -7,7 +7,7 @@ from pydantic import AwareDatetime, Field, StringConstraints
 
 from coalition_tui.features.table.charter import Charter, Days
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.shape import Input, Shape, unless_empty
+from coalition_tui.protocol.shape import Input, Shape, at_most, unless_empty
 from coalition_tui.protocol.text import plural
 from coalition_tui.protocol.views import Part
 
@@ -24,7 +24,7 @@ MOST_MINUTES = 10_000
 NeedId = Annotated[str, StringConstraints(pattern=r"^n[1-6]$")]
 Line = Annotated[str, StringConstraints(max_length=300)]
 Money = Annotated[float, Field(ge=0, le=1e12)]
-NeedIds = Annotated[list[NeedId], Field(max_length=6)]
+NeedIds = Annotated[list[NeedId], at_most(6)]
 Minutes = Annotated[int, Field(ge=1, le=MOST_MINUTES)]
 
 
@@ -95,14 +95,14 @@ class Content(Input):
     """What a result says. Each kind of need fills its own fields, and any may add `text`."""
 
     text: Annotated[str, StringConstraints(max_length=20_000)] = ""
-    items: Annotated[list[Line], Field(max_length=60)] = []
-    lines: Annotated[list[BudgetLine], Field(max_length=60)] = []
+    items: Annotated[list[Line], at_most(60)] = []
+    lines: Annotated[list[BudgetLine], at_most(60)] = []
     total: Money | None = None
     currency: Annotated[str, StringConstraints(max_length=12)] = ""
     start: AwareDatetime | None = None
     minutes: Minutes | None = None
     days: Annotated[Days | None, unless_empty("Whole days from the day of `start`, in place of minutes")] = None
-    places: Annotated[list[Place], Field(max_length=10)] = []
+    places: Annotated[list[Place], at_most(10)] = []
 
     def texts(self) -> list[str]:
         about_places = (text for place in self.places for text in (place.name, place.url, place.note))

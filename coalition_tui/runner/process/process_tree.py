@@ -4,7 +4,6 @@ import asyncio
 import subprocess
 import sys
 from collections.abc import Collection, Iterable, Sequence
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,6 +16,7 @@ from coalition_tui.runner.process import ending
 from coalition_tui.runner.process.ending import MARK_VARIABLE, Mark, end_processes, marked_processes
 from coalition_tui.runner.process.fork_watch import ForkWatch, session_of
 from coalition_tui.runner.process.orphans import reaper
+from coalition_tui.tasks import wait_at_most
 
 _EXIT_SECONDS = 2
 
@@ -99,8 +99,7 @@ class ProcessTree:
     async def end(self) -> None:
         await end_processes(self._members)
         self.let_go()
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self.process.wait(), _EXIT_SECONDS)
+        await wait_at_most(_EXIT_SECONDS, self.process.wait())
 
     def let_go(self) -> None:
         """Leave whatever still runs to itself."""

@@ -3,7 +3,6 @@
 import asyncio
 import secrets
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from functools import partial
 
 from coalition_tui.protocol import limits
@@ -16,6 +15,7 @@ from coalition_tui.runner.room.connection import RoomConnection
 from coalition_tui.runner.room.room_poster import RoomPoster
 from coalition_tui.runner.turns import effects as fx
 from coalition_tui.runner.turns.state import Orders
+from coalition_tui.tasks import wait_at_most
 
 _FAILURE_WORDS = 1500
 STOPPED = "its answer was stopped by the Steward"
@@ -47,8 +47,7 @@ class PostQueue:
             self._queue.task_done()
 
     async def settle(self, seconds: float) -> None:
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._queue.join(), seconds)
+        await wait_at_most(seconds, self._queue.join())
 
     def then(self, callback: Callable[[], None]) -> None:
         """Call it once all that is queued has been sent."""

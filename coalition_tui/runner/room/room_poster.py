@@ -12,6 +12,7 @@ from coalition_tui.protocol.masking import without_own_tokens
 from coalition_tui.protocol.text import one_line
 from coalition_tui.protocol.views import Message
 from coalition_tui.runner.room.connection import RoomConnection
+from coalition_tui.tasks import wait_at_most
 
 _HOLDS: tuple[Code, ...] = ("paused", "muted", "loop_guard", "archived")
 _UNTOLD_HOLD_SECONDS = 1
@@ -82,8 +83,7 @@ class RoomPoster:
                     raise
             # A hold that was lifted at once may never show in the directions.
             seconds = None if self._connection.directions.hold else _UNTOLD_HOLD_SECONDS
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self.hold_changed.wait(), seconds)
+            await wait_at_most(seconds, self.hold_changed.wait())
 
 
 def _pieces(text: str) -> list[str]:

@@ -3,14 +3,15 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import takewhile
 from typing import Literal, NamedTuple
 
+from coalition_tui.protocol.markdown import Block, blocks_of
 from coalition_tui.protocol.text import clean
 
-Kind = Literal["prose", "fence", "code", "pasted", "table"]
+Kind = Literal["prose", "fence", "code", "pasted", "table", "heading", "rule"]
 
-_OPENING_FENCE = re.compile(r"( *)(`{3,}(?=[^`]*$)|~{3,})(.*)")
-_TABLE_RULE = re.compile(r" *\|? *:?-+:? *(?:\| *:?-+:? *)*+\|? *")
+_BLOCK_MARKS = ("```", "~~~", "|", "# ", "---", "***", "___")
 _DIFF_HEADING = re.compile(r"diff --git |@@ -\d[\d,]* \+\d|\+\+\+ \S|--- (?:a/|/)")
 _IN_A_DIFF = re.compile(r"[-+ \\@]|index \w+\.\.|(?:new|deleted|old) (?:file )?mode|(?:similarity|rename|Binary) ")
 _ADDED = re.compile(r"\+(?:\s|[^\W\d])")
@@ -19,12 +20,12 @@ _PROGRAM_OUTPUT = re.compile(
     r"|\[?(?:\d{4}-\d\d-\d\d[ T])?\d\d:\d\d:\d\d|\[?(?:DEBUG|INFO|WARN(?:ING)?|ERROR|FATAL)\b"
     r"|[>E] {3}|\* [| ]*(?=[a-f]*\d)[0-9a-f]{6,40} "  # A failure in pytest, and a graph of commits.
 )
-# They begin a block only after an empty line. In the middle of one they are a comment or a separator.
-_HEADING_OR_RULE = re.compile(r"# |-{3,}$")
 _LONGEST_PIECE = 400
 
 
 class Line(NamedTuple):
+    """One line of a message, and how it is to be drawn."""
+
     kind: Kind
     text: str
     block: int
@@ -37,87 +38,98 @@ class Line(NamedTuple):
 
 @lru_cache(maxsize=64)
 def lines_of(text: str) -> list[Line]:
-    source = clean(text).expandtabs(4).rstrip().lstrip("\n").split("\n")
+    source = _Source(clean(text).expandtabs(4).rstrip().lstrip("\n"))
     lines: list[Line] = []
     at = 0
-    while at < len(source):
-        block = _code_at(source, at) or _table_at(source, at) or _pasted_at(source, at) or _prose_at(source, at)
+    while at < len(source.lines):
+        block = source.markdown_at(at) or source.pasted_at(at) or source.prose_at(at)
         lines += [piece for line in block for piece in _in_pieces(line)]
         at += len(block)
     return lines
 
 
-def _code_at(source: list[str], start: int) -> list[Line]:
-    opening = _OPENING_FENCE.fullmatch(source[start])
-    if opening is None:
+class _Source:
+    """A message's lines. Markdown's blocks come from its parser, and what was pasted without a fence is guessed."""
+
+    def __init__(self, text: str) -> None:
+        self.lines = text.split("\n")
+        may_have_blocks = any(mark in text for mark in _BLOCK_MARKS)
+        self._blocks = {block.start: block for block in blocks_of(text)} if may_have_blocks else {}
+
+    def _kind_at(self, at: int) -> str:
+        return self._blocks[at].kind if at in self._blocks else "paragraph"
+
+    def _after(self, at: int) -> str:
+        return "".join(self.lines[at + 1 : at + 2])
+
+    def markdown_at(self, start: int) -> list[Line]:
+        if self._kind_at(start) == "fence":
+            return self._code(self._blocks[start])
+        if self._kind_at(start) == "table":
+            return self._table(self._blocks[start])
         return []
-    indent, fence, words = opening.groups()
-    language = next(iter(words.lower().split()), "")
-    lines = [Line("fence", words.strip(), start)]
-    for at in range(start + 1, len(source)):
-        bare = source[at].strip()
-        if bare.startswith(fence) and not bare.strip(fence[0]):
-            return [*lines, Line("fence", "", start)]
-        lines.append(Line("code", source[at].removeprefix(indent), start, language))
-    return lines
 
+    def _code(self, block: Block) -> list[Line]:
+        opening, *code = self.lines[block.start : block.end]
+        indent = opening.removesuffix(opening.lstrip())
+        language = block.words.lower().partition(" ")[0]
+        lines = [Line("code", text.removeprefix(indent), block.start, language) for text in code]
+        if block.is_closed:
+            lines[-1] = Line("fence", "", block.start)
+        return [Line("fence", block.words, block.start), *lines]
 
-def _starts_a_table(source: list[str], at: int) -> bool:
-    rule = source[at + 1] if at + 1 < len(source) else ""
-    return "|" in source[at] and "|" in rule and bool(_TABLE_RULE.fullmatch(rule))
+    def _table(self, block: Block) -> list[Line]:
+        heading, _, *body = self.lines[block.start : block.end]
+        rows = takewhile(lambda text: "|" in text, body)
+        return [Line("table", text, block.start, heading) for text in ("", "", *rows)]
 
+    def _paragraph_at(self, start: int) -> list[str]:
+        end = start + 1
+        while end < len(self.lines) and self.lines[start].strip() and not self._ends_a_paragraph(end):
+            end += 1
+        return self.lines[start:end]
 
-def _table_at(source: list[str], start: int) -> list[Line]:
-    if not _starts_a_table(source, start):
+    def _ends_a_paragraph(self, at: int) -> bool:
+        text = self.lines[at]
+        is_pasted = _DIFF_HEADING.match(text) or _PROGRAM_OUTPUT.match(text)
+        return not text.strip() or bool(is_pasted) or self._kind_at(at) in ("fence", "table")
+
+    def pasted_at(self, start: int) -> list[Line]:
+        """A diff, a traceback or a log that has no fence."""
+        lines = self.lines
+        end = start + 1
+        if _DIFF_HEADING.match(lines[start]):
+            while end < len(lines) and _IN_A_DIFF.match(lines[end] or self._after(end)):
+                end += 1
+            return [Line("pasted", text, start, "diff") for text in lines[start:end]]
+        if _PROGRAM_OUTPUT.match(lines[start]):
+            while end < len(lines) and self._output_goes_on(end):
+                end += 1
+            return [Line("pasted", text, start) for text in lines[start:end]]
+        paragraph = self._paragraph_at(start)
+        if any(map(_ADDED.match, paragraph)):
+            return [Line("pasted", text, start, "diff") for text in paragraph]
         return []
-    lines = [Line("table", "", start, source[start]), Line("table", "", start, source[start])]
-    for at in range(start + 2, len(source)):
-        if "|" not in source[at] or _OPENING_FENCE.fullmatch(source[at]):
-            break
-        lines.append(Line("table", source[at], start, source[start]))
-    return lines
 
+    def _output_goes_on(self, at: int) -> bool:
+        """An empty line ends it, unless what follows is indented."""
+        if self.lines[at].strip():
+            return self._kind_at(at) != "fence"
+        return self._after(at).startswith("    ")
 
-def _paragraph_at(source: list[str], start: int) -> list[str]:
-    end = start + 1
-    while end < len(source) and source[start].strip() and source[end].strip() and not _starts_a_block(source, end):
-        end += 1
-    return source[start:end]
+    def prose_at(self, start: int) -> list[Line]:
+        return [self._prose_line(start + number, start) for number in range(len(self._paragraph_at(start)))]
 
-
-def _starts_a_block(source: list[str], at: int) -> bool:
-    text = source[at]
-    is_marked = _OPENING_FENCE.fullmatch(text) or _DIFF_HEADING.match(text) or _PROGRAM_OUTPUT.match(text)
-    return bool(is_marked) or _starts_a_table(source, at)
-
-
-def _pasted_at(source: list[str], start: int) -> list[Line]:
-    """A diff, a traceback or a log that has no fence."""
-    end = start + 1
-    if _DIFF_HEADING.match(source[start]):
-        while end < len(source) and _IN_A_DIFF.match(source[end] or "".join(source[end + 1 : end + 2])):
-            end += 1
-        return [Line("pasted", text, start, "diff") for text in source[start:end]]
-    if _PROGRAM_OUTPUT.match(source[start]):
-        while end < len(source) and _output_goes_on(source, end):
-            end += 1
-        return [Line("pasted", text, start) for text in source[start:end]]
-    paragraph = _paragraph_at(source, start)
-    is_a_diff = any(map(_ADDED.match, paragraph))
-    return [Line("pasted", text, start, "diff") for text in paragraph] if is_a_diff else []
-
-
-def _output_goes_on(source: list[str], at: int) -> bool:
-    """An empty line ends it, unless what follows is indented."""
-    if source[at].strip():
-        return not _OPENING_FENCE.fullmatch(source[at])
-    return "".join(source[at + 1 : at + 2]).startswith("    ")
-
-
-def _prose_at(source: list[str], start: int) -> list[Line]:
-    first, *rest = _paragraph_at(source, start)
-    following = (Line("pasted" if _HEADING_OR_RULE.match(text) else "prose", text, start) for text in rest)
-    return [Line("prose", first, start), *following]
+    def _prose_line(self, at: int, start: int) -> Line:
+        text = self.lines[at]
+        kind = self._kind_at(at)
+        if kind not in ("heading", "rule") or text.startswith(" "):
+            return Line("prose", text, start)
+        if at != start and text.startswith(("# ", "---")):  # In the middle of a paragraph, a comment or a separator.
+            return Line("pasted", text, start)
+        if kind == "rule":
+            return Line("rule", "", start)
+        return Line("heading", self._blocks[at].words or text, start)
 
 
 def _in_pieces(line: Line) -> Iterator[Line]:

@@ -16,8 +16,6 @@ from coalition_tui.tui.themes import Ink
 
 _LEAD = re.compile(r"(?P<indent> *)(?P<quotes>(?:>(?: |$))*+)(?:(?P<bullet>[-*] (?=\S))|(?P<number>\d{1,9}[.)] ))?")
 _TASKS = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
-_HEADING = re.compile(r"#{1,6} (?=\S)")
-_RULE = re.compile(r"-{3,}|\*{3,}|_{3,}")
 _CODE_INDENT = 4
 
 
@@ -40,6 +38,10 @@ def rows_of(lines: Sequence[Line], width: int, ink: Ink) -> list[Strip]:
         match kind:
             case "prose":
                 rows += [row for text in texts for row in _prose_rows(text, width, ink)]
+            case "heading":
+                rows += [row for text in texts for row in wrapped(width, inline(text, ink, ink.accent + BOLD))]
+            case "rule":
+                rows += [line(("─" * width, ink.rule)) for _ in texts]
             case "fence":
                 words = [row for text in texts if text for row in wrapped(width - 2, (text, ink.muted))]
                 rows += _on_a_surface(words, width, ink)
@@ -60,10 +62,6 @@ def _prose_rows(text: str, width: int, ink: Ink) -> list[Strip]:
     lead = _LEAD.match(text)
     assert lead is not None
     words = text[lead.end() :]
-    if _RULE.fullmatch(text):
-        return [line(("─" * width, ink.rule))]
-    if heading := _HEADING.match(text):
-        return wrapped(width, inline(text[heading.end() :], ink, ink.accent + BOLD))
     if len(lead["indent"]) >= _CODE_INDENT and not (lead["bullet"] or lead["number"]) and "`" not in words:
         return exact_rows([text], "", width, ink)
 

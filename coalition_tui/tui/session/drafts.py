@@ -4,11 +4,12 @@ A draft is a text file: `ROOM`, or `ROOM.2` and so on while several apps have th
 lock on its file, so no other overwrites it. An app that opens a room takes over the drafts that nobody holds.
 """
 
+import fcntl
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
+from typing import IO
 
-from coalition_tui.local import flock
 from coalition_tui.local.home import private_folder, read_if_there, write_atomically
 from coalition_tui.protocol.masking import without_own_tokens
 from coalition_tui.protocol.shape import Shape
@@ -28,14 +29,19 @@ class _DraftFile:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._reply_file = path.with_name(f".{path.name}.reply")
-        self._lock: int | None = None
+        self._lock: IO[bytes] | None = None
 
     def take(self) -> bool:
-        self._lock = flock.take(self._path.with_name(f".{self._path.name}.lock"))
+        self._lock = self._path.with_name(f".{self._path.name}.lock").open("ab")
+        try:
+            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            self.release()
         return self._lock is not None
 
     def release(self) -> None:
-        flock.release(self._lock)
+        if self._lock:
+            self._lock.close()
         self._lock = None
 
     def read(self) -> Draft:

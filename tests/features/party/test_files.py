@@ -96,7 +96,8 @@ def test_tags_count_however_they_are_typed_and_stay_so(vault, opened, tags):
 def test_a_note_with_little_or_no_front_matter_keeps_its_text(vault, opened, text):
     vault.write("places/Flat.md", text)
     remember(opened, "rent", "1")
-    assert facts(opened)["rent"].value == "1" and vault.read("places/Flat.md").endswith(text.rpartition("---")[2])
+    saved = vault.read("places/Flat.md").replace("\r", "")
+    assert facts(opened)["rent"].value == "1" and saved.endswith(text.rpartition("---")[2].replace("\r", ""))
 
 
 WORDS = st.one_of(

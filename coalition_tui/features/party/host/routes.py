@@ -26,7 +26,7 @@ from coalition_tui.protocol import limits
 from coalition_tui.protocol.clock import Stamp
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.ids import HOST_ID, Id, parse_id
-from coalition_tui.protocol.shape import Input
+from coalition_tui.protocol.shape import Input, at_most
 from coalition_tui.server.routing import router, service_of
 from coalition_tui.server.services import behind
 
@@ -193,7 +193,7 @@ async def sleep(request: Request, room: str, body: Sleep) -> list[Verdict]:
 
 
 class NewKey(Input):
-    allow: Annotated[list[Id], Field(max_length=100, description="The party members that it may speak as")] = []
+    allow: Annotated[list[Id], at_most(100, description="The party members that it may speak as")] = []
 
 
 @routes.post("/keys")

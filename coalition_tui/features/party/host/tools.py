@@ -10,6 +10,7 @@ from coalition_tui.host.reading import Json
 from coalition_tui.host.tools import Effect, InRoom, Tool, Visit
 from coalition_tui.protocol.commands import Name, Query, Text
 from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.shape import at_most
 from coalition_tui.protocol.text import plural
 
 if TYPE_CHECKING:
@@ -38,13 +39,13 @@ class Introducing(Introduction, InVault):
 
 class Remembering(InVault):
     text: Text | None = None
-    about: Annotated[list[NoteName], _ONE_OR_MORE, Field(max_length=20)] = []
+    about: Annotated[list[NoteName], at_most(20), _ONE_OR_MORE] = []
     note: NoteName | None = None
     field: NoteName | None = None
     value: Annotated[Value, BeforeValidator(_as_written)] | None = None
     secret: Annotated[bool, Field(description="No agent or model is ever shown it")] = False
     type: Annotated[_Word | None, Field(description="Of a new note, as are tags")] = None
-    tags: Annotated[list[Name], _ONE_OR_MORE, Field(max_length=20)] = []
+    tags: Annotated[list[Name], at_most(20), _ONE_OR_MORE] = []
 
 
 class Asking(InVault):

@@ -9,8 +9,8 @@ from tantivy import Occur, Query
 from coalition_tui.features.party.shapes import HIDDEN, Note
 from coalition_tui.features.party.vault.documents import Episode
 from coalition_tui.features.party.vault.index import Entry, Index
-from coalition_tui.features.party.vault.prose import open_tasks
 from coalition_tui.features.party.vault.secrecy import Blackout, without_secrets
+from coalition_tui.protocol.markdown import open_tasks
 from coalition_tui.protocol.words import index_terms, query_terms
 
 Kind = Literal["note", "episode"]
@@ -111,6 +111,6 @@ def _parts(entry: Entry) -> dict[str, str]:
     said = [f"{field} {report.value}" for field, fact in facts for report in (fact, *fact.rivals)]
     names = [content.name, PurePosixPath(content.path).stem, *entry.names[-1]]
     properties = [f"{key} {text}" for key, text in entry.properties.items()]
-    if next(iter(open_tasks(entry.text)), None):
+    if open_tasks(entry.text):
         properties.append(_WORDS_FOR_OPEN_TASKS)
     return {"note_names": " ".join(names), "note_facts": "\n".join([*said, *properties]), "note_text": entry.text}

@@ -22,6 +22,7 @@ _TAG_LISTS = re.compile(
 )
 _BARE_TAG = re.compile(r"(?<=[\s\[,])#(?=\w)")
 _PLACEHOLDER = re.compile(r"^([\w -]+:[ \t]+)(\{\{[^'\n]*)$", re.MULTILINE)
+_NO_BREAK_SPACE = re.compile(r"^ *(?:-|(?:- +)?[\w-]+:)?\xa0", re.MULTILINE)
 _DEEPEST = 200
 
 
@@ -77,7 +78,7 @@ class Page:
         before, after = (text[: self.span[0]], text[self.span[1] :]) if self.span else ("---\n", f"---\n{text}")
         whole = f"{before}{head}{reword(after)}"
         try:
-            return self.saved.encode(whole, like=self.raw)
+            return self.saved.encode(whole)
         except UnicodeEncodeError:
             raise CoalitionError("invalid", "The text is not valid Unicode.") from None
 
@@ -92,7 +93,7 @@ class Page:
                 raise Changed
 
         mode = self.path.stat().st_mode & 0o777 if self.path.exists() else 0o600
-        if content != self.raw:
+        if self.raw is None or decode(content, self.name).text != self.saved.text:
             write_atomically(self.path, content, mode=mode, just_before=still_as_read)
 
 
@@ -132,6 +133,16 @@ def as_meant(head: str) -> str:
     )
 
 
+def _no_break_space_in(head: str, name: str, first_line: int) -> CoalitionError | None:
+    """YAML takes one for a letter. Where a space belongs it breaks a file, or silently changes what that means."""
+    found = _NO_BREAK_SPACE.search(head)
+    if found is None:
+        return None
+    line = first_line + head.count("\n", 0, found.end())
+    advice = "Text copied from a web page has those. Type an ordinary space there."
+    return CoalitionError("bad_file", f"{name}, line {line}: this is a no-break space. {advice}")
+
+
 def _advice_on(broken_line: str) -> str:
     if re.match(r" *\t", broken_line):
         return " Indent with spaces, not tabs."
@@ -148,14 +159,22 @@ def parse_yaml(head: str, name: str, first_line: int) -> dict[str, Any]:
             raise yaml.YAMLError("it is nested too deeply")
         found = yaml.load(as_meant(head), LOADER) or {}
     except (yaml.YAMLError, RecursionError) as error:
-        mark = getattr(error, "problem_mark", None)
-        reason = getattr(error, "problem", None) or str(error).partition("\n")[0]
-        line = first_line + min(mark.line if mark else 0, head.rstrip("\n").count("\n"))
-        advice = _advice_on(head.split("\n")[line - first_line])
-        raise CoalitionError("bad_file", f"{name}, line {line}: {reason}.{advice}") from None
+        raise _no_break_space_in(head, name, first_line) or _error_in(head, name, first_line, error) from None
     if not isinstance(found, dict):
-        raise CoalitionError("bad_file", f"{name}, line {first_line}: properties must be written as `name: value`.")
+        problem = f"{name}, line {first_line}: properties must be written as `name: value`."
+        raise _no_break_space_in(head, name, first_line) or CoalitionError("bad_file", problem)
+    is_misread = any(key.startswith("\xa0") or ":\xa0" in key for key in found)
+    if is_misread and (refusal := _no_break_space_in(head, name, first_line)):
+        raise refusal
     return {key.strip().lower(): value for key, value in found.items()}
+
+
+def _error_in(head: str, name: str, first_line: int, error: Exception) -> CoalitionError:
+    mark = getattr(error, "problem_mark", None)
+    reason = getattr(error, "problem", None) or str(error).partition("\n")[0]
+    line = min(mark.line if mark else 0, head.rstrip("\n").count("\n"))
+    advice = _advice_on(head.split("\n")[line])
+    return CoalitionError("bad_file", f"{name}, line {first_line + line}: {reason}.{advice}")
 
 
 def new_page(root: Path, name: str, body: str = "") -> Page:

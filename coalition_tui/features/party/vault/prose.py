@@ -1,4 +1,4 @@
-"""What stands below a note's front matter: passages, open tasks, links, and Hippocampus's table of facts."""
+"""What stands below a note's front matter: passages, links, and Hippocampus's table of facts."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -7,13 +7,11 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from coalition_tui.features.party.shapes import HIDDEN, Fact
+from coalition_tui.protocol.markdown import blocks_of
 
 _FACTS_TABLE = re.compile(r"(%% hippo:begin facts %%[ \t]*\n)(.*?)(%% hippo:end facts %%)", re.DOTALL)
 _MARKER = re.compile(r"^%% hippo:(?:begin|end) [\w-]+ %%[ \t]*$", re.MULTILINE)
 _LINK = re.compile(r"\[\[([^\[\]|#\n]{1,300}?)\\?(?:[|#][^\[\]\n]{0,300})?\]\]|\]\((?!\w+:)([^()\s#]{1,300})\.md[)#]")
-_OPEN_TASK = re.compile(r"^[ \t>]*(?:[-*+]|\d+[.)]) +\[[ /]\] +(.+)", re.MULTILINE)
-_HEADING = re.compile(r"#{1,6} +(.+)")
-_BETWEEN_BLOCKS = re.compile(r"\n[ \t]*\n|^(#{1,6} .*)$", re.MULTILINE)
 _BAR = re.compile(r"(?<!\\)\|")
 _USUAL_HEAD = ["| Field | Value |", "|---|---|"]
 _PASSAGE_CHARACTERS = 700
@@ -34,19 +32,16 @@ def links_in(text: str) -> list[str]:
     return list(dict.fromkeys(filter(None, found)))
 
 
-def open_tasks(text: str) -> list[str]:
-    return _OPEN_TASK.findall(text)
-
-
 def passages(text: str) -> Iterator[Passage]:
-    """Each paragraph, under its heading. A long one comes in pieces."""
+    """Each block, under its heading. A long one comes in pieces."""
+    lines = text.split("\n")
     heading = ""
-    for block in map(str.strip, filter(None, _BETWEEN_BLOCKS.split(text))):
-        if title := _HEADING.fullmatch(block):
-            heading = title[1][:200]
-        elif block:
-            pieces = wrap(block, _PASSAGE_CHARACTERS, replace_whitespace=False)
-            yield from (Passage(heading, piece) for piece in pieces)
+    for block in blocks_of(text.replace("\r", " ")):
+        if block.kind == "heading":
+            heading = block.words[:200]
+        else:
+            words = "\n".join(lines[block.start : block.end]).strip()
+            yield from (Passage(heading, piece) for piece in wrap(words, _PASSAGE_CHARACTERS, replace_whitespace=False))
 
 
 def has_table(body: str) -> bool:

@@ -3,7 +3,7 @@
 import asyncio
 from typing import Annotated
 
-from pydantic import Field, StringConstraints
+from pydantic import StringConstraints
 
 from coalition_tui.features.table.commands import ProposePlans, ReadNeeds
 from coalition_tui.features.table.host.desk import Desk, Question
@@ -13,11 +13,11 @@ from coalition_tui.features.table.rules.seating import check_order
 from coalition_tui.features.table.shapes import Line, Maker, NewNeed
 from coalition_tui.host.caller import Caller
 from coalition_tui.protocol.ids import HOST_ID
-from coalition_tui.protocol.shape import Input
+from coalition_tui.protocol.shape import Input, at_most
 
 
 class Needs(Input):
-    needs: Annotated[list[NewNeed], Field(min_length=1, max_length=6)]
+    needs: Annotated[list[NewNeed], at_most(6, min_length=1)]
 
 
 class Naming(Input):
@@ -26,7 +26,7 @@ class Naming(Input):
 
 
 class Namings(Input):
-    plans: Annotated[list[Naming], Field(min_length=1, max_length=3)]
+    plans: Annotated[list[Naming], at_most(3, min_length=1)]
 
 
 async def read_needs(desk: Desk) -> None:

@@ -22,7 +22,7 @@ from coalition_tui.host.execute import execute
 from coalition_tui.host.witness import CallFailed, Observation
 from coalition_tui.protocol.commands import SendMessage
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.shape import Input
+from coalition_tui.protocol.shape import Input, at_most
 from coalition_tui.room.prompts import quoted_line
 
 # The two sentences that need no model.
@@ -40,7 +40,7 @@ _Words = Annotated[str, StringConstraints(max_length=1000)]
 
 class Answers(Wishes):
     words: Annotated[_Words, Field(description="Anything else that your agent should know")] = ""
-    answers: Annotated[list[_Words], Field(max_length=3, description="To your agent's questions, in order")] = []
+    answers: Annotated[list[_Words], at_most(3, description="To your agent's questions, in order")] = []
 
 
 class Meaning(Input):

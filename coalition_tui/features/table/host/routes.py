@@ -16,7 +16,7 @@ from coalition_tui.features.table.rules.export import EXPORTS, Format, export
 from coalition_tui.features.table.rules.fold import FOLDED_TYPES, earlier_tables, table_of
 from coalition_tui.features.table.shapes import EarlierTables, Intent, Table, TableView
 from coalition_tui.protocol.commands import Sentence, Seq
-from coalition_tui.protocol.shape import Input, Shape
+from coalition_tui.protocol.shape import Input, Shape, at_most
 from coalition_tui.protocol.views import Room
 from coalition_tui.server.routing import room_of, router, run, service_of
 from coalition_tui.server.services import behind
@@ -97,10 +97,13 @@ async def confirm_private_word(request: Request, room: str, body: Confirmation) 
     return Reply(reply=await private_words.confirm(_desk(request, room), behind(request)[1], body.id, body.yes))
 
 
+_Slots = Annotated[list[Seq], at_most(100_000)]
+
+
 class Move(Input):
     attempt: Seq
     number: Seq
-    move: Annotated[str | list[Seq], Field(description="A round in base64, or at the end the common slots")]
+    move: Annotated[str | _Slots, Field(description="A round in base64, or at the end the common slots")]
 
 
 @routes.post("/round", status_code=204)

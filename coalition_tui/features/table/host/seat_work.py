@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Annotated
 
-from pydantic import Field, StringConstraints
+from pydantic import StringConstraints
 
 from coalition_tui.features.table.commands import MakeOffers
 from coalition_tui.features.table.host.desk import Desk, Question
@@ -14,17 +14,17 @@ from coalition_tui.features.table.rules.checks import begun_seat, open_table
 from coalition_tui.features.table.shapes import Maker, Need, Said, Seat, Terms, Wishes
 from coalition_tui.host.batch import Batch
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.shape import Input
+from coalition_tui.protocol.shape import Input, at_most
 
 
 class Brief(Input):
     questions: Annotated[
-        list[Annotated[str, StringConstraints(min_length=3, max_length=200)]], Field(min_length=1, max_length=3)
+        list[Annotated[str, StringConstraints(min_length=3, max_length=200)]], at_most(3, min_length=1)
     ]
 
 
 class Offers(Input):
-    offers: Annotated[list[Terms], Field(max_length=6)]
+    offers: Annotated[list[Terms], at_most(6)]
 
 
 def agent_of(seat: Seat) -> str:

@@ -23,6 +23,7 @@ from coalition_tui.runner.drivers.driver import RunFailed
 from coalition_tui.runner.drivers.launch import Launch
 from coalition_tui.runner.drivers.room_tools import SERVER
 from coalition_tui.runner.process.process_tree import ProcessTree
+from coalition_tui.tasks import wait_at_most
 
 _NEEDS_LOGIN = -32000
 _LAST_LINES = 12
@@ -66,6 +67,7 @@ class Session:
             tree = await ProcessTree.start(launch.command, launch.environment, launch.folder, **pipes)
         except OSError as error:
             raise RunFailed(f"it could not be started ({error.strerror})") from None
+        schema.SessionNotification.model_rebuild()  # While it starts, and not within its first call's time.
         return cls(launch, dialect, tree, handler, on_log)
 
     @property
@@ -188,8 +190,8 @@ class Session:
     async def close(self) -> None:
         await self.tree.end()
         self._reading_log.cancel()
-        with suppress(ConnectionError, TimeoutError):
-            await asyncio.wait_for(self._connection.close(), 2)
+        with suppress(ConnectionError):
+            await wait_at_most(2, self._connection.close())
 
 
 def _read_answer(model: type[wire.M], method: str, answer: Json) -> wire.M:

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable
-from contextlib import suppress
 from typing import NamedTuple
 
 from coalition_tui.protocol.loose_json import Json
@@ -11,7 +10,7 @@ from coalition_tui.runner.drivers.acp.permissions import Permissions
 from coalition_tui.runner.drivers.acp.session import Session
 from coalition_tui.runner.drivers.acp.updates import Updates
 from coalition_tui.runner.drivers.driver import RunFailed, SaidNothing
-from coalition_tui.tasks import Tasks
+from coalition_tui.tasks import Tasks, wait_at_most
 
 _STEER_SECONDS = 10
 _QUIET_SECONDS = 1.5
@@ -133,7 +132,8 @@ class AcpTurn:
                 return False
             steer = _Steer(updates.steps, updates.rounds, updates.has_open_calls, on_lost)
             try:
-                outcome = await asyncio.wait_for(self._session.steer(text), _STEER_SECONDS)
+                async with asyncio.timeout(_STEER_SECONDS):
+                    outcome = await self._session.steer(text)
             except (RunFailed, TimeoutError):
                 return False
             if outcome == "injected":
@@ -177,8 +177,7 @@ class AcpTurn:
         tree = self._session.tree
         run_apart = self._updates.dialect.runs_commands_apart
         commands = tree.commands_of_the_turn(run_apart=run_apart)
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._session.cancel(), _CANCEL_SECONDS)
+        await wait_at_most(_CANCEL_SECONDS, self._session.cancel())
         self._permissions.withdraw()
         await asyncio.wait([self.talking], timeout=_CANCEL_SECONDS)  # Or it would take a command's death for a result.
         await tree.end_commands(commands, run_apart=run_apart)

@@ -11,6 +11,10 @@ from coalition_tui.runner.drivers.room_tools import SERVER, USES_TOOLS_UNASKED
 from coalition_tui.runner.vendors.claude import settings
 from coalition_tui.runner.vendors.claude.background_commands import OutputFile
 
+# An `@path` that begins a word attaches that file. The option `verbatimPrompts` would stop that too, but with it a
+# steer waits for the running command to end, and a turn begins without the list of skills.
+_SIGILS = r'(?<![A-Za-z0-9"])@'
+
 
 class ClaudeAcp(AcpDialect):
     """claude-agent-acp."""
@@ -30,7 +34,6 @@ class ClaudeAcp(AcpDialect):
         options = {
             "mcpServers": settings.mcp_servers(launch.tools),
             "allowedTools": [f"mcp__{SERVER}"],
-            "verbatimPrompts": True,  # Or any @path in the room's text would attach that file.
             "settings": {
                 "permissions": {"deny": settings.deny_rules(launch.off_limits)},
                 "disabledMcpjsonServers": settings.unapproved_servers(launch.folder, launch.project),
@@ -42,7 +45,7 @@ class ClaudeAcp(AcpDialect):
             "mcpServers": [],
             "_meta": {"claudeCode": {"options": options, "emitRawSDKMessages": wanted_messages}},
         }
-        return replace(launch, session=session, sigils="", about_tools=USES_TOOLS_UNASKED)
+        return replace(launch, session=session, sigils=_SIGILS, about_tools=USES_TOOLS_UNASKED)
 
     def has_dropped(self, steer: CutOffSteer) -> bool:
         """It breaks off a model request for a steer, so only one that waited for a call can be unread."""

@@ -1,0 +1,132 @@
+"""Running `coalition` in a fork of a process that has imported it already.
+
+Its imports take ten times as long as most commands, and tests run thousands. Each command is still a process of its
+own, with its own arguments, environment and streams. So are the runners that it starts.
+"""
+
+import atexit
+import gc
+import importlib
+import json
+import os
+import runpy
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import traceback
+from functools import cache
+from pathlib import Path
+
+MODULES = [
+    "cli.commands",
+    "client.operator",
+    "client.transport",
+    "runner.background",
+    "runner.drivers.acp.driver",
+    "runner.wrap_runner",
+]
+_starting = threading.Lock()
+
+
+@cache
+def _server():
+    ours, theirs = socket.socketpair()
+    with theirs:
+        process = subprocess.Popen([sys.executable, "-P", __file__], stdin=theirs)
+    atexit.register(lambda: (ours.close(), process.wait()))
+    return ours
+
+
+def run(arguments, stdin, environment, seconds):
+    """Its exit status, its output and its errors."""
+    ours, theirs = socket.socketpair()
+    with (
+        ours,
+        theirs,
+        tempfile.TemporaryFile() as given,
+        tempfile.TemporaryFile() as out,
+        tempfile.TemporaryFile() as err,
+    ):
+        given.write(stdin)
+        given.seek(0)
+        with _starting:
+            socket.send_fds(_server(), [b"!"], [file.fileno() for file in (theirs, given, out, err)])
+        ours.settimeout(seconds)
+        ours.sendall(json.dumps([arguments, environment, Path.cwd()], default=str).encode() + b"\n")
+        status = int(ours.recv(16))
+        out.seek(0)
+        err.seek(0)
+        return status, out.read(), err.read()
+
+
+def _become(module, arguments, environment, keep=()):
+    """As `python -m` would. It never returns."""
+    for descriptor in set(range(3, 64)) - set(keep):
+        os.closerange(descriptor, descriptor + 1)
+    os.environ.clear()
+    os.environ.update(environment)
+    time.tzset()
+    sys.argv = arguments
+    sys.stdin = open(0, closefd=False)  # noqa: SIM115
+    status = 0
+    try:
+        runpy.run_module(module, run_name="__main__", alter_sys=False)
+    except SystemExit as end:
+        status = end.code or 0
+    except BaseException:
+        traceback.print_exc()
+        status = 1
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)
+
+
+def _forking_popen(command, *, env, pass_fds, preexec_fn, **options):
+    def become():
+        if preexec_fn:
+            preexec_fn()
+        _become(command[-1], command[-1:], env, pass_fds)
+
+    return subprocess.Popen(command, pass_fds=pass_fds, preexec_fn=become, **options)
+
+
+def _serve(reply, streams):
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    with socket.socket(fileno=reply) as caller:
+        arguments, environment, folder = json.loads(caller.makefile().readline())
+        if not (pid := os.fork()):
+            for number, stream in enumerate(streams):
+                os.dup2(stream, number)
+            os.chdir(folder)
+            _become("coalition_tui", arguments, environment)
+        caller.sendall(str(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])).encode())
+    os._exit(0)
+
+
+def _main():
+    for module in MODULES:
+        importlib.import_module(f"coalition_tui.{module}")
+    sys.modules["coalition_tui.runner.background"].Popen = _forking_popen
+    for shape in _subclasses(sys.modules["coalition_tui.protocol.shape"].Shape):
+        shape.model_rebuild()
+    gc.freeze()
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    with socket.socket(fileno=os.dup(0)) as callers:
+        while descriptors := socket.recv_fds(callers, 1, 4)[1]:
+            if not os.fork():
+                callers.close()
+                _serve(descriptors[0], descriptors[1:])
+            for descriptor in descriptors:
+                os.close(descriptor)
+
+
+def _subclasses(base):
+    return [one for child in base.__subclasses__() for one in (child, *_subclasses(child))]
+
+
+if __name__ == "__main__":
+    _main()
