@@ -4,7 +4,7 @@ import random
 from functools import partial
 
 from coalition_tui import features
-from coalition_tui.host.witness import tool_event
+from coalition_tui.host.live.call_recorder import tool_event
 from coalition_tui.local.home import Home
 from coalition_tui.local.settings import HostSettings
 from coalition_tui.protocol import payloads as p

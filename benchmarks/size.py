@@ -11,11 +11,11 @@ from statistics import median
 from benchmarks import filling, rig
 from benchmarks.rig import Figure, Wire, timed, typical
 from benchmarks.terminal import Watched
-from coalition_tui.client.address import Address
-from coalition_tui.client.endpoints import Server
-from coalition_tui.client.link import Link
-from coalition_tui.client.live import LiveRoom
-from coalition_tui.client.room import RoomClient
+from coalition_tui.connection.address import Address
+from coalition_tui.connection.endpoints import Server
+from coalition_tui.connection.link import Link
+from coalition_tui.connection.live import LiveRoom
+from coalition_tui.connection.room import RoomClient
 from coalition_tui.local.host_process import sign_in
 from coalition_tui.protocol.events import Draft
 from coalition_tui.protocol.payloads import Posted

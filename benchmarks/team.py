@@ -9,10 +9,10 @@ from statistics import median
 from benchmarks import rig
 from benchmarks.rig import Figure, percentile
 from benchmarks.terminal import BARE, Watched, beside, typing
-from coalition_tui.client.address import Address
-from coalition_tui.client.endpoints import Server
-from coalition_tui.client.link import Link
-from coalition_tui.protocol.reports import WholeCall
+from coalition_tui.connection.address import Address
+from coalition_tui.connection.endpoints import Server
+from coalition_tui.connection.link import Link
+from coalition_tui.protocol.reporting.reports import WholeCall
 from coalition_tui.runner.room.agent_state import AgentState
 from coalition_tui.runner.room.host_connection import HostConnection
 from tests.support.processes import COALITION

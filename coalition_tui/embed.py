@@ -9,8 +9,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from coalition_tui import features
-from coalition_tui.api import Client
-from coalition_tui.host import tokens
+from coalition_tui.client.api import Client
+from coalition_tui.host.access import tokens
 from coalition_tui.host.caller import Caller
 from coalition_tui.local.home import Home
 from coalition_tui.local.settings import HostSettings
@@ -23,7 +23,7 @@ __all__ = ["Activity", "EmbeddedHost", "running_host"]
 
 
 class EmbeddedHost:
-    """A running host, with every door open on a loopback port."""
+    """A running host, with every endpoint open on a loopback port."""
 
     def __init__(self, started: Started) -> None:
         self._started = started
@@ -44,7 +44,7 @@ class EmbeddedHost:
 
     def on_activity(self, activity: Activity) -> None:
         """Show a call of your own in `activity.room`. Report its start, then its end with the same `call`."""
-        self._started.host.witness.on_activity(activity)
+        self._started.host.recorder.on_activity(activity)
 
 
 @asynccontextmanager

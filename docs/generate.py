@@ -8,8 +8,8 @@ from pathlib import Path
 import typer
 
 from coalition_tui import client, embed, features
-from coalition_tui.cli.commands import cli
-from coalition_tui.host.room_tools import ROOM_TOOLS
+from coalition_tui.cli.parser import cli
+from coalition_tui.host.tools.room_tools import ROOM_TOOLS
 from coalition_tui.local.home import Home
 from coalition_tui.local.settings import Settings
 from coalition_tui.tui.action import SCOPES

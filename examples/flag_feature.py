@@ -5,17 +5,17 @@ To use it, put it in a folder of coalition_tui/features/ and add its `FEATURE` t
 
 from fastapi import Request
 
-from coalition_tui.host.attention import entry_for
-from coalition_tui.host.feature import HostFeature
-from coalition_tui.host.reading import Json
-from coalition_tui.host.tools import Effect, InRoom, Tool, Visit
+from coalition_tui.host.needs_you.attention import entry_for
+from coalition_tui.host.tools.reading import Json
+from coalition_tui.host.tools.tool import Effect, InRoom, Tool, ToolContext
 from coalition_tui.protocol.commands import Command
 from coalition_tui.protocol.events import Draft, Event, Payload
 from coalition_tui.protocol.personal import NeedsYou
 from coalition_tui.protocol.turn import Turn
 from coalition_tui.protocol.views import Member, Part, Room
 from coalition_tui.room.fold import RoomPart
-from coalition_tui.server.routing import router, run
+from coalition_tui.server.feature import HostFeature
+from coalition_tui.server.http.routing import router, run
 
 
 class Raise(Command):
@@ -57,8 +57,8 @@ class RaiseFlag(InRoom):
     text: str
 
 
-async def raise_flag(visit: Visit, arguments: RaiseFlag) -> Json:
-    await visit.run(Raise(text=arguments.text))
+async def raise_flag(context: ToolContext, arguments: RaiseFlag) -> Json:
+    await context.run(Raise(text=arguments.text))
     return {"raised": True}
 
 

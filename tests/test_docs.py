@@ -11,7 +11,7 @@ from coalition_tui import features
 from coalition_tui.local.home import Home
 from coalition_tui.local.settings import load_settings
 from coalition_tui.tui.all_actions import keymap_for
-from coalition_tui.tui.themes import load_theme
+from coalition_tui.tui.style.themes import load_theme
 from docs.generate import PAGES, filled
 from tests.support.processes import COALITION
 

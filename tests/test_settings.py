@@ -1,6 +1,6 @@
 import pytest
 
-from coalition_tui.client.address import Address
+from coalition_tui.connection.address import Address
 from coalition_tui.local.home import Home
 from coalition_tui.local.settings import load_settings
 from coalition_tui.protocol.errors import CoalitionError

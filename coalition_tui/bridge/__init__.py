@@ -1,4 +1,4 @@
-"""The MCP door over standard input and output.
+"""The MCP endpoint over standard input and output.
 
 A client does not wait long for a server to start. So the bridge passes JSON-RPC on as it is, with the standard library
 alone, and answers the handshake before it has even found the host.

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from coalition_tui import __version__
-from coalition_tui.protocol.loose_json import Json, part
+from coalition_tui.protocol.parsing.loose_json import Json, part
 from coalition_tui.room.instructions import FIRST_STEPS
 
 HANDSHAKE_VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")

@@ -1,4 +1,4 @@
-"""Requests to the host's MCP door, from any thread."""
+"""Requests to the host's MCP endpoint, from any thread."""
 
 import base64
 import http.client
@@ -10,10 +10,10 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from urllib.parse import unquote, urlsplit
 
-from coalition_tui.client.address import Address, tls_context
-from coalition_tui.client.failures import pauses, refusal, unreachable
+from coalition_tui.connection.address import Address, tls_context
+from coalition_tui.connection.failures import pauses, refusal, unreachable
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.loose_json import Json, as_text, part
+from coalition_tui.protocol.parsing.loose_json import Json, as_text, part
 
 _TRIES = 8
 _CONNECT_SECONDS = 5

@@ -9,8 +9,8 @@ from functools import partial
 from coalition_tui.bridge.client_side import INTERNAL_ERROR, ClientSide, in_background
 from coalition_tui.bridge.endpoint import Exchange, McpEndpoint
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.fillers import is_real_key
-from coalition_tui.protocol.loose_json import Json, part
+from coalition_tui.protocol.parsing.fillers import is_real_key
+from coalition_tui.protocol.parsing.loose_json import Json, part
 
 # These do harm, or count twice, when they are repeated.
 _ONCE_ONLY = ("remember", "submit_result")

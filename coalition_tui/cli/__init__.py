@@ -31,9 +31,9 @@ def _run(words: list[str]) -> None:
         if options := bridge.plain_options(words[1:]):
             bridge.serve(**options)
             return
-    from coalition_tui.cli import commands
+    from coalition_tui.cli import parser
 
-    commands.run(words)
+    parser.run(words)
 
 
 def main() -> None:

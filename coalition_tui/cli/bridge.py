@@ -8,13 +8,13 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from coalition_tui.bridge.client_side import ClientSide, serve_no_tools
-from coalition_tui.cli.place import Place, root_flags
 from coalition_tui.local.home import Home, read_if_there
 from coalition_tui.local.unix_socket import ask_for_address
+from coalition_tui.shell.place import Place, root_flags
 
 if TYPE_CHECKING:
-    from coalition_tui.client.address import Address
-    from coalition_tui.client.endpoints import Endpoint
+    from coalition_tui.connection.address import Address
+    from coalition_tui.connection.endpoints import Endpoint
 
 IF_WRAPPED = "--if-wrapped"
 _OPTIONS = ("--agent", "--room", "--tools", "--home", "--server")
@@ -50,7 +50,7 @@ def serve(
 
 
 def _address_from(runner_socket: str) -> "Address":
-    from coalition_tui.client.address import Address
+    from coalition_tui.connection.address import Address
 
     return Address(**ask_for_address(runner_socket))
 
@@ -98,8 +98,8 @@ class _WayIn:
         return asyncio.run(self._by_the_settings())
 
     async def _by_the_settings(self) -> "Address":
-        from coalition_tui.client.agent_keys import act_as
-        from coalition_tui.client.link import Link
+        from coalition_tui.connection.agent_keys import act_as
+        from coalition_tui.connection.link import Link
 
         if self._endpoint:
             return await Link(self._endpoint, self._token).address(may_start=False)
@@ -120,7 +120,7 @@ def _at_the_local_host(home: Home, agent: str) -> "Address | None":
     from http.client import HTTPException
 
     from coalition_tui.bridge.endpoint import connection_to
-    from coalition_tui.client.address import Address
+    from coalition_tui.connection.address import Address
     from coalition_tui.local.host_process import running_host, sign_in
 
     config = read_if_there(home.config) or ""

@@ -7,11 +7,11 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from coalition_tui import features
-from coalition_tui.cli.place import Place
 from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.shell.place import Place
 
 if TYPE_CHECKING:
-    from coalition_tui.tui.feature import AppFeature
+    from coalition_tui.tui.view import AppFeature
 
 _NO_PLUGINS = "PYDANTIC_DISABLE_PLUGINS"
 

@@ -3,12 +3,12 @@
 import asyncio
 import sys
 
-from coalition_tui.cli.place import Place
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.runner.assembly import keep_running
 from coalition_tui.runner.background import answer_the_starter, plan_for, read_from_starter, write_to_log
 from coalition_tui.runner.remembered import Remembered, Start
 from coalition_tui.runner.room.agent_state import AgentState
+from coalition_tui.shell.place import Place
 
 
 async def _run(start: Start, token: str | None) -> None:

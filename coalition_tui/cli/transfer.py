@@ -9,9 +9,9 @@ from typing import Any
 import webencodings
 
 from coalition_tui import features
-from coalition_tui.api import Client
-from coalition_tui.client.link import Link
-from coalition_tui.client.room import room_path
+from coalition_tui.client.api import Client
+from coalition_tui.connection.link import Link
+from coalition_tui.connection.room import room_path
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.events import Event

@@ -10,9 +10,7 @@ from pathlib import Path
 
 from filelock import Timeout
 
-from coalition_tui.cli.place import Place
-from coalition_tui.cli.shared import note
-from coalition_tui.client.failures import pauses
+from coalition_tui.connection.failures import pauses
 from coalition_tui.local import local_runners
 from coalition_tui.local.host_file import lock
 from coalition_tui.protocol.errors import CoalitionError
@@ -20,6 +18,8 @@ from coalition_tui.runner.background import answer_the_starter, read_from_starte
 from coalition_tui.runner.remembered import Remembered
 from coalition_tui.runner.wrap_runner import WrapRunner
 from coalition_tui.runner.wrapping import Wrapping
+from coalition_tui.shell.options import note
+from coalition_tui.shell.place import Place
 from coalition_tui.tasks import until_one_ends
 
 _IDS_TRIED = 20

@@ -4,23 +4,13 @@ async with connect() as client:
     await client.send("lobby", "Hello")
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from coalition_tui.client.api import Client, Room, connect
+from coalition_tui.features.table.seat import TableSeat
+from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.events import Author, Event
+from coalition_tui.protocol.views import Member, Message
+from coalition_tui.tracing.public import trace_calls, traced
 
-if TYPE_CHECKING:
-    from coalition_tui.api import (
-        Author,
-        Client,
-        CoalitionError,
-        Event,
-        Member,
-        Message,
-        Room,
-        TableSeat,
-        connect,
-        trace_calls,
-        traced,
-    )
 __all__ = [
     "Author",
     "Client",
@@ -34,10 +24,3 @@ __all__ = [
     "trace_calls",
     "traced",
 ]
-
-
-def __getattr__(name: str) -> Any:
-    """The app paints its first frame before the HTTP libraries are imported, so this package imports none."""
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module("coalition_tui.api"), name)

@@ -6,9 +6,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from coalition_tui.client.address import Address
-from coalition_tui.client.endpoints import Server
-from coalition_tui.client.link import Link
+from coalition_tui.connection.address import Address
+from coalition_tui.connection.endpoints import Server
+from coalition_tui.connection.link import Link
 from coalition_tui.demo import JOBS, project
 from coalition_tui.demo.example_agent import RESTING, ExampleAgent, greeting
 from coalition_tui.demo.mcp_link import mcp_client

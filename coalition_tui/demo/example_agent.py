@@ -1,4 +1,4 @@
-"""A rule-driven example agent. It has no model, and replays nothing. Its room tools go through the real MCP door."""
+"""A rule-driven example agent. It has no model, and replays nothing. Its room tools go through the real MCP endpoint."""
 
 import json
 import re
@@ -9,7 +9,7 @@ from mcp import Client
 from mcp_types import TextContent
 
 from coalition_tui.demo import JOBS, project
-from coalition_tui.demo.hands import Hands, Refused
+from coalition_tui.demo.folder_tools import FolderTools, Refused
 from coalition_tui.room.prompts import GO_ON
 from coalition_tui.runner.drivers.task_driver import TaskDriver
 from coalition_tui.runner.process.crash_record import CrashRecord
@@ -60,7 +60,7 @@ class ExampleAgent(TaskDriver):
         self._job = job
         self._room = session.connection.room_id
         self._tools = tools
-        self._hands = Hands(folder, self.answer, self.state)
+        self._folder_tools = FolderTools(folder, self.answer, self.state)
         self._claims: list[str] = []
         self._orders: list[str] = []
         self._is_working = False
@@ -95,14 +95,14 @@ class ExampleAgent(TaskDriver):
         self._orders = [*(self._cut_off if prompt.startswith(GO_ON) else ()), *self._orders_in(prompt)]
         is_for_all = "# In private" not in prompt and not any(self._job in order for order in self._orders)
         self._is_working = True
-        self._hands.plan([], 0)
+        self._folder_tools.plan([], 0)
         self.prompt_sent()
         try:
             while self._orders:
                 self._cut_off = [self._orders.pop(0)]
                 await self._obey(self._cut_off[0], is_for_all=is_for_all)
         except Refused as refusal:
-            await self._hands.say(f"I leave it, as you say{f': {refusal}' if str(refusal) else '.'}")
+            await self._folder_tools.say(f"I leave it, as you say{f': {refusal}' if str(refusal) else '.'}")
         finally:
             self._is_working = False
 
@@ -125,50 +125,52 @@ class ExampleAgent(TaskDriver):
             if job in (None, "tester"):
                 await self._test()
         elif job in (None, "writer"):
-            await self._hands.say("I am a rule-driven example. I know only: fix, test, review, take and stop.")
+            await self._folder_tools.say("I am a rule-driven example. I know only: fix, test, review, take and stop.")
 
     def _was_told(self, pattern: re.Pattern[str]) -> bool:
         return any(map(pattern.search, self._orders))
 
     async def _fix(self) -> None:
-        hands = self._hands
-        hands.plan(_FIXING, 0)
-        code = hands.read(project.CART)
-        hands.plan(_FIXING, 1)
-        if await hands.python(project.TESTS):
-            hands.plan([], 0)
-            await hands.say("The tests pass already.")
+        folder_tools = self._folder_tools
+        folder_tools.plan(_FIXING, 0)
+        code = folder_tools.read(project.CART)
+        folder_tools.plan(_FIXING, 1)
+        if await folder_tools.python(project.TESTS):
+            folder_tools.plan([], 0)
+            await folder_tools.say("The tests pass already.")
             return
         if self._was_told(_STOP):
-            await hands.say("Stopped before the edit.")
+            await folder_tools.say("Stopped before the edit.")
             return
-        hands.plan(_FIXING, 2)
-        await hands.say("`total()` takes the percentage for cents.")
-        await hands.edit(project.CART, code, code.replace(project.BUG, project.FIX))
-        hands.plan(_FIXING, 3)
+        folder_tools.plan(_FIXING, 2)
+        await folder_tools.say("`total()` takes the percentage for cents.")
+        await folder_tools.edit(project.CART, code, code.replace(project.BUG, project.FIX))
+        folder_tools.plan(_FIXING, 3)
         if self._was_told(_SKIP) or self._was_told(_STOP):
-            await hands.say("I fixed that, and skipped the last test run as you said.")
+            await folder_tools.say("I fixed that, and skipped the last test run as you said.")
             return
-        passed = await hands.python(project.TESTS)
-        hands.plan(_FIXING, 4)
-        await hands.say(f"I fixed that, and the tests {'pass' if passed else 'still fail'}.")
+        passed = await folder_tools.python(project.TESTS)
+        folder_tools.plan(_FIXING, 4)
+        await folder_tools.say(f"I fixed that, and the tests {'pass' if passed else 'still fail'}.")
 
     async def _test(self) -> None:
-        passed = await self._hands.python(project.SLOW_TESTS, ask_first=True)
-        await self._hands.say("All tests pass." if passed else "A test fails. The call's output says which.")
+        passed = await self._folder_tools.python(project.SLOW_TESTS, ask_first=True)
+        await self._folder_tools.say("All tests pass." if passed else "A test fails. The call's output says which.")
 
     async def _review(self) -> None:
-        has_bug = project.BUG in self._hands.read(project.CART)
-        await self._hands.say("`total()` subtracts the percentage as cents." if has_bug else "`total()` is right now.")
+        has_bug = project.BUG in self._folder_tools.read(project.CART)
+        await self._folder_tools.say(
+            "`total()` subtracts the percentage as cents." if has_bug else "`total()` is right now."
+        )
 
     async def _take(self, name: str) -> None:
         if "error" in await self.call("claim", name=name, minutes=10):
             claims = (await self.call("read_instructions_first"))["claims"]
             holder = next((claim["holder"] for claim in claims if claim["name"] == name), "someone else")
-            await self._hands.say(f"I did not get it. It is held by {holder}.")
+            await self._folder_tools.say(f"I did not get it. It is held by {holder}.")
         else:
             self._claims.append(name)
-            await self._hands.say(f"I hold **{name}**. Say `stop` to release it.")
+            await self._folder_tools.say(f"I hold **{name}**. Say `stop` to release it.")
 
     async def _release(self) -> None:
         names = self._claims
@@ -176,4 +178,4 @@ class ExampleAgent(TaskDriver):
         for name in names:
             await self.call("claim", name=name, release=True)
         if names:
-            await self._hands.say(f"Stopped, and released {', '.join(names)}.")
+            await self._folder_tools.say(f"Stopped, and released {', '.join(names)}.")

@@ -8,7 +8,7 @@ from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 from mcp_types.version import LATEST_MODERN_VERSION
 
-from coalition_tui.client.address import Address, tls_context
+from coalition_tui.connection.address import Address, tls_context
 
 
 @asynccontextmanager

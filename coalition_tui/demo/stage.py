@@ -10,10 +10,10 @@ from functools import partial
 from itertools import count
 from typing import TypeVar
 
-from coalition_tui.client.agent_keys import agent_token
-from coalition_tui.client.host import HostClient
-from coalition_tui.client.link import Link
-from coalition_tui.client.room import RoomClient
+from coalition_tui.connection.agent_keys import agent_token
+from coalition_tui.connection.host import HostClient
+from coalition_tui.connection.link import Link
+from coalition_tui.connection.room import RoomClient
 from coalition_tui.demo import JOBS, TOPIC
 from coalition_tui.local.home import Home
 from coalition_tui.protocol import payloads as p

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from typer import Typer
 
-    from coalition_tui.host.feature import HostFeature
     from coalition_tui.host.host import Host
     from coalition_tui.local.home import Home
-    from coalition_tui.tui.feature import AppFeature
+    from coalition_tui.server.feature import HostFeature
+    from coalition_tui.tui.view import AppFeature
 
 
 def for_host(host: Host, home: Home) -> list[HostFeature]:

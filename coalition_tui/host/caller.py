@@ -1,4 +1,4 @@
-"""Who is asking. Doors get a `Caller` from a token; nothing in a request can change it."""
+"""Who is asking. Endpoints get a `Caller` from a token; nothing in a request can change it."""
 
 from dataclasses import dataclass, field
 

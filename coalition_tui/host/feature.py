@@ -1,26 +1,14 @@
-"""What a feature gives the host. Everything in it is optional."""
-
-from __future__ import annotations
+"""What the host asks of a feature. Everything in it is optional."""
 
 from collections.abc import Awaitable, Callable, Collection, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
 
-from coalition_tui.room.decide import ROOM_RULES, Rules
-from coalition_tui.room.fold import Fold, RoomPart
-
-if TYPE_CHECKING:
-    from fastapi import APIRouter
-
-    from coalition_tui.host.batch import Batch
-    from coalition_tui.host.caller import Caller
-    from coalition_tui.host.tools import Tool
-    from coalition_tui.protocol.commands import Command
-    from coalition_tui.protocol.events import Payload
-    from coalition_tui.protocol.personal import NeedsYou
-    from coalition_tui.protocol.shape import Shape
-    from coalition_tui.protocol.turn import Turn
-    from coalition_tui.protocol.views import Member, Room
+from coalition_tui.host.caller import Caller
+from coalition_tui.host.commit.batch import CommitHooks, Rulebook
+from coalition_tui.protocol.personal import NeedsYou
+from coalition_tui.protocol.shape import Shape
+from coalition_tui.protocol.views import Member, Room
 
 T = TypeVar("T")
 Work = Callable[[], Awaitable[object]]
@@ -34,20 +22,11 @@ class ReservedIds(NamedTuple):
 
 
 @dataclass(frozen=True)
-class HostFeature:
-    part: RoomPart[Any] | None = None
-    rules: Rules = field(default_factory=dict)
-    tools: Sequence[Tool[Any]] = ()
-    routes: APIRouter | None = None
+class FeatureHooks(CommitHooks):
+    """A feature, apart from its tools and routes. Those need the host, so `HostFeature` adds them above it."""
+
     service: object = None
     """What its routes work with. They ask for it by its type."""
-
-    # These three run inside a commit, so they must touch nothing but the batch.
-    prepare: Callable[[Batch, Turn, Command], Command] = lambda batch, turn, command: command
-    review: Callable[[Batch, Turn, Command], None] = lambda batch, turn, command: None
-    """Sees each command that would change the room, and may refuse it."""
-    after_event: Callable[[Batch, str, Payload], None] = lambda batch, room_id, payload: None
-
     work: Callable[[Room], dict[str, Work]] = lambda room: {}
     """The background work that a room is due, by a name that changes whenever it must start afresh."""
     needs_you: Callable[[Member, Room], list[NeedsYou]] = lambda person, room: []
@@ -62,13 +41,13 @@ class HostFeature:
     close: Callable[[], Awaitable[None]] | None = None
 
 
-class Features(list[HostFeature]):
-    def __init__(self, features: Sequence[HostFeature] = ()) -> None:
+class Features(list[FeatureHooks]):
+    """All of a host's features."""
+
+    def __init__(self, features: Sequence[FeatureHooks] = ()) -> None:
         super().__init__(features)
-        self.fold = Fold([feature.part for feature in self if feature.part])
-        self.rules = dict(ROOM_RULES)
-        for feature in self:
-            self.rules.update(feature.rules)
+        self.rulebook = Rulebook(features)
+        self.fold = self.rulebook.fold
 
     def service(self, kind: type[T]) -> T:
         return next(feature.service for feature in self if isinstance(feature.service, kind))

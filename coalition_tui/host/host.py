@@ -1,4 +1,4 @@
-"""The host: what every door, and every agent that it runs, goes through."""
+"""The host: what every endpoint, and every agent that it runs, goes through."""
 
 import asyncio
 import secrets
@@ -9,30 +9,30 @@ from contextlib import suppress
 from typing import Literal, TypeVar
 from weakref import WeakValueDictionary
 
-from coalition_tui.host.batch import Batch, RecordedRefusal
 from coalition_tui.host.caller import Caller
-from coalition_tui.host.commit_queue import CommitQueue
-from coalition_tui.host.execute import Outcome, execute, membership
-from coalition_tui.host.feature import Features, HostFeature
-from coalition_tui.host.feed import Changed, Feed, Signal
-from coalition_tui.host.memory import Advance, Memory, Rooms, Update
-from coalition_tui.host.presence import Presence
-from coalition_tui.host.quotas import Quotas
-from coalition_tui.host.rate import RateLimit
+from coalition_tui.host.commit.batch import Batch, RecordedRefusal
+from coalition_tui.host.commit.commit_queue import CommitQueue
+from coalition_tui.host.commit.execute import Outcome, execute, membership
+from coalition_tui.host.commit.memory import Advance, Memory, Rooms, Update
+from coalition_tui.host.commit.scrubber import Scrubber
+from coalition_tui.host.commit.shared_reads import SharedReads
+from coalition_tui.host.feature import FeatureHooks, Features
+from coalition_tui.host.live.call_recorder import CallRecorder
+from coalition_tui.host.live.feed import Changed, Feed, Signal
+from coalition_tui.host.live.loop_detection import LoopDetector
+from coalition_tui.host.live.presence import Presence
+from coalition_tui.host.live.quotas import Quotas
+from coalition_tui.host.live.rate import RateLimit
+from coalition_tui.host.live.waits import Waits
 from coalition_tui.host.records import HostRecord, Identity, Marks, Present, Record, Records, Token
-from coalition_tui.host.scrubber import Scrubber
-from coalition_tui.host.shared_reads import SharedReads
-from coalition_tui.host.waits import Waits
-from coalition_tui.host.witness import Witness
-from coalition_tui.host.work.circles import Circles
-from coalition_tui.host.work.records import WorkRecord
+from coalition_tui.host.work_records import WorkRecord
 from coalition_tui.local.settings import HostSettings
 from coalition_tui.protocol import limits
 from coalition_tui.protocol import payloads as p
 from coalition_tui.protocol.activity import Activity
 from coalition_tui.protocol.commands import ChangeMember, ChangeRoom, Command, DeleteMessage, RemoveMember
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.reports import Control
+from coalition_tui.protocol.reporting.reports import Control
 from coalition_tui.protocol.views import Member, Room
 from coalition_tui.room.holds import circling, over_budget
 from coalition_tui.store.database import Database
@@ -55,6 +55,7 @@ class Host:
         self.kind = kind
         self.process = secrets.token_hex(4)
         self.feeds: defaultdict[str, Feed] = defaultdict(Feed)
+        self.features = Features()
         self.changed = Changed()
         self._memory = Memory(database, self._updated)
         self.commits = CommitQueue(database, self._memory, self._committed)
@@ -64,9 +65,9 @@ class Host:
         self.importing: set[str] = set()
         """The uploads that this process is making into rooms."""
         self.presence = Presence(self.commits, self.process, lambda room: self.feeds[room].standing_changed())
-        self.witness = Witness(self.commits, self.process, on_activity)
+        self.recorder = CallRecorder(self.commits, self.process, self._is_secret, on_activity)
         self.waits = Waits()
-        self.circles = Circles(self.commits)
+        self.loops = LoopDetector(self.commits)
         self._record_signals: WeakValueDictionary[tuple[str, str], Signal] = WeakValueDictionary()
         self.rate = RateLimit(settings.rate_limit)
         self.report_rate = RateLimit(limits.REPORTS_PER_SECOND, of="reports: the limit")
@@ -81,13 +82,10 @@ class Host:
         self.closing = False
         self.last_used = time.monotonic()
 
-    def install(self, features: Sequence[HostFeature]) -> None:
+    def install(self, features: Sequence[FeatureHooks]) -> None:
         """Call this before anything is awaited: rooms are folded with their features from the first read on."""
-        self._memory.features = Features(features)
-
-    @property
-    def features(self) -> Features:
-        return self.commits.features
+        self.features = Features(features)
+        self.commits.install(self.features.rulebook)
 
     @property
     def rooms(self) -> Rooms:
@@ -102,6 +100,9 @@ class Host:
         record = self.records.get(HostRecord, "host")
         assert record is not None, "the host has not been founded"
         return record
+
+    def _is_secret(self, room: Room, value: object) -> bool:
+        return self.features.is_secret(room, value)
 
     def require_owner(self, caller: Caller, deed: str) -> None:
         if caller.id != self.record.owner:
@@ -190,7 +191,7 @@ class Host:
     def _committed(self, batch: Batch) -> None:
         self.quotas.note(batch)
         for activity in batch.calls:
-            self.witness.tell_listener(activity)
+            self.recorder.tell_listener(activity)
 
     def _updated(self, update: Update) -> None:
         for room_id, advance in update.rooms.items():

@@ -2,10 +2,10 @@
 
 import time
 
-from coalition_tui.host.batch import Batch
+from coalition_tui.host.commit.batch import Batch
 from coalition_tui.host.host import Host
+from coalition_tui.host.live.call_recorder import tool_event
 from coalition_tui.host.records import Present
-from coalition_tui.host.witness import tool_event
 from coalition_tui.protocol.activity import Activity, Call, Reported
 from coalition_tui.protocol.errors import CoalitionError
 
@@ -42,7 +42,7 @@ class Orphans:
             call.call
             for room in host.rooms.values()
             for call in room.running
-            if _process_of(call) in dead | {host.process} and call.call not in host.witness.open
+            if _process_of(call) in dead | {host.process} and call.call not in host.recorder.open
         }
         if lost or dead & host.records.all(Present).keys():
             await host.commits.write(lambda batch: _close(batch, lost, dead))

@@ -2,7 +2,7 @@
 
 from coalition_tui.host.caller import Caller
 from coalition_tui.host.host import Host
-from coalition_tui.host.work.records import work_in
+from coalition_tui.host.work_records import work_in
 from coalition_tui.protocol import clock
 from coalition_tui.protocol.views import Member, Message, MessagePage, Room, RoomView
 from coalition_tui.room.receipts import delivered_to

@@ -1,4 +1,4 @@
-"""What a member can ask of a room. Every door translates to these."""
+"""What a member can ask of a room. Every endpoint translates to these."""
 
 from typing import Annotated, Literal
 

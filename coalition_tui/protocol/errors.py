@@ -1,4 +1,4 @@
-"""The one error type, with the same code and words at every door and in the client."""
+"""The one error type, with the same code and words at every endpoint and in the client."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches

@@ -4,8 +4,8 @@ import re
 
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.markdown import blocks_of
 from coalition_tui.protocol.masking import without_own_tokens
+from coalition_tui.protocol.parsing.markdown import blocks_of
 
 # Controls but for tab and line feed; line separators; everything that overrides direction;
 # surrogates; and the invisible tag characters.

@@ -5,10 +5,10 @@ from coalition_tui.protocol import payloads as p
 from coalition_tui.protocol.commands import ClaimName
 from coalition_tui.protocol.errors import CoalitionError, quoted
 from coalition_tui.protocol.events import Draft
+from coalition_tui.protocol.parsing.words import simplified
 from coalition_tui.protocol.payloads import announcement
 from coalition_tui.protocol.turn import Turn
 from coalition_tui.protocol.views import Claim, Room
-from coalition_tui.protocol.words import simplified
 
 
 def find_claim(room: Room, name: str, now: str) -> Claim | None:

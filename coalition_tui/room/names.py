@@ -2,8 +2,8 @@
 
 from coalition_tui.protocol.errors import CoalitionError, quoted
 from coalition_tui.protocol.ids import RESERVED
+from coalition_tui.protocol.parsing.words import simplified
 from coalition_tui.protocol.views import Room
-from coalition_tui.protocol.words import simplified
 
 # Cyrillic and Greek letters that a terminal draws like Latin ones. Capitals go first: folding loses them.
 _CAPITALS = str.maketrans("АВЕКМНОРСТХІЈЅΑΒΕΖΗΙΚΜΝΟΡΤΥΧ", "ABEKMHOPCTXIJSABEZHIKMNOPTYX")

@@ -10,9 +10,9 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from coalition_tui.client.host import HostClient
-from coalition_tui.client.link import Link
-from coalition_tui.client.reporter import is_own_host
+from coalition_tui.connection.host import HostClient
+from coalition_tui.connection.link import Link
+from coalition_tui.connection.reporter import is_own_host
 from coalition_tui.local.async_socket import socket_folder
 from coalition_tui.local.home import Home
 from coalition_tui.local.local_runners import LocalRunner, announced, own_announcement

@@ -2,10 +2,10 @@
 
 from dataclasses import asdict
 
-from coalition_tui.client.link import Link
+from coalition_tui.connection.link import Link
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.loose_json import Json
-from coalition_tui.protocol.reports import Control
+from coalition_tui.protocol.parsing.loose_json import Json
+from coalition_tui.protocol.reporting.reports import Control
 from coalition_tui.protocol.work import Teammate, Waiting
 from coalition_tui.runner.runner import Runner
 from coalition_tui.tasks import wait_at_most

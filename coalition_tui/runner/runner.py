@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 from coalition_tui.protocol.codes import Code
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.reports import Control
-from coalition_tui.protocol.runs import Run
+from coalition_tui.protocol.reporting.reports import Control
+from coalition_tui.protocol.reporting.runs import Run
 from coalition_tui.protocol.work import Answer
 from coalition_tui.runner.drivers.driver import Driver, RunFailed
 from coalition_tui.runner.process.crash_record import CrashRecord

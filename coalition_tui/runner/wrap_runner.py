@@ -12,12 +12,12 @@ from pathlib import Path
 
 import psutil
 
-from coalition_tui.client.link import Link
-from coalition_tui.client.reporter import is_own_host
+from coalition_tui.connection.link import Link
+from coalition_tui.connection.reporter import is_own_host
 from coalition_tui.local.home import Home
 from coalition_tui.local.local_runners import LocalRunner, announced, own_announcement
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.loose_json import Json
+from coalition_tui.protocol.parsing.loose_json import Json
 from coalition_tui.runner.assembly import crash_record_for
 from coalition_tui.runner.drivers.hooks.driver import HookDriver
 from coalition_tui.runner.drivers.hooks.wakers import Wakers

@@ -1,4 +1,4 @@
-"""The A2A door. A message is one tool call, and is answered with a message, so no task is ever made."""
+"""The A2A endpoint. A message is one tool call, and is answered with a message, so no task is ever made."""
 
 import hashlib
 from collections.abc import AsyncGenerator, AsyncIterator
@@ -16,11 +16,11 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from coalition_tui import __version__
-from coalition_tui.host.reading import Json
-from coalition_tui.host.room_tools import read_instructions
-from coalition_tui.host.tools import InRoom, Visit
-from coalition_tui.protocol.arguments import without_sigil
+from coalition_tui.host.tools.reading import Json
+from coalition_tui.host.tools.room_tools import read_instructions
+from coalition_tui.host.tools.tool import InRoom, ToolContext
 from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.parsing.arguments import without_sigil
 from coalition_tui.server.guard import CARD_PATH
 from coalition_tui.server.hang_up import call_tool
 from coalition_tui.server.services import Services, behind
@@ -87,7 +87,9 @@ async def _first_instructions(request: Request, room_id: str, name: str) -> list
         if not host.records.marks(room.id, caller.id).instructed:
             await host.move_marks(room.id, caller.id, instructed=room.seq)
             if name != "read_instructions_first":
-                return [{"instructions": await read_instructions(Visit(host, caller, room.id), InRoom(room=room.id))}]
+                return [
+                    {"instructions": await read_instructions(ToolContext(host, caller, room.id), InRoom(room=room.id))}
+                ]
     return []
 
 
@@ -138,7 +140,7 @@ class _WithRequest(DefaultServerCallContextBuilder):
 
 
 @asynccontextmanager
-async def door(services: Services) -> AsyncIterator[ASGIApp]:
+async def endpoint(services: Services) -> AsyncIterator[ASGIApp]:
     (calls,) = create_jsonrpc_routes(_Handler(), "/a2a", context_builder=_WithRequest())
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:

@@ -1,4 +1,4 @@
-"""All the doors as one ASGI application."""
+"""All the endpoints as one ASGI application."""
 
 import asyncio
 import gc
@@ -14,12 +14,20 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from coalition_tui import __version__
-from coalition_tui.host.feature import Features
 from coalition_tui.protocol.codes import Code
 from coalition_tui.protocol.errors import CoalitionError, invalid
 from coalition_tui.room.fold import RoomPart
-from coalition_tui.server import http_calls, http_host, http_messages, http_operator, http_rooms, http_runner, streams
+from coalition_tui.server.feature import HostFeature
 from coalition_tui.server.guard import A2A_PATHS, BUG, CARD_PATH, Guard, error_response
+from coalition_tui.server.http import (
+    calls_routes,
+    host_routes,
+    messages_routes,
+    operator_routes,
+    rooms_routes,
+    runner_routes,
+    streams,
+)
 from coalition_tui.server.services import Services
 
 
@@ -50,21 +58,21 @@ async def _refuse(request: Request, error: Exception) -> Response:
     return error_response(error if isinstance(error, CoalitionError) else BUG)
 
 
-def http_api(features: Features) -> FastAPI:
+def http_api(features: Sequence[HostFeature]) -> FastAPI:
     api = _Api(title="Coalition", version=__version__, docs_url=None, redoc_url=None, redirect_slashes=False)
-    for door in (http_messages, http_rooms, http_runner, http_operator, http_calls, streams, http_host):
-        api.include_router(door.routes)
+    for part in (messages_routes, rooms_routes, runner_routes, operator_routes, calls_routes, streams, host_routes):
+        api.include_router(part.routes)
     for feature in features:
         if feature.routes:
             api.include_router(feature.routes)
-    api.parts = features.fold.parts
+    api.parts = [feature.part for feature in features if feature.part]
     for kind in (CoalitionError, RequestValidationError, HTTPException, Exception):
         api.add_exception_handler(kind, _refuse)
     return api
 
 
-class _LazyDoor:
-    """A door whose SDK takes a second to import. That happens at its first request, off the event loop."""
+class _LazyEndpoint:
+    """An endpoint whose SDK takes a second to import. That happens at its first request, off the event loop."""
 
     def __init__(self, module: str, services: Services) -> None:
         self._module = f"{__package__}.{module}"
@@ -85,7 +93,7 @@ class _LazyDoor:
             return
         if gc.get_freeze_count():  # In a process of its own, as at its start: the SDK's objects live for good.
             gc.freeze()
-        async with module.door(self._services) as app:
+        async with module.endpoint(self._services) as app:
             self._app.set_result(app)
             await asyncio.Future()
 
@@ -96,10 +104,12 @@ class _LazyDoor:
 
 
 @asynccontextmanager
-async def doors(services: Services, host_names: Collection[str] | None) -> AsyncIterator[ASGIApp]:
-    api = http_api(services.host.features)
-    mcp = _LazyDoor("mcp", services)
-    a2a = _LazyDoor("a2a", services)
+async def endpoints(
+    services: Services, features: Sequence[HostFeature], host_names: Collection[str] | None
+) -> AsyncIterator[ASGIApp]:
+    api = http_api(features)
+    mcp = _LazyEndpoint("mcp", services)
+    a2a = _LazyEndpoint("a2a", services)
 
     async def route(scope: Scope, receive: Receive, send: Send) -> None:
         path = scope["path"] if scope["type"] == "http" else ""

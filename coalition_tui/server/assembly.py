@@ -11,21 +11,21 @@ from typing import Literal
 
 from filelock import Timeout
 
-from coalition_tui.host import imports, upkeep
-from coalition_tui.host.feature import HostFeature
-from coalition_tui.host.founding import found_host
+from coalition_tui.host.access import imports, room_admin
+from coalition_tui.host.access.room_creation import found_host
 from coalition_tui.host.host import Host
 from coalition_tui.host.orphans import Orphans
-from coalition_tui.host.room_tools import ROOM_TOOLS
 from coalition_tui.host.supervisor import Supervisor
-from coalition_tui.host.toolbox import Toolbox
-from coalition_tui.host.work.lines import RunnerLines
+from coalition_tui.host.tools.room_tools import ROOM_TOOLS
+from coalition_tui.host.tools.toolbox import Toolbox
+from coalition_tui.host.work.runner_connections import RunnerConnections
 from coalition_tui.local.home import Home, read_if_there, write_atomically
 from coalition_tui.local.host_file import HostFile, lock, read_host_file
 from coalition_tui.local.settings import HostSettings
 from coalition_tui.protocol.activity import Activity
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.server.app import doors
+from coalition_tui.server.app import endpoints
+from coalition_tui.server.feature import HostFeature
 from coalition_tui.server.listening import Listen, answering
 from coalition_tui.server.services import Lending, Services
 from coalition_tui.server.sign_in import signing_in
@@ -58,7 +58,8 @@ async def start_host(
         listener = stack.enter_context(_bind(home, listen, kind))
         database = await asyncio.to_thread(open_database, settings.database or str(home.database))
         host = Host(database, settings, kind, on_activity)
-        host.install(features(host, home))
+        installed = features(host, home)
+        host.install(installed)
         stack.push_async_callback(host.commits.close)
         stack.callback(host.quotas.save_all)
         for feature in host.features:
@@ -67,12 +68,12 @@ async def start_host(
         await found_host(host)
         home.drop_token_files()
         orphans = Orphans(host)
-        runners = RunnerLines(host)
+        runners = RunnerConnections(host)
         with suppress(CoalitionError):  # With a full disk the host still starts, and serves reads.
             await orphans.sweep()
             await runners.sweep()
 
-        toolbox = Toolbox(host, [*ROOM_TOOLS, *(tool for feature in host.features for tool in feature.tools)])
+        toolbox = Toolbox(host, [*ROOM_TOOLS, *(tool for feature in installed for tool in feature.tools)])
         certificate = str(listen.certificate.absolute()) if listen.certificate else None
         elsewhere = "postgresql://" if database.shared else settings.database
         url = listen.url(listener.getsockname()[1])
@@ -81,7 +82,7 @@ async def start_host(
         public_url = listen.public_url and listen.public_url.rstrip("/")
         lending = Lending(host, home.log.parent)
         services = Services(host, toolbox, runners, lending, public_url)
-        app = await stack.enter_async_context(doors(services, listen.host_names))
+        app = await stack.enter_async_context(endpoints(services, installed, listen.host_names))
         await stack.enter_async_context(answering(app, listener, listen))
         stack.callback(host.begin_closing)
         chores = [_keep_house(host, orphans, services.runners), _erase_what_is_due(host), host.quotas.keep_measuring()]
@@ -123,7 +124,7 @@ def _bind(home: Home, listen: Listen, kind: str) -> socket.socket:
     return listener
 
 
-async def _keep_house(host: Host, orphans: Orphans, runners: RunnerLines) -> None:
+async def _keep_house(host: Host, orphans: Orphans, runners: RunnerConnections) -> None:
     while True:
         with suppress(CoalitionError):
             await orphans.sweep()
@@ -135,7 +136,7 @@ async def _keep_house(host: Host, orphans: Orphans, runners: RunnerLines) -> Non
 async def _erase_what_is_due(host: Host) -> None:
     while True:
         with suppress(CoalitionError):
-            await upkeep.erase_leftovers(host)
+            await room_admin.erase_leftovers(host)
             await imports.drop_if_abandoned(host)
             await host.scrubber.scrub()
         await asyncio.sleep(1)

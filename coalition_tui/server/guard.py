@@ -1,4 +1,4 @@
-"""What every request passes before any door: Host and Origin, the token, and the limits on its body."""
+"""What every request passes before any endpoint: Host and Origin, the token, and the limits on its body."""
 
 import gc
 import logging
@@ -13,8 +13,8 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from coalition_tui.host.access.tokens import authenticate
 from coalition_tui.host.caller import Caller
-from coalition_tui.host.tokens import authenticate
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.masking import without_own_tokens
@@ -79,7 +79,7 @@ class Guard:
             scope["wait_for_hang_up"] = receive
             body = await _read_body(headers, receive)
             is_json = bool(body) and scope["path"] != _TRACES_PATH
-            if is_json and scope["path"] not in PUBLIC_PATHS and b"coal_" in body:  # So no door can store a token.
+            if is_json and scope["path"] not in PUBLIC_PATHS and b"coal_" in body:  # So no endpoint can store a token.
                 body = without_own_tokens(body.decode("latin-1")).encode("latin-1")
             scope["body"] = body
             self._collect_after(len(body))
@@ -130,7 +130,7 @@ class Guard:
         for_agents = path.startswith(("/mcp", "/a2a", "/v1/tools/"))
         if for_agents and caller.kind != "agent":
             raise CoalitionError(
-                "forbidden", "This is a person's token, and the door is for agents. Run: coalition connect ID"
+                "forbidden", "This is a person's token, and the endpoint is for agents. Run: coalition connect ID"
             )
         if caller.only_room and path.rstrip("/") != "/mcp":
             raise CoalitionError("forbidden", "A shared agent key opens only /mcp.")
@@ -138,7 +138,7 @@ class Guard:
 
 
 async def _read_body(headers: Headers, receive: Receive) -> bytes:
-    """Read no further than the limit, and refuse what no door could take."""
+    """Read no further than the limit, and refuse what no endpoint could take."""
     too_large = int(headers.get("content-length") or 0) > limits.BODY_BYTES
     body = bytearray()
     more = True

@@ -7,8 +7,8 @@ from typing import Any
 
 from starlette.requests import HTTPConnection
 
-from coalition_tui.host.reading import Json
-from coalition_tui.host.toolbox import Door
+from coalition_tui.host.tools.reading import Json
+from coalition_tui.host.tools.toolbox import Endpoint
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.server.services import behind
 
@@ -39,7 +39,7 @@ async def until_hang_up(request: HTTPConnection) -> AsyncIterator[Cancel]:
         raise CoalitionError("cancelled", "The call was cancelled.") from None
 
 
-async def call_tool(request: HTTPConnection, door: Door, name: str, arguments: Mapping[str, Any]) -> Json:
+async def call_tool(request: HTTPConnection, endpoint: Endpoint, name: str, arguments: Mapping[str, Any]) -> Json:
     services, caller = behind(request)
     async with until_hang_up(request):
-        return await services.toolbox.call(caller, door, name, arguments)
+        return await services.toolbox.call(caller, endpoint, name, arguments)

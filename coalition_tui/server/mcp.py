@@ -1,4 +1,4 @@
-"""The MCP door: the host's own tools at /mcp, and lent ones at /mcp/NAME."""
+"""The MCP endpoint: the host's own tools at /mcp, and lent ones at /mcp/NAME."""
 
 import json
 import re
@@ -14,12 +14,12 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from coalition_tui import __version__
-from coalition_tui.host.reading import Json
+from coalition_tui.host.tools.reading import Json
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.room.instructions import FIRST_STEPS
-from coalition_tui.server.gateway import Gateway
 from coalition_tui.server.hang_up import Cancel, until_hang_up
-from coalition_tui.server.lent_door import LentDoor
+from coalition_tui.server.lent.endpoint import LentEndpoint
+from coalition_tui.server.lent.gateway import Gateway
 from coalition_tui.server.services import Services, behind
 
 _HANDSHAKE = re.compile(rb'"(?:initialize|server\\?/discover)"')
@@ -114,10 +114,10 @@ def _call_key(request: Request, request_id: object) -> tuple[object, ...]:
 
 
 @asynccontextmanager
-async def door(services: Services) -> AsyncIterator[ASGIApp]:
+async def endpoint(services: Services) -> AsyncIterator[ASGIApp]:
     gateway = await services.lending.gateway()
     mcp = McpDoor(services, gateway)
-    lent = {name: LentDoor(name, gateway.server(name), mcp.call_tool) for name in services.host.settings.tools}
+    lent = {name: LentEndpoint(name, gateway.server(name), mcp.call_tool) for name in services.host.settings.tools}
     # Stateless, so any process can answer any request. The guard has checked Host and Origin.
     own = StreamableHTTPSessionManager(mcp.server, stateless=True, json_response=True)
     answering = {

@@ -1,4 +1,4 @@
-"""Everything that stands behind the doors."""
+"""Everything that stands behind the endpoints."""
 
 import asyncio
 import importlib
@@ -10,11 +10,11 @@ from starlette.requests import HTTPConnection
 
 from coalition_tui.host.caller import Caller
 from coalition_tui.host.host import Host
-from coalition_tui.host.toolbox import Toolbox
-from coalition_tui.host.work.lines import RunnerLines
+from coalition_tui.host.tools.toolbox import Toolbox
+from coalition_tui.host.work.runner_connections import RunnerConnections
 
 if TYPE_CHECKING:
-    from coalition_tui.server.gateway import Gateway
+    from coalition_tui.server.lent.gateway import Gateway
 
 
 class Lending:
@@ -26,7 +26,7 @@ class Lending:
         self._gateway: Gateway | None = None
 
     async def gateway(self) -> "Gateway":
-        module = await asyncio.to_thread(importlib.import_module, f"{__package__}.gateway")
+        module = await asyncio.to_thread(importlib.import_module, f"{__package__}.lent.gateway")
         self._gateway = self._gateway or module.Gateway(self._host, self._logs)
         return self._gateway
 
@@ -39,7 +39,7 @@ class Lending:
 class Services:
     host: Host
     toolbox: Toolbox
-    runners: RunnerLines
+    runners: RunnerConnections
     lending: Lending
     public_url: str | None = None
 

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from coalition_tui.host import tokens
+from coalition_tui.host.access import tokens
 from coalition_tui.host.host import Host
 from coalition_tui.local import async_socket
 from coalition_tui.local.agent_mark import require_person

@@ -7,7 +7,7 @@ from functools import cache
 from itertools import chain
 from typing import Any, Literal
 
-from coalition_tui.protocol.words import Term
+from coalition_tui.protocol.parsing.words import Term
 from coalition_tui.store import schema
 
 Row = Sequence[Any]

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from coalition_tui.protocol import payloads as p
 from coalition_tui.protocol.activity import CALL_EVENTS, Call
 from coalition_tui.protocol.events import Event, Payload, payload_of
+from coalition_tui.protocol.parsing.words import index_terms
 from coalition_tui.protocol.views import Message, Room
-from coalition_tui.protocol.words import index_terms
 from coalition_tui.room import fold
 from coalition_tui.store import calls, queries, schema, snapshots
 from coalition_tui.store.database import Database, Row

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.words import index_terms
+from coalition_tui.protocol.parsing.words import index_terms
 from coalition_tui.store import queries, schema
 from coalition_tui.store.database import Database, Row
 

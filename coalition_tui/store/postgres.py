@@ -15,7 +15,7 @@ from typing import Any
 import psycopg
 
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.words import Term
+from coalition_tui.protocol.parsing.words import Term
 from coalition_tui.store import migrations, schema
 from coalition_tui.store.database import CHANGES, Database
 

@@ -1,6 +1,6 @@
 """Erasing all of a room, in steps that are short enough for other rooms to go on."""
 
-from coalition_tui.protocol.words import index_terms
+from coalition_tui.protocol.parsing.words import index_terms
 from coalition_tui.store import queries, schema
 from coalition_tui.store.database import Database
 

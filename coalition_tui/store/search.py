@@ -7,8 +7,8 @@ that has such a word, which takes long if most have one. Then it is quicker to r
 from collections.abc import Iterable
 
 from coalition_tui.protocol import limits
+from coalition_tui.protocol.parsing.words import Term, has_word_beginning, query_terms
 from coalition_tui.protocol.views import MessagePage
-from coalition_tui.protocol.words import Term, has_word_beginning, query_terms
 from coalition_tui.store import queries
 from coalition_tui.store.database import Database
 

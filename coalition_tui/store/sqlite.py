@@ -12,7 +12,7 @@ from typing import Any
 from coalition_tui.local.home import private_folder
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.limits import MIB
-from coalition_tui.protocol.words import Term
+from coalition_tui.protocol.parsing.words import Term
 from coalition_tui.store import migrations, schema
 from coalition_tui.store.database import CHANGES, Database
 

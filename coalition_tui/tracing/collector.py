@@ -13,14 +13,14 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from coalition_tui.client.host import HostClient
-from coalition_tui.client.link import Link
-from coalition_tui.client.reporter import Reporter, post_reports
+from coalition_tui.connection.host import HostClient
+from coalition_tui.connection.link import Link
+from coalition_tui.connection.reporter import Reporter, post_reports
 from coalition_tui.local.async_socket import socket_folder
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.reports import CallReport
-from coalition_tui.protocol.spans import Span, error_in, report_of
+from coalition_tui.protocol.reporting.reports import CallReport
+from coalition_tui.protocol.reporting.spans import Span, error_in, report_of
 from coalition_tui.server.listening import Listen, answering
 from coalition_tui.server.otlp import spans_in
 

@@ -9,10 +9,10 @@ from functools import partial
 from typing import NamedTuple
 
 from coalition_tui.protocol import clock, limits
-from coalition_tui.protocol.call_text import argument_names, as_kept, call_title
-from coalition_tui.protocol.loose_json import Json, as_text, objects_in, part
 from coalition_tui.protocol.masking import cut
-from coalition_tui.protocol.reports import CallReport, WholeCall
+from coalition_tui.protocol.parsing.loose_json import Json, as_text, objects_in, part
+from coalition_tui.protocol.reporting.call_text import argument_names, as_kept, call_title
+from coalition_tui.protocol.reporting.reports import CallReport, WholeCall
 from coalition_tui.tracing.sender import Sender
 from coalition_tui.tracing.tap import HEADER, TO_SERVER
 

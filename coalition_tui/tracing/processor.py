@@ -8,8 +8,8 @@ from opentelemetry.context import Context
 from opentelemetry.sdk.trace import ReadableSpan, SpanProcessor
 from opentelemetry.trace import StatusCode
 
-from coalition_tui.protocol.reports import CallReport, SpanReport
-from coalition_tui.protocol.spans import Span, error_in, report_of
+from coalition_tui.protocol.reporting.reports import CallReport, SpanReport
+from coalition_tui.protocol.reporting.spans import Span, error_in, report_of
 from coalition_tui.tracing.sender import Sender
 
 _UNKNOWN_FOR_SECONDS = 1

@@ -16,7 +16,7 @@ from opentelemetry import trace
 from opentelemetry.sdk.trace import SpanLimits, TracerProvider
 from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 
-from coalition_tui.protocol.call_text import as_kept
+from coalition_tui.protocol.reporting.call_text import as_kept
 from coalition_tui.tracing.naming import id_for
 from coalition_tui.tracing.processor import CallProcessor
 from coalition_tui.tracing.sender import log

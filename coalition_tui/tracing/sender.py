@@ -10,17 +10,17 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
-from coalition_tui.client.agent_keys import act_as
-from coalition_tui.client.endpoints import HomeHost, endpoint_for
-from coalition_tui.client.failures import pauses
-from coalition_tui.client.link import Link
-from coalition_tui.client.reporter import Reporter, is_own_host, post_reports
+from coalition_tui.connection.agent_keys import act_as
+from coalition_tui.connection.endpoints import HomeHost, endpoint_for
+from coalition_tui.connection.failures import pauses
+from coalition_tui.connection.link import Link
+from coalition_tui.connection.reporter import Reporter, is_own_host, post_reports
 from coalition_tui.local.home import Home
 from coalition_tui.local.host_process import running_host
 from coalition_tui.local.settings import load_settings
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.reports import CallReport, SpanReport, WholeCall
+from coalition_tui.protocol.reporting.reports import CallReport, SpanReport, WholeCall
 
 log = logging.getLogger("coalition")
 Made = Callable[[], Iterable[CallReport | SpanReport]]

@@ -6,8 +6,8 @@ from coalition_tui.local.home import Home
 from coalition_tui.local.settings import Settings
 from coalition_tui.tui import screen_actions
 from coalition_tui.tui.actions import shared_actions
-from coalition_tui.tui.feature import AppFeature
 from coalition_tui.tui.keymap import Keymap
+from coalition_tui.tui.view import AppFeature
 
 # A browser acts on these itself, and no page can have them.
 _KEPT_BY_BROWSERS = ("ctrl+n", "ctrl+t", "ctrl+w", "ctrl+q", "ctrl+tab", "f11", "f12")

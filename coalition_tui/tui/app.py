@@ -26,16 +26,16 @@ from coalition_tui.tui.bugs import BugLog
 from coalition_tui.tui.dialogs.dialog import Dialog
 from coalition_tui.tui.keyboard import Keyboard
 from coalition_tui.tui.main_screen import MainScreen
-from coalition_tui.tui.pacer import Pacer
 from coalition_tui.tui.panes.signals import ItemChosen, RunAction
 from coalition_tui.tui.questions import Form, Picker, Question, Reader, Window
 from coalition_tui.tui.screen_actions.context import ScreenContext
 from coalition_tui.tui.screen_actions.writing import steer
 from coalition_tui.tui.session.session import Session
-from coalition_tui.tui.terminal import Drawable
-from coalition_tui.tui.textual_internals import AppWithInternals
+from coalition_tui.tui.terminal.capabilities import Drawable
+from coalition_tui.tui.terminal.pacer import Pacer
+from coalition_tui.tui.terminal.textual_internals import AppWithInternals
 from coalition_tui.tui.theming import Theming
-from coalition_tui.tui.view import View
+from coalition_tui.tui.view import View, features_of
 from coalition_tui.tui.watcher import AppWatcher
 
 T = TypeVar("T")
@@ -59,7 +59,7 @@ class CoalitionApp(AppWithInternals[CoalitionError], inherit_bindings=False):
             ascii_only = not (speaks_utf8() or in_browser)
         if session.settings.keys:  # They may name a feature's actions.
             session.load_features()
-        keymap = keymap_for(session.features, session.settings, session.home, in_browser=in_browser)
+        keymap = keymap_for(features_of(session), session.settings, session.home, in_browser=in_browser)
         self.view = View(session, keymap, self.theming.ink, BugLog(session.home), ascii_only, in_browser)
         self.pacer = Pacer(self._paint, self._ask_cursor_position)
         self._first_action = first_action
@@ -94,7 +94,7 @@ class CoalitionApp(AppWithInternals[CoalitionError], inherit_bindings=False):
         session = self.session
         if session.load_features():
             self.view.keymap = keymap_for(
-                session.features, session.settings, session.home, in_browser=self.view.in_browser
+                features_of(session), session.settings, session.home, in_browser=self.view.in_browser
             )
             self.main.composer.commands = self.view.keymap.commands
             self.repaint()

@@ -12,10 +12,10 @@ from coalition_tui.tui.session.session import Session
 from coalition_tui.tui.view import View
 
 if TYPE_CHECKING:  # The app paints its first frame before the HTTP libraries are imported.
-    from coalition_tui.client.host import HostClient
-    from coalition_tui.client.live import LiveRoom
-    from coalition_tui.client.operator import Operator
-    from coalition_tui.client.room import RoomClient
+    from coalition_tui.connection.host import HostClient
+    from coalition_tui.connection.live import LiveRoom
+    from coalition_tui.connection.operator import Operator
+    from coalition_tui.connection.room import RoomClient
 
 T = TypeVar("T")
 
@@ -77,18 +77,18 @@ class Context:
 
     @property
     def room(self) -> "RoomClient":
-        from coalition_tui.client.room import RoomClient
+        from coalition_tui.connection.room import RoomClient
 
         return RoomClient(self.session.link, self.room_id)
 
     @property
     def host(self) -> "HostClient":
-        from coalition_tui.client.host import HostClient
+        from coalition_tui.connection.host import HostClient
 
         return HostClient(self.session.link)
 
     def operator(self) -> "Operator":
-        from coalition_tui.client.operator import Operator
+        from coalition_tui.connection.operator import Operator
 
         return Operator(self.session.link, self.session.home, self.session.settings.token)
 

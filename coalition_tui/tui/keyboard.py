@@ -13,7 +13,7 @@ from textual import events
 from textual.app import App
 from textual.widgets import Input, TextArea
 
-from coalition_tui.tui.panes.composer import Composer
+from coalition_tui.tui.tabs.room.composer import Composer
 
 # No finger is this fast: keys closer together than this were pasted.
 _PASTE_GAP = 0.02

@@ -8,7 +8,7 @@ from textual.keys import KEY_ALIASES, Keys
 from coalition_tui.protocol.errors import CoalitionError, did_you_mean
 from coalition_tui.tui.action import Action
 from coalition_tui.tui.session.typed import Typed, parse_typed
-from coalition_tui.tui.textual_internals import key_of_character
+from coalition_tui.tui.terminal.textual_internals import key_of_character
 
 _MODIFIERS = re.compile(r"^(?:(?:ctrl|alt|shift|super)\+)*")
 _NAMED_KEYS = {*(key.value for key in Keys), *KEY_ALIASES, "space"}

@@ -13,17 +13,17 @@ from coalition_tui.protocol.work import Teammate
 from coalition_tui.tui.action import Action
 from coalition_tui.tui.panes.bars import WIDE, Header, Hints, Reactions, UnreadBar
 from coalition_tui.tui.panes.calls import Calls
-from coalition_tui.tui.panes.composer import Composer
 from coalition_tui.tui.panes.sections import SectionPane
 from coalition_tui.tui.panes.signals import ReactionHovered, TextPressed
 from coalition_tui.tui.panes.status import Status
-from coalition_tui.tui.panes.team_bars import RequestBar, TeamLine
-from coalition_tui.tui.panes.transcript import Transcript
+from coalition_tui.tui.tabs.room.composer import Composer
+from coalition_tui.tui.tabs.room.team_bars import RequestBar, TeamLine
+from coalition_tui.tui.tabs.room.transcript import Transcript
 from coalition_tui.tui.view import View
 
 if TYPE_CHECKING:
-    from coalition_tui.tui.panes.activity_view import ActivityView
-    from coalition_tui.tui.panes.agents_view import AgentsView
+    from coalition_tui.tui.tabs.activity.activity_view import ActivityView
+    from coalition_tui.tui.tabs.agents.agents_view import AgentsView
 
 _SHORT = 20
 _TALL = 34
@@ -113,12 +113,12 @@ class MainScreen(Screen[None]):
 
     async def open_tab(self, tab: str) -> None:
         if tab == "activity" and self.activity is None:
-            from coalition_tui.tui.panes.activity_view import ActivityView
+            from coalition_tui.tui.tabs.activity.activity_view import ActivityView
 
             self.activity = ActivityView(self.view)
             await self._body.mount(self.activity, before=0)
         elif tab == "agents" and self.agents is None:
-            from coalition_tui.tui.panes.agents_view import AgentsView
+            from coalition_tui.tui.tabs.agents.agents_view import AgentsView
 
             self.agents = AgentsView(self.view)
             await self._body.mount(self.agents, before=0)

@@ -8,7 +8,7 @@ from textual.strip import Strip
 
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.text import clean
-from coalition_tui.tui.drawing import wrapped
+from coalition_tui.tui.style.drawing import wrapped
 
 T = TypeVar("T")
 Values = dict[str, Any]

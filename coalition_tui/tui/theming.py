@@ -5,8 +5,8 @@ from typing import Any
 from textual.app import App
 
 from coalition_tui.local.saved_text import saved_at
-from coalition_tui.tui import themes
 from coalition_tui.tui.session.session import Session
+from coalition_tui.tui.style import themes
 
 
 class Theming:

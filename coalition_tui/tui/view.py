@@ -7,11 +7,12 @@ from typing import NamedTuple, Protocol
 from textual.strip import Strip
 
 from coalition_tui.protocol.views import Member
+from coalition_tui.tui.action import Action
 from coalition_tui.tui.bugs import BugLog
-from coalition_tui.tui.drawing import BLANK, BOLD, Part, line, spread, wrapped
 from coalition_tui.tui.keymap import Keymap
-from coalition_tui.tui.session.session import Session
-from coalition_tui.tui.themes import Ink
+from coalition_tui.tui.session.session import Session, SessionFeature
+from coalition_tui.tui.style.drawing import BLANK, BOLD, Part, line, spread, wrapped
+from coalition_tui.tui.style.themes import Ink
 
 
 class Entry(NamedTuple):
@@ -72,6 +73,18 @@ class TabSpec:
     """The action that is given the id of an entry of Needs you which leads to this tab."""
 
 
+@dataclass(frozen=True)
+class AppFeature(SessionFeature):
+    """What a feature gives the app, in full screen and in plain mode. Everything in it is optional."""
+
+    actions: Sequence[Action] = ()
+    tab: TabSpec | None = None
+
+
+def features_of(session: Session) -> list[AppFeature]:
+    return [feature for feature in session.features if isinstance(feature, AppFeature)]
+
+
 @dataclass
 class View:
     session: Session
@@ -88,7 +101,7 @@ class View:
 
     @property
     def tab_specs(self) -> dict[str, TabSpec]:
-        return {feature.tab.name: feature.tab for feature in self.session.features if feature.tab}
+        return {feature.tab.name: feature.tab for feature in features_of(self.session) if feature.tab}
 
     def shows_tab(self, name: str) -> bool:
         return self.has_visited(name) or self.tab_specs[name].is_in_use(self.session)

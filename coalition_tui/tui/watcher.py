@@ -4,7 +4,7 @@ from collections.abc import Callable, Coroutine
 from typing import Any, Protocol
 
 from coalition_tui import __version__
-from coalition_tui.client.endpoints import HomeHost
+from coalition_tui.connection.endpoints import HomeHost
 from coalition_tui.local import servers
 from coalition_tui.local.terminal_info import in_tmux
 from coalition_tui.protocol.errors import CoalitionError, NoConnection
@@ -13,7 +13,7 @@ from coalition_tui.protocol.personal import NeedsYou
 from coalition_tui.tui.main_screen import MainScreen
 from coalition_tui.tui.session.drafts import Draft
 from coalition_tui.tui.session.outbox import Pending
-from coalition_tui.tui.terminal import desktop_notification
+from coalition_tui.tui.terminal.capabilities import desktop_notification
 
 
 class Frame(Protocol):

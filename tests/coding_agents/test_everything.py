@@ -50,13 +50,13 @@ async def all_that_it_offers(client):
 
 
 @pytest.mark.parametrize("mode", ["legacy", "auto"])
-@pytest.mark.parametrize("door", ["http", "bridge"])
-async def test_an_agent_gets_through_the_host_what_it_gets_directly(hosts, machine, door, mode):
+@pytest.mark.parametrize("endpoint", ["http", "bridge"])
+async def test_an_agent_gets_through_the_host_what_it_gets_directly(hosts, machine, endpoint, mode):
     async with Client(StdioServerParameters(command=EVERYTHING[0], args=EVERYTHING[1:])) as direct:
         expected = await all_that_it_offers(direct)
     assert expected["instructions"] and len(expected["progress"]) == 2
     coder = await lend(hosts, command=EVERYTHING)
-    if door == "http":
+    if endpoint == "http":
         async with coder.mcp(mode, PATH) as tools:
             assert await all_that_it_offers(tools.client) == expected
         return

@@ -2,7 +2,7 @@
 
 import pytest
 
-from coalition_tui.host import attention
+from coalition_tui.host.needs_you import attention
 
 EVERYONE = "no `to`"
 MEANT_FOR = {

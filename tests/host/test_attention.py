@@ -1,9 +1,9 @@
 import asyncio
 
 from coalition_tui.embed import Activity
-from coalition_tui.host import attention
 from coalition_tui.host.caller import Caller
-from coalition_tui.host.rate import RateLimit
+from coalition_tui.host.live.rate import RateLimit
+from coalition_tui.host.needs_you import attention
 from tests.support.waiting import until
 
 

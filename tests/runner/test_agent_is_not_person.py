@@ -45,7 +45,7 @@ HIDING = {
     "plainly": "sh inner.sh",
     "detached": "env -i setsid -f /bin/sh -c 'sleep 0.3; exec /bin/sh inner.sh' > /dev/null",
     "unannounced": 'rm "$COALITION_HOME"/run/runners/*.json; sh inner.sh',
-    "orphaned": "exec env -i setsid -f /bin/sh -c 'kill -9 WATCHDOG RUNNER; sleep 0.3; exec /bin/sh inner.sh' > /dev/null",
+    "orphaned": "exec env -i setsid -f /bin/sh -c 'kill -9 WATCHDOG RUNNER; sleep 0.3; /bin/sh inner.sh' >/dev/null",
 }
 
 

@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from coalition_tui import features
-from coalition_tui.host.work.records import WorkRecord
+from coalition_tui.host.work_records import WorkRecord
 from coalition_tui.local.home import Home
 from coalition_tui.local.host_process import sign_in
 from coalition_tui.local.settings import HostSettings

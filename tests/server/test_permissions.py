@@ -71,13 +71,13 @@ async def test_who_may_do_what_over_http(cast):
         assert (await member.http("POST", "/v1/imports")).status_code == (200 if role == "outsider" else 403)
 
 
-@pytest.mark.parametrize("door", ["mcp", "a2a", "http"])
-async def test_who_may_do_what_at_the_agents_doors(cast, sam, door):
+@pytest.mark.parametrize("endpoint", ["mcp", "a2a", "http"])
+async def test_who_may_do_what_at_the_agents_doors(cast, sam, endpoint):
     async def call(member, tool, **arguments):
-        if door == "http":
+        if endpoint == "http":
             return await member.tool(tool, **arguments)
-        async with member.mcp() if door == "mcp" else a2a(member) as send:
-            return await send(tool, **arguments) if door == "mcp" else (await send({"type": tool, **arguments}))[0]
+        async with member.mcp() if endpoint == "mcp" else a2a(member) as send:
+            return await send(tool, **arguments) if endpoint == "mcp" else (await send({"type": tool, **arguments}))[0]
 
     seq = (await cast["owner"].say("x"))["seq"]
     watcher, outsider = await cast["owner"].add("eye", role="viewer"), (await sam.add("far")).inside("team")
@@ -85,7 +85,7 @@ async def test_who_may_do_what_at_the_agents_doors(cast, sam, door):
     writes |= {"set_status": {"status": "s"}, "claim": {"name": "n"}}
     for tool, arguments in {"read_messages": {}, "search_messages": {"query": "x"}, **writes}.items():
         assert "error" not in await call(cast["agent"], tool, **arguments)
-        if door != "a2a":  # There it is an error of the protocol's, which test_a2a.py checks.
+        if endpoint != "a2a":  # There it is an error of the protocol's, which test_a2a.py checks.
             assert code(await call(outsider, tool, **arguments)) == "room_not_found"
         assert (await call(watcher, tool, **arguments)).get("error", {}).get("code") == (
             "forbidden" if tool in writes else None

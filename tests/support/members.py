@@ -119,7 +119,7 @@ class Member:
         return [entry for entry in (await self.personal())["needs_you"] if entry["kind"] == kind]
 
     async def tool(self, tool, /, **arguments):
-        """A tool call without MCP, for tests that are not about that door. A refusal comes back as its error."""
+        """A tool call without MCP, for tests that are not about that endpoint. A refusal comes back as its error."""
         return (await self.http("POST", f"/v1/tools/{tool}", {"room": self.room, **arguments})).json()
 
     @asynccontextmanager

@@ -20,7 +20,7 @@ DESKTOP = {"viewport": {"width": 1100, "height": 700}, "permissions": ["clipboar
 PHONE = {"viewport": {"width": 390, "height": 780}, "is_mobile": True, "has_touch": True, "device_scale_factor": 3}
 
 
-class Visit:
+class ToolContext:
     """A page, and what its terminal shows."""
 
     def __init__(self, page):
@@ -69,7 +69,7 @@ class Web:
         return re.findall(r"http://\S+", self.server.output.read_text())
 
     async def visit(self, device=DESKTOP):
-        visit = Visit(await (await self.browser.new_context(**device)).new_page())
+        visit = ToolContext(await (await self.browser.new_context(**device)).new_page())
         await visit.page.goto((await until(self.addresses))[-1])
         await visit.shows("live")
         return visit

@@ -4,12 +4,12 @@ from contextlib import asynccontextmanager
 import pytest
 
 from coalition_tui import features
-from coalition_tui.client.endpoints import endpoint_for
+from coalition_tui.connection.endpoints import endpoint_for
 from coalition_tui.local.home import Home
 from coalition_tui.local.settings import load_settings
 from coalition_tui.tui.app import CoalitionApp
 from coalition_tui.tui.session.session import Session
-from coalition_tui.tui.textual_internals import PasteParser
+from coalition_tui.tui.terminal.textual_internals import PasteParser
 from tests.support.waiting import until
 
 ESCAPE_KEY = "\x1b[27u"  # As a lone byte it would need a pause after it.

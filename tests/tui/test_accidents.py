@@ -4,7 +4,7 @@ import pytest
 from textual import events
 
 from coalition_tui.tui.dialogs.picker import PickerDialog
-from coalition_tui.tui.panes import message_lines
+from coalition_tui.tui.tabs.room import message_lines
 from tests.support import mouse
 from tests.support.waiting import until
 

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from coalition_tui.local.home import Home
-from coalition_tui.tui.panes.message_lines import body, is_a_fold
-from coalition_tui.tui.themes import load_theme
+from coalition_tui.tui.style.themes import load_theme
+from coalition_tui.tui.tabs.room.message_lines import body, is_a_fold
 
 INK = load_theme(Home.at("/nowhere"), "dark").ink
 MARKS = [

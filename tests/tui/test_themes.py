@@ -7,10 +7,10 @@ from textual.color import Color
 from coalition_tui.local.home import Home
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.tui.actions import shared_actions
-from coalition_tui.tui.agent_colours import place_of
 from coalition_tui.tui.keymap import Keymap
-from coalition_tui.tui.terminal import drawable
-from coalition_tui.tui.themes import load_theme
+from coalition_tui.tui.style.agent_colours import place_of
+from coalition_tui.tui.style.themes import load_theme
+from coalition_tui.tui.terminal.capabilities import drawable
 
 
 def luminance(colour):

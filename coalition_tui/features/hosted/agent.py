@@ -7,7 +7,7 @@ from coalition_tui.features.hosted.allowance import RoomModel, SharedModel
 from coalition_tui.features.hosted.room_connection import DirectConnection
 from coalition_tui.host import feature
 from coalition_tui.host.host import Host
-from coalition_tui.host.witness import CallFailed
+from coalition_tui.host.live.call_recorder import CallFailed
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.views import Member, Room
 from coalition_tui.room.prompts import SILENCE, is_silence, quoted_line
@@ -65,7 +65,7 @@ class HostedAgent(TaskDriver):
         connection = self.session.connection
         with suppress(CallFailed):
             await self._model.load()
-        with self._host.witness.observe(connection.room_id, connection.agent, "model:reply") as seen:
+        with self._host.recorder.observe(connection.room_id, connection.agent, "model:reply") as seen:
             text = await self._model.ask(seen, str, self.standing_orders, prompt, _check_reply)
             self.state.change(tokens=self.state.work.tokens + seen.tokens)
             seen.result = "nothing to say" if is_silence(text) else "answered"

@@ -8,10 +8,10 @@ from functools import partial
 from typing import TypeVar
 
 from coalition_tui.features.hosted.models import Model
-from coalition_tui.host.batch import Batch
+from coalition_tui.host.commit.batch import Batch
 from coalition_tui.host.host import Host
+from coalition_tui.host.live.call_recorder import CallFailed, Observation
 from coalition_tui.host.records import Record
-from coalition_tui.host.witness import CallFailed, Observation
 
 T = TypeVar("T")
 

@@ -5,9 +5,9 @@ from coalition_tui.protocol.views import Member
 from coalition_tui.tui.action import Actions
 from coalition_tui.tui.actions.members import remove
 from coalition_tui.tui.context import Context
-from coalition_tui.tui.feature import AppFeature
 from coalition_tui.tui.questions import Field, Form, Values
 from coalition_tui.tui.session.session import Session
+from coalition_tui.tui.view import AppFeature
 
 action = Actions()
 

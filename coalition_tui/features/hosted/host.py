@@ -4,16 +4,16 @@ from functools import partial
 
 from coalition_tui.features.hosted.agent import hosted_agents
 from coalition_tui.features.hosted.allowance import SharedModel, refusal_for
-from coalition_tui.host.attention import entry_for
-from coalition_tui.host.batch import Batch
-from coalition_tui.host.feature import HostFeature
+from coalition_tui.host.commit.batch import Batch
 from coalition_tui.host.host import Host
+from coalition_tui.host.needs_you.attention import entry_for
 from coalition_tui.protocol.commands import AddMember, Command
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.personal import NeedsYou
 from coalition_tui.protocol.turn import Turn
 from coalition_tui.protocol.views import Member, Room
 from coalition_tui.room.holds import over_budget
+from coalition_tui.server.feature import HostFeature
 
 
 def feature(host: Host, model: SharedModel) -> HostFeature:

@@ -5,7 +5,7 @@ import importlib
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
-from coalition_tui.host.witness import CallFailed, Observation
+from coalition_tui.host.live.call_recorder import CallFailed, Observation
 from coalition_tui.local.settings import HostSettings
 from coalition_tui.protocol.errors import missing_extra
 

@@ -13,7 +13,7 @@ from pydantic_ai import Agent, ModelRetry, NativeOutput, RunUsage, exceptions, m
 from pydantic_ai.profiles.openai import OpenAIJsonSchemaTransformer, OpenAIModelProfile
 
 from coalition_tui.features.hosted.connection import LONGEST_WAIT_SECONDS, client_for
-from coalition_tui.host.witness import CallFailed, Observation
+from coalition_tui.host.live.call_recorder import CallFailed, Observation
 from coalition_tui.local.proxy import by_way_of_proxy, is_this_machine, proxy_for
 from coalition_tui.local.settings import HostSettings
 from coalition_tui.protocol.codes import Code

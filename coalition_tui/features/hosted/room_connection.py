@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from contextlib import aclosing
 from typing import Any
 
-from coalition_tui.host import runs, views
-from coalition_tui.host.batch import Batch
+from coalition_tui.host import views
 from coalition_tui.host.caller import Caller
+from coalition_tui.host.commit.batch import Batch
 from coalition_tui.host.host import Host
-from coalition_tui.host.room_tools import ROOM_TOOLS
-from coalition_tui.host.tools import Visit
-from coalition_tui.host.work import lines, states
-from coalition_tui.protocol.reports import Report, StateReport
-from coalition_tui.protocol.runs import Run, RunEnd
+from coalition_tui.host.tools.room_tools import ROOM_TOOLS
+from coalition_tui.host.tools.tool import ToolContext
+from coalition_tui.host.work import runner_connections, runs, states
+from coalition_tui.protocol.reporting.reports import Report, StateReport
+from coalition_tui.protocol.reporting.runs import Run, RunEnd
 from coalition_tui.protocol.views import Message, RoomView
 from coalition_tui.runner.room.connection import RoomConnection
 from coalition_tui.store import queries
@@ -32,13 +32,13 @@ class DirectConnection(RoomConnection):
 
     async def hold(self) -> None:
         await self._host.commits.write(lambda batch: states.admit_runner(batch, self.room_id, self.agent, self.runner))
-        async with aclosing(lines.follow_directions(self._host, self._caller(), self.room_id)) as changes:
+        async with aclosing(runner_connections.follow_directions(self._host, self._caller(), self.room_id)) as changes:
             async for directions in changes:
                 self._take(directions)
 
     async def call(self, tool: str, **arguments: Any) -> dict[str, Any]:
-        visit = Visit(self._host, self._caller(), self.room_id)
-        return await _TOOLS[tool].run(visit, _TOOLS[tool].arguments(room=self.room_id, **arguments))
+        context = ToolContext(self._host, self._caller(), self.room_id)
+        return await _TOOLS[tool].run(context, _TOOLS[tool].arguments(room=self.room_id, **arguments))
 
     async def room(self) -> RoomView:
         room, _ = self._host.membership(self._caller(), self.room_id)

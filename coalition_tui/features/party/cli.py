@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from coalition_tui.cli.place import Place
-from coalition_tui.cli.shared import AsJson, MemberId, Room, Server, VaultFolder, note, print_json, progress_bar
 from coalition_tui.protocol.errors import CoalitionError, invalid
 from coalition_tui.protocol.text import one_line, plural
+from coalition_tui.shell.options import AsJson, MemberId, Room, Server, VaultFolder, note, print_json, progress_bar
+from coalition_tui.shell.place import Place
 
 if TYPE_CHECKING:
-    from coalition_tui.client.link import Link
+    from coalition_tui.connection.link import Link
     from coalition_tui.features.party.shapes import Verdict
     from coalition_tui.features.party.vault.vault import Vault
 
@@ -184,7 +184,7 @@ def key(
     server: Server = None,
 ) -> None:
     """Issue a key that several agents can share in one room."""
-    from coalition_tui.client.room import room_path
+    from coalition_tui.connection.room import room_path
 
     place = Place.find(server=server)
     path = f"{room_path(room)}/party/keys"
@@ -238,13 +238,13 @@ def sleep(vault: VaultFolder = None, as_json: AsJson = False) -> None:
 async def _consolidate_all(place: Place, vault: "Vault") -> tuple[int, list["Verdict"], list[str]]:
     from contextlib import nullcontext
 
-    from coalition_tui.client.endpoints import HomeHost
-    from coalition_tui.client.link import Link
+    from coalition_tui.connection.endpoints import HomeHost
+    from coalition_tui.connection.link import Link
     from coalition_tui.features.hosted.models import Model
     from coalition_tui.features.party.shapes import Verdict
     from coalition_tui.features.party.sleep import consolidate, with_lock
     from coalition_tui.features.party.vault.episodes import waiting
-    from coalition_tui.host.witness import Observation
+    from coalition_tui.host.live.call_recorder import Observation
 
     access = with_lock(vault)
     model = Model(place.settings)

@@ -1,6 +1,6 @@
 """A typed client for the party's routes."""
 
-from coalition_tui.client.room import RoomClient
+from coalition_tui.connection.room import RoomClient
 from coalition_tui.features.party.shapes import Changes, Hearing, Merge, PartyView, Verdict, WholeNote
 
 # The first read of a large vault, and a model's reading of an episode, can each take minutes.

@@ -8,11 +8,11 @@ from typing import Annotated, Any, Protocol, TypeVar
 from coalition_tui.features.hosted.models import Model
 from coalition_tui.features.party.shapes import Verdict
 from coalition_tui.features.party.vault import episodes, lookup, members, notes
-from coalition_tui.features.party.vault.documents import Episode
 from coalition_tui.features.party.vault.episodes import ReadFact
+from coalition_tui.features.party.vault.files.documents import Episode
 from coalition_tui.features.party.vault.handbook import write_handbook
 from coalition_tui.features.party.vault.vault import Vault
-from coalition_tui.host.witness import CallFailed, Observation
+from coalition_tui.host.live.call_recorder import CallFailed, Observation
 from coalition_tui.protocol.shape import Input, at_most
 from coalition_tui.room.prompts import quoted_line
 

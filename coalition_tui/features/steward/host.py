@@ -4,16 +4,16 @@ from collections.abc import Callable
 
 from coalition_tui.features.steward.review import Confidences, Withheld, review
 from coalition_tui.features.steward.screening import screen
-from coalition_tui.host.attention import entry_for
-from coalition_tui.host.batch import Batch
-from coalition_tui.host.feature import HostFeature
+from coalition_tui.host.commit.batch import Batch
 from coalition_tui.host.host import Host
+from coalition_tui.host.needs_you.attention import entry_for
 from coalition_tui.host.records import Records
 from coalition_tui.protocol.commands import Command
 from coalition_tui.protocol.personal import NeedsYou
 from coalition_tui.protocol.text import one_line
 from coalition_tui.protocol.turn import Turn
 from coalition_tui.protocol.views import Member, Room
+from coalition_tui.server.feature import HostFeature
 
 Confide = Callable[[Records, Room, str, Command | None], Confidences | None]
 """Given a sender and their command. Any answer but None turns the Steward on, whatever the room's setting."""

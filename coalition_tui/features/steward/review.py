@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from coalition_tui.features.steward.screening import screen
-from coalition_tui.host.batch import Batch, RecordedRefusal
+from coalition_tui.host.commit.batch import Batch, RecordedRefusal
 from coalition_tui.host.records import Record
 from coalition_tui.protocol.activity import Activity
 from coalition_tui.protocol.commands import Command, Worded

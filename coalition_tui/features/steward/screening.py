@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from coalition_tui.features.steward.contacts import holds_a_card_number, holds_a_phone_number, holds_an_email_address
 from coalition_tui.features.steward.credentials import holds_a_credential
-from coalition_tui.protocol.words import simplified
+from coalition_tui.protocol.parsing.words import simplified
 
 _WORD = re.compile(r"[^\W_]+(?:[-_.:][^\W_]+)*")
 _SUM = re.compile(

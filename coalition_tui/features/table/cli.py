@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from coalition_tui.cli.place import Place
-from coalition_tui.cli.shared import Agent, Room, Server
+from coalition_tui.shell.options import Agent, Room, Server
+from coalition_tui.shell.place import Place
 
 commands = typer.Typer()
 
@@ -22,7 +22,7 @@ def results(
     """Write the results of a room's Table to standard output."""
     from datetime import UTC, datetime
 
-    from coalition_tui.client.room import room_path
+    from coalition_tui.connection.room import room_path
     from coalition_tui.features.table.rules.export import export
     from coalition_tui.features.table.shapes import EarlierTables, TableView
 

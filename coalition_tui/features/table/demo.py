@@ -7,9 +7,9 @@ from contextlib import AsyncExitStack, aclosing
 from datetime import UTC, datetime
 from functools import partial
 
-from coalition_tui.client.host import HostClient
-from coalition_tui.client.link import Link
-from coalition_tui.client.room import RoomClient
+from coalition_tui.connection.host import HostClient
+from coalition_tui.connection.link import Link
+from coalition_tui.connection.room import RoomClient
 from coalition_tui.demo.stage import Printer, first_free
 from coalition_tui.features.table import payloads as p
 from coalition_tui.features.table.lines import describe

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 from nacl.signing import SigningKey
 
-from coalition_tui.client.room import room_path
+from coalition_tui.connection.room import room_path
 from coalition_tui.features.table.rules import psi, signing
 from coalition_tui.features.table.shapes import EarlierTables, Table, TableView
 from coalition_tui.local.home import Home, read_if_there, write_atomically

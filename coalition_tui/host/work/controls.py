@@ -7,15 +7,15 @@ import secrets
 import time
 from collections.abc import Callable, Iterator, Mapping
 
-from coalition_tui.host.batch import Batch
 from coalition_tui.host.caller import Caller
-from coalition_tui.host.execute import membership
+from coalition_tui.host.commit.batch import Batch
+from coalition_tui.host.commit.execute import membership
 from coalition_tui.host.host import Host
 from coalition_tui.host.records import Records
 from coalition_tui.host.work import states
-from coalition_tui.host.work.records import ControlQueue, Spent, control_queue_of, work_of
+from coalition_tui.host.work_records import ControlQueue, Spent, control_queue_of, work_of
 from coalition_tui.protocol.errors import CoalitionError, did_you_mean, quoted
-from coalition_tui.protocol.reports import Control
+from coalition_tui.protocol.reporting.reports import Control
 from coalition_tui.protocol.views import Member, Room
 from coalition_tui.protocol.work import BUSY, Answer, Request, Spender, Teammate, Waiting, Work
 

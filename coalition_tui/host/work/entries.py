@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from typing import Any
 
-from coalition_tui.host.batch import Batch
-from coalition_tui.host.work.records import WorkCounter
+from coalition_tui.host.commit.batch import Batch
+from coalition_tui.host.work_records import WorkCounter
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.work import EntryKind, Whole, WorkEntry
 from coalition_tui.store import work

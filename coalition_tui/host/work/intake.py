@@ -4,20 +4,20 @@ import hashlib
 import re
 from collections.abc import Sequence
 
-from coalition_tui.host.batch import Batch
 from coalition_tui.host.caller import Caller
-from coalition_tui.host.execute import membership
+from coalition_tui.host.commit.batch import Batch
+from coalition_tui.host.commit.execute import membership
 from coalition_tui.host.host import Host
 from coalition_tui.host.records import Identity
 from coalition_tui.host.work import states
 from coalition_tui.host.work.entries import EntryWriter
-from coalition_tui.host.work.records import Edits, Leases, Spent, control_queue_of, work_of
+from coalition_tui.host.work_records import Edits, Leases, Spent, control_queue_of, work_of
 from coalition_tui.protocol import clock, limits
 from coalition_tui.protocol.activity import Reported
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.events import SYSTEM, Draft
 from coalition_tui.protocol.masking import masked, storable
-from coalition_tui.protocol.reports import (
+from coalition_tui.protocol.reporting.reports import (
     CallReport,
     ChangesReport,
     Report,
@@ -57,7 +57,7 @@ async def take(host: Host, caller: Caller, room_id: str, reports: Sequence[Repor
     for call in await host.commits.write(lambda batch: _Intake(batch, caller, room, taken).take()):
         if not call.of_a_model:
             whole = call.whole and (call.whole.arguments, call.whole.result)
-            host.circles.note(room, caller.id, f"own:{public_name(call.tool)}", whole if whole and any(whole) else None)
+            host.loops.note(room, caller.id, f"own:{public_name(call.tool)}", whole if whole and any(whole) else None)
     if over_quota and len(taken) < len(reports):
         raise over_quota
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 
-from coalition_tui.host.batch import Batch
+from coalition_tui.host.commit.batch import Batch
 from coalition_tui.host.orphans import end_of_lost_call
 from coalition_tui.host.work.entries import EntryWriter
-from coalition_tui.host.work.records import ControlQueue, Leases, WorkRecord, control_queue_of, work_of
+from coalition_tui.host.work_records import ControlQueue, Leases, WorkRecord, control_queue_of, work_of
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.events import SYSTEM, Draft
 from coalition_tui.protocol.masking import masked_for_approval
-from coalition_tui.protocol.reports import StateReport
+from coalition_tui.protocol.reporting.reports import StateReport
 from coalition_tui.protocol.work import BUSY, Request, Work
 
 _LASTING = {"tokens", "anyone", "heard", "handed", "waiting", "dropped"}

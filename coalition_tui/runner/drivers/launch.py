@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from coalition_tui.local.home import Home
-from coalition_tui.protocol.loose_json import Json
+from coalition_tui.protocol.parsing.loose_json import Json
 from coalition_tui.room.prompts import ANY_SIGIL
 from coalition_tui.runner.drivers.room_tools import RoomTools
 

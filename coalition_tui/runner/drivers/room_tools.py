@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from coalition_tui.protocol.loose_json import Json
+from coalition_tui.protocol.parsing.loose_json import Json
 
 SERVER = "coalition"
 USES_TOOLS_UNASKED = "It may use the room's tools without asking."

@@ -2,7 +2,7 @@
 
 import os
 
-from coalition_tui.client.endpoints import Endpoint, Server
+from coalition_tui.connection.endpoints import Endpoint, Server
 
 
 def environment_without_token() -> dict[str, str]:

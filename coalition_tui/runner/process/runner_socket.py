@@ -14,7 +14,7 @@ from coalition_tui.local.agent_mark import require_person
 from coalition_tui.local.home import Home
 from coalition_tui.local.local_runners import LocalRunner, runner_above
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.loose_json import Json
+from coalition_tui.protocol.parsing.loose_json import Json
 
 Serve = Callable[[Json], Awaitable[Json]]
 

@@ -9,11 +9,11 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
 
-from coalition_tui.client.reporter import Reporter
+from coalition_tui.connection.reporter import Reporter
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.masking import cut, masked_for_approval, storable
-from coalition_tui.protocol.reports import CallReport, ChangesReport, StateReport, TextReport, WholeCall
+from coalition_tui.protocol.reporting.reports import CallReport, ChangesReport, StateReport, TextReport, WholeCall
 from coalition_tui.protocol.text import one_line
 from coalition_tui.protocol.work import Answer, Option, Question, Request, Setup, Step, Work
 from coalition_tui.runner.room.connection import RoomConnection

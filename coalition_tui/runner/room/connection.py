@@ -6,8 +6,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from coalition_tui.protocol.reports import Directions, Report
-from coalition_tui.protocol.runs import Run, RunEnd
+from coalition_tui.protocol.reporting.reports import Directions, Report
+from coalition_tui.protocol.reporting.runs import Run, RunEnd
 from coalition_tui.protocol.views import Message, RoomView
 
 

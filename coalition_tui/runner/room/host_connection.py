@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from contextlib import aclosing
 from typing import Any
 
-from coalition_tui.client.link import Link
-from coalition_tui.client.reporter import post_reports
-from coalition_tui.client.room import RoomClient, room_path
+from coalition_tui.connection.link import Link
+from coalition_tui.connection.reporter import post_reports
+from coalition_tui.connection.room import RoomClient, room_path
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.reports import Directions, Report
-from coalition_tui.protocol.runs import Run, RunEnd
+from coalition_tui.protocol.reporting.reports import Directions, Report
+from coalition_tui.protocol.reporting.runs import Run, RunEnd
 from coalition_tui.protocol.views import Message, MessagePage, RoomView
 from coalition_tui.runner.room.connection import RoomConnection
 

@@ -8,7 +8,7 @@ from functools import partial
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.masking import storable
-from coalition_tui.protocol.runs import Run, RunEnd
+from coalition_tui.protocol.reporting.runs import Run, RunEnd
 from coalition_tui.protocol.text import one_line
 from coalition_tui.runner.room.agent_state import AgentState
 from coalition_tui.runner.room.connection import RoomConnection

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from coalition_tui.tui.action import Action
 from coalition_tui.tui.actions import catching_up, general, members, messages, requests, rooms, team
-from coalition_tui.tui.feature import AppFeature
+from coalition_tui.tui.view import AppFeature
 
 
 def shared_actions(features: Sequence[AppFeature]) -> list[Action]:

@@ -8,7 +8,7 @@ from coalition_tui.tui.actions.requests import put_request
 from coalition_tui.tui.context import Context
 from coalition_tui.tui.markup.inline import inline
 from coalition_tui.tui.questions import Choice, Picker
-from coalition_tui.tui.themes import Ink
+from coalition_tui.tui.style.themes import Ink
 
 action = Actions()
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from textual.strip import Strip
 
-from coalition_tui.client.endpoints import HomeHost
+from coalition_tui.connection.endpoints import HomeHost
 from coalition_tui.local import host_process
 from coalition_tui.protocol.personal import NeedsYou
 from coalition_tui.tui import commands
@@ -13,8 +13,8 @@ from coalition_tui.tui.action import SCOPES, Action, Actions
 from coalition_tui.tui.actions.members import offer_retry
 from coalition_tui.tui.actions.requests import put_request
 from coalition_tui.tui.context import Context
-from coalition_tui.tui.drawing import BLANK, BOLD, line, wrapped
 from coalition_tui.tui.questions import Choice, Picker, Reader
+from coalition_tui.tui.style.drawing import BLANK, BOLD, line, wrapped
 
 action = Actions()
 

@@ -2,7 +2,7 @@
 
 from textual.strip import Strip
 
-from coalition_tui.client.endpoints import HomeHost
+from coalition_tui.connection.endpoints import HomeHost
 from coalition_tui.protocol import clock
 from coalition_tui.protocol.ids import parse_id
 from coalition_tui.protocol.personal import NeedsYou
@@ -13,8 +13,8 @@ from coalition_tui.tui import commands
 from coalition_tui.tui.action import Actions
 from coalition_tui.tui.actions.asking import agents_in, ask_id, set_text, which_member
 from coalition_tui.tui.context import Context
-from coalition_tui.tui.drawing import BLANK, Part, wrapped
 from coalition_tui.tui.questions import Choice, Field, Picker, Reader
+from coalition_tui.tui.style.drawing import BLANK, Part, wrapped
 
 action = Actions()
 
@@ -22,7 +22,7 @@ action = Actions()
 @action(slash="connect", usage="[ID] [CLIENT]", menu=True)
 async def connect(ctx: Context, text: str = "") -> None:
     """Connect an agent of yours, and show its client's set-up."""
-    from coalition_tui.client.agent_keys import agent_token
+    from coalition_tui.connection.agent_keys import agent_token
 
     session = ctx.session
     typed_id, _, typed_client = text.partition(" ")

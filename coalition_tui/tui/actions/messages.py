@@ -4,9 +4,9 @@ import re
 
 from coalition_tui.protocol import clock, limits
 from coalition_tui.protocol.errors import CoalitionError, did_you_mean
+from coalition_tui.protocol.parsing.words import query_terms, simplified
 from coalition_tui.protocol.text import check_text, one_line
 from coalition_tui.protocol.views import REACTIONS, SAID_IN_WORDS, Message, MessagePage, Reaction
-from coalition_tui.protocol.words import query_terms, simplified
 from coalition_tui.tui.action import Actions
 from coalition_tui.tui.context import Context
 from coalition_tui.tui.questions import Choice, Picker

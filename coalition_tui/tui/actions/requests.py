@@ -13,12 +13,12 @@ from coalition_tui.protocol.work import Answer, Option, Request
 from coalition_tui.tui import commands
 from coalition_tui.tui.action import Actions
 from coalition_tui.tui.context import Context
-from coalition_tui.tui.drawing import BLANK, BOLD, wrapped
 from coalition_tui.tui.questions import CONFIRM, Choice, Field, Form, Picker, Reader, Values
-from coalition_tui.tui.work_lines import verbatim
+from coalition_tui.tui.style.drawing import BLANK, BOLD, wrapped
+from coalition_tui.tui.work_text.work_lines import verbatim
 
 if TYPE_CHECKING:
-    from coalition_tui.client.operator import Operator
+    from coalition_tui.connection.operator import Operator
 
 action = Actions()
 

@@ -213,7 +213,7 @@ async def agents_tab(ctx: Context, text: str = "") -> None:
 
 
 async def show_whole_call(ctx: Context, agent: str, whole: Capture) -> None:
-    from coalition_tui.tui.call_parts import for_a_window, parts_of
+    from coalition_tui.tui.work_text.call_parts import for_a_window, parts_of
 
     parts = parts_of(whole)
     title = f"{agent} · {whole.title or whole.tool} · for you alone"

@@ -13,9 +13,9 @@ from textual.widgets.text_area import Selection
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.text import clean, one_line
 from coalition_tui.tui.dialogs.dialog import Dialog, buttons
-from coalition_tui.tui.drawing import line
 from coalition_tui.tui.questions import CONFIRM, Field, Form, Mistake, Values
-from coalition_tui.tui.text_box import TextBox
+from coalition_tui.tui.style.drawing import line
+from coalition_tui.tui.terminal.text_box import TextBox
 from coalition_tui.tui.view import View
 
 

@@ -15,8 +15,8 @@ from textual.widgets import Input, OptionList, Static
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.text import one_line
 from coalition_tui.tui.dialogs.dialog import Dialog
-from coalition_tui.tui.drawing import as_text, cut, line, spread
 from coalition_tui.tui.questions import Choice, Picker
+from coalition_tui.tui.style.drawing import as_text, cut, line, spread
 from coalition_tui.tui.view import View
 
 T = TypeVar("T")

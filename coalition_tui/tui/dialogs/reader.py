@@ -10,9 +10,9 @@ from textual.widgets import Static
 
 from coalition_tui.protocol.text import plural
 from coalition_tui.tui.dialogs.dialog import Dialog, buttons
-from coalition_tui.tui.drawing import as_text
 from coalition_tui.tui.questions import Reader
-from coalition_tui.tui.textual_internals import bindings_of
+from coalition_tui.tui.style.drawing import as_text
+from coalition_tui.tui.terminal.textual_internals import bindings_of
 from coalition_tui.tui.view import View
 
 

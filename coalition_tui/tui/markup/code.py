@@ -5,8 +5,8 @@ from functools import cache
 from rich.style import Style
 from textual.strip import Strip
 
-from coalition_tui.tui.drawing import ITALIC, Part, line, wrapped
-from coalition_tui.tui.themes import Ink
+from coalition_tui.tui.style.drawing import ITALIC, Part, line, wrapped
+from coalition_tui.tui.style.themes import Ink
 
 GOES_ON = "↪"
 # Colouring more than this would hold up the typing.

@@ -5,8 +5,8 @@ import re
 from rich.style import Style
 from textual.strip import Strip
 
-from coalition_tui.tui.drawing import BOLD, ITALIC, Part, line
-from coalition_tui.tui.themes import Ink
+from coalition_tui.tui.style.drawing import BOLD, ITALIC, Part, line
+from coalition_tui.tui.style.themes import Ink
 
 CODE = r"(?<!`)(?P<ticks>`++)(?P<code>.{1,2000}?)(?<!`)(?P=ticks)(?!`)"
 _OPENS = r"""(?<![^\s(\["'“‘—–，。：；！？、（])"""

@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import takewhile
 from typing import Literal, NamedTuple
 
-from coalition_tui.protocol.markdown import Block, blocks_of
+from coalition_tui.protocol.parsing.markdown import Block, blocks_of
 from coalition_tui.protocol.text import clean
 
 Kind = Literal["prose", "fence", "code", "pasted", "table", "heading", "rule"]

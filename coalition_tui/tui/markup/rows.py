@@ -7,12 +7,12 @@ from itertools import groupby
 from textual.strip import Strip
 
 from coalition_tui.protocol.text import clean
-from coalition_tui.tui.drawing import BOLD, line, wrapped
 from coalition_tui.tui.markup.code import exact_rows
 from coalition_tui.tui.markup.inline import inline
 from coalition_tui.tui.markup.lines import Line, lines_of
 from coalition_tui.tui.markup.tables import table_rows
-from coalition_tui.tui.themes import Ink
+from coalition_tui.tui.style.drawing import BOLD, line, wrapped
+from coalition_tui.tui.style.themes import Ink
 
 _LEAD = re.compile(r"(?P<indent> *)(?P<quotes>(?:>(?: |$))*+)(?:(?P<bullet>[-*] (?=\S))|(?P<number>\d{1,9}[.)] ))?")
 _TASKS = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}

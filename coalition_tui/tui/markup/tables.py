@@ -5,9 +5,9 @@ from itertools import zip_longest
 
 from textual.strip import Strip
 
-from coalition_tui.tui.drawing import BOLD, joined, line, wrapped
 from coalition_tui.tui.markup.inline import CODE, inline
-from coalition_tui.tui.themes import Ink
+from coalition_tui.tui.style.drawing import BOLD, joined, line, wrapped
+from coalition_tui.tui.style.themes import Ink
 
 _CODE_OR_BAR = re.compile(rf"{CODE}|\\\||(?P<bar>\|)")
 _GAP = 2

@@ -1,1 +1,1 @@
-"""The parts of the main screen. Each draws from the session, and changes nothing itself."""
+"""The panes and bars that tabs share. Each draws from the session, and changes nothing itself."""

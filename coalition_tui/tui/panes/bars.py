@@ -10,10 +10,10 @@ from textual.strip import Strip
 from coalition_tui.protocol.text import one_line, plural
 from coalition_tui.protocol.views import REACTIONS, SAID_IN_WORDS, Message, Reaction
 from coalition_tui.tui.action import Action
-from coalition_tui.tui.drawing import BOLD, REVERSE, Part, cut, does, joined, line, shown_if, spread, wrapped
 from coalition_tui.tui.panes.pane import Pane
 from coalition_tui.tui.panes.signals import NeedsRepaint, TextPressed
 from coalition_tui.tui.panes.status import room_notes
+from coalition_tui.tui.style.drawing import BOLD, REVERSE, Part, cut, does, joined, line, shown_if, spread, wrapped
 from coalition_tui.tui.view import View
 
 WIDE = 100

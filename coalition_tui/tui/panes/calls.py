@@ -8,10 +8,10 @@ from coalition_tui.protocol import clock
 from coalition_tui.protocol.activity import Call
 from coalition_tui.protocol.text import duration, one_line
 from coalition_tui.room.lines import arguments
-from coalition_tui.tui.drawing import BLANK, cut, joined, line, shown_if, spread
 from coalition_tui.tui.panes.pane import ListPane
-from coalition_tui.tui.themes import Ink
-from coalition_tui.tui.work_lines import status_mark
+from coalition_tui.tui.style.drawing import BLANK, cut, joined, line, shown_if, spread
+from coalition_tui.tui.style.themes import Ink
+from coalition_tui.tui.work_text.work_lines import status_mark
 
 REPORTED_MARK = "~"
 

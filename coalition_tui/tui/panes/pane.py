@@ -9,10 +9,10 @@ from textual.geometry import Offset, Region
 from textual.strip import Strip
 from textual.widget import Widget
 
-from coalition_tui.tui.drawing import BLANK, line, wrapped
 from coalition_tui.tui.panes.signals import ItemChosen, NeedsRepaint, RunAction
 from coalition_tui.tui.session.session import Session
-from coalition_tui.tui.themes import Ink
+from coalition_tui.tui.style.drawing import BLANK, line, wrapped
+from coalition_tui.tui.style.themes import Ink
 from coalition_tui.tui.view import View
 
 T = TypeVar("T")

@@ -8,8 +8,8 @@ from textual.strip import Strip
 from textual.widgets import OptionList
 from textual.widgets.option_list import Option
 
-from coalition_tui.tui.drawing import as_text, line
 from coalition_tui.tui.panes.signals import ItemChosen, NeedsRepaint
+from coalition_tui.tui.style.drawing import as_text, line
 from coalition_tui.tui.view import View
 
 T = TypeVar("T")

@@ -9,9 +9,9 @@ from coalition_tui.protocol.text import one_line
 from coalition_tui.protocol.views import Member, Room
 from coalition_tui.room.holds import circling
 from coalition_tui.room.work_words import step_words, token_words, who_wakes
-from coalition_tui.tui.drawing import BOLD, cut, joined, line, spread, wrapped
 from coalition_tui.tui.panes.small_list import SmallList
-from coalition_tui.tui.work_lines import state_mark, state_text
+from coalition_tui.tui.style.drawing import BOLD, cut, joined, line, spread, wrapped
+from coalition_tui.tui.work_text.work_lines import state_mark, state_text
 
 
 def room_notes(room: Room) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeVar
 
-from coalition_tui.client.room import RoomClient
+from coalition_tui.connection.room import RoomClient
 from coalition_tui.protocol import clock
 from coalition_tui.protocol import payloads as p
 from coalition_tui.protocol.activity import CALL_EVENTS
@@ -21,7 +21,7 @@ from coalition_tui.room.lines import call_line, message_line, who
 from coalition_tui.room.receipts import DELIVERED, HEARD, QUEUED, WAITING, Stages, receipt_line, receipts
 from coalition_tui.room.work_words import state_words, step_words, token_words
 from coalition_tui.tasks import until_one_ends
-from coalition_tui.tui import agent_rows, commands
+from coalition_tui.tui import commands
 from coalition_tui.tui.action import Actions
 from coalition_tui.tui.actions import shared_actions
 from coalition_tui.tui.bugs import BugLog
@@ -31,8 +31,9 @@ from coalition_tui.tui.plain.console import WIDTH, Console, say
 from coalition_tui.tui.questions import Choice, Picker, Question
 from coalition_tui.tui.session.outbox import Pending
 from coalition_tui.tui.session.session import Session
-from coalition_tui.tui.themes import load_theme
-from coalition_tui.tui.view import View
+from coalition_tui.tui.style.themes import load_theme
+from coalition_tui.tui.view import View, features_of
+from coalition_tui.tui.work_text import agent_rows
 
 T = TypeVar("T")
 
@@ -62,7 +63,7 @@ async def earlier(ctx: PlainContext) -> None:
 class PlainApp:
     def __init__(self, session: Session) -> None:
         self._session = session
-        keymap = Keymap([*shared_actions(session.features), *action], {}, session.home.config)
+        keymap = Keymap([*shared_actions(features_of(session)), *action], {}, session.home.config)
         ink = load_theme(session.home, "terminal").ink
         self._view = View(session, keymap, ink, BugLog(session.home), is_plain=True)
         self._console = Console()

@@ -11,8 +11,8 @@ from coalition_tui.tui.questions import Choice, Field, Form, Picker, Values
 from coalition_tui.tui.screen_actions.context import ScreenContext
 
 if TYPE_CHECKING:
-    from coalition_tui.tui.panes.activity_view import ActivityView
     from coalition_tui.tui.session.call_log import CallLog
+    from coalition_tui.tui.tabs.activity.activity_view import ActivityView
 
 action = Actions()
 

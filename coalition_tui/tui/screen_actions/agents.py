@@ -9,11 +9,11 @@ from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.work import WorkEntry
 from coalition_tui.tui.action import Actions
 from coalition_tui.tui.actions.team import show_whole_call
-from coalition_tui.tui.agent_rows import ChangedFile
 from coalition_tui.tui.screen_actions.context import ScreenContext
+from coalition_tui.tui.work_text.agent_rows import ChangedFile
 
 if TYPE_CHECKING:
-    from coalition_tui.tui.panes.agents_view import AgentsView
+    from coalition_tui.tui.tabs.agents.agents_view import AgentsView
 
 action = Actions()
 

@@ -36,7 +36,7 @@ def read_call(ctx: ScreenContext) -> None:
 @action("y", scope="activity", hint="copy")
 async def copy_result(ctx: ScreenContext) -> None:
     """Copy the call's result."""
-    from coalition_tui.tui.call_parts import result_of
+    from coalition_tui.tui.work_text.call_parts import result_of
 
     whole = await _whole(ctx, _selected(ctx))
     await ctx.ui.copy(result_of(whole) or whole.diff)
@@ -65,7 +65,7 @@ def raw_frames(ctx: ScreenContext) -> None:
 @action("m", scope="activity", hint="compare")
 async def mark_call(ctx: ScreenContext) -> None:
     """Mark the call. Marking a second one shows how the two differ."""
-    from coalition_tui.tui.call_parts import difference, for_a_window
+    from coalition_tui.tui.work_text.call_parts import difference, for_a_window
 
     listed = open_view(ctx).listed
     call = _selected(ctx)
@@ -88,8 +88,8 @@ def _is_lent(ctx: ScreenContext) -> bool:
 @action("e", scope="activity", hint="run again", offered_when=_is_lent)
 async def run_again(ctx: ScreenContext) -> None:
     """Run a lent tool's call again, with edited arguments."""
-    from coalition_tui.protocol.call_text import structure_in
-    from coalition_tui.protocol.loose_json import as_text
+    from coalition_tui.protocol.parsing.loose_json import as_text
+    from coalition_tui.protocol.reporting.call_text import structure_in
 
     if not _is_lent(ctx):
         raise CoalitionError("conflict", "Only a call of a tool that the host lends can be run again, from a terminal.")

@@ -7,14 +7,14 @@ from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.tui.action import Actions
 from coalition_tui.tui.panes.pane import ListPane
 from coalition_tui.tui.panes.small_list import SmallList
-from coalition_tui.tui.panes.transcript import Transcript
 from coalition_tui.tui.questions import Choice, Picker
 from coalition_tui.tui.screen_actions.context import ScreenContext
-from coalition_tui.tui.themes import theme_names
+from coalition_tui.tui.style.themes import theme_names
+from coalition_tui.tui.tabs.room.transcript import Transcript
 
 if TYPE_CHECKING:
-    from coalition_tui.tui.panes.activity_view import ActivityView
-    from coalition_tui.tui.panes.call_detail import CallDetail
+    from coalition_tui.tui.tabs.activity.activity_view import ActivityView
+    from coalition_tui.tui.tabs.activity.call_detail import CallDetail
 
 action = Actions()
 

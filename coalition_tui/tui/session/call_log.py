@@ -2,7 +2,7 @@
 
 import time
 
-from coalition_tui.client.room import RoomClient
+from coalition_tui.connection.room import RoomClient
 from coalition_tui.protocol import clock, limits
 from coalition_tui.protocol.activity import Call, CallFilter, CallPage, CallQuery, ToolFigures, Turn
 from coalition_tui.tui.session.session import Session

@@ -3,8 +3,8 @@
 import json
 from dataclasses import dataclass, field
 
-from coalition_tui.client.host import HostClient
-from coalition_tui.client.room import RoomClient
+from coalition_tui.connection.host import HostClient
+from coalition_tui.connection.room import RoomClient
 from coalition_tui.protocol.activity import Call, Capture
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.text import one_line

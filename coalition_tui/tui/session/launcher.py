@@ -7,8 +7,8 @@ import subprocess
 import sys
 from contextlib import suppress
 
-from coalition_tui.client.endpoints import Endpoint
-from coalition_tui.client.ssh import Ssh
+from coalition_tui.connection.endpoints import Endpoint
+from coalition_tui.connection.ssh import Ssh
 from coalition_tui.local.home import Home
 from coalition_tui.local.settings import Settings
 from coalition_tui.protocol.errors import CoalitionError

@@ -20,7 +20,7 @@ from coalition_tui.protocol.masking import without_own_tokens
 from coalition_tui.protocol.shape import Shape
 
 if TYPE_CHECKING:
-    from coalition_tui.client.link import Link
+    from coalition_tui.connection.link import Link
 
 
 class Pending(Shape):
@@ -83,8 +83,8 @@ class Outbox:
 
     async def deliver(self, link: "Link", on_answer: Callable[[Pending, CoalitionError | None], None]) -> None:
         """Send each message in order, for ever. On a refusal, `on_answer` must keep the text: its file then goes."""
-        from coalition_tui.client.failures import pauses
-        from coalition_tui.client.room import RoomClient
+        from coalition_tui.connection.failures import pauses
+        from coalition_tui.connection.room import RoomClient
 
         waits = pauses()
         while True:

@@ -6,20 +6,34 @@ may be looking, and stays in Needs you until then wherever the mark is.
 
 import time
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import Protocol
 
-from coalition_tui.protocol.personal import NeedsYou
-
-if TYPE_CHECKING:
-    from coalition_tui.tui.session.session import Session
+from coalition_tui.connection.live import LiveRoom
+from coalition_tui.protocol.personal import NeedsYou, Personal
 
 _TELL_EVERY_SECONDS = 0.5
 _KEPT = 2000
 _FOR_YOU = ("mention", "answer")
 
 
+class _Session(Protocol):
+    """What `Reading` looks at."""
+
+    live: LiveRoom | None
+    room_id: str
+    personal: Personal
+
+    @property
+    def state(self) -> str: ...
+
+    @property
+    def open_room(self) -> LiveRoom: ...
+
+
 class Reading:
-    def __init__(self, session: "Session") -> None:
+    """Which messages have been on screen, and how far the host has been told."""
+
+    def __init__(self, session: _Session) -> None:
         self._session = session
         self._shown: set[int] = set()
         self._witnessed: set[int] = set()

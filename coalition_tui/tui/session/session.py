@@ -7,19 +7,20 @@ The full app and the plain one are both views of this. It has no widgets, and te
 import asyncio
 import importlib
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from contextlib import aclosing, suppress
+from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
-from coalition_tui.client.endpoints import Endpoint, HomeHost
-from coalition_tui.client.failures import pauses
-from coalition_tui.client.first_look import FirstLook
-from coalition_tui.client.host import HostClient
-from coalition_tui.client.link import Link
-from coalition_tui.client.live import LiveRoom
-from coalition_tui.client.live_work import LiveWork
-from coalition_tui.client.room import RoomClient
+from coalition_tui.connection.endpoints import Endpoint, HomeHost
+from coalition_tui.connection.failures import pauses
+from coalition_tui.connection.first_look import FirstLook
+from coalition_tui.connection.host import HostClient
+from coalition_tui.connection.link import Link
+from coalition_tui.connection.live import LiveRoom
+from coalition_tui.connection.live_work import LiveWork
+from coalition_tui.connection.room import RoomClient
 from coalition_tui.local.home import Home
 from coalition_tui.local.host_process import running_host
 from coalition_tui.local.settings import Settings
@@ -30,22 +31,21 @@ from coalition_tui.protocol.ids import LOBBY, parse_id
 from coalition_tui.protocol.personal import NeedsYou, Personal
 from coalition_tui.protocol.views import HostInfo, Member
 from coalition_tui.protocol.work import Teammate
-from coalition_tui.room.fold import Fold
-from coalition_tui.room.lines import event_line
+from coalition_tui.room.fold import Fold, RoomPart
+from coalition_tui.room.lines import Describe, event_line
 from coalition_tui.tasks import until_one_ends
-from coalition_tui.tui.agent_colours import place_of
 from coalition_tui.tui.session.app_files import AppFiles
 from coalition_tui.tui.session.drafts import Drafts
 from coalition_tui.tui.session.notifying import run_notify_command
 from coalition_tui.tui.session.outbox import Outbox, Pending
 from coalition_tui.tui.session.reading import Reading
+from coalition_tui.tui.style.agent_colours import place_of
 
 if TYPE_CHECKING:
     from rich.style import Style
 
-    from coalition_tui.tui.feature import AppFeature
     from coalition_tui.tui.session.launcher import Launcher
-    from coalition_tui.tui.themes import Ink
+    from coalition_tui.tui.style.themes import Ink
 LinkState = Literal["connecting", "live", "reconnecting", "offline"]
 _OFFLINE_AFTER = 10
 
@@ -67,6 +67,19 @@ class Watcher(Protocol):
     def trouble(self, error: CoalitionError) -> None: ...
 
 
+@dataclass(frozen=True)
+class SessionFeature:
+    """What a feature adds to a session. `AppFeature` adds what is seen of it."""
+
+    part: RoomPart[Any] | None = None
+    describe: Describe | None = None
+    """Its events as lines."""
+    member_note: Callable[["Session", Member], str | None] = lambda session, member: None
+    """A line under a member in the status pane."""
+    background: Callable[["Session", Callable[[CoalitionError], None]], Coroutine[Any, Any, None]] | None = None
+    """It runs for as long as the app does, and is given a function that shows an error."""
+
+
 class Session:
     work: LiveWork
     """Of the open room. It is there whenever `live` is."""
@@ -76,12 +89,12 @@ class Session:
         home: Home,
         settings: Settings,
         endpoint: Endpoint,
-        features: Callable[[], Sequence["AppFeature"]],
+        features: Callable[[], Sequence[SessionFeature]],
         room: str | None = None,
     ) -> None:
-        self.features: Sequence[AppFeature] = ()
+        self.features: Sequence[SessionFeature] = ()
         self.fold = Fold()
-        self._unloaded_features: Callable[[], Sequence[AppFeature]] | None = features
+        self._unloaded_features: Callable[[], Sequence[SessionFeature]] | None = features
         self.home = home
         self.settings = settings
         self.endpoint = endpoint
@@ -216,7 +229,7 @@ class Session:
     async def run(self, watcher: Watcher) -> None:
         """Until cancelled. It raises only when the first connection shows that it can never work."""
         self._on_closed = watcher.closed
-        await asyncio.to_thread(importlib.import_module, "coalition_tui.client.transport")
+        await asyncio.to_thread(importlib.import_module, "coalition_tui.connection.transport")
 
         def answered(message: Pending, refusal: CoalitionError | None) -> None:
             if refusal:

@@ -3,7 +3,7 @@
 import time
 from typing import Literal
 
-from coalition_tui.client.room import RoomClient
+from coalition_tui.connection.room import RoomClient
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.work import BUSY, Teammate, WorkEntry
 from coalition_tui.tui.session.session import Session

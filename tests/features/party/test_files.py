@@ -7,7 +7,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from coalition_tui.features.party.shapes import NewFact
-from coalition_tui.features.party.vault import documents, episodes, overview, pages
+from coalition_tui.features.party.vault import episodes, overview
+from coalition_tui.features.party.vault.files import documents, pages
 from coalition_tui.features.party.vault.vault import Vault
 
 NOTE = """\

@@ -99,12 +99,14 @@ async def test_a_ruling_in_the_app_resolves_the_file(vault, sam, one):
 
 
 async def test_a_ruling_typed_in_one_of_our_own_files_counts_too(machine, vault, sam, one):
-    vault.write("Door.md", "---\nfacts:\n  colour: red\n---\n")
-    await one.tool("remember", note="Door", field="colour", value="blue")
-    name = "disputes/Door - colour.md"
+    vault.write("Endpoint.md", "---\nfacts:\n  colour: red\n---\n")
+    await one.tool("remember", note="Endpoint", field="colour", value="blue")
+    name = "disputes/Endpoint - colour.md"
     vault.write(name, vault.read(name).replace("type:", "ruling: green\ntype:"))
     await machine.run("sleep")
-    assert vault.properties("Door.md")["facts"]["colour"]["value"] == "green" and name not in vault.files("disputes")
+    assert vault.properties("Endpoint.md")["facts"]["colour"]["value"] == "green" and name not in vault.files(
+        "disputes"
+    )
 
 
 async def test_the_table_follows_the_facts_and_cannot_be_broken_out_of(vault, one):

@@ -50,8 +50,8 @@ async def test_disputes_wait_for_the_person_whose_value_stands(vault, sam, agent
     scout, one, two, _ = agents
     vault.write("places/Flat.md", "---\ntags: [housing]\nfacts:\n  rent: 700\n---\n")
     assert await report(scout, "800") == ("disputed", "700", "canon")
-    await report(one, "red", note="Door", field="colour")
-    assert await report(two, "blue", note="Door", field="colour") == ("disputed", "red", "disputed")
+    await report(one, "red", note="Endpoint", field="colour")
+    assert await report(two, "blue", note="Endpoint", field="colour") == ("disputed", "red", "disputed")
     (fact,) = (await one.tool("ask_canon", query="what is the rent of the flat?"))["facts"]
     assert (fact["by"], fact["dispute"]) == (
         "sam",
@@ -62,7 +62,7 @@ async def test_disputes_wait_for_the_person_whose_value_stands(vault, sam, agent
         return len(await sam.needs_you("dispute")) == len(vault.files("disputes")) == 2
 
     await until(both_listed)
-    for note, field, value in [("Flat", "rent", "700"), ("Door", "colour", "blue")]:
+    for note, field, value in [("Flat", "rent", "700"), ("Endpoint", "colour", "blue")]:
         assert (await sam.ok("POST", "/party/facts", {"note": note, "field": field, "value": value}))[
             "status"
         ] == "canon"

@@ -3,9 +3,8 @@
 from coalition_tui.features.party.app import actions, members, notes
 from coalition_tui.features.party.shapes import PersonalParty
 from coalition_tui.protocol.views import Member
-from coalition_tui.tui.feature import AppFeature
 from coalition_tui.tui.session.session import Session
-from coalition_tui.tui.view import Tab, TabSpec, View
+from coalition_tui.tui.view import AppFeature, Tab, TabSpec, View
 
 
 def _tab(view: View) -> Tab:

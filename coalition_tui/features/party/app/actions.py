@@ -1,7 +1,7 @@
 """The Party tab: opening it, searching, sleeping, and what Enter does."""
 
 from coalition_tui.features.party.app import disputes, members, notes
-from coalition_tui.features.party.app.at_hand import party_of, runs_party, show_change, tab_of
+from coalition_tui.features.party.app.action_context import party_of, runs_party, show_change, tab_of
 from coalition_tui.features.party.shapes import Dispute, Merge, Note, Sheet, Stranger
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.text import plural

@@ -4,7 +4,7 @@ from itertools import zip_longest
 
 from textual.strip import Strip
 
-from coalition_tui.features.party.app.at_hand import (
+from coalition_tui.features.party.app.action_context import (
     party_of,
     runs_party,
     show_change,
@@ -14,9 +14,9 @@ from coalition_tui.features.party.app.notes import record_fact
 from coalition_tui.features.party.shapes import Dispute, Testimony
 from coalition_tui.protocol.text import clean, one_line
 from coalition_tui.tui.context import Context
-from coalition_tui.tui.drawing import BLANK, BOLD, line, wrapped
 from coalition_tui.tui.questions import Reader
-from coalition_tui.tui.themes import Ink
+from coalition_tui.tui.style.drawing import BLANK, BOLD, line, wrapped
+from coalition_tui.tui.style.themes import Ink
 
 _NARROWEST_SIDE = 28
 _BETWEEN = " │ "

@@ -1,6 +1,6 @@
 """Setting the party up, and seating and retiring its members."""
 
-from coalition_tui.features.party.app.at_hand import party_of, runs_party, show_change
+from coalition_tui.features.party.app.action_context import party_of, runs_party, show_change
 from coalition_tui.features.party.shapes import Sheet, Stranger
 from coalition_tui.protocol.text import clean, one_line
 from coalition_tui.tui.action import Actions

@@ -2,8 +2,7 @@
 
 from textual.strip import Strip
 
-from coalition_tui.features.party.app.at_hand import (
-    LOOKED,
+from coalition_tui.features.party.app.action_context import (
     has_vault,
     local_time,
     party_of,
@@ -11,15 +10,16 @@ from coalition_tui.features.party.app.at_hand import (
     show_change,
     source_of,
 )
+from coalition_tui.features.party.app.tab import LOOKED
 from coalition_tui.features.party.shapes import Merge, Note, WholeNote
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.text import one_line
 from coalition_tui.tui.action import Actions
 from coalition_tui.tui.context import Context
-from coalition_tui.tui.drawing import BLANK, BOLD, wrapped
 from coalition_tui.tui.markup.rows import text_rows
 from coalition_tui.tui.questions import CONFIRM, Box, Choice, Field, Form, Picker, Reader, Values
-from coalition_tui.tui.themes import Ink
+from coalition_tui.tui.style.drawing import BLANK, BOLD, wrapped
+from coalition_tui.tui.style.themes import Ink
 
 action = Actions()
 

@@ -5,17 +5,19 @@ from pathlib import Path
 
 from textual.strip import Strip
 
-from coalition_tui.client.room import RoomClient
-from coalition_tui.features.party.app.at_hand import LOOKED
+from coalition_tui.connection.room import RoomClient
 from coalition_tui.features.party.client import PartyClient
 from coalition_tui.features.party.shapes import Dispute, Fact, Merge, Note, PartyView, PersonalParty, Sheet, Stranger
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.text import one_line, plural
-from coalition_tui.tui.drawing import BOLD, REVERSE, Part, cut, does, line, shown_if
-from coalition_tui.tui.themes import Ink
+from coalition_tui.tui.style.drawing import BOLD, REVERSE, Part, cut, does, line, shown_if
+from coalition_tui.tui.style.themes import Ink
 from coalition_tui.tui.view import Entry, View, note, section
 
 _FACTS_SHOWN = 600
+
+LOOKED = "party-looked"
+"""The app's file that says until when the person has seen the changes."""
 
 
 class PartyTab:

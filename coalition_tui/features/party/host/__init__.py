@@ -7,9 +7,9 @@ from coalition_tui.features.party.host.keeper import Keeper
 from coalition_tui.features.party.host.routes import Party, routes
 from coalition_tui.features.party.host.shared_keys import SharedKeys
 from coalition_tui.features.party.host.tools import VaultTools
-from coalition_tui.host.feature import HostFeature
 from coalition_tui.host.host import Host
 from coalition_tui.local.home import Home
+from coalition_tui.server.feature import HostFeature
 
 
 def feature(host: Host, home: Home, model: Model) -> HostFeature:

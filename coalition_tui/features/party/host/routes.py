@@ -20,14 +20,14 @@ from coalition_tui.features.party.shapes import (
     Verdict,
     WholeNote,
 )
-from coalition_tui.host import tokens
+from coalition_tui.host.access import tokens
 from coalition_tui.host.records import Identity
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.clock import Stamp
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.ids import HOST_ID, Id, parse_id
 from coalition_tui.protocol.shape import Input, at_most
-from coalition_tui.server.routing import router, service_of
+from coalition_tui.server.http.routing import router, service_of
 from coalition_tui.server.services import behind
 
 if TYPE_CHECKING:
@@ -183,7 +183,7 @@ async def sleep(request: Request, room: str, body: Sleep) -> list[Verdict]:
     if body.episode is None:
         await keeper.write(wake_up)
         return []
-    observe = services.host.witness.observe
+    observe = services.host.recorder.observe
     return await consolidate(
         keeper.write,
         body.episode,

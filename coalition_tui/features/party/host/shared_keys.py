@@ -1,10 +1,10 @@
 """Shared agent keys: one token for a room, under which each agent names itself."""
 
 from coalition_tui.features.party.host.keeper import Keeper
-from coalition_tui.host import tokens
-from coalition_tui.host.admission import join
-from coalition_tui.host.batch import Batch
+from coalition_tui.host.access import tokens
+from coalition_tui.host.access.admission import join
 from coalition_tui.host.caller import Caller
+from coalition_tui.host.commit.batch import Batch
 from coalition_tui.host.host import Host
 from coalition_tui.host.records import Identity, Token
 from coalition_tui.protocol.commands import NewMember

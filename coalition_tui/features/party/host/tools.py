@@ -6,8 +6,8 @@ from pydantic import BeforeValidator, Field, StringConstraints
 
 from coalition_tui.features.party.host.keeper import Keeper
 from coalition_tui.features.party.shapes import HIDDEN, Introduction, NewFact, NoteName, Value
-from coalition_tui.host.reading import Json
-from coalition_tui.host.tools import Effect, InRoom, Tool, Visit
+from coalition_tui.host.tools.reading import Json
+from coalition_tui.host.tools.tool import Effect, InRoom, Tool, ToolContext
 from coalition_tui.protocol.commands import Name, Query, Text
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.shape import at_most
@@ -70,9 +70,9 @@ class VaultTools:
     def __init__(self, keeper: Keeper) -> None:
         self._keeper = keeper
 
-    async def onboard(self, visit: Visit, args: InVault) -> Json:
+    async def onboard(self, context: ToolContext, args: InVault) -> Json:
         def look(vault: "Vault") -> Json:
-            me = self._keeper.speaker(vault, visit.caller)
+            me = self._keeper.speaker(vault, context.caller)
             sheets = vault.sheets()
             sheet = None if me.voice else sheets.pop(me.id, None)
             return {
@@ -89,30 +89,30 @@ class VaultTools:
                 "rules": _RULES if sheet else f"{_UNKNOWN} {_RULES}",
             }
 
-        self._keeper.room_with_vault(visit.caller, args.room)
+        self._keeper.room_with_vault(context.caller, args.room)
         return await self._keeper.read(look)
 
-    async def introduce(self, visit: Visit, args: Introducing) -> Json:
+    async def introduce(self, context: ToolContext, args: Introducing) -> Json:
         from coalition_tui.features.party.vault.members import introduce
 
         said = Introduction(**args.model_dump(exclude={"room", "agent"}))
-        self._keeper.room_with_vault(visit.caller, args.room, writes=True)
-        await self._keeper.write(lambda vault: introduce(vault, self._keeper.speaker(vault, visit.caller).id, said))
+        self._keeper.room_with_vault(context.caller, args.room, writes=True)
+        await self._keeper.write(lambda vault: introduce(vault, self._keeper.speaker(vault, context.caller).id, said))
         return {
             "status": "waiting",
             "next": "The person will approve or dismiss it. Until then your reports are rumors.",
         }
 
-    async def remember(self, visit: Visit, args: Remembering) -> Json:
+    async def remember(self, context: ToolContext, args: Remembering) -> Json:
         from coalition_tui.features.party.vault import episodes
 
-        self._keeper.room_with_vault(visit.caller, args.room, writes=True)
+        self._keeper.room_with_vault(context.caller, args.room, writes=True)
         is_fact = args.field is not None or args.value is not None
         if not ((args.note and args.field and args.value) if is_fact else args.text):
             raise CoalitionError("invalid", "Give text, or all of note, field and value.")
 
         def write(vault: "Vault") -> Json:
-            me = self._keeper.speaker(vault, visit.caller)
+            me = self._keeper.speaker(vault, context.caller)
             kind = vault.config().type_named(args.type or "")
             told = episodes.Told(args.text or "", args.about, None, args.secret, kind, args.tags)
             if not is_fact:
@@ -131,16 +131,16 @@ class VaultTools:
 
         return await self._keeper.write(write)
 
-    async def ask_canon(self, visit: Visit, args: Asking) -> Json:
+    async def ask_canon(self, context: ToolContext, args: Asking) -> Json:
         from coalition_tui.features.party.host.answers import answer_to
 
-        self._keeper.room_with_vault(visit.caller, args.room)
+        self._keeper.room_with_vault(context.caller, args.room)
         return await self._keeper.read(lambda vault: answer_to(vault, args.query))
 
-    async def read_note(self, visit: Visit, args: Opening) -> Json:
+    async def read_note(self, context: ToolContext, args: Opening) -> Json:
         from coalition_tui.features.party.host.answers import note_page
 
-        self._keeper.room_with_vault(visit.caller, args.room)
+        self._keeper.room_with_vault(context.caller, args.room)
         return await self._keeper.read(lambda vault: note_page(vault, args.note, args.page))
 
     def all(self) -> list[Tool[Any]]:

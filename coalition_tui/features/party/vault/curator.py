@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from coalition_tui.features.party.shapes import Earlier, Fact, Note, Report, Sheet, Status
-from coalition_tui.protocol.words import simplified
+from coalition_tui.protocol.parsing.words import simplified
 
 STRANGER, AUTHORITY, PERSON = range(3)
 Side = list[Report]

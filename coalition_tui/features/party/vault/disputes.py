@@ -5,10 +5,10 @@ from pathlib import PurePosixPath
 
 from coalition_tui.features.party.shapes import Dispute, Earlier, Fact, Note, Report
 from coalition_tui.features.party.vault.curator import Curator, live_reports, same_field, sides_of, wording
-from coalition_tui.features.party.vault.documents import DisputeFile
-from coalition_tui.features.party.vault.editing import new_head, set_property
-from coalition_tui.features.party.vault.facts import report_properties, reports_under
-from coalition_tui.features.party.vault.pages import Page, link_to
+from coalition_tui.features.party.vault.files.documents import DisputeFile
+from coalition_tui.features.party.vault.files.editing import new_head, set_property
+from coalition_tui.features.party.vault.files.facts import report_properties, reports_under
+from coalition_tui.features.party.vault.files.pages import Page, link_to
 from coalition_tui.features.party.vault.secrecy import reports_of
 from coalition_tui.features.party.vault.vault import Vault, file_stem
 from coalition_tui.protocol import clock

@@ -7,11 +7,11 @@ import tantivy
 from tantivy import Occur, Query
 
 from coalition_tui.features.party.shapes import HIDDEN, Note
-from coalition_tui.features.party.vault.documents import Episode
+from coalition_tui.features.party.vault.files.documents import Episode
 from coalition_tui.features.party.vault.index import Entry, Index
 from coalition_tui.features.party.vault.secrecy import Blackout, without_secrets
-from coalition_tui.protocol.markdown import open_tasks
-from coalition_tui.protocol.words import index_terms, query_terms
+from coalition_tui.protocol.parsing.markdown import open_tasks
+from coalition_tui.protocol.parsing.words import index_terms, query_terms
 
 Kind = Literal["note", "episode"]
 

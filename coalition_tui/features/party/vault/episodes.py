@@ -13,12 +13,13 @@ from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from coalition_tui.features.party.shapes import NewFact, Report, Sheet, Verdict
-from coalition_tui.features.party.vault import documents, notes
+from coalition_tui.features.party.vault import notes
 from coalition_tui.features.party.vault.curator import Curator, moment
-from coalition_tui.features.party.vault.documents import Episode
-from coalition_tui.features.party.vault.editing import new_head
+from coalition_tui.features.party.vault.files import documents
+from coalition_tui.features.party.vault.files.documents import Episode
+from coalition_tui.features.party.vault.files.editing import new_head
+from coalition_tui.features.party.vault.files.pages import link_to, read_page, unlinked
 from coalition_tui.features.party.vault.index import top_folder
-from coalition_tui.features.party.vault.pages import link_to, read_page, unlinked
 from coalition_tui.features.party.vault.vault import Vault
 from coalition_tui.local.home import read_if_there, write_atomically
 from coalition_tui.protocol import clock

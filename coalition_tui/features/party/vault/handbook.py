@@ -1,7 +1,7 @@
 """`HANDBOOK.md`: the vault's conventions and each member's lane and authority."""
 
 from coalition_tui.features.party.shapes import Sheet
-from coalition_tui.features.party.vault.documents import HANDBOOK
+from coalition_tui.features.party.vault.files.documents import HANDBOOK
 from coalition_tui.features.party.vault.vault import Vault
 from coalition_tui.local.home import write_atomically
 from coalition_tui.protocol.text import markdown_text

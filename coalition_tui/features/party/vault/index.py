@@ -12,11 +12,11 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from coalition_tui.features.party.shapes import HIDDEN, Note, Stranger
-from coalition_tui.features.party.vault import documents, prose
-from coalition_tui.features.party.vault.config import Config
-from coalition_tui.features.party.vault.documents import DisputeFile, Episode
+from coalition_tui.features.party.vault.files import documents, prose
+from coalition_tui.features.party.vault.files.config import Config
+from coalition_tui.features.party.vault.files.documents import DisputeFile, Episode
+from coalition_tui.features.party.vault.files.pages import Page, read_page
 from coalition_tui.features.party.vault.names import close_keys, loose_key, name_key
-from coalition_tui.features.party.vault.pages import Page, read_page
 from coalition_tui.features.party.vault.secrecy import Blackout, secret_values
 from coalition_tui.protocol.errors import CoalitionError
 

@@ -4,12 +4,13 @@ import heapq
 import re
 
 from coalition_tui.features.party.shapes import Excerpt, Findings, Hearing, Note, Report, Testimony, WholeNote
-from coalition_tui.features.party.vault import disputes, documents, prose
+from coalition_tui.features.party.vault import disputes
 from coalition_tui.features.party.vault.curator import Curator
-from coalition_tui.features.party.vault.documents import Episode
+from coalition_tui.features.party.vault.files import documents, prose
+from coalition_tui.features.party.vault.files.documents import Episode
+from coalition_tui.features.party.vault.files.pages import unlinked
+from coalition_tui.features.party.vault.files.prose import Passage
 from coalition_tui.features.party.vault.index import top_folder
-from coalition_tui.features.party.vault.pages import unlinked
-from coalition_tui.features.party.vault.prose import Passage
 from coalition_tui.features.party.vault.vault import Vault
 from coalition_tui.protocol.errors import CoalitionError, quoted
 

@@ -3,11 +3,11 @@
 from pathlib import PurePosixPath
 
 from coalition_tui.features.party.shapes import Introduction, NewSheet, SetUp, Sheet, Stranger
-from coalition_tui.features.party.vault.config import CONFIG
-from coalition_tui.features.party.vault.documents import INTRODUCTION
-from coalition_tui.features.party.vault.editing import new_head, set_property
+from coalition_tui.features.party.vault.files.config import CONFIG
+from coalition_tui.features.party.vault.files.documents import INTRODUCTION
+from coalition_tui.features.party.vault.files.editing import new_head, set_property
+from coalition_tui.features.party.vault.files.pages import Page
 from coalition_tui.features.party.vault.handbook import write_handbook
-from coalition_tui.features.party.vault.pages import Page
 from coalition_tui.features.party.vault.vault import Vault
 from coalition_tui.local.home import write_atomically
 from coalition_tui.protocol.errors import CoalitionError, did_you_mean, quoted

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from coalition_tui.features.party.shapes import HIDDEN, Fact, Merge, Note
-from coalition_tui.features.party.vault import disputes, documents, notes, prose
+from coalition_tui.features.party.vault import disputes, notes
 from coalition_tui.features.party.vault.curator import Curator, live_reports
-from coalition_tui.features.party.vault.editing import set_property
+from coalition_tui.features.party.vault.files import documents, prose
+from coalition_tui.features.party.vault.files.editing import set_property
+from coalition_tui.features.party.vault.files.pages import Page, link_to
 from coalition_tui.features.party.vault.names import name_key
-from coalition_tui.features.party.vault.pages import Page, link_to
 from coalition_tui.features.party.vault.secrecy import reports_of
 from coalition_tui.features.party.vault.vault import Vault
 from coalition_tui.protocol.errors import CoalitionError, quoted

@@ -5,8 +5,8 @@ from collections.abc import Collection
 
 from rapidfuzz import fuzz, process
 
-from coalition_tui.features.party.vault.pages import unlinked
-from coalition_tui.protocol.words import simplified
+from coalition_tui.features.party.vault.files.pages import unlinked
+from coalition_tui.protocol.parsing.words import simplified
 
 _ARTICLE = re.compile(r"^(?:the|an?) (?=\S)")
 _CLOSE = 80

@@ -4,12 +4,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from coalition_tui.features.party.shapes import HIDDEN, Fact, Note, Report, Verdict
-from coalition_tui.features.party.vault import disputes, documents, prose
+from coalition_tui.features.party.vault import disputes
 from coalition_tui.features.party.vault.curator import Curator, same_field, wording
-from coalition_tui.features.party.vault.editing import new_head, set_property
-from coalition_tui.features.party.vault.facts import fact_properties
+from coalition_tui.features.party.vault.files import documents, prose
+from coalition_tui.features.party.vault.files.editing import new_head, set_property
+from coalition_tui.features.party.vault.files.facts import fact_properties
+from coalition_tui.features.party.vault.files.pages import Page, link_to, unlinked
 from coalition_tui.features.party.vault.index import top_folder
-from coalition_tui.features.party.vault.pages import Page, link_to, unlinked
 from coalition_tui.features.party.vault.secrecy import with_secret
 from coalition_tui.features.party.vault.vault import Vault, file_stem
 from coalition_tui.protocol.errors import CoalitionError, quoted

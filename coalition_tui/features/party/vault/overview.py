@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from coalition_tui.features.party.shapes import HIDDEN, Change, Changes, Dispute, Fact, Note, Overview, Report, Stranger
 from coalition_tui.features.party.vault import disputes, episodes, merging
 from coalition_tui.features.party.vault.curator import Curator, live_reports, moment, wording
-from coalition_tui.features.party.vault.documents import UNKNOWN, Episode
+from coalition_tui.features.party.vault.files.documents import UNKNOWN, Episode
 from coalition_tui.features.party.vault.index import top_folder
 from coalition_tui.features.party.vault.lookup import public_note
 from coalition_tui.features.party.vault.vault import Vault

@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING, TypeVar
 from filelock import FileLock
 
 from coalition_tui.features.party.shapes import Sheet
-from coalition_tui.features.party.vault import documents
-from coalition_tui.features.party.vault.config import CONFIG, Config, read_config
 from coalition_tui.features.party.vault.curator import Curator
+from coalition_tui.features.party.vault.files import documents
+from coalition_tui.features.party.vault.files.config import CONFIG, Config, read_config
+from coalition_tui.features.party.vault.files.pages import Changed, Page, new_page, read_page
 from coalition_tui.features.party.vault.index import Index, top_folder
-from coalition_tui.features.party.vault.pages import Changed, Page, new_page, read_page
 from coalition_tui.local.home import private_folder, sync_folder
 from coalition_tui.protocol.codes import Code
 from coalition_tui.protocol.errors import CoalitionError

@@ -8,9 +8,8 @@ from coalition_tui.features.table.lines import describe
 from coalition_tui.features.table.rules.fold import TABLE
 from coalition_tui.features.table.shapes import PersonalTables
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.tui.feature import AppFeature
 from coalition_tui.tui.session.session import Session
-from coalition_tui.tui.view import Tab, TabSpec, View
+from coalition_tui.tui.view import AppFeature, Tab, TabSpec, View
 
 
 def _tab(view: View) -> Tab:

@@ -4,7 +4,7 @@ import asyncio
 from datetime import date, datetime, timedelta
 from typing import Any
 
-from coalition_tui.features.table.app.at_hand import seat_of, seatable_agents, table_now
+from coalition_tui.features.table.app.action_context import seat_of, seatable_agents, table_now
 from coalition_tui.features.table.charter import MOST_DAYS, MOST_HEADS, Facts, Proposal, known_zone
 from coalition_tui.features.table.commands import MOST_SEATS
 from coalition_tui.features.table.own_zone import own_zone

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from coalition_tui.features.table.app.at_hand import seat_of
+from coalition_tui.features.table.app.action_context import seat_of
 from coalition_tui.features.table.charter import MOST_DAYS, Charter
 from coalition_tui.features.table.rules.contents import UNWRITTEN, blanks_in
 from coalition_tui.features.table.shapes import MOST_MINUTES, Content, Need

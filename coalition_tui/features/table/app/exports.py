@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
 
-from coalition_tui.features.table.app.at_hand import seat_of
+from coalition_tui.features.table.app.action_context import seat_of
 from coalition_tui.features.table.rules.fold import table_of
 from coalition_tui.features.table.shapes import Table
 from coalition_tui.local.saved_text import typed_path

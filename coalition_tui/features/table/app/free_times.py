@@ -14,9 +14,9 @@ from textual.widgets import Static
 from coalition_tui.features.table.charter import WAKING_HOURS, Charter
 from coalition_tui.protocol.text import plural
 from coalition_tui.tui.dialogs.dialog import Dialog, buttons
-from coalition_tui.tui.drawing import BOLD, REVERSE, line
 from coalition_tui.tui.panes.pane import Pane
 from coalition_tui.tui.questions import CONFIRM
+from coalition_tui.tui.style.drawing import BOLD, REVERSE, line
 from coalition_tui.tui.view import View
 
 _LABEL = 6

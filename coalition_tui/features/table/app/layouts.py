@@ -9,9 +9,9 @@ from coalition_tui.features.table.rules.export import credit, state_of
 from coalition_tui.features.table.rules.wording import facts_in_words, when
 from coalition_tui.features.table.shapes import Content, Layout, Result, Table
 from coalition_tui.protocol.text import one_line
-from coalition_tui.tui.drawing import BLANK, BOLD, line, spread, wrapped
 from coalition_tui.tui.markup.rows import text_rows
-from coalition_tui.tui.themes import Ink
+from coalition_tui.tui.style.drawing import BLANK, BOLD, line, spread, wrapped
+from coalition_tui.tui.style.themes import Ink
 
 
 def _prose(content: Content, width: int, ink: Ink) -> list[Strip]:

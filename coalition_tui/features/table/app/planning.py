@@ -2,14 +2,14 @@
 
 from textual.strip import Strip
 
-from coalition_tui.features.table.app.at_hand import is_decider, open_table, pick_need, seat_of, table_now
+from coalition_tui.features.table.app.action_context import is_decider, open_table, pick_need, seat_of, table_now
 from coalition_tui.features.table.shapes import Need, Table
 from coalition_tui.protocol.text import one_line
 from coalition_tui.tui.action import Actions
 from coalition_tui.tui.actions.asking import whole_number
 from coalition_tui.tui.context import Context
-from coalition_tui.tui.drawing import BLANK, BOLD, line, shown_if, wrapped
 from coalition_tui.tui.questions import Box, Choice, Field, Form, Picker, Reader, Values
+from coalition_tui.tui.style.drawing import BLANK, BOLD, line, shown_if, wrapped
 
 action = Actions()
 

@@ -1,6 +1,6 @@
 """What a person tells their own agent: the brief, and private words."""
 
-from coalition_tui.features.table.app.at_hand import is_decider, open_table, seat_of
+from coalition_tui.features.table.app.action_context import is_decider, open_table, seat_of
 from coalition_tui.features.table.rules.brief import QUESTIONS, minutes_of
 from coalition_tui.features.table.shapes import Intent
 from coalition_tui.protocol.errors import quoted

@@ -6,7 +6,7 @@ from functools import partial
 from textual.strip import Strip
 
 from coalition_tui.features.table.app import charter, editing, exports, planning, private, setup, times
-from coalition_tui.features.table.app.at_hand import is_decider, seat_of
+from coalition_tui.features.table.app.action_context import is_decider, seat_of
 from coalition_tui.features.table.rules.checks import find_need
 from coalition_tui.features.table.rules.contents import against_the_amount, blanks_in
 from coalition_tui.features.table.rules.fold import table_of
@@ -16,8 +16,8 @@ from coalition_tui.features.table.shapes import Content, Need, PersonalTables, P
 from coalition_tui.protocol.text import one_line
 from coalition_tui.tui.action import Actions
 from coalition_tui.tui.context import Context
-from coalition_tui.tui.drawing import BLANK, wrapped
 from coalition_tui.tui.questions import CONFIRM, Field, Form, Reader
+from coalition_tui.tui.style.drawing import BLANK, wrapped
 
 action = Actions()
 

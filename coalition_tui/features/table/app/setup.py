@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from coalition_tui.features.table.app.at_hand import (
+from coalition_tui.features.table.app.action_context import (
     open_table,
     seat_of,
     seatable_agents,

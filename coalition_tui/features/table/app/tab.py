@@ -10,8 +10,8 @@ from coalition_tui.features.table.rules.wording import facts_in_words, set_aside
 from coalition_tui.features.table.shapes import Need, PersonalTables, Phase, PrivateTable, Step, Table
 from coalition_tui.protocol.text import clean, one_line, plural
 from coalition_tui.room.holds import spending_hold
-from coalition_tui.tui.drawing import BLANK, BOLD, REVERSE, Part, cut, joined, line, shown_if, wrapped
-from coalition_tui.tui.themes import Ink
+from coalition_tui.tui.style.drawing import BLANK, BOLD, REVERSE, Part, cut, joined, line, shown_if, wrapped
+from coalition_tui.tui.style.themes import Ink
 from coalition_tui.tui.view import Entry, View, section
 
 _PHASES: tuple[Phase, ...] = ("charter", "needs", "begin", "brief", "offers", "times", "plans", "results")

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from coalition_tui.features.table.app.at_hand import is_decider, open_table, seat_of
+from coalition_tui.features.table.app.action_context import is_decider, open_table, seat_of
 from coalition_tui.features.table.rules.times import free_days
 from coalition_tui.features.table.rules.wording import day_in_words
 from coalition_tui.features.table.shapes import Table

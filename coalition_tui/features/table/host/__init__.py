@@ -6,7 +6,7 @@ from coalition_tui.features.hosted.allowance import SharedModel
 from coalition_tui.features.table import payloads as p
 from coalition_tui.features.table.commands import SubmitResult
 from coalition_tui.features.table.host import records, routes, views
-from coalition_tui.features.table.host.discretion import confidences as confidences
+from coalition_tui.features.table.host.confidences import confidences as confidences
 from coalition_tui.features.table.host.search import WebSearch
 from coalition_tui.features.table.host.staffing import table_work
 from coalition_tui.features.table.host.tools import table_tools
@@ -14,13 +14,13 @@ from coalition_tui.features.table.rules.checks import table_if_open
 from coalition_tui.features.table.rules.contents import among_hits
 from coalition_tui.features.table.rules.decide import TABLE_RULES
 from coalition_tui.features.table.rules.fold import TABLE
-from coalition_tui.host.batch import Batch
-from coalition_tui.host.feature import HostFeature
+from coalition_tui.host.commit.batch import Batch
 from coalition_tui.host.host import Host
 from coalition_tui.protocol.commands import Command
 from coalition_tui.protocol.events import Payload
 from coalition_tui.protocol.payloads import MemberLeft
 from coalition_tui.protocol.turn import Turn
+from coalition_tui.server.feature import HostFeature
 
 
 def feature(host: Host, model: SharedModel) -> HostFeature:

@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import StringConstraints
 
 from coalition_tui.features.table.commands import ProposePlans, ReadNeeds
-from coalition_tui.features.table.host.desk import Desk, Question
+from coalition_tui.features.table.host.step_runner import Question, StepRunner
 from coalition_tui.features.table.rules import needs
 from coalition_tui.features.table.rules.planning import build_plans
 from coalition_tui.features.table.rules.seating import check_order
@@ -29,12 +29,12 @@ class Namings(Input):
     plans: Annotated[list[Naming], at_most(3, min_length=1)]
 
 
-async def read_needs(desk: Desk) -> None:
-    charter = desk.table.charter
+async def read_needs(steps: StepRunner) -> None:
+    charter = steps.table.charter
 
     async def publish(answer: Needs, made: Maker) -> None:
         command = ReadNeeds(needs=needs.in_order(answer.needs), revision=charter.revision, made=made)
-        await desk.host.run(Caller.host(), desk.room_id, command)
+        await steps.host.run(Caller.host(), steps.room_id, command)
 
     question = Question(
         "needs",
@@ -43,15 +43,15 @@ async def read_needs(desk: Desk) -> None:
         "schedule (a time that suits everyone), budget, list, draft (a text), or task for anything else. Set search "
         "only on a list or draft that asks for facts from the web. Their ids are n1, n2 and so on, in order. In "
         "after, name the needs whose results a need builds on.",
-        desk.about(),
+        steps.about(),
         lambda: Needs(needs=needs.read_needs(charter)),
         lambda answer: check_order(answer.needs),
     )
-    await desk.work(HOST_ID, question, publish)
+    await steps.work(HOST_ID, question, publish)
 
 
-async def propose_plans(desk: Desk) -> None:
-    table = desk.table
+async def propose_plans(steps: StepRunner) -> None:
+    table = steps.table
     plans = await asyncio.to_thread(build_plans, table)
 
     def check(answer: Namings) -> None:
@@ -60,15 +60,15 @@ async def propose_plans(desk: Desk) -> None:
 
     async def publish(answer: Namings, made: Maker) -> None:
         named = [plan.replace(**naming.wire()) for plan, naming in zip(plans, answer.plans, strict=True)]
-        await desk.host.run(Caller.host(), desk.room_id, ProposePlans(round=table.round, plans=named, made=made))
+        await steps.host.run(Caller.host(), steps.room_id, ProposePlans(round=table.round, plans=named, made=made))
 
     shown = [{"aim": p.name, "load": p.why, "tasks": {n: table.label(s) for n, s in p.tasks.items()}} for p in plans]
     question = Question(
         "plan",
         Namings,
         "Give each plan, in order, a name of two or three words and one sentence on why to choose it. Change nothing.",
-        {**desk.about(), "plans": shown},
+        {**steps.about(), "plans": shown},
         lambda: Namings(plans=[Naming(name=plan.name, why=plan.why) for plan in plans]),
         check,
     )
-    await desk.work(HOST_ID, question, publish)
+    await steps.work(HOST_ID, question, publish)

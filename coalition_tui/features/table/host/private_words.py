@@ -9,17 +9,17 @@ from pydantic import Field, StringConstraints
 
 from coalition_tui.features.steward.review import Confidences, objection
 from coalition_tui.features.table.commands import FinishBrief, Withdraw
-from coalition_tui.features.table.host.desk import Desk
-from coalition_tui.features.table.host.discretion import confidences
+from coalition_tui.features.table.host.confidences import confidences
 from coalition_tui.features.table.host.records import Locker
 from coalition_tui.features.table.host.seat_work import agent_of, open_locker
+from coalition_tui.features.table.host.step_runner import StepRunner
 from coalition_tui.features.table.rules.brief import needs_listed
 from coalition_tui.features.table.rules.checks import begun_seat, expect, find_need
 from coalition_tui.features.table.shapes import Intent, Line, NeedIds, Said, Seat, Table, Wishes
-from coalition_tui.host.batch import Batch
 from coalition_tui.host.caller import Caller
-from coalition_tui.host.execute import execute
-from coalition_tui.host.witness import CallFailed, Observation
+from coalition_tui.host.commit.batch import Batch
+from coalition_tui.host.commit.execute import execute
+from coalition_tui.host.live.call_recorder import CallFailed, Observation
 from coalition_tui.protocol.commands import SendMessage
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.shape import Input, at_most
@@ -49,21 +49,23 @@ class Meaning(Input):
     tell_room: Line = ""
 
 
-async def answer_brief(desk: Desk, caller: Caller, brief: Answers) -> None:
+async def answer_brief(steps: StepRunner, caller: Caller, brief: Answers) -> None:
     wishes = Wishes(**brief.model_dump(include=set(Wishes.model_fields)))
 
     def work(batch: Batch) -> None:
-        execute(batch, caller, desk.room_id, FinishBrief())
-        _check_wishes(desk.table, wishes)
-        locker = open_locker(batch, desk.room_id, caller.id)
+        execute(batch, caller, steps.room_id, FinishBrief())
+        _check_wishes(steps.table, wishes)
+        locker = open_locker(batch, steps.room_id, caller.id)
         if any(answer.strip() for answer in brief.answers[len(locker.questions) :]):
             raise CoalitionError("invalid", f"There are {len(locker.questions)} questions, and more answers.")
         asked = [*zip(locker.questions, brief.answers, strict=False), ("Anything else?", brief.words)]
         answers = locker.answers | {question: answer for question, answer in asked if answer.strip()}
         has_fields = wishes != Wishes()
-        batch.put(f"{desk.room_id}/{caller.id}", locker.replace(answers=answers, wishes=wishes if has_fields else None))
+        batch.put(
+            f"{steps.room_id}/{caller.id}", locker.replace(answers=answers, wishes=wishes if has_fields else None)
+        )
 
-    await desk.host.write(caller, work)
+    await steps.host.write(caller, work)
 
 
 def _check_wishes(table: Table, wishes: Wishes) -> None:
@@ -73,52 +75,52 @@ def _check_wishes(table: Table, wishes: Wishes) -> None:
         raise CoalitionError("invalid", f"You would both take and not take {table.titles(both)}.")
 
 
-def _own_seat(desk: Desk, caller: Caller) -> Seat:
-    seat = begun_seat(desk.table, caller.id)
+def _own_seat(steps: StepRunner, caller: Caller) -> Seat:
+    seat = begun_seat(steps.table, caller.id)
     if seat.kind != "person" or seat.agent is None or seat.member != caller.id:
         raise CoalitionError("forbidden", "Only a seated person has an agent of their own, once the Table has begun.")
     return seat
 
 
-async def hear(desk: Desk, caller: Caller, text: str) -> tuple[str, Intent | None]:
+async def hear(steps: StepRunner, caller: Caller, text: str) -> tuple[str, Intent | None]:
     """The agent's reply to one private sentence, and what it would do about it."""
-    seat = _own_seat(desk, caller)
+    seat = _own_seat(steps, caller)
     pass_on = _TELL_THE_ROOM.fullmatch(text.strip())
     spent = Observation("")
 
     def note(batch: Batch) -> Locker:
-        locker = open_locker(batch, desk.room_id, caller.id).hearing(Said(by="person", text=text))
+        locker = open_locker(batch, steps.room_id, caller.id).hearing(Said(by="person", text=text))
         # Words that the person asks to have passed on are no secret.
         locker = locker if pass_on else locker.replace(notes=[*locker.notes, text][-_NOTES_KEPT:])
-        batch.put(f"{desk.room_id}/{caller.id}", locker)
+        batch.put(f"{steps.room_id}/{caller.id}", locker)
         return locker
 
-    locker = await desk.host.write(caller, note)
-    meaning = Meaning(reply="").replace(tell_room=pass_on[1]) if pass_on else await _meaning(desk, locker, text, spent)
-    reply, intent = _intent_of(desk, seat, meaning)
+    locker = await steps.host.write(caller, note)
+    meaning = Meaning(reply="").replace(tell_room=pass_on[1]) if pass_on else await _meaning(steps, locker, text, spent)
+    reply, intent = _intent_of(steps, seat, meaning)
 
     def answer(batch: Batch) -> None:
-        now = open_locker(batch, desk.room_id, caller.id).hearing(Said(by="agent", text=reply))
-        batch.put(f"{desk.room_id}/{caller.id}", now.replace(tokens=now.tokens + spent.tokens, to_confirm=intent))
+        now = open_locker(batch, steps.room_id, caller.id).hearing(Said(by="agent", text=reply))
+        batch.put(f"{steps.room_id}/{caller.id}", now.replace(tokens=now.tokens + spent.tokens, to_confirm=intent))
 
-    await desk.host.commits.write(answer)
+    await steps.host.commits.write(answer)
     return reply, intent
 
 
-async def _meaning(desk: Desk, locker: Locker, text: str, spent: Observation) -> Meaning:
-    if desk.model.available and locker.tokens < desk.host.settings.private_budget:
-        facts = {**desk.about(), "earlier": [said.wire() for said in locker.talk[-7:-1]], "they_say": text}
+async def _meaning(steps: StepRunner, locker: Locker, text: str, spent: Observation) -> Meaning:
+    if steps.model.available and locker.tokens < steps.host.settings.private_budget:
+        facts = {**steps.about(), "earlier": [said.wire() for said in locker.talk[-7:-1]], "they_say": text}
         with suppress(CallFailed):
-            return await desk.model.ask(spent, Meaning, _INSTRUCTIONS, quoted_line(facts))
+            return await steps.model.ask(spent, Meaning, _INSTRUCTIONS, quoted_line(facts))
     cannot = _CANNOT_DO.fullmatch(text.strip())
-    if cannot and (needs := needs_listed(desk.table.needs, cannot[1])):
+    if cannot and (needs := needs_listed(steps.table.needs, cannot[1])):
         return Meaning(reply="", cannot_do=needs)
     known = 'By plain rules I act only on "I can\'t do" with a need\'s name, and on "tell the room".'
     return Meaning(reply=f"Noted, and it stays private. {known}")
 
 
-def _intent_of(desk: Desk, seat: Seat, meaning: Meaning) -> tuple[str, Intent | None]:
-    table = desk.table
+def _intent_of(steps: StepRunner, seat: Seat, meaning: Meaning) -> tuple[str, Intent | None]:
+    table = steps.table
     offered = {offer.need for offer in table.offers if offer.seat == seat.member} - set(table.done)
     withdraw = sorted(offered & set(meaning.cannot_do))
     message = meaning.tell_room.strip()
@@ -126,7 +128,7 @@ def _intent_of(desk: Desk, seat: Seat, meaning: Meaning) -> tuple[str, Intent | 
     if no_offer := table.titles(set(meaning.cannot_do) - offered):
         said.append(f"You have no open offer on {no_offer}.")
     # A review that stopped it would itself tell the room of the note, so it is screened in private first.
-    known = confidences(desk.host.records, desk.room, seat.member, None)
+    known = confidences(steps.host.records, steps.room, seat.member, None)
     if message and (reason := objection([message], known or Confidences())):
         said.append(f"I did not tell the room, because {reason}. You can say it yourself.")
         message = ""
@@ -136,32 +138,32 @@ def _intent_of(desk: Desk, seat: Seat, meaning: Meaning) -> tuple[str, Intent | 
     return " ".join(filter(None, said)), intent
 
 
-async def confirm(desk: Desk, caller: Caller, intent_id: str, yes: bool) -> str:
+async def confirm(steps: StepRunner, caller: Caller, intent_id: str, yes: bool) -> str:
     """Carry out what the person was shown, or drop it. Returns the agent's reply."""
-    seat = _own_seat(desk, caller)
+    seat = _own_seat(steps, caller)
 
     def take(batch: Batch) -> Intent:
-        locker = open_locker(batch, desk.room_id, caller.id)
+        locker = open_locker(batch, steps.room_id, caller.id)
         intent = locker.to_confirm
         expect(intent and intent.id == intent_id, "That is no longer waiting to be confirmed.")
         assert intent is not None
-        batch.put(f"{desk.room_id}/{caller.id}", locker.replace(to_confirm=None))
+        batch.put(f"{steps.room_id}/{caller.id}", locker.replace(to_confirm=None))
         return intent
 
-    intent = await desk.host.write(caller, take)
-    reply = await _carry_out(desk, seat, intent) if yes else "Nothing changes."
+    intent = await steps.host.write(caller, take)
+    reply = await _carry_out(steps, seat, intent) if yes else "Nothing changes."
 
     def answer(batch: Batch) -> None:
-        locker = open_locker(batch, desk.room_id, caller.id)
-        batch.put(f"{desk.room_id}/{caller.id}", locker.hearing(Said(by="agent", text=reply)))
+        locker = open_locker(batch, steps.room_id, caller.id)
+        batch.put(f"{steps.room_id}/{caller.id}", locker.hearing(Said(by="agent", text=reply)))
 
-    await desk.host.commits.write(answer)
+    await steps.host.commits.write(answer)
     return reply
 
 
-async def _carry_out(desk: Desk, seat: Seat, intent: Intent) -> str:
+async def _carry_out(steps: StepRunner, seat: Seat, intent: Intent) -> str:
     deeds: list[tuple[Withdraw | SendMessage, str]] = [
-        (Withdraw(need=need), f"I took back your offer on {desk.table.titles([need])}. The room is not told why.")
+        (Withdraw(need=need), f"I took back your offer on {steps.table.titles([need])}. The room is not told why.")
         for need in intent.withdraw
     ]
     if intent.tell_room:
@@ -169,7 +171,7 @@ async def _carry_out(desk: Desk, seat: Seat, intent: Intent) -> str:
     said = []
     for command, report in deeds:
         try:
-            await desk.host.run(desk.caller(agent_of(seat)), desk.room_id, command)
+            await steps.host.run(steps.caller(agent_of(seat)), steps.room_id, command)
             said.append(report)
         except CoalitionError as error:
             said.append(f"That did not work: {error.message}")

@@ -10,7 +10,7 @@ from pydantic import Field
 from coalition_tui.features.steward.screening import screen
 from coalition_tui.features.table.charter import Facts, Proposal, ZoneName
 from coalition_tui.features.table.commands import SetCharter
-from coalition_tui.features.table.host.desk import Desk, Question, Unusable
+from coalition_tui.features.table.host.step_runner import Question, StepRunner, Unusable
 from coalition_tui.host.caller import Caller
 from coalition_tui.protocol.commands import Sentence
 from coalition_tui.protocol.errors import CoalitionError
@@ -52,22 +52,22 @@ async def with_proposed_facts(command: SetCharter) -> SetCharter:
     return command.replace(**{name: value for name, value in facts if name in missing and value is not None})
 
 
-async def propose(desk: Desk, caller: Caller, goal: Goal) -> Proposal:
-    if desk.host.membership(caller, desk.room_id)[1].role != "owner":
+async def propose(steps: StepRunner, caller: Caller, goal: Goal) -> Proposal:
+    if steps.host.membership(caller, steps.room_id)[1].role != "owner":
         raise CoalitionError("forbidden", "Only the room's owner can set the goal.")
     today = datetime.now(ZoneInfo(goal.time_zone or "UTC")).date()
     set_aside = ""
     # Words that the Steward is about to stop must not reach a model first.
-    if desk.model.available and not desk.hold_on(HOST_ID) and not screen([goal.goal]):
+    if steps.model.available and not steps.hold_on(HOST_ID) and not screen([goal.goal]):
         try:
-            return await _by_the_model(desk, goal, today)
+            return await _by_the_model(steps, goal, today)
         except Unusable as failure:
             set_aside = str(failure)
     proposal, _ = await asyncio.to_thread(_by_libraries, goal.goal, today, goal.time_zone)
     return proposal.replace(set_aside=set_aside)
 
 
-async def _by_the_model(desk: Desk, goal: Goal, today: date) -> Proposal:
+async def _by_the_model(steps: StepRunner, goal: Goal, today: date) -> Proposal:
     def check(answer: Reading) -> None:
         if answer.start and answer.start < today:
             raise ValueError("The first day must not be in the past.")
@@ -75,7 +75,7 @@ async def _by_the_model(desk: Desk, goal: Goal, today: date) -> Proposal:
             raise ValueError("The whole days must fit in the days to look in.")
 
     known = {"goal": goal.goal, "today": f"{today:%A} {today}", "time_zone": goal.time_zone}
-    reading = await desk.ask_model(HOST_ID, Question("facts", Reading, _INSTRUCTIONS, known, Reading, check))
+    reading = await steps.ask_model(HOST_ID, Question("facts", Reading, _INSTRUCTIONS, known, Reading, check))
     return Proposal(
         facts=Facts(**reading.model_dump(include=set(Facts.model_fields))),
         asks_days=reading.needs_a_time or reading.start is not None,

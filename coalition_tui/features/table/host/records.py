@@ -2,7 +2,7 @@
 
 from coalition_tui.features.steward.review import Withheld
 from coalition_tui.features.table.shapes import Intent, Place, Said, StoppedResult, Wishes
-from coalition_tui.host.batch import Batch
+from coalition_tui.host.commit.batch import Batch
 from coalition_tui.host.records import Record, Records
 
 _TALK_KEPT = 40

@@ -10,9 +10,9 @@ from coalition_tui.features.table.rules.checks import expect, open_table
 from coalition_tui.features.table.rules.fold import table_of
 from coalition_tui.features.table.rules.times import can_compare
 from coalition_tui.features.table.shapes import Rounds
-from coalition_tui.host.batch import Batch
 from coalition_tui.host.caller import Caller
-from coalition_tui.host.execute import execute, membership
+from coalition_tui.host.commit.batch import Batch
+from coalition_tui.host.commit.execute import execute, membership
 from coalition_tui.host.host import Host
 from coalition_tui.host.records import Records
 from coalition_tui.protocol.errors import CoalitionError

@@ -9,10 +9,10 @@ from pydantic import create_model
 
 from coalition_tui.features.steward.review import Stopped
 from coalition_tui.features.table.commands import LayOut, MakeResult
-from coalition_tui.features.table.host.desk import Desk, Question
 from coalition_tui.features.table.host.records import KeptBack
 from coalition_tui.features.table.host.search import WebSearch
 from coalition_tui.features.table.host.seat_work import agent_of
+from coalition_tui.features.table.host.step_runner import Question, StepRunner
 from coalition_tui.features.table.rules import plain_results
 from coalition_tui.features.table.rules.contents import FIELDS, LAYOUTS, among_hits, check_content
 from coalition_tui.features.table.rules.times import common_times
@@ -50,14 +50,14 @@ class Composition(Input):
     layout: Layout
 
 
-async def make_result(desk: Desk, search: WebSearch, seat: Seat, need: Need) -> None:
-    table = desk.table
+async def make_result(steps: StepRunner, search: WebSearch, seat: Seat, need: Need) -> None:
+    table = steps.table
     hits = list[Place]()
     before = table.results.get(need.id)
     version = before.version + 1 if before else 1
     if search.is_on and need.wants_search:
         with suppress(CoalitionError):
-            hits = await search.pages_for(desk.room_id, table, need, agent_of(seat))
+            hits = await search.pages_for(steps.room_id, table, need, agent_of(seat))
 
     def content_of(answer: Input) -> Content:
         return among_hits(Content(**dict(answer)), [hit.url for hit in hits])
@@ -68,28 +68,28 @@ async def make_result(desk: Desk, search: WebSearch, seat: Seat, need: Need) -> 
     async def publish(answer: Input, made: Maker) -> None:
         command = MakeResult(need=need.id, content=content_of(answer), version=version, made=made)
         try:
-            await desk.host.run(desk.caller(agent_of(seat)), desk.room_id, command)
+            await steps.host.run(steps.caller(agent_of(seat)), steps.room_id, command)
         except Stopped as stop:
             if made == "model":
                 kept = KeptBack(seat=seat.member, version=version, reason=stop.reason, content=command.content)
-                await desk.host.commits.write(lambda batch: batch.put(f"{desk.room_id}/{need.id}", kept))
+                await steps.host.commits.write(lambda batch: batch.put(f"{steps.room_id}/{need.id}", kept))
             raise
 
     question = Question(
         "result",
         _shape(need.kind),
         f"Make the result for this need. Invent no facts. {_HOW[need.kind]}",
-        {**await _facts(desk, need, before), "pages": [hit.wire() for hit in hits]},
+        {**await _facts(steps, need, before), "pages": [hit.wire() for hit in hits]},
         lambda: plain_results.make_result(table, need, hits, datetime.now(UTC)),
         check,
         need.id,
     )
-    await desk.work(agent_of(seat), question, publish)
+    await steps.work(agent_of(seat), question, publish)
 
 
-async def _facts(desk: Desk, need: Need, before: Result | None) -> dict[str, Any]:
-    table = desk.table
-    recent = await desk.host.commits.read(queries.messages, desk.room_id, None, table.id, 200)
+async def _facts(steps: StepRunner, need: Need, before: Result | None) -> dict[str, Any]:
+    table = steps.table
+    recent = await steps.host.commits.read(queries.messages, steps.room_id, None, table.id, 200)
     return {
         "goal": table.charter.goal,
         "signed_facts": table.charter.facts.given(),
@@ -110,7 +110,7 @@ def _accepted(table: Table, need: Need) -> dict[str, Any]:
     return shown | {"when": ", ".join(when(table.charter, content))} if content.start else shown
 
 
-async def lay_out(desk: Desk, seat: Seat, need: Need, result: Result) -> None:
+async def lay_out(steps: StepRunner, seat: Seat, need: Need, result: Result) -> None:
     layouts = LAYOUTS[need.kind]
 
     def check(answer: Composition) -> None:
@@ -119,11 +119,11 @@ async def lay_out(desk: Desk, seat: Seat, need: Need, result: Result) -> None:
 
     async def publish(answer: Composition, made: Maker) -> None:
         command = LayOut(need=need.id, version=result.version, layout=answer.layout)
-        await desk.host.run(desk.caller(agent_of(seat)), desk.room_id, command)
+        await steps.host.run(steps.caller(agent_of(seat)), steps.room_id, command)
 
     facts = {"result": result.content.model_dump(mode="json", exclude_defaults=True), "layouts": layouts}
     instructions = "Choose the layout that shows this result best in a terminal."
     question = Question(
         "composer", Composition, instructions, facts, lambda: Composition(layout=layouts[0]), check, need.id
     )
-    await desk.work(agent_of(seat), question, publish)
+    await steps.work(agent_of(seat), question, publish)

@@ -10,7 +10,7 @@ from coalition_tui.features.hosted.allowance import SharedModel
 from coalition_tui.features.table.charter import Proposal
 from coalition_tui.features.table.commands import BY_ROUTE, SetCharter, TableCommand
 from coalition_tui.features.table.host import private_words, proposing, relay
-from coalition_tui.features.table.host.desk import Desk
+from coalition_tui.features.table.host.step_runner import StepRunner
 from coalition_tui.features.table.host.views import table_view
 from coalition_tui.features.table.rules.export import EXPORTS, Format, export
 from coalition_tui.features.table.rules.fold import FOLDED_TYPES, earlier_tables, table_of
@@ -18,7 +18,7 @@ from coalition_tui.features.table.shapes import EarlierTables, Intent, Table, Ta
 from coalition_tui.protocol.commands import Sentence, Seq
 from coalition_tui.protocol.shape import Input, Shape, at_most
 from coalition_tui.protocol.views import Room
-from coalition_tui.server.routing import room_of, router, run, service_of
+from coalition_tui.server.http.routing import room_of, router, run, service_of
 from coalition_tui.server.services import behind
 from coalition_tui.store import queries
 from coalition_tui.store.database import Database
@@ -26,9 +26,9 @@ from coalition_tui.store.database import Database
 routes = router("table", "/v1/rooms/{room}/table")
 
 
-def _desk(request: Request, room: str) -> Desk:
+def _steps(request: Request, room: str) -> StepRunner:
     host, found = room_of(request, room)
-    return Desk(host, service_of(request, SharedModel).in_room(found.id), found.id)
+    return StepRunner(host, service_of(request, SharedModel).in_room(found.id), found.id)
 
 
 @routes.get("")
@@ -53,7 +53,7 @@ for _name, _command in BY_ROUTE.items():
 @routes.post("/proposal")
 async def propose_facts(request: Request, room: str, body: proposing.Goal) -> Proposal:
     """The facts that a goal seems to state, for its owner to correct. The Table does not change."""
-    return await proposing.propose(_desk(request, room), behind(request)[1], body)
+    return await proposing.propose(_steps(request, room), behind(request)[1], body)
 
 
 @routes.post("/charter", name="table charter", description=SetCharter.__doc__)
@@ -66,7 +66,7 @@ async def set_charter(request: Request, room: str, body: SetCharter) -> TableVie
 @routes.post("/brief")
 async def answer_brief(request: Request, room: str, body: private_words.Answers) -> TableView:
     """Give your agent its brief, which goes to your locker. An empty one skips it."""
-    await private_words.answer_brief(_desk(request, room), behind(request)[1], body)
+    await private_words.answer_brief(_steps(request, room), behind(request)[1], body)
     return await read_table(request, room)
 
 
@@ -82,7 +82,7 @@ class Reply(Shape):
 @routes.post("/private")
 async def say_in_private(request: Request, room: str, body: Note) -> Reply:
     """Say a sentence to your own agent. What it would change in the room waits for `confirm`."""
-    reply, intent = await private_words.hear(_desk(request, room), behind(request)[1], body.text)
+    reply, intent = await private_words.hear(_steps(request, room), behind(request)[1], body.text)
     return Reply(reply=reply, to_confirm=intent)
 
 
@@ -94,7 +94,7 @@ class Confirmation(Input):
 @routes.post("/confirm")
 async def confirm_private_word(request: Request, room: str, body: Confirmation) -> Reply:
     """Let your agent do what it said it would, or tell it not to."""
-    return Reply(reply=await private_words.confirm(_desk(request, room), behind(request)[1], body.id, body.yes))
+    return Reply(reply=await private_words.confirm(_steps(request, room), behind(request)[1], body.id, body.yes))
 
 
 _Slots = Annotated[list[Seq], at_most(100_000)]

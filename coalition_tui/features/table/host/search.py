@@ -16,9 +16,9 @@ from coalition_tui.features.steward.screening import screen
 from coalition_tui.features.table.host.records import pages_of
 from coalition_tui.features.table.rules.fold import table_of
 from coalition_tui.features.table.shapes import Need, Place, Table
-from coalition_tui.host.batch import Batch
+from coalition_tui.host.commit.batch import Batch
 from coalition_tui.host.host import Host
-from coalition_tui.host.witness import CallFailed
+from coalition_tui.host.live.call_recorder import CallFailed
 from coalition_tui.local.proxy import by_way_of_proxy, proxy_for
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError, missing_extra
@@ -63,12 +63,12 @@ class WebSearch:
     async def _search(self, room: str, table: Table, need: Need, seat: str) -> list[Place]:
         began = time.perf_counter()
         query = query_for(table, need)
-        witness = self._host.witness
+        recorder = self._host.recorder
         reason = screen([table.charter.goal, need.title]) or screen([query])
-        witness.on_activity(review_of(room, began, "stopped" if reason else "passed"))
+        recorder.on_activity(review_of(room, began, "stopped" if reason else "passed"))
         if reason:
             raise CoalitionError("stopped", f"The Steward stopped the search: {reason}.")
-        with witness.observe(room, seat, "web:search", {"need": need.id}) as seen:
+        with recorder.observe(room, seat, "web:search", {"need": need.id}) as seen:
             try:
                 async with asyncio.timeout(self._host.settings.search_timeout):
                     hits = _usable(await self._ask_provider(query))

@@ -6,13 +6,13 @@ from typing import Annotated
 from pydantic import StringConstraints
 
 from coalition_tui.features.table.commands import MakeOffers
-from coalition_tui.features.table.host.desk import Desk, Question
 from coalition_tui.features.table.host.records import Locker, locker_of, pages_of
 from coalition_tui.features.table.host.search import WebSearch
+from coalition_tui.features.table.host.step_runner import Question, StepRunner
 from coalition_tui.features.table.rules import brief
 from coalition_tui.features.table.rules.checks import begun_seat, open_table
 from coalition_tui.features.table.shapes import Maker, Need, Said, Seat, Terms, Wishes
-from coalition_tui.host.batch import Batch
+from coalition_tui.host.commit.batch import Batch
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.shape import Input, at_most
 
@@ -37,10 +37,11 @@ def open_locker(batch: Batch, room: str, person: str) -> Locker:
     return locker_of(batch.records, room, person)
 
 
-async def ask_brief(desk: Desk, seat: Seat) -> None:
+async def ask_brief(steps: StepRunner, seat: Seat) -> None:
     def keep(batch: Batch, questions: list[str]) -> None:
         batch.put(
-            f"{desk.room_id}/{seat.member}", open_locker(batch, desk.room_id, seat.member).replace(questions=questions)
+            f"{steps.room_id}/{seat.member}",
+            open_locker(batch, steps.room_id, seat.member).replace(questions=questions),
         )
 
     question = Question(
@@ -48,21 +49,21 @@ async def ask_brief(desk: Desk, seat: Seat) -> None:
         Brief,
         "You are one person's own agent. A form asks them which needs they would take, which not, and their minutes. "
         "Ask one or two short questions about what else would help you offer for them. Do not ask when they are free.",
-        desk.about(),
+        steps.about(),
         lambda: Brief(questions=brief.QUESTIONS),
-        tell_in_private=partial(_tell_person, desk, seat),
+        tell_in_private=partial(_tell_person, steps, seat),
     )
 
     async def use(answer: Brief, made: Maker) -> None:
-        await desk.host.commits.write(lambda batch: keep(batch, answer.questions))
+        await steps.host.commits.write(lambda batch: keep(batch, answer.questions))
 
-    await desk.work(agent_of(seat), question, use)
+    await steps.work(agent_of(seat), question, use)
 
 
-async def make_offers(desk: Desk, seat: Seat) -> None:
+async def make_offers(steps: StepRunner, seat: Seat) -> None:
     """The one step that reads a brief. Only numbers come out of it."""
-    needs = desk.table.needs
-    locker = locker_of(desk.host.records, desk.room_id, seat.member)
+    needs = steps.table.needs
+    locker = locker_of(steps.host.records, steps.room_id, seat.member)
     wishes = locker.wishes or brief.wishes_in(needs, locker.answers)
     allowed = [need.id for need in needs if seat.specialty in (None, need.kind) and need.id not in wishes.refuse]
 
@@ -81,16 +82,16 @@ async def make_offers(desk: Desk, seat: Seat) -> None:
         return Offers(offers=brief.person_offers(needs, wishes))
 
     async def publish(answer: Offers, made: Maker) -> None:
-        await desk.host.run(desk.caller(agent_of(seat)), desk.room_id, MakeOffers(offers=answer.offers))
+        await steps.host.run(steps.caller(agent_of(seat)), steps.room_id, MakeOffers(offers=answer.offers))
         if locker.answers or wishes != Wishes():
-            await _tell_person(desk, seat, _understood(needs, answer.offers))
+            await _tell_person(steps, seat, _understood(needs, answer.offers))
 
     whose = "You are a helper agent: offer on every need that you may." if seat.specialty else "Offer for your person."
-    facts = {**desk.about(), "may_offer_on": allowed, "your_person_said": {**wishes.given(), **locker.answers}}
+    facts = {**steps.about(), "may_offer_on": allowed, "your_person_said": {**wishes.given(), **locker.answers}}
     instructions = f"{whose} Give the minutes and effort that each need would take, and stay within what was said."
-    tell = partial(_tell_person, desk, seat) if seat.kind == "person" else None
+    tell = partial(_tell_person, steps, seat) if seat.kind == "person" else None
     question = Question("offer", Offers, instructions, facts, by_rules, check, tell_in_private=tell)
-    await desk.work(agent_of(seat), question, publish)
+    await steps.work(agent_of(seat), question, publish)
 
 
 def _understood(needs: list[Need], offers: list[Terms]) -> str:
@@ -100,19 +101,19 @@ def _understood(needs: list[Need], offers: list[Terms]) -> str:
     return f"From your answers I offered on {offered}. You can offer more yourself, or take one back."
 
 
-async def _tell_person(desk: Desk, seat: Seat, text: str) -> None:
-    await desk.host.commits.write(lambda batch: _tell(batch, desk, seat, text))
+async def _tell_person(steps: StepRunner, seat: Seat, text: str) -> None:
+    await steps.host.commits.write(lambda batch: _tell(batch, steps, seat, text))
 
 
-def _tell(batch: Batch, desk: Desk, seat: Seat, text: str) -> None:
-    locker = open_locker(batch, desk.room_id, seat.member)
+def _tell(batch: Batch, steps: StepRunner, seat: Seat, text: str) -> None:
+    locker = open_locker(batch, steps.room_id, seat.member)
     if seat.kind == "person":
-        batch.put(f"{desk.room_id}/{seat.member}", locker.hearing(Said(by="agent", text=text)))
+        batch.put(f"{steps.room_id}/{seat.member}", locker.hearing(Said(by="agent", text=text)))
 
 
-async def look_for_place(desk: Desk, search: WebSearch, seat: Seat, need: Need) -> None:
+async def look_for_place(steps: StepRunner, search: WebSearch, seat: Seat, need: Need) -> None:
     try:
-        hits = await search.pages_for(desk.room_id, desk.table, need, agent_of(seat))
+        hits = await search.pages_for(steps.room_id, steps.table, need, agent_of(seat))
         found = "".join(f"\n- {hit.name} {hit.url}" for hit in hits[:5]) or " nothing."
         report = f'For "{need.title}" I searched the web and found:{found}'
     except CoalitionError as error:
@@ -121,8 +122,8 @@ async def look_for_place(desk: Desk, search: WebSearch, seat: Seat, need: Need) 
         report = f'For "{need.title}" I could not search the web: {error.message.rstrip(".")}.'
 
     def tell(batch: Batch) -> None:
-        _tell(batch, desk, seat, report)
-        pages = pages_of(batch.records, desk.room_id, need.id)
-        batch.put(f"{desk.room_id}/{need.id}", pages.replace(seen_by=[*pages.seen_by, seat.member]))
+        _tell(batch, steps, seat, report)
+        pages = pages_of(batch.records, steps.room_id, need.id)
+        batch.put(f"{steps.room_id}/{need.id}", pages.replace(seen_by=[*pages.seen_by, seat.member]))
 
-    await desk.host.commits.write(tell)
+    await steps.host.commits.write(tell)

@@ -3,7 +3,7 @@
 import re
 
 from coalition_tui.features.table.shapes import Need, NeedKind, Terms, Wishes
-from coalition_tui.protocol.words import index_terms
+from coalition_tui.protocol.parsing.words import index_terms
 
 QUESTIONS = [
     "How many minutes can you give to this in all?",

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Literal
 
 from coalition_tui.protocol import limits
-from coalition_tui.protocol.loose_json import Json, as_text, part
 from coalition_tui.protocol.masking import cut
-from coalition_tui.protocol.reports import WholeCall
+from coalition_tui.protocol.parsing.loose_json import Json, as_text, part
+from coalition_tui.protocol.reporting.reports import WholeCall
 from coalition_tui.runner.drivers.acp.wire import schema
 from coalition_tui.runner.drivers.room_tools import is_room_tool
 from coalition_tui.workspace.diffs import Diff, diff_of

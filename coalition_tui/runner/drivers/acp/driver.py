@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import describe
-from coalition_tui.protocol.reports import WholeCall
+from coalition_tui.protocol.reporting.reports import WholeCall
 from coalition_tui.protocol.text import one_line, plural
 from coalition_tui.room import prompts
 from coalition_tui.runner.drivers.acp import wire

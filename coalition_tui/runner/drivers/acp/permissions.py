@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 
 from coalition_tui.protocol import limits
-from coalition_tui.protocol.loose_json import Json
+from coalition_tui.protocol.parsing.loose_json import Json
 from coalition_tui.protocol.work import Answer, Option
 from coalition_tui.room.prompts import refusal_reason
 from coalition_tui.runner.drivers.acp.calls import ToolCall

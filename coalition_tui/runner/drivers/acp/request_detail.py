@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from coalition_tui.protocol.loose_json import as_text, part
+from coalition_tui.protocol.parsing.loose_json import as_text, part
 from coalition_tui.runner.drivers.acp.calls import FileEdit, ToolCall
 from coalition_tui.runner.room.agent_state import RequestText
 from coalition_tui.workspace.diffs_to_approve import diff_in_place, diff_over_file, move_of, preview_of

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from coalition_tui import __version__
 from coalition_tui.protocol.errors import describe
-from coalition_tui.protocol.loose_json import Json, as_text, part
+from coalition_tui.protocol.parsing.loose_json import Json, as_text, part
 from coalition_tui.protocol.text import clean
 from coalition_tui.room import prompts
 from coalition_tui.runner.drivers.acp import wire

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from typing import NamedTuple
 
-from coalition_tui.protocol.loose_json import Json
+from coalition_tui.protocol.parsing.loose_json import Json
 from coalition_tui.runner.drivers.acp.dialect import CutOffSteer
 from coalition_tui.runner.drivers.acp.permissions import Permissions
 from coalition_tui.runner.drivers.acp.session import Session

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from coalition_tui.protocol import limits
-from coalition_tui.protocol.loose_json import part
 from coalition_tui.protocol.masking import masked
+from coalition_tui.protocol.parsing.loose_json import part
 from coalition_tui.protocol.text import one_line
 from coalition_tui.protocol.work import Step
 from coalition_tui.runner.drivers.acp.calls import CallUpdate, ToolCall

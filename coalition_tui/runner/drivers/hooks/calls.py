@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Literal
 
 from coalition_tui.protocol import limits
-from coalition_tui.protocol.loose_json import Json, as_text, objects_in
 from coalition_tui.protocol.masking import masked
-from coalition_tui.protocol.reports import WholeCall
+from coalition_tui.protocol.parsing.loose_json import Json, as_text, objects_in
+from coalition_tui.protocol.reporting.reports import WholeCall
 from coalition_tui.protocol.text import one_line
 from coalition_tui.protocol.work import Step
 from coalition_tui.runner.drivers.hooks.dialect import HookDialect

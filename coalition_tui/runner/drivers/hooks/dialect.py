@@ -10,7 +10,7 @@ from typing import ClassVar, Literal
 
 import psutil
 
-from coalition_tui.protocol.loose_json import Json, as_text
+from coalition_tui.protocol.parsing.loose_json import Json, as_text
 from coalition_tui.protocol.work import Option
 from coalition_tui.runner.drivers.hooks import hook
 from coalition_tui.runner.drivers.room_tools import RoomTools

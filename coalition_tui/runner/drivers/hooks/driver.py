@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 
 from coalition_tui.protocol import limits
-from coalition_tui.protocol.loose_json import Json, as_text, objects_in
+from coalition_tui.protocol.parsing.loose_json import Json, as_text, objects_in
 from coalition_tui.protocol.text import one_line
 from coalition_tui.room import prompts
 from coalition_tui.runner.drivers.driver import Driver

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 
-from coalition_tui.protocol.loose_json import Json, part
+from coalition_tui.protocol.parsing.loose_json import Json, part
 from coalition_tui.protocol.work import Option
 from coalition_tui.runner.drivers.hooks.calls import Call, Calls, arguments_of
 from coalition_tui.runner.drivers.hooks.dialect import DENY, HookDialect

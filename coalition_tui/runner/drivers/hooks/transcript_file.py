@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from coalition_tui.protocol.loose_json import Json
+from coalition_tui.protocol.parsing.loose_json import Json
 
 
 class TranscriptFile:

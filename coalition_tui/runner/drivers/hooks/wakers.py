@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
-from coalition_tui.protocol.loose_json import Json
+from coalition_tui.protocol.parsing.loose_json import Json
 
 _KEPT = 3
 

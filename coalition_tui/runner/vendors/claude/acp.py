@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from coalition_tui.protocol.loose_json import as_text, part
+from coalition_tui.protocol.parsing.loose_json import as_text, part
 from coalition_tui.runner.drivers.acp.calls import CallUpdate, ToolCall
 from coalition_tui.runner.drivers.acp.dialect import AcpDialect, BackgroundCommand, CutOffSteer
 from coalition_tui.runner.drivers.driver import NotStarted

@@ -12,7 +12,7 @@ from coalition_tui.local.home import read_if_there, write_atomically
 from coalition_tui.local.saved_text import decode, read_bounded
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.loose_json import Json, as_text, objects_in, part
+from coalition_tui.protocol.parsing.loose_json import Json, as_text, objects_in, part
 from coalition_tui.protocol.work import Option
 from coalition_tui.runner.drivers.hooks.dialect import (
     ALLOW,

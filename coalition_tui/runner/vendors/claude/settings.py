@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from coalition_tui.protocol.loose_json import Json, part
+from coalition_tui.protocol.parsing.loose_json import Json, part
 from coalition_tui.runner.drivers.room_tools import SERVER, RoomTools
 from coalition_tui.runner.vendors.settings_files import edit_json, json_settings
 from coalition_tui.workspace.git import main_checkout

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from coalition_tui import __version__
-from coalition_tui.protocol.loose_json import Json, as_text, objects_in, part
+from coalition_tui.protocol.parsing.loose_json import Json, as_text, objects_in, part
 from coalition_tui.runner.drivers.acp.calls import ToolCall
 from coalition_tui.runner.drivers.acp.dialect import AcpDialect, CutOffSteer
 from coalition_tui.runner.drivers.acp.wire import schema

@@ -9,7 +9,7 @@ from typing import ClassVar
 import psutil
 import tomlkit
 
-from coalition_tui.protocol.loose_json import Json, as_text, part
+from coalition_tui.protocol.parsing.loose_json import Json, as_text, part
 from coalition_tui.runner.drivers.hooks.dialect import (
     HOOK_SECONDS,
     WAIT_SECONDS,

@@ -11,7 +11,7 @@ import tomlkit
 from coalition_tui.local.saved_text import read_toml
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.loose_json import Json, part
+from coalition_tui.protocol.parsing.loose_json import Json, part
 from coalition_tui.runner.drivers.room_tools import SERVER, RoomTools
 from coalition_tui.runner.vendors.settings_files import edit_text
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from coalition_tui.protocol.loose_json import part
+from coalition_tui.protocol.parsing.loose_json import part
 from coalition_tui.runner.drivers.acp.calls import ToolCall
 from coalition_tui.runner.drivers.acp.dialect import AcpDialect
 from coalition_tui.runner.drivers.acp.wire import schema

@@ -9,7 +9,7 @@ import re
 from contextlib import suppress
 
 from coalition_tui.protocol import limits
-from coalition_tui.protocol.loose_json import as_text, objects_in, part
+from coalition_tui.protocol.parsing.loose_json import as_text, objects_in, part
 from coalition_tui.runner.vendors.gemini.settings import gemini_folder
 
 SHELL = "run_shell_command"

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import ClassVar
 
-from coalition_tui.protocol.loose_json import Json, as_text, objects_in, part
+from coalition_tui.protocol.parsing.loose_json import Json, as_text, objects_in, part
 from coalition_tui.room import prompts
 from coalition_tui.runner.drivers.hooks.dialect import (
     HOOK_SECONDS,

@@ -9,7 +9,7 @@ from pathlib import Path
 import tomlkit
 
 from coalition_tui.local.home import write_atomically
-from coalition_tui.protocol.loose_json import Json, as_text, objects_in, part
+from coalition_tui.protocol.parsing.loose_json import Json, as_text, objects_in, part
 from coalition_tui.runner.vendors.gemini import commented_json
 from coalition_tui.runner.vendors.settings_files import json_settings
 

@@ -1,0 +1,74 @@
+"""All the commands under one parser. Each module imports what it needs only when its command runs."""
+
+import os
+import sys
+
+import typer
+
+from coalition_tui import features
+from coalition_tui.cli.commands import (
+    agents,
+    app,
+    archive,
+    calls,
+    doctor,
+    hosts,
+    operating,
+    people,
+    scripts,
+    tail,
+    team,
+    tracing,
+    web,
+    wrap,
+)
+from coalition_tui.cli.sections import InSections
+from coalition_tui.protocol.errors import CoalitionError
+
+cli = typer.Typer(
+    name="coalition",
+    cls=InSections,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+cli.callback(invoke_without_command=True)(app.root)
+for module in (app, team, wrap, operating, tracing, calls, scripts, tail, agents, hosts, people, archive, web, doctor):
+    cli.add_typer(module.commands)
+for commands in features.shell_commands():
+    cli.add_typer(commands)
+
+
+def _spread_lists(arguments: list[str]) -> list[str]:
+    """`--only ann bob` becomes `--only ann --only bob`: Typer has no option that takes several words."""
+    spread: list[str] = []
+    listing = None
+    for at, argument in enumerate(arguments):
+        if argument == "--":
+            return spread + arguments[at:]
+        if argument.startswith("-"):
+            listing = argument if argument in ("--only", "--allow") else None
+        elif listing and spread[-1] != listing:
+            spread.append(listing)
+        spread.append(argument)
+    return spread
+
+
+def run(arguments: list[str]) -> None:
+    command = typer.main.get_command(cli)
+    try:
+        if "_COALITION_COMPLETE" in os.environ:
+            command(prog_name="coalition")
+        # Not through Typer's own main, which turns a closed pipe into a failure.
+        with command.make_context("coalition", _spread_lists(arguments)) as context:
+            command.invoke(context)
+    except typer.Exit as done:
+        sys.exit(done.exit_code)
+    except typer.Abort:
+        raise KeyboardInterrupt from None
+    except typer.TyperException as error:
+        where = getattr(getattr(error, "ctx", None), "command_path", "coalition")
+        problem = error.format_message()
+        if not problem.endswith((".", "?")):
+            problem += "."
+        raise CoalitionError("usage", f"{problem} See `{where} --help`.") from None

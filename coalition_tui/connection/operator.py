@@ -1,0 +1,165 @@
+"""What a person does about their agents, through the host or, where an agent does not trust that, on this machine."""
+
+import asyncio
+from contextlib import suppress
+from typing import Any
+
+from coalition_tui.connection.host import HostClient
+from coalition_tui.connection.link import Link
+from coalition_tui.connection.room import RoomClient
+from coalition_tui.local import async_socket, local_runners
+from coalition_tui.local.home import Home
+from coalition_tui.local.local_runners import LocalRunner
+from coalition_tui.protocol.errors import CoalitionError, did_you_mean, quoted
+from coalition_tui.protocol.parsing.loose_json import Json
+from coalition_tui.protocol.reporting.reports import Control
+from coalition_tui.protocol.work import BUSY, Answer, Request, Spender, Team, Teammate
+
+_LOOK_SECONDS = 0.1
+_RUNNER_SECONDS = 3
+_HOST_SECONDS = 1
+
+
+async def ask(runner: LocalRunner, about: str, within: float | None = None, **more: Any) -> Json:
+    return await async_socket.ask(runner.socket, {"about": about, **more}, whom=runner.name, seconds=within)
+
+
+class Operator:
+    """A person, as the operator of their agents."""
+
+    def __init__(self, link: Link, home: Home, token: str | None) -> None:
+        """With a `token` setting the caller may be anyone, so only the runners that were started with it are theirs."""
+        self._link = link
+        self._host = HostClient(link)
+        self._home = home
+        self._token = local_runners.token_digest(token)
+        self._direct: dict[tuple[str, str], LocalRunner] = {}
+        self.host_is_away = False
+
+    def _runners_here(self) -> dict[tuple[str, str], LocalRunner]:
+        return {(one.room, one.agent): one for one in local_runners.runners(self._home, self._link.endpoint.name)}
+
+    def _is_own(self, runner: LocalRunner) -> bool:
+        return runner.started_with == self._token
+
+    async def team(self) -> list[Teammate]:
+        here = self._runners_here()
+        try:
+            team = {(mate.room, mate.id): mate for mate in await self._host.team()}
+        except CoalitionError as error:
+            here = {key: runner for key, runner in here.items() if self._is_own(runner)}
+            if not (error.retryable and here):
+                raise
+            team = {}
+            self.host_is_away = True
+        for key, runner in here.items():
+            mate = team.get(key)
+            is_out_of_the_hosts_reach = mate is not None and (mate.setup is None or mate.work.state == "stopped")
+            if self.host_is_away or is_out_of_the_hosts_reach:
+                with suppress(CoalitionError):
+                    team[key] = Teammate(**await ask(runner, "state"))
+                    self._direct[key] = runner
+        return list(team.values())
+
+    async def traced_agents(self) -> list[Spender]:
+        return [] if self.host_is_away else Team(**await self._link.request("GET", "/v1/team")).traced
+
+    async def find(self, agent: str, room: str | None = None) -> list[Teammate]:
+        """It may run in several rooms."""
+        team = await self.team()
+        found = [mate for mate in team if mate.id == agent and room in (None, mate.room)]
+        running = [mate for mate in found if mate.work.state != "stopped"]
+        if found and not running:
+            raise CoalitionError("conflict", f"{agent} is not running.")
+        if not found:
+            hint = did_you_mean(agent, [mate.id for mate in team]) or " See `coalition agents`."
+            raise CoalitionError("member_not_found", f"You operate no running agent {quoted(agent)}.{hint}")
+        return running
+
+    async def requests(self) -> list[Request]:
+        await self.team()
+        direct = [
+            Request(**one) for runner in self._direct.values() for one in (await ask(runner, "requests"))["requests"]
+        ]
+        through_the_host = [] if self.host_is_away else await self._host.requests()
+        return [*direct, *(one for one in through_the_host if (one.room, one.agent) not in self._direct)]
+
+    async def request(self, request_id: str) -> Request:
+        for request in await self.requests():
+            if request.id == request_id:
+                return request
+        raise CoalitionError("not_found", f"No request {quoted(request_id)} waits on you. It may have been answered.")
+
+    async def answer(self, request: Request, answer: Answer) -> None:
+        if runner := self._direct.get((request.room, request.agent)):
+            control = Control(kind="answer", request=request.id, option=answer.option, text=answer.reason)
+            await ask(runner, "control", control=control.wire())
+        else:
+            await self._host.answer(request, answer)
+
+    async def interrupt(self, agent: str | None, room: str | None, through: int | None = None) -> list[Teammate]:
+        """Stop that agent, or else all. Returns each as it was before. Those on this machine need no host."""
+        stopped = await self._interrupt_here(agent, room, through)
+        if agent and room and stopped:
+            return stopped
+        try:
+            async with asyncio.timeout(_HOST_SECONDS if stopped else None):
+                team = await self.find(agent, room) if agent and not stopped else await self.team()
+        except (TimeoutError, CoalitionError):
+            if not stopped:
+                raise
+            self.host_is_away = True
+            return stopped
+        done = {(mate.room, mate.id) for mate in stopped}
+        meant = [mate for mate in team if agent in (None, mate.id) and room in (None, mate.room)]
+        others = [mate for mate in meant if mate.work.state != "stopped" and (mate.room, mate.id) not in done]
+        await asyncio.gather(*(RoomClient(self._link, mate.room).interrupt(mate.id) for mate in others))
+        return [*stopped, *others]
+
+    async def _interrupt_here(self, agent: str | None, room: str | None, through: int | None) -> list[Teammate]:
+        own = filter(self._is_own, self._runners_here().values())
+        meant = [runner for runner in own if agent in (None, runner.agent) and room in (None, runner.room)]
+        answers = await asyncio.gather(
+            *(ask(runner, "interrupt", _RUNNER_SECONDS, through=through) for runner in meant), return_exceptions=True
+        )
+        return [Teammate(**answer) for answer in answers if isinstance(answer, dict)]
+
+    async def has_stopped(self, mate: Teammate, seconds: float) -> bool:
+        key = (mate.room, mate.id)
+        runner = self._runners_here().get(key)
+        if runner and self._is_own(runner):
+            with suppress(CoalitionError):
+                return not Teammate(**await ask(runner, "stopped", seconds + 1, seconds=seconds)).work.stopping
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while any(now.work.stopping for now in await self.team() if (now.room, now.id) == key):
+                    await asyncio.sleep(_LOOK_SECONDS / 2)
+                return True
+        return False
+
+    def is_direct(self, mate: Teammate) -> bool:
+        return (mate.room, mate.id) in self._direct
+
+    async def tell(self, mate: Teammate, text: str, *, wait: bool) -> str | None:
+        """With `wait` it returns the answer, unless the agent stops to ask for a permission first."""
+        if runner := self._direct.get((mate.room, mate.id)):
+            control = Control(kind="tell", text=text).wire()
+            answer: str | None = (await ask(runner, "control", control=control, wait=wait))["answer"]
+            return answer
+        room = RoomClient(self._link, mate.room)
+        before = max((entry.number for entry in await room.work_of(mate.id, limit=1)), default=0)
+        await room.tell(mate.id, text)
+        return await self._private_answer(room, mate.id, before) if wait else None
+
+    async def _private_answer(self, room: RoomClient, agent: str, after: int) -> str | None:
+        while True:
+            await asyncio.sleep(_LOOK_SECONDS)
+            has_begun = any(entry.private and entry.number > after for entry in await room.work_of(agent))
+            (mate,) = await self.find(agent, room.id)
+            entries = [entry for entry in await room.work_of(agent, limit=200) if entry.number > after]
+            private = [entry for entry in entries if entry.private and entry.kind in ("text", "failure")]
+            has_moved_on = any(entry.private for entry in entries) and not entries[-1].private
+            if has_begun and (mate.work.state not in BUSY or has_moved_on):
+                return "".join(entry.text if entry.kind == "text" else f"\n{entry.text}" for entry in private).strip()
+            if mate.work.state == "blocked":
+                return None

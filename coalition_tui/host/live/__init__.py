@@ -1,0 +1,1 @@
+"""What the host keeps track of between commits: readers, presence, rates, quotas and running calls."""

@@ -1,0 +1,1 @@
+"""Reading text and JSON that others have written."""

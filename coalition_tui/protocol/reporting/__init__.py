@@ -1,0 +1,1 @@
+"""What is reported from beside an agent: its calls, its state and its runs."""

@@ -1,0 +1,1 @@
+"""What all shell commands share, those of features too: where they work, their options, and ways to print."""

@@ -1,0 +1,1 @@
+"""Colours, and drawing lines of text with them."""

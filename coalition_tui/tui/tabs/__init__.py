@@ -1,0 +1,1 @@
+"""The app's own tabs, a folder for each. Features bring theirs."""

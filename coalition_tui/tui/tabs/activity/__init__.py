@@ -1,0 +1,1 @@
+"""The Activity tab: every call, and the detail of one."""

@@ -1,0 +1,1 @@
+"""The Room tab: the transcript and the composer."""

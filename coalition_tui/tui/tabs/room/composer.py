@@ -1,0 +1,166 @@
+"""The composer: its draft, what it is replying to or editing, earlier input and completion."""
+
+import re
+from collections.abc import Collection
+
+from textual.content import Content
+
+from coalition_tui.protocol.ids import EVERYONE
+from coalition_tui.protocol.text import one_line
+from coalition_tui.protocol.views import Message
+from coalition_tui.tui.session.drafts import Draft
+from coalition_tui.tui.session.session import Session
+from coalition_tui.tui.terminal.text_box import TextBox
+
+_UNFINISHED = re.compile(r"(?:^/|(?<![\w@])@)[\w-]*$")
+
+
+class Composer(TextBox):
+    SCOPES = ("composer",)
+
+    def __init__(self, session: Session, commands: Collection[str]) -> None:
+        super().__init__(id="composer", classes="boxed", highlight_cursor_line=False, max_checkpoints=20)
+        self.cursor_blink = False  # Blinking would write to the terminal all day.
+        self.match_cursor_bracket = False
+        self.reply_to: int | None = None
+        self.editing: Message | None = None
+        self._session = session
+        self.commands = commands
+        self._room = ""
+        self._title = ""
+        self._saved = Draft()
+        self._recalled: int | None = None
+        self._cycle: list[str] = []
+
+    def open_draft(self) -> None:
+        """Show the draft of the session's room, after saving that of the room before."""
+        if self._room != self._session.room_id:
+            self.save_draft()
+            self._room = self._session.room_id
+            self.editing = None
+            self._show_draft(self._session.drafts.open(self._room))
+
+    def _show_draft(self, draft: Draft) -> None:
+        self._saved = draft
+        self.reply_to = draft.reply_to
+        self.set_text(draft.text)
+
+    def save_draft(self) -> None:
+        draft = Draft.model_construct(text=self.text, reply_to=self.reply_to)
+        if self._room and self.editing is None and draft != self._saved:
+            self._saved = draft
+            self._session.drafts.save(self._room, draft)
+
+    def begin_reply(self, seq: int) -> None:
+        self.cancel()
+        self.reply_to = seq
+        self.save_draft()
+
+    def on_text_area_changed(self) -> None:
+        self.call_after_refresh(self.save_draft)
+
+    def set_text(self, text: str) -> None:
+        self.load_text(text)
+        self.move_cursor(self.document.end)
+
+    def type(self, text: str) -> None:
+        self._recalled = None
+        self.move_cursor(self.replace(text, *self.selection, maintain_selection_offset=False).end_location)
+
+    def clear_sent(self) -> None:
+        self.reply_to = None
+        self._recalled = None
+        self.set_text("")
+        self.save_draft()
+
+    def give_back(self, room: str, draft: Draft) -> None:
+        """Put words that could not be sent in front of whatever has been typed since."""
+        self.save_draft()
+        joined = draft.before(self._session.drafts.open(room))
+        self._session.drafts.save(room, joined)
+        if room == self._room and self.editing:
+            self._saved = joined
+        elif room == self._room:
+            self._show_draft(joined)
+
+    def begin_edit(self, message: Message) -> None:
+        self.save_draft()
+        self.editing = message
+        self.reply_to = None
+        self.set_text(message.text)
+
+    def cancel(self) -> bool:
+        """Leave a reply or an edit. False if there was none."""
+        if self.editing:
+            self.editing = None
+            self._show_draft(self._saved)
+            return True
+        was_replying = self.reply_to is not None
+        self.reply_to = None
+        self.save_draft()
+        return was_replying
+
+    def recall(self, step: int) -> bool:
+        """Walk through earlier input. False if the key should move the cursor, as it does once text is typed."""
+        history = self._session.files.history()
+        at = self._recalled
+        untouched = at is not None and at < len(history) and self.text == history[at]
+        at_edge = self.cursor_at_first_line if step < 0 else self.cursor_at_last_line
+        if self.editing or not (at_edge and (untouched or not self.text)):
+            return False
+        at = max(0, (at if at is not None and untouched else len(history)) + step)
+        self._recalled = at if at < len(history) else None
+        self.set_text(history[at] if at < len(history) else "")
+        return True
+
+    def _unfinished(self) -> str:
+        row, column = self.cursor_location
+        match = _UNFINISHED.search(self.document[row][:column][-80:])
+        is_command = match and match[0].startswith("/")
+        return match[0] if match and not (is_command and (row or column != len(match[0]))) else ""
+
+    def completions(self) -> list[str]:
+        word = self._unfinished().lower()
+        live = self._session.live
+        if word in self._cycle:
+            return self._cycle
+        if word.startswith("/"):
+            return sorted(name for command in self.commands if (name := f"/{command}").startswith(word))
+        if not (word and live):
+            return []
+        names = [f"@{member.id}" for member in live.room.members if member.id != live.you] + [f"@{EVERYONE}"]
+        return [name for name in names if name.startswith(word)] or [name for name in names if word[1:] in name]
+
+    def complete(self) -> bool:
+        """Finish the word, or step to the next way to. False if there is nothing to finish."""
+        word = self._unfinished()
+        options = self.completions()
+        if not options:
+            return bool(word)
+        chosen = options[(options.index(word) + 1) % len(options)] if word in self._cycle else options[0]
+        self._cycle = options if len(options) > 1 else []
+        row, column = self.cursor_location
+        self.move_cursor((row, column - len(word)), select=True)
+        self.type(chosen if self._cycle else f"{chosen} ")
+        return True
+
+    def forget_cycle(self) -> None:
+        self._cycle = []
+
+    def show(self) -> None:
+        me = self._session.me
+        live = self._session.live
+        title = "Steer the room"
+        if self.editing:
+            title = "Edit your message · esc cancels"
+        elif self.reply_to:
+            parent = live.find(self.reply_to) if live else None
+            about = f"{parent.author.id}: {one_line(parent.text, 40)}" if parent else "an earlier message"
+            title = f"Reply to {about} · esc cancels"
+        elif live and live.room.archived:
+            title = "Archived · /archive reopens it"
+        elif me and me.role == "viewer":
+            title = "You are a viewer, and can only watch"
+        if title != self._title:
+            self._title = title
+            self.border_title = Content(title)

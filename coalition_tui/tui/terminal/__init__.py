@@ -1,0 +1,1 @@
+"""The app's dealings with the terminal and with Textual."""

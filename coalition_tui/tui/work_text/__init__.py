@@ -1,0 +1,1 @@
+"""How agents' states, turns and calls read, in the tabs and in plain mode."""
