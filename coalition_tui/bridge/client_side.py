@@ -20,7 +20,7 @@ _INVALID_REQUEST = -32600
 
 
 class ClientSide:
-    """It reads from the moment it is made."""
+    """The bridge's connection to its MCP client. It reads from the moment it is made."""
 
     def __init__(self, *, greets: bool, instructions: str = FIRST_STEPS) -> None:
         """Without `greets` the handshake is passed on, since only the host knows what a lent server offers."""

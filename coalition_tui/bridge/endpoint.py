@@ -66,6 +66,8 @@ class Exchange:
 
 
 class McpEndpoint:
+    """The host's MCP endpoint, which is found again when the host has moved."""
+
     def __init__(self, locate: Callable[[], Address], path: str) -> None:
         """`locate` starts a local host that has died, and leaves one that was stopped."""
         self._locate = locate
@@ -111,7 +113,7 @@ class McpEndpoint:
 
 
 class _CutOff(CoalitionError):
-    pass
+    """A request that was sent, and whose answer never came."""
 
 
 def _headers(request: Json, version: str) -> dict[str, str]:

@@ -73,6 +73,8 @@ def _path_of_lent(tools: str, room: str | None) -> str:
 
 
 class _WayIn:
+    """Finds the host and the agent's token, for a bridge that has no runner."""
+
     def __init__(self, agent: str, room: str | None, server: str | None, tunnels: ExitStack) -> None:
         self._agent = agent
         self._room = room

@@ -25,6 +25,8 @@ _OF_FEATURES = "Only if you use the Table or the party"
 
 
 class InSections(TyperGroup):
+    """The root command, whose help lists the others in sections."""
+
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         unlisted = {name: command for name, command in self.commands.items() if not command.hidden}
         sections = {title: {name: unlisted.pop(name) for name in names.split()} for title, names in _SECTIONS.items()}

@@ -25,6 +25,8 @@ _LISTEN_SECONDS = 45
 
 
 class Room(views.Room):
+    """A room, with its Table if it has one."""
+
     table: Table | None = None
 
     def tag(self, member_id: str) -> str:

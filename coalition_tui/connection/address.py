@@ -10,6 +10,8 @@ from coalition_tui.protocol.errors import CoalitionError
 
 @dataclass(frozen=True)
 class Address:
+    """Where a host answers, and the token to show it."""
+
     url: str
     token: str = field(repr=False)
     ca: str | None = None

@@ -17,6 +17,8 @@ from coalition_tui.protocol.errors import CoalitionError, NoConnection, did_you_
 
 
 class Endpoint(ABC):
+    """A way to find one host."""
+
     name: str
     """For people, and to keep one host's drafts apart from another's."""
 
@@ -36,6 +38,8 @@ class Endpoint(ABC):
 
 
 class Server(Endpoint):
+    """A host at a fixed address."""
+
     def __init__(self, address: Address, name: str | None = None) -> None:
         self.address = address
         self.name = name or address.url

@@ -12,6 +12,8 @@ from coalition_tui.protocol.work import Answer, Request, RequestList, Team, Team
 
 
 class HostClient:
+    """The requests that are about a host as a whole."""
+
     def __init__(self, link: Link) -> None:
         self.link = link
 

@@ -21,6 +21,8 @@ OnState = Callable[[CoalitionError | None], None]
 
 
 class Link:
+    """One member's connection to a host."""
+
     def __init__(self, endpoint: Endpoint, token: str | None = None) -> None:
         """`token` replaces the endpoint's own, to act as an agent."""
         self.endpoint = endpoint

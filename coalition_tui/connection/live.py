@@ -21,7 +21,10 @@ _CALLS = 200
 
 
 class LiveRoom:
-    """`messages` is always a run without gaps. `more_before` and `more_after` say what lies beyond it."""
+    """A room that follows its stream.
+
+    `messages` is always a run without gaps. `more_before` and `more_after` say what lies beyond it.
+    """
 
     def __init__(self, client: RoomClient, room_fold: fold.Fold, view: RoomView) -> None:
         self.room: Room = room_fold.with_parts(view)

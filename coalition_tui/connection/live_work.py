@@ -11,6 +11,8 @@ _TITLES = 2000
 
 
 class LiveWork:
+    """The latest work entries of a person's agents in one room."""
+
     def __init__(self) -> None:
         self.version = 0
         """Rises with every change."""

@@ -34,6 +34,8 @@ _MOST_WAITING_BYTES = 32 * limits.MIB
 
 
 class _Waiting(NamedTuple):
+    """A report that has not been sent, and its size in bytes."""
+
     report: EntryReport
     size: int
 

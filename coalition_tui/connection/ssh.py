@@ -39,6 +39,8 @@ def _stay_in_the_foreground() -> list[str]:
 
 
 class Ssh(Endpoint):
+    """The local host of another machine, reached through an ssh tunnel."""
+
     def __init__(self, destination: str, remote_command: str = "coalition") -> None:
         if not shutil.which("ssh"):
             raise CoalitionError("no_ssh", "--ssh needs the `ssh` program. Install OpenSSH's client.")

@@ -19,6 +19,8 @@ _SECONDS = 20
 
 
 class Transport:
+    """The HTTP and WebSocket clients for one address."""
+
     def __init__(self, address: Address) -> None:
         if warning := address.clear_text_warning:
             warnings.warn(warning, stacklevel=1)

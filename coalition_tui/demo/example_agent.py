@@ -1,4 +1,4 @@
-"""A rule-driven example agent. It has no model, and replays nothing. Its room tools go through the real MCP endpoint."""
+"""A rule-driven example agent. It has no model, and replays nothing. It calls the room's tools over real MCP."""
 
 import json
 import re

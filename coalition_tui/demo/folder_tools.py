@@ -27,11 +27,15 @@ class Refused(Exception):
 
 @dataclass
 class _Outcome:
+    """How a call has gone so far."""
+
     whole: WholeCall
     failed: bool = True
 
 
 class FolderTools:
+    """An example agent's tools: reading, editing and running Python in its folder."""
+
     def __init__(self, folder: Path, answer: AnswerText, state: AgentState) -> None:
         self._folder = folder
         self._answer = answer

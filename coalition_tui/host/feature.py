@@ -15,6 +15,8 @@ Work = Callable[[], Awaitable[object]]
 
 
 class ReservedIds(NamedTuple):
+    """The ids that not everyone may take."""
+
     granted: Collection[str] = ()
     """Ids that carry a right, such as a lent tool. Only the host's owner may create them."""
     people: Collection[str] = ()

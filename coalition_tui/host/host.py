@@ -44,6 +44,8 @@ _OF_STANDING = (p.RoomChanged.TYPE, p.MemberJoined.TYPE, p.MemberChanged.TYPE, p
 
 
 class Host:
+    """All of a host's rooms, and the parts that serve them."""
+
     def __init__(
         self,
         database: Database,

@@ -26,6 +26,8 @@ def end_of_lost_call(call: Call) -> Activity:
 
 
 class Orphans:
+    """The sweep for what dead host processes have left open."""
+
     def __init__(self, host: Host) -> None:
         self._host = host
         self._missing_since: dict[str, float] = {}

@@ -12,11 +12,16 @@ from coalition_tui.protocol.views import Hosted, Role
 
 
 class Record(Shape):
+    """The base of every private record. `KIND` names its type in the database."""
+
     KIND: ClassVar[str]
 
 
 class HostRecord(Record):
-    """Under the key `host`. `unscrubbed` is set while erased text may still be in the database's files."""
+    """The host's own id and owner.
+
+    Under the key `host`. `unscrubbed` is set while erased text may still be in the database's files.
+    """
 
     KIND = "host"
     id: str
@@ -25,7 +30,7 @@ class HostRecord(Record):
 
 
 class Identity(Record):
-    """Under a member's id. `owner` created it: an agent's owner, or whoever invited a person."""
+    """A person or an agent. Under a member's id. `owner` created it: an agent's owner, or whoever invited a person."""
 
     KIND = "identity"
     id: str
@@ -45,7 +50,7 @@ class Identity(Record):
 
 
 class Token(Record):
-    """Under the token's digest. A shared agent key has a `room` and no `member`."""
+    """Whose a token is. Under the token's digest. A shared agent key has a `room` and no `member`."""
 
     KIND = "token"
     member: str | None = None
@@ -54,7 +59,7 @@ class Token(Record):
 
 
 class Invitation(Record):
-    """Under the digest of its code."""
+    """An invitation that has not been used. Under the digest of its code."""
 
     KIND = "invitation"
     room: str
@@ -65,7 +70,7 @@ class Invitation(Record):
 
 
 class Marks(Record):
-    """Under `room/member`. Each only moves forward."""
+    """How far a member has come in a room. Under `room/member`. Each only moves forward."""
 
     KIND = "marks"
     read: int = 0

@@ -12,6 +12,8 @@ log = logging.getLogger(__name__)
 
 
 class Supervisor:
+    """Starts and stops the features' background work as rooms change."""
+
     def __init__(self, host: Host) -> None:
         self._host = host
         self._tasks: dict[tuple[str, str], asyncio.Task[None]] = {}

@@ -58,7 +58,7 @@ class Leases(Record):
 
 
 class Circle(Record):
-    """It keeps making one call, and getting one result."""
+    """A loop that an agent is in. It keeps making one call, and getting one result."""
 
     KIND = "circle"
     tool: str

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class HostFile:
+    """What `host.json` says of the running host."""
+
     url: str
     pid: int
     kind: Literal["local", "server"]

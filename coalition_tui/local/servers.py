@@ -10,6 +10,8 @@ from coalition_tui.protocol.shape import Shape
 
 
 class SavedServer(Shape):
+    """A server that the person has joined, and their token for it."""
+
     url: str
     member: str
     token: str

@@ -122,6 +122,8 @@ class HostSettings(Input):
 
 
 class Settings(HostSettings):
+    """All settings: the host's, and those of the app and the commands."""
+
     server: str | None = Field(None, description="A server's address or saved name; unset, the local host")
     token: str | None = Field(None, repr=False, description="Your token for that host")
     ca: str | None = Field(None, description="A PEM file with a private certificate authority to trust")

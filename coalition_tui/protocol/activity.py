@@ -70,6 +70,8 @@ class Call(Activity):
 
 
 class CallFilter(Shape):
+    """Which calls are wanted."""
+
     seat: str | None = None
     tool: str | None = None
     failed: bool = False
@@ -94,6 +96,8 @@ class CallQuery(CallFilter):
 
 
 class Turn(Shape):
+    """The turn that some calls belong to."""
+
     id: str
     title: Annotated[str, Field(description="Only its agent's owner is given this")] = ""
     at: str | None = None
@@ -101,6 +105,8 @@ class Turn(Shape):
 
 
 class CallPage(Shape):
+    """One page of a room's calls."""
+
     calls: list[Call]
     more: bool
     turns: Annotated[list[Turn], Field(description="Those of these calls, where more is known of them than an id")] = []
@@ -118,6 +124,8 @@ class ToolFigures(Shape):
 
 
 class Figures(Shape):
+    """Counts and times for each tool, and tokens for each agent."""
+
     tools: list[ToolFigures]
     tokens: Annotated[dict[str, int], Field(description="Each agent's total")] = {}
 
@@ -137,10 +145,14 @@ class Capture(Shape):
 
 
 class LentCall(Input):
+    """A person's own call of a lent tool."""
+
     tool: Annotated[str, Field(max_length=200)]
     arguments: dict[str, Any] = {}
 
 
 class Made(Shape):
+    """The call that was made, and whether it failed."""
+
     call: str
     failed: bool

@@ -29,6 +29,8 @@ Key = Annotated[str, StringConstraints(min_length=1, max_length=200)]
 
 
 class Command(Input):
+    """The base of all that a member can ask of a room."""
+
     def words(self) -> list[str] | None:
         """The member's own words or work that this would show the room, for the Steward to review."""
         return None
@@ -45,12 +47,16 @@ def _present(*texts: str | None) -> list[str] | None:
 
 
 class CreateRoom(Command):
+    """Make a room."""
+
     id: Id
     name: Name | None = None
     topic: Topic = ""
 
 
 class SettingsChange(Input):
+    """The room settings to change. What is left out stays."""
+
     loop_guard: Annotated[int, Field(ge=0, le=1_000_000)] | None = None
     paused: bool | None = None
     steward: bool | None = None
@@ -60,6 +66,8 @@ class SettingsChange(Input):
 
 
 class ChangeRoom(Worded):
+    """Change a room's name, topic or settings, or archive it."""
+
     name: Name | None = None
     topic: Topic | None = None
     archived: bool | None = None
@@ -70,6 +78,8 @@ class ChangeRoom(Worded):
 
 
 class NewMember(Command):
+    """A member to let in."""
+
     id: Id
     kind: Literal["human", "agent"]
     name: Name | None = None
@@ -90,25 +100,35 @@ class AddMember(NewMember):
 
 
 class Invite(Input):
+    """Make an invitation for a person."""
+
     id: Id
     role: Role = "member"
     hours: Annotated[float, Field(gt=0, le=24 * 30)] = 48
 
 
 class RemoveMember(Command):
+    """Take a member out of the room."""
+
     id: Id
 
 
 class MemberChange(Input):
+    """What to change about a member."""
+
     muted: bool | None = None
     role: Role | None = None
 
 
 class ChangeMember(MemberChange, Command):
+    """Mute a member, or change their role."""
+
     id: Id
 
 
 class ChangeMe(Worded):
+    """Change your own name or status, or how far you have read."""
+
     name: Name | None = None
     status: Status | None = None
     read: Seq | None = None
@@ -122,6 +142,8 @@ class ChangeMe(Worded):
 
 
 class NewText(Worded):
+    """The text of a message."""
+
     text: Text
 
     def words(self) -> list[str]:
@@ -129,25 +151,35 @@ class NewText(Worded):
 
 
 class SendMessage(NewText):
+    """Post a message."""
+
     reply_to: Seq | None = None
     key: Key | None = None
 
 
 class EditMessage(NewText):
+    """Reword a message of your own."""
+
     message: Seq
 
 
 class DeleteMessage(Command):
+    """Erase a message."""
+
     message: Seq
 
 
 class React(Command):
+    """Give or take back a reaction."""
+
     message: Seq
     reaction: Reaction
     remove: bool = False
 
 
 class ClaimName(Command):
+    """Claim a piece of work, or release it."""
+
     name: Name
     minutes: Annotated[float, Field(gt=0, le=24 * 60)] = 15
     release: bool = False

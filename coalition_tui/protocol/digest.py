@@ -6,6 +6,8 @@ from coalition_tui.protocol.shape import Shape
 
 
 class DigestLine(Shape):
+    """One thing that has happened."""
+
     kind: Literal["for you", "last word", "finished", "failed", "claimed", "released"]
     member: str
     text: str
@@ -15,5 +17,7 @@ class DigestLine(Shape):
 
 
 class Digest(Shape):
+    """What has happened since some event."""
+
     messages: int
     lines: list[DigestLine]

@@ -12,6 +12,8 @@ Kind = Literal["human", "agent", "system"]
 
 
 class Author(Shape):
+    """The member, or the host, that an event comes from."""
+
     id: str
     name: str
     kind: Kind
@@ -40,6 +42,8 @@ P = TypeVar("P", bound=Payload)
 
 
 class Event(Shape):
+    """One entry of a room's log."""
+
     seq: int
     at: Stamp
     type: str

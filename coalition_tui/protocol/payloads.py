@@ -7,6 +7,8 @@ from coalition_tui.protocol.views import Claim, Member, Reaction, Role
 
 
 class RoomCreated(Payload):
+    """The room was made. This is its first event."""
+
     TYPE = "coalition.room.created"
     id: str
     name: str
@@ -15,7 +17,7 @@ class RoomCreated(Payload):
 
 
 class RoomChanged(Payload):
-    """It holds what changed, and nothing else."""
+    """The room's name, topic or settings were changed. It holds what changed, and nothing else."""
 
     TYPE = "coalition.room.changed"
     name: str | None = None
@@ -25,15 +27,19 @@ class RoomChanged(Payload):
 
 
 class RoomImported(Payload):
+    """The events before this one came from an export."""
+
     TYPE = "coalition.room.imported"
 
 
 class MemberJoined(Member, Payload):
+    """A member has come in."""
+
     TYPE = "coalition.member.joined"
 
 
 class MemberChanged(Payload):
-    """It holds what changed, and nothing else."""
+    """A member's name, status, role or mute was changed. It holds what changed, and nothing else."""
 
     TYPE = "coalition.member.changed"
     id: str
@@ -44,6 +50,8 @@ class MemberChanged(Payload):
 
 
 class MemberLeft(Payload):
+    """A member has left, or was removed."""
+
     TYPE = "coalition.member.left"
     id: str
 
@@ -62,6 +70,8 @@ class Wording(Payload):
 
 
 class Posted(Wording):
+    """A message was posted."""
+
     TYPE = "coalition.message"
     reply_to: int | None = None
     key: str | None = None
@@ -69,16 +79,22 @@ class Posted(Wording):
 
 
 class Edited(Wording):
+    """A message was reworded."""
+
     TYPE = "coalition.message.edited"
     message: int
 
 
 class Deleted(Payload):
+    """A message was erased."""
+
     TYPE = "coalition.message.deleted"
     message: int
 
 
 class Reacted(Payload):
+    """A reaction was given or taken back."""
+
     TYPE = "coalition.reaction"
     message: int
     reaction: Reaction
@@ -86,10 +102,14 @@ class Reacted(Payload):
 
 
 class Claimed(Claim, Payload):
+    """A piece of work was claimed."""
+
     TYPE = "coalition.claim"
 
 
 class Released(Payload):
+    """A claim was released."""
+
     TYPE = "coalition.claim.released"
     name: str
 

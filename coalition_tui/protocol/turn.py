@@ -26,6 +26,8 @@ HOST = Member.model_construct(id=SYSTEM.id, name=SYSTEM.name, kind="system", rol
 
 
 class Turn(NamedTuple):
+    """The room, the actor and the moment for which a command is decided."""
+
     room: Room
     actor: Member
     now: str

@@ -26,6 +26,8 @@ def _author(member_id: str, name: str, kind: Kind) -> Author:
 
 
 class Member(Author):
+    """A person or an agent in a room."""
+
     role: Role = "member"
     status: str = ""
     connected: bool = False
@@ -50,12 +52,16 @@ class Member(Author):
 
 
 class Claim(Shape):
+    """A piece of work that one member holds for a time."""
+
     name: str
     holder: str
     expires: Stamp
 
 
 class RoomSettings(Shape):
+    """A room's settings."""
+
     loop_guard: int = 30
     paused: bool = False
     steward: bool = False
@@ -127,6 +133,8 @@ class RoomView(Room):
 
 
 class RoomSummary(Shape):
+    """A room as it is listed."""
+
     id: str
     name: str
     topic: str
@@ -136,11 +144,15 @@ class RoomSummary(Shape):
 
 
 class Count(Shape):
+    """How many have given one reaction, and how many of those are people."""
+
     total: int = 0
     human: int = 0
 
 
 class Message(Shape):
+    """A message as it stands now."""
+
     seq: int
     at: str
     author: Author
@@ -173,16 +185,22 @@ class Message(Shape):
 
 
 class MessagePage(Shape):
+    """One page of messages, oldest first."""
+
     messages: list[Message]
     more: bool
 
 
 class EventPage(Shape):
+    """One page of events, oldest first."""
+
     events: list[Event]
     more: bool
 
 
 class RoomList(Shape):
+    """The rooms that you are in."""
+
     rooms: list[RoomSummary]
 
 
@@ -199,15 +217,21 @@ class HeldRoom(Shape):
 
 
 class HeldRooms(Shape):
+    """All rooms of the host, for its owner."""
+
     rooms: list[HeldRoom]
 
 
 class Admission(Shape):
+    """A member who was let in. Only a new id has a token."""
+
     member: Member
     token: Annotated[str | None, Field(description="Only when the id is new")] = None
 
 
 class Invited(Shape):
+    """An invitation."""
+
     code: Annotated[str | None, Field(description="None when the person was known here, and was added")]
     expires: str | None
     shares_vault: bool
@@ -227,6 +251,8 @@ class Invited(Shape):
 
 
 class Joined(Shape):
+    """The room that an invitation has led into, and the newcomer's token."""
+
     room: str
     member: Member
     token: str

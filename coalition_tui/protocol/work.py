@@ -38,6 +38,8 @@ class Work(Shape):
 
 
 class Step(Shape):
+    """One step of an agent's plan."""
+
     text: Short
     status: Literal["pending", "in_progress", "completed"]
 
@@ -57,6 +59,8 @@ class Setup(Shape):
 
 
 class Option(Shape):
+    """One way to answer a request."""
+
     id: Short
     name: Annotated[str, Field(max_length=4000)]
     kind: Literal["allow_once", "allow_always", "reject_once", "reject_always"]
@@ -78,6 +82,8 @@ class Question(Shape):
 
 
 class Request(Question):
+    """A question that waits for its answer, and who asks it."""
+
     id: str
     agent: str
     room: str
@@ -96,6 +102,8 @@ class Request(Question):
 
 
 class RequestList(Shape):
+    """The requests that wait on you."""
+
     requests: list[Request]
 
 
@@ -127,17 +135,23 @@ class Teammate(Shape):
 
 
 class Spender(Shape):
+    """An agent whose calls are traced, and its tokens."""
+
     id: str
     room: str
     tokens: int
 
 
 class Team(Shape):
+    """Your agents, in all your rooms."""
+
     agents: list[Teammate]
     traced: Annotated[list[Spender], Field(description="Your agents whose calls are traced or tapped")] = []
 
 
 class FileChange(Shape):
+    """How many lines of a file were added and removed."""
+
     path: PathText
     added: Count = 0
     removed: Count = 0
@@ -167,6 +181,8 @@ class WorkEntry(Shape):
 
 
 class Whole(Shape):
+    """The long parts of a call."""
+
     arguments: str = ""
     result: str = ""
     diff: str = ""
@@ -174,13 +190,17 @@ class Whole(Shape):
 
 
 class WholeEntry(WorkEntry, Whole):
-    pass
+    """A work entry with its long parts."""
 
 
 class WorkPage(Shape):
+    """Work entries, oldest first."""
+
     entries: list[WorkEntry]
 
 
 class Answer(Input):
+    """An operator's answer to a request."""
+
     option: Annotated[Short, Field(description="The id of one of the request's options")]
     reason: Annotated[str, Field(max_length=limits.TOPIC, description="Words for the agent")] = ""

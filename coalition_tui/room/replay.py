@@ -19,6 +19,8 @@ class _Opening(Shape):
 
 
 class Replay:
+    """A room that is rebuilt from an export, one checked event at a time."""
+
     def __init__(self, room_fold: fold.Fold) -> None:
         self.room = room_fold.new_room("")
         self._fold = room_fold

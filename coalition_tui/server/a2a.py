@@ -94,6 +94,8 @@ async def _first_instructions(request: Request, room_id: str, name: str) -> list
 
 
 class _Handler(RequestHandler):
+    """Answers A2A requests with the agents' tools."""
+
     async def on_message_send(self, params: types.SendMessageRequest, context: ServerCallContext) -> types.Message:
         request: Request = context.state["request"]
         if params.message.task_id:
@@ -133,6 +135,8 @@ class _Handler(RequestHandler):
 
 
 class _WithRequest(DefaultServerCallContextBuilder):
+    """Passes the HTTP request on to the handler, which needs its caller."""
+
     def build(self, request: Request) -> ServerCallContext:
         context = super().build(request)
         context.state["request"] = request

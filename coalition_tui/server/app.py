@@ -32,6 +32,8 @@ from coalition_tui.server.services import Services
 
 
 class _Api(FastAPI):
+    """The HTTP API. Its description includes each feature's part of a room."""
+
     parts: Sequence[RoomPart[Any]]
 
     def openapi(self) -> dict[str, Any]:

@@ -39,6 +39,8 @@ MakeFeatures = Callable[[Host, Home], list[HostFeature]]
 
 @dataclass
 class Started:
+    """A host that is answering."""
+
     host: Host
     file: HostFile
 

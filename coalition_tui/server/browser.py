@@ -42,6 +42,8 @@ def _same(given: str, secret: str | None) -> bool:
 
 
 class _Site:
+    """The page, its files and its terminal's WebSocket."""
+
     def __init__(self, listen: Listen, port: int, arguments: list[str], announce: Callable[[str], None]) -> None:
         self._code: str | None = None
         self._announce = announce

@@ -42,6 +42,8 @@ def error_response(error: CoalitionError) -> JSONResponse:
 
 
 class Guard:
+    """The ASGI middleware that checks every request."""
+
     def __init__(self, app: ASGIApp, services: Services, host_names: Collection[str] | None) -> None:
         """With `host_names`, a request addressed to any other name is refused, as DNS rebinding would be."""
         self._app = app

@@ -30,6 +30,8 @@ def is_loopback(name: str) -> bool:
 
 @dataclass(frozen=True)
 class Listen:
+    """A host's address, port and TLS files."""
+
     address: str = "127.0.0.1"
     port: int = 0
     certificate: Path | None = None

@@ -40,7 +40,9 @@ def _lent_name(request: Request) -> str | None:
     return str(request.scope["path"]).removeprefix("/mcp").strip("/").lower() or None
 
 
-class McpDoor:
+class McpEndpoint:
+    """The MCP server with the host's own tools."""
+
     def __init__(self, services: Services, gateway: Gateway) -> None:
         self._services = services
         self._gateway = gateway
@@ -116,7 +118,7 @@ def _call_key(request: Request, request_id: object) -> tuple[object, ...]:
 @asynccontextmanager
 async def endpoint(services: Services) -> AsyncIterator[ASGIApp]:
     gateway = await services.lending.gateway()
-    mcp = McpDoor(services, gateway)
+    mcp = McpEndpoint(services, gateway)
     lent = {name: LentEndpoint(name, gateway.server(name), mcp.call_tool) for name in services.host.settings.tools}
     # Stateless, so any process can answer any request. The guard has checked Host and Origin.
     own = StreamableHTTPSessionManager(mcp.server, stateless=True, json_response=True)

@@ -27,6 +27,8 @@ _OPEN_FILES = 10_240  # OPEN_MAX, the most that setrlimit(2) takes on macOS.
 
 
 class _WithoutValues(logging.Formatter):
+    """A log format that leaves out an exception's text."""
+
     def formatException(self, info: Any) -> str:
         """Where it failed and with what type. An exception's own text can quote a message or a key."""
         return "".join(traceback.format_tb(info[2])) + info[0].__name__ if info[0] else ""

@@ -37,6 +37,8 @@ class Lending:
 
 @dataclass(frozen=True)
 class Services:
+    """The parts of a host that a request can reach."""
+
     host: Host
     toolbox: Toolbox
     runners: RunnerConnections

@@ -36,6 +36,8 @@ class SharedFrameProtocol(WebSocketsSansIOProtocol):
 
 
 class EmbeddedServer(uvicorn.Server):
+    """A uvicorn server that leaves signals to its caller."""
+
     def __init__(self, config: uvicorn.Config) -> None:
         super().__init__(config)
         self.answering = asyncio.Event()

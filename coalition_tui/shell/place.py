@@ -25,6 +25,8 @@ root_flags: dict[str, Any] = {}
 
 @dataclass(frozen=True)
 class Place:
+    """The home, the settings and the machine that a command is for."""
+
     home: Home
     settings: "Settings"
     ssh: str | None

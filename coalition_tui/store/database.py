@@ -21,7 +21,10 @@ _OnConflict = Literal["refuse", "replace", "add"]
 
 
 class Database(ABC):
-    """Each thread has its own connection. Failures are raised as `CoalitionError`."""
+    """The store, on SQLite or PostgreSQL.
+
+    Each thread has its own connection. Failures are raised as `CoalitionError`.
+    """
 
     shared = False
     """Whether other host processes may write to it too."""

@@ -45,6 +45,8 @@ _WRITTEN_SINCE = (
 
 
 class Postgres(Database):
+    """The store on PostgreSQL."""
+
     shared = True
     like = "ILIKE"
 

@@ -28,6 +28,8 @@ class Head(NamedTuple):
 
 
 class Changes(NamedTuple):
+    """What other processes have committed since some moment."""
+
     moment: str
     heads: dict[str, Head]
     records: list[tuple[str, str, str | None]]
@@ -113,6 +115,8 @@ def messages(
 
 
 class Said(NamedTuple):
+    """The events about messages, up to some event."""
+
     events: list[tuple[Event, Message]]
     """Each with its message as that is now."""
     through: int

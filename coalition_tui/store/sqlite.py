@@ -27,6 +27,8 @@ _MESSAGES_AT_ONCE = 100
 
 
 class Sqlite(Database):
+    """The store in one SQLite file."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self._local = threading.local()

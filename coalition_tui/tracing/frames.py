@@ -25,12 +25,16 @@ _LONGEST_LINE = 128 * limits.MIB
 
 
 class _Open(NamedTuple):
+    """A request that has had no answer yet."""
+
     report: CallReport
     began: float
     method: str
 
 
 class Frames:
+    """Pairs a stream's requests with their answers, and reports each pair as a call."""
+
     def __init__(self) -> None:
         self._own = secrets.token_hex(4)
         self._count = 0

@@ -102,6 +102,8 @@ def _traced(function: F, name: str | None) -> F:
 
 
 class _Call:
+    """One call of a traced function."""
+
     def __init__(
         self, tool: str, function: Callable[..., Any], arguments: tuple[Any, ...], named: dict[str, Any]
     ) -> None:

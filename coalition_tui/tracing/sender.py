@@ -41,6 +41,8 @@ class _NoThreads(ThreadPoolExecutor):
 
 
 class Sender:
+    """A thread that sends a program's reports to the host."""
+
     def __init__(self, agent: str, room: str, *, trust_host: bool, each_round: Made = tuple) -> None:
         self._agent = agent
         self._room = room

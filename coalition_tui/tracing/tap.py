@@ -25,6 +25,8 @@ _PAUSE_SECONDS = 0.05
 
 
 class Copy:
+    """The copy of the tapped stream that goes to the reporting process."""
+
     def __init__(self, to: IO[bytes]) -> None:
         self._to = to
         self._pieces: deque[tuple[int, float, bytes]] = deque()

@@ -28,6 +28,8 @@ _owners: dict[str, str] = {}
 
 @dataclass(frozen=True)
 class Action:
+    """One thing that a person can do, with its keys and its slash command."""
+
     id: str
     """The function's name, and the action's name under `[keys]` in config.toml."""
     title: str

@@ -42,7 +42,7 @@ T = TypeVar("T")
 
 
 class CoalitionApp(AppWithInternals[CoalitionError], inherit_bindings=False):
-    """It exits with the error, if any, that the command should report."""
+    """The full-screen app. It exits with the error, if any, that the command should report."""
 
     CSS_PATH = "app.tcss"
     TITLE = "Coalition"

@@ -9,6 +9,8 @@ from coalition_tui.protocol.limits import MIB
 
 
 class BugLog:
+    """The log of the bugs that the app has survived."""
+
     def __init__(self, home: Home) -> None:
         self._path = home.log.with_name("app.log")
         self._logged: set[str] = set()

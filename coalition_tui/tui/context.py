@@ -58,6 +58,8 @@ class Ui(Protocol):
 
 @dataclass(frozen=True)
 class Context:
+    """What an action works with: the room, what is selected, and ways to ask and tell."""
+
     view: View
     ui: Ui
     room_id: str

@@ -22,6 +22,8 @@ _PASTED = {"enter": "\n", "ctrl+j": "\n", "tab": "\t"}
 
 
 class Keyboard:
+    """The queue of typed keys."""
+
     def __init__(self, app: App[Any], composer: Composer, run_key: Callable[[str], bool]) -> None:
         """`run_key` runs a key's action, and is false if it has none."""
         self._app = app

@@ -31,6 +31,8 @@ def _textual_name(key: str) -> str | None:
 
 
 class Keymap:
+    """The actions by key and by slash command, with the user's changes."""
+
     def __init__(
         self,
         actions: Iterable[Action],

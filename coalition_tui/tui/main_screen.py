@@ -30,6 +30,8 @@ _TALL = 34
 
 
 class MainScreen(Screen[None]):
+    """The screen that holds the tabs and the bars."""
+
     AUTO_FOCUS = "#composer"
 
     def __init__(self, view: View) -> None:

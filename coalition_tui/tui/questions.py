@@ -18,10 +18,12 @@ CONFIRM = "ctrl+y"
 
 
 class Question(Generic[T]):
-    """`T` is its answer."""
+    """The base of all that an action can ask. `T` is its answer."""
 
 
 class Choice(NamedTuple, Generic[T]):
+    """One thing to pick."""
+
     value: T
     label: str
     aside: str = ""
@@ -59,6 +61,8 @@ class Reader(Question[str]):
 
 
 class Box(NamedTuple):
+    """One box to tick."""
+
     value: str
     label: str
     ticked: bool
@@ -66,6 +70,8 @@ class Box(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Field:
+    """One field of a form."""
+
     name: str
     label: str
     value: str = ""

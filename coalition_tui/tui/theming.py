@@ -10,6 +10,8 @@ from coalition_tui.tui.style import themes
 
 
 class Theming:
+    """The app's present theme."""
+
     def __init__(self, app: App[Any], session: Session) -> None:
         self._app = app
         self._session = session

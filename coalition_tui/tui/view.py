@@ -60,6 +60,8 @@ class Tab(Protocol):
 
 @dataclass(frozen=True)
 class TabSpec:
+    """A feature's tab: its name, and how its content is made."""
+
     name: str
     """Also the scope of its actions' keys. Its action is `NAME_tab`."""
     title: str
@@ -87,6 +89,8 @@ def features_of(session: Session) -> list[AppFeature]:
 
 @dataclass
 class View:
+    """The session, the keys and the colours, as everything on screen shares them."""
+
     session: Session
     keymap: Keymap
     ink: Ink

@@ -29,6 +29,8 @@ class Frame(Protocol):
 
 
 class AppWatcher:
+    """The full-screen app's `Watcher`."""
+
     def __init__(self, frame: Frame, screen: MainScreen, on_first_room: Callable[[], None]) -> None:
         self._frame = frame
         self._screen = screen

@@ -11,6 +11,8 @@ _CONTEXT = 3
 
 
 class Diff(NamedTuple):
+    """One file's change: its counts and its text."""
+
     change: FileChange
     text: str
 

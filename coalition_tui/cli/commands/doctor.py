@@ -32,6 +32,8 @@ _TMUX = [
 
 
 class Finding(NamedTuple):
+    """One line of the doctor's report."""
+
     level: Literal["ok", "note", "problem"]
     subject: str
     text: str

@@ -110,6 +110,8 @@ async def _print_events(
 
 
 class _Connection:
+    """Tells the reader when the stream is lost, and when it is back."""
+
     lost = False
 
     def changed(self, error: "CoalitionError | None") -> None:

@@ -11,6 +11,8 @@ LONGEST_WAIT_SECONDS = 10
 
 
 class _Transport(httpx2.AsyncHTTPTransport):
+    """An HTTP transport that mends a provider's answers before the SDK reads them."""
+
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         response = await super().handle_async_request(request)
         wait = response.headers.get("retry-after", "0")

@@ -16,6 +16,8 @@ T = TypeVar("T")
 
 
 class Model:
+    """The host's model, whose library is loaded at its first use."""
+
     def __init__(self, settings: HostSettings) -> None:
         self.available = settings.model_name is not None
         self._settings = settings

@@ -48,7 +48,10 @@ _REASONS: list[tuple[type[Exception] | tuple[type[Exception], ...], str]] = [
 
 
 class _PlainSchema(OpenAIJsonSchemaTransformer):
-    """llama.cpp makes a grammar of the schema, and fails on these. The answer is checked against them all the same."""
+    """A JSON schema without its finer constraints.
+
+    llama.cpp makes a grammar of the schema, and fails on these. The answer is checked against them all the same.
+    """
 
     def transform(self, schema: dict[str, Any]) -> dict[str, Any]:
         if not schema.get("pattern", "^").startswith("^"):
@@ -73,6 +76,8 @@ def _by_its_name(name: str) -> models.Model:
 
 
 class Provider:
+    """A model's provider, as pydantic-ai reaches it."""
+
     def __init__(self, settings: HostSettings) -> None:
         self._settings = settings
         self._model: models.Model | None = None

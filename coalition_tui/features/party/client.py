@@ -8,6 +8,8 @@ _PATIENCE = 600
 
 
 class PartyClient:
+    """The party's requests, through one room."""
+
     def __init__(self, room: RoomClient) -> None:
         self._room = room
 

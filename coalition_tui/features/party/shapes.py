@@ -15,6 +15,8 @@ Value = Annotated[str, StringConstraints(max_length=2000), NOT_BLANK]
 
 
 class Sheet(Shape):
+    """A party member's page: who it is, and where its word has authority."""
+
     id: str
     title: str = ""
     lane: str = ""
@@ -35,10 +37,14 @@ class Report(Shape):
 
 
 class Earlier(Report):
+    """A value that a fact had before."""
+
     status: Status = "retconned"
 
 
 class Fact(Report):
+    """One field of a note, with who says so and how sure that is."""
+
     status: Status = "canon"
     also: Annotated[list[Report], Field(description="Others who say the same")] = []
     rivals: Annotated[list[Report], Field(description="Those who say otherwise, and may yet prevail")] = []
@@ -46,6 +52,8 @@ class Fact(Report):
 
 
 class Note(Shape):
+    """One thing that the vault knows about, with its facts."""
+
     name: str
     path: str
     type: str = ""
@@ -54,6 +62,8 @@ class Note(Shape):
 
 
 class Dispute(Shape):
+    """Reports that disagree about one fact."""
+
     note: str
     path: str
     field: str
@@ -61,6 +71,8 @@ class Dispute(Shape):
 
 
 class Testimony(Report):
+    """A report, with the words in which it was made."""
+
     words: Annotated[str, Field(description="What its episode says beside the value")] = ""
 
 
@@ -78,12 +90,16 @@ class Merge(Shape):
 
 
 class WholeNote(Note):
+    """A note with its prose, properties and links."""
+
     properties: dict[str, str] = {}
     text: str = ""
     linked_from: Annotated[list[str], Field(description="The paths of the notes and episodes that link to it")] = []
 
 
 class Change(Shape):
+    """One recent change in the vault."""
+
     at: str
     path: Annotated[str, Field(description="That of the note, or of an episode in the inbox")]
     text: str
@@ -99,6 +115,8 @@ class Changes(Shape):
 
 
 class Stranger(Shape):
+    """An agent that has written to the vault and is not in the party."""
+
     id: str
     introduced: bool = False
     title: str = ""
@@ -118,6 +136,8 @@ class Excerpt(Shape):
 
 
 class Overview(Shape):
+    """The state of the party, and what in it waits on the person."""
+
     is_set_up: bool
     human: str
     domains: list[str]
@@ -130,6 +150,8 @@ class Overview(Shape):
 
 
 class Findings(Shape):
+    """What a search of the vault has found."""
+
     notes: list[Note]
     episodes: list[Excerpt]
     more: bool
@@ -137,6 +159,8 @@ class Findings(Shape):
 
 
 class PartyView(Overview, Findings):
+    """All that the Party tab shows."""
+
     folder: str
 
 
@@ -156,6 +180,8 @@ class Verdict(Shape):
 
 
 class NewFact(Input):
+    """A fact that the person states."""
+
     note: NoteName
     field: NoteName
     value: Value
@@ -163,6 +189,8 @@ class NewFact(Input):
 
 
 class NewSheet(Input):
+    """A member to add to the party, or to change."""
+
     id: Id
     title: Name | None = None
     lane: Sentence | None = None
@@ -171,6 +199,8 @@ class NewSheet(Input):
 
 
 class Introduction(Input):
+    """What an agent says of itself when it asks to join."""
+
     title: Name
     lane: Annotated[Sentence, Field(description="What you do, and what you stay out of")]
     host: Annotated[Name | None, Field(description="Where you run")] = None
@@ -179,6 +209,8 @@ class Introduction(Input):
 
 
 class SetUp(Input):
+    """The choices with which a vault is made."""
+
     human: Id
     domains: Annotated[list[Name], at_most(200)]
 

@@ -32,6 +32,8 @@ class Access(Protocol):
 
 
 class Reading(Input):
+    """The facts that a model has read in an episode."""
+
     facts: Annotated[list[ReadFact], at_most(20)]
 
 

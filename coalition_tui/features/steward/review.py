@@ -37,6 +37,8 @@ class Withheld(Record):
 
 
 class Stopped(RecordedRefusal):
+    """The Steward's refusal of some words, which the room is told of."""
+
     def __init__(self, reason: str, review: Activity, sender: Member, words: list[str]) -> None:
         super().__init__("stopped", f"The Steward stopped this: {reason}.")
         self.reason = reason

@@ -27,7 +27,7 @@ _DAYS_PER_REPEAT = {"DAILY": 7, "WEEKLY": 7, "MONTHLY": 366}  # At the most: a r
 
 
 class _Unreadable(Exception):
-    """Its text is the reason, in words for a person."""
+    """A calendar that cannot be read. Its text is the reason, in words for a person."""
 
 
 def free_slots(path: Path, charter: Charter, zone: tzinfo | None = None) -> set[int]:

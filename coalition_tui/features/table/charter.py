@@ -36,6 +36,8 @@ Heads = Annotated[int, Field(ge=1, le=MOST_HEADS)]
 
 
 class Amount(Input):
+    """A sum of money, for all or for each person."""
+
     value: Annotated[float, Field(gt=0, le=1e12)]
     currency: Annotated[str, StringConstraints(pattern="^[A-Z]{3}$"), Field(description="Its ISO code")]
     per: Annotated[Literal["all", "each"], Field(description="In all, or for each person")]

@@ -14,10 +14,12 @@ MOST_SEATS = 12
 
 
 class TableCommand(Command):
-    pass
+    """The base of every command to a Table."""
 
 
 class Signed(TableCommand):
+    """A command that bears its person's signature."""
+
     key: Annotated[str, StringConstraints(pattern="^[0-9a-f]{64}$"), Field(description="Ed25519, in hex")]
     signature: Annotated[str, StringConstraints(pattern="^[0-9a-f]{128}$")]
 
@@ -45,6 +47,8 @@ class AcceptCharter(Signed):
 
 
 class SeatHelper(AcceptCharter):
+    """Seat a hosted helper."""
+
     specialty: NeedKind
 
 
@@ -58,6 +62,8 @@ class SetNeeds(TableCommand, Worded):
 
 
 class ReadNeeds(SetNeeds):
+    """Set the needs that were read from the goal."""
+
     revision: int
     made: Maker
 
@@ -70,12 +76,14 @@ class Begin(TableCommand):
 
 
 class GiveAgent(TableCommand):
+    """Give a person their own hosted agent."""
+
     person: str
     agent: str
 
 
 class FinishBrief(TableCommand):
-    pass
+    """Say that your brief is complete."""
 
 
 class MakeOffer(Terms, TableCommand):
@@ -86,6 +94,8 @@ class MakeOffer(Terms, TableCommand):
 
 
 class MakeOffers(TableCommand):
+    """Make all of a seat's offers at once."""
+
     offers: list[Terms]
 
     def words(self) -> list[str] | None:
@@ -105,6 +115,8 @@ class LeaveOut(TableCommand):
 
 
 class PublishTimes(TableCommand):
+    """Tell the Table the times that everyone has free."""
+
     attempt: int
     common: list[int]
 
@@ -114,6 +126,8 @@ class GoOn(TableCommand):
 
 
 class ProposePlans(TableCommand):
+    """Put this round's plans to the people."""
+
     round: int
     plans: list[Plan]
     made: Maker
@@ -153,11 +167,15 @@ class SubmitResult(TableCommand, Worded):
 
 
 class MakeResult(SubmitResult):
+    """Hand in a result that the host has made."""
+
     version: int
     made: Maker
 
 
 class LayOut(TableCommand):
+    """Choose how a result is shown."""
+
     need: str
     version: int
     layout: Layout

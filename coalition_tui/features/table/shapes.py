@@ -29,6 +29,8 @@ Minutes = Annotated[int, Field(ge=1, le=MOST_MINUTES)]
 
 
 class Seat(Shape):
+    """A place at the Table, and who is in it."""
+
     member: str
     kind: Literal["person", "helper", "outside"]
     key: Annotated[str | None, Field(description="The Ed25519 key that accepted the charter, in hex")] = None
@@ -43,6 +45,8 @@ class Seat(Shape):
 
 
 class NewNeed(Input):
+    """A need as it is proposed."""
+
     kind: NeedKind
     title: Annotated[str, StringConstraints(min_length=1, max_length=120, pattern=r"\S")]
     search: Annotated[bool, Field(description="A list or draft that asks for something from outside the room")] = False
@@ -50,6 +54,8 @@ class NewNeed(Input):
 
 
 class Need(Shape):
+    """One piece of work that the goal takes."""
+
     id: str
     kind: NeedKind
     title: str
@@ -62,6 +68,8 @@ class Need(Shape):
 
 
 class Terms(Input):
+    """On what terms a seat would take a need."""
+
     need: NeedId
     minutes: Minutes
     effort: Effort = "medium"
@@ -69,10 +77,14 @@ class Terms(Input):
 
 
 class Offer(Terms):
+    """A seat's terms for a need."""
+
     seat: str
 
 
 class Plan(Shape):
+    """One way to share the needs among the seats."""
+
     id: Literal["least-time", "even-load", "best-fit"]
     name: str
     why: str
@@ -81,11 +93,15 @@ class Plan(Shape):
 
 
 class BudgetLine(Input):
+    """One cost."""
+
     label: Line
     amount: Money
 
 
 class Place(Input):
+    """A place that the search has found."""
+
     name: Line
     url: Annotated[str, StringConstraints(max_length=2000)] = ""
     note: Line = ""
@@ -110,6 +126,8 @@ class Content(Input):
 
 
 class Result(Shape):
+    """What was handed in for a need, and whether it is accepted."""
+
     version: int
     made: Maker
     content: Content
@@ -129,6 +147,8 @@ class SetAside(Shape):
 
 
 class Table(Part):
+    """A room's Table."""
+
     id: Annotated[int, Field(description="The seq of its first charter")]
     charter: Charter
     seats: list[Seat] = []
@@ -247,6 +267,8 @@ class Step(Shape):
 
 
 class Said(Shape):
+    """One line of a person's private talk with their agent."""
+
     by: Literal["person", "agent"]
     text: str
 
@@ -318,6 +340,8 @@ class EarlierTables(Shape):
 
 
 class TableView(Shape):
+    """A Table as one person sees it."""
+
     table: Table | None
     phase: Phase | None
     next: Step

@@ -117,6 +117,8 @@ async def finish(host: Host, caller: Caller, upload: str, total: int, asked_id: 
 
 
 class _Copy:
+    """The copying of one staged export into a room that is not listed yet."""
+
     def __init__(self, host: Host, upload: str, asked_id: str | None) -> None:
         self.importer = f"{host.process} {upload}"
         self.room = host.features.fold.new_room("")

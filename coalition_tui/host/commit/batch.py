@@ -30,7 +30,10 @@ _ROOM_NUMBERS = "room numbers"
 
 
 class RecordedRefusal(CoalitionError):
-    """It is raised before anything is written. The host then writes what `record` does, and only that."""
+    """A refusal that leaves a record.
+
+    It is raised before anything is written. The host then writes what `record` does, and only that.
+    """
 
     def record(self, batch: "Batch") -> None:
         raise NotImplementedError
@@ -45,6 +48,8 @@ class Locked(Exception):
 
 
 class _LockingRooms(Mapping[str, Room]):
+    """The rooms as a transaction sees them. Reading one takes its lock."""
+
     def __init__(self, rooms: Rooms, lock: Callable[[str], None]) -> None:
         self._rooms = rooms
         self._lock = lock
@@ -72,6 +77,8 @@ class _LockingRooms(Mapping[str, Room]):
 
 
 class _LockingRecords(Records):
+    """The records as a transaction sees them. Reading one takes its lock."""
+
     def __init__(self, base: Records, lock: Callable[[str], None]) -> None:
         super().__init__(base)
         self._lock = lock

@@ -32,6 +32,8 @@ _SETTLE_SECONDS = 2
 
 @dataclass
 class _Job:
+    """One piece of work that waits for its commit."""
+
     work: Callable[[Batch], Any] | None  # None only waits its turn.
     future: asyncio.Future[Any]
     queued: float = field(default_factory=time.monotonic)
@@ -54,6 +56,8 @@ class _Spoiled(Exception):
 
 
 class CommitQueue:
+    """The host's writer, and its threads for reading."""
+
     def __init__(self, database: Database, memory: Memory, on_commit: Callable[[Batch], None]) -> None:
         self.database = database
         self._memory = memory

@@ -17,6 +17,8 @@ from coalition_tui.store import work
 
 
 class Outcome(NamedTuple):
+    """What a command has done."""
+
     room: Room
     events: list[Event]
     message: Message | None = None

@@ -24,6 +24,8 @@ NOT_BEGUN = Head(0, 0)
 
 
 class Rooms(dict[str, Room]):
+    """The listed rooms, by id."""
+
     def __missing__(self, room_id: str) -> Room:
         """It can be purged while something is under way in it."""
         raise CoalitionError("room_not_found", f"No room {quoted(room_id)}.")
@@ -39,13 +41,15 @@ class Advance(NamedTuple):
 
 @dataclass
 class Update:
+    """The rooms and records that have changed."""
+
     rooms: dict[str, Advance] = field(default_factory=dict)
     records: list[Change] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Known:
-    """It is replaced and never changed, so another thread can go on reading it."""
+    """The rooms as of one moment. It is replaced and never changed, so another thread can go on reading it."""
 
     rooms: Rooms = field(default_factory=Rooms)
     heads: dict[str, Head] = field(default_factory=dict)
@@ -74,7 +78,7 @@ def unread(records: list[tuple[str, str, str | None]]) -> list[Change]:
 
 
 class Memory:
-    """It changes only on the event loop."""
+    """All rooms and records, as they are on disk. It changes only on the event loop."""
 
     def __init__(self, database: Database, on_update: Callable[[Update], None]) -> None:
         self.fold = Fold([])

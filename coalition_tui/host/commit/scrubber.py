@@ -14,6 +14,8 @@ _PAUSE_SECONDS = 0.02
 
 
 class Scrubber:
+    """The task that overwrites erased text."""
+
     def __init__(self, commits: CommitQueue) -> None:
         self._commits = commits
         self._one_at_a_time = asyncio.Lock()

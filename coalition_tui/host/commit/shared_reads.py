@@ -10,6 +10,8 @@ from coalition_tui.store.queries import Said
 
 
 class SharedReads:
+    """Reads of a room's newest messages, shared by all who ask at once."""
+
     def __init__(self, commits: CommitQueue) -> None:
         self._commits = commits
         self._under_way: dict[tuple[str, int], tuple[int, asyncio.Future[Said]]] = {}

@@ -50,6 +50,8 @@ def _public_reason(error: BaseException) -> str:
 
 
 class CallRecorder:
+    """Times the calls that pass through the host, and writes their events."""
+
     def __init__(
         self,
         commits: CommitQueue,

@@ -82,6 +82,8 @@ def _may_end_a_wait(event: Event) -> bool:
 
 
 class Feed(Signal):
+    """One room's newest events, and the signal that there are more."""
+
     def __init__(self) -> None:
         super().__init__()
         self.spoken = Signal()

@@ -14,6 +14,8 @@ _SHARE_SECONDS = 0.3
 
 
 class Presence:
+    """The members who are connected, by room."""
+
     def __init__(self, commits: CommitQueue, process: str, on_change: Callable[[str], None]) -> None:
         self._commits = commits
         self._process = process

@@ -23,6 +23,8 @@ def usage_of(records: Records, person: str) -> Usage:
 
 
 class Quotas:
+    """Each person's rooms, members and bytes, counted against their limits."""
+
     def __init__(self, commits: CommitQueue, settings: HostSettings) -> None:
         self._commits = commits
         self._settings = settings

@@ -12,11 +12,15 @@ from dataclasses import dataclass
 
 @dataclass(eq=False)
 class Wait:
+    """One read that is waiting for news."""
+
     room: str
     overtaken: bool = False
 
 
 class Waits:
+    """Each agent's waiting reads."""
+
     def __init__(self) -> None:
         self._open: defaultdict[str, set[Wait]] = defaultdict(set)
 

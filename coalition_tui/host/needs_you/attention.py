@@ -30,6 +30,8 @@ LONG_CALL_SECONDS = (10, 60)
 
 @dataclass(frozen=True)
 class _Unread:
+    """What one person has not read in one room."""
+
     count: int
     mentions: list[Message]
     answers: list[Message]

@@ -11,7 +11,7 @@ from coalition_tui.store.database import Database
 
 
 class Mentions(Record):
-    """Under `room/person`."""
+    """The mentions that a person has not seen. Under `room/person`."""
 
     KIND = "mentions"
     passed: list[int] = []

@@ -48,6 +48,8 @@ async def read_instructions(context: ToolContext, _: InRoom) -> Json:
 
 
 class Read(InRoom):
+    """The arguments of `read_messages`."""
+
     # A message id is taken as text, so that it gets the error that explains cursors.
     cursor: Annotated[str, BeforeValidator(str)] | None = None
     wait_s: Wait = 0
@@ -61,6 +63,8 @@ async def read_messages(context: ToolContext, args: Read) -> Json:
 
 
 class Search(InRoom):
+    """The arguments of `search_messages`."""
+
     query: c.Query
 
 
@@ -73,6 +77,8 @@ async def search_messages(context: ToolContext, args: Search) -> Json:
 
 
 class Send(InRoom):
+    """The arguments of `send_message`."""
+
     text: c.Text
     reply_to: MessageId | None = None
     key: Annotated[c.Key | None, Field(description="Sending the same key again posts nothing new")] = None
@@ -90,6 +96,8 @@ async def send_message(context: ToolContext, args: Send) -> Json:
 
 
 class React(InRoom):
+    """The arguments of `react`."""
+
     message: MessageId
     reaction: Annotated[Reaction, BeforeValidator(_lower)]
     remove: bool = False
@@ -102,6 +110,8 @@ async def react(context: ToolContext, args: React) -> Json:
 
 
 class SetStatus(InRoom):
+    """The arguments of `set_status`."""
+
     status: c.Status
 
 
@@ -111,6 +121,8 @@ async def set_status(context: ToolContext, args: SetStatus) -> Json:
 
 
 class Claim(c.ClaimName, InRoom):
+    """The arguments of `claim`."""
+
     @model_validator(mode="before")
     @classmethod
     def _zero_minutes_are_not_given(cls, given: Json) -> Json:

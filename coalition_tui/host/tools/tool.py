@@ -22,6 +22,8 @@ _LEFT_OUT_OF_SCHEMAS = frozenset(
 
 
 class InRoom(Input):
+    """The arguments of a tool that works in one room."""
+
     room: str
     """A caller that is in one room may leave it out. The toolbox then fills it in."""
 
@@ -53,6 +55,8 @@ class Effect(Enum):
 
 @dataclass(frozen=True)
 class Tool(Generic[A]):
+    """A tool for agents: its arguments, what it does, and what the room sees of a call."""
+
     name: str
     description: str
     arguments: type[A]

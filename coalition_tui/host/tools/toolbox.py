@@ -49,6 +49,8 @@ class _Attempt:
 
 
 class Toolbox:
+    """All tools, and the one way to call them."""
+
     def __init__(self, host: Host, tools: Iterable[Tool[Any]]) -> None:
         self.tools = {tool.name: tool for tool in tools}
         self._host = host

@@ -65,6 +65,8 @@ def _wholes(database: Database, room: str, own_calls: list[Call]) -> dict[str, W
 
 
 class _Completion:
+    """Adds to calls from the log what is kept beside it."""
+
     def __init__(self, database: Database, room: str, own: set[str]) -> None:
         self._database = database
         self._room = room

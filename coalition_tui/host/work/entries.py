@@ -15,6 +15,8 @@ _LEAST_BYTES_OF_AN_ENTRY = limits.KIB * 2
 
 
 class EntryWriter:
+    """The changes to one agent's work entries in one commit."""
+
     def __init__(self, batch: Batch, room: str, agent: str, ids: Collection[str] = ()) -> None:
         """`ids` are those of the entries that may exist already."""
         self._batch = batch

@@ -63,6 +63,8 @@ async def take(host: Host, caller: Caller, room_id: str, reports: Sequence[Repor
 
 
 class _Intake:
+    """The taking in of one request's reports."""
+
     def __init__(self, batch: Batch, caller: Caller, room_id: str, reports: Sequence[Report]) -> None:
         room, member = membership(batch.rooms, caller, room_id)
         if member.role == "viewer":

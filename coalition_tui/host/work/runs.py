@@ -19,7 +19,7 @@ _ANSWERS_KEPT = 20
 
 
 class RunsRecord(Runs, Record):
-    """Under `room/agent`."""
+    """An agent's runs, as they are stored. Under `room/agent`."""
 
     KIND = "runs"
 

@@ -16,6 +16,8 @@ _TERM_LENGTH = 100
 
 
 class Term(NamedTuple):
+    """One word to search for, or the beginning of one."""
+
     text: str
     prefix: bool = False
 

@@ -19,6 +19,8 @@ from coalition_tui.protocol.work import Count, FileChange, Question, Setup, Shor
 
 
 class _OfATurn(Input):
+    """A report that belongs to a turn."""
+
     id: Annotated[str, Field(min_length=1, max_length=200, description="A later report with it replaces this one")]
     turn: Short = ""
     private: bool = False
@@ -36,6 +38,8 @@ class WholeCall(Whole, Input):
 
 
 class _Timed(_OfATurn):
+    """A report of something that takes time."""
+
     parent: Annotated[str, Field(max_length=200, description="The id of the call or span inside which it ran")] = ""
     began: Annotated[Stamp | None, Field(description="When it started, if that was not just now")] = None
     ms: Annotated[float | None, Field(ge=0, le=1e11, description="Until it ends, how long it has run so far")] = None
@@ -99,10 +103,14 @@ Report = Annotated[CallReport | SpanReport | TextReport | ChangesReport | StateR
 
 
 class Reports(Input):
+    """The reports of one request."""
+
     reports: Annotated[list[Report], at_most(limits.REPORTS_AT_ONCE)]
 
 
 class PrivateWord(Input):
+    """Words for one agent alone."""
+
     text: Text
 
 

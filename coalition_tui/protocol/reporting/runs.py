@@ -21,6 +21,8 @@ class Run(Input):
 
 
 class RunEnd(Input):
+    """How a run has ended."""
+
     failure: Annotated[Status | None, Field(description="Why it did not finish")] = None
     words: Annotated[str, Field(max_length=2000, description="The agent's own words on that, for its owner alone")] = ""
     answer: Annotated[Seq | None, Field(description="The message that holds its answer")] = None
@@ -30,6 +32,8 @@ class RunEnd(Input):
 
 
 class Failure(Shape):
+    """A run that failed."""
+
     orders: list[int]
     reason: str
     words: str = ""
@@ -37,12 +41,16 @@ class Failure(Shape):
 
 
 class Finish(Shape):
+    """A run that finished, and its answer."""
+
     order: int
     answer: int | None = None
     at: str
 
 
 class Runs(Shape):
+    """One agent's open, recent and paused runs in one room."""
+
     taken: Annotated[int, Field(description="The orders up to this event have had their run")] = 0
     current: Run | None = None
     failures: list[Failure] = []
@@ -52,4 +60,6 @@ class Runs(Shape):
 
 
 class Retry(Input):
+    """A request to run failed orders again."""
+
     order: Annotated[Seq | None, Field(description="One of the failed run's orders. Left out, the last run")] = None

@@ -27,7 +27,7 @@ _MOST_TOKENS = 10**8
 
 @dataclass(frozen=True)
 class Span:
-    """Ids are in hexadecimal, and times in nanoseconds since 1970."""
+    """One of OpenTelemetry's spans. Ids are in hexadecimal, and times in nanoseconds since 1970."""
 
     trace: str
     id: str

@@ -61,6 +61,8 @@ async def list_all_rooms(request: Request) -> HeldRooms:
 
 
 class Archiving(Input):
+    """Whether a room is to be archived."""
+
     archived: bool
 
 
@@ -107,6 +109,8 @@ async def revoke_token(request: Request, id: str) -> dict[str, list[str]]:
 
 
 class Switch(Input):
+    """On or off."""
+
     on: bool
 
 
@@ -133,6 +137,8 @@ async def read_capture(request: Request, id: str, call: str) -> Capture:
 
 
 class Code(Input):
+    """The code of an invitation."""
+
     code: str
 
 
@@ -147,10 +153,14 @@ async def explain_link() -> PlainTextResponse:
 
 
 class Piece(Input):
+    """Some events of a room that is being imported."""
+
     events: Annotated[list[Event], at_most(limits.EVENTS_IN_A_PIECE)]
 
 
 class Finish(Input):
+    """The last step of an import."""
+
     total: Annotated[int, Field(ge=1, le=limits.SEQ_MAX)]
     id: Id | None = None
 

@@ -24,11 +24,15 @@ Limit = Annotated[int, Query(ge=1, le=limits.PAGE_MAX)]
 
 
 class Problem(Shape):
+    """What went wrong."""
+
     code: str
     message: str
 
 
 class Refusal(Shape):
+    """The body of every error."""
+
     error: Problem
 
 

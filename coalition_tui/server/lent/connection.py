@@ -22,6 +22,8 @@ _TOO_MANY_REQUESTS = 429
 
 
 class LentConnection:
+    """An MCP client's connection to one lent server."""
+
     def __init__(self, name: str, config: LentServer, errors: Path) -> None:
         self.is_retired = False
         self._name = name

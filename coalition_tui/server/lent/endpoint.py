@@ -16,6 +16,8 @@ Page = types.PaginatedRequestParams | None
 
 
 class LentEndpoint(Server[Any]):
+    """The MCP server that stands in for one lent server."""
+
     def __init__(
         self, name: str, upstream: Upstream, call_tool: Callable[..., Awaitable[types.CallToolResult]]
     ) -> None:

@@ -21,6 +21,8 @@ from coalition_tui.server.lent.upstream import OnProgress, Upstream
 
 
 class Gateway:
+    """All lent servers, and who may call them."""
+
     def __init__(self, host: Host, logs: Path) -> None:
         self._host = host
         self._servers = {name: Upstream(name, config, logs) for name, config in host.settings.tools.items()}

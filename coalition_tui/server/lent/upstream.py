@@ -23,6 +23,8 @@ _OF_THE_PROTOCOL = ("io.modelcontextprotocol/", "progressToken", "progress_token
 
 
 class Upstream:
+    """One lent server, across its connections."""
+
     def __init__(self, name: str, config: LentServer, logs: Path) -> None:
         self.config = config
         self._name = name

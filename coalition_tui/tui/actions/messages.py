@@ -106,6 +106,8 @@ async def search(ctx: Context, words: str = "") -> None:
 
 
 class _SearchPages:
+    """The pages of one search, for a picker."""
+
     def __init__(self, ctx: Context) -> None:
         self._room = ctx.room
         self._query = ""

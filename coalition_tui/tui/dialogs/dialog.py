@@ -32,6 +32,8 @@ def buttons(*keys: tuple[str, str, str]) -> Static:
 
 
 class Dialog(ModalScreen[T | None]):
+    """The base of every window."""
+
     BINDINGS = [Binding("escape", "close", priority=True)]
 
     def __init__(self, view: View, title: str) -> None:

@@ -34,7 +34,10 @@ def _widget_for(field: Field) -> Input | TextBox | SelectionList[str]:
 
 
 class Ticks(SelectionList[str]):
-    """Textual tells a ticked box from an empty one by colour alone. This draws the difference."""
+    """A list of boxes to tick.
+
+    Textual tells a ticked box from an empty one by colour alone. This draws the difference.
+    """
 
     def render_line(self, y: int) -> Strip:
         strip = super().render_line(y)
@@ -46,6 +49,8 @@ class Ticks(SelectionList[str]):
 
 
 class FormDialog(Dialog[bool]):
+    """A window with fields to fill in."""
+
     AUTO_FOCUS = ""
     BINDINGS = [
         Binding("enter", "next", priority=True),

@@ -24,6 +24,8 @@ _HAS_EVERY_WORD = 1e6
 
 
 class PickerDialog(Dialog[T]):
+    """A window with a query and a list to choose from."""
+
     BINDINGS = [
         Binding("down,ctrl+n,tab", "move('cursor_down')", priority=True),
         Binding("up,ctrl+p,shift+tab", "move('cursor_up')", priority=True),

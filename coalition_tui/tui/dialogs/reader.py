@@ -17,6 +17,8 @@ from coalition_tui.tui.view import View
 
 
 class ReaderDialog(Dialog[str]):
+    """A window with text to scroll, and keys to act on it."""
+
     BINDINGS = [Binding("j", "read('scroll_down')"), Binding("k", "read('scroll_up')")]
 
     def __init__(self, view: View, reader: Reader) -> None:

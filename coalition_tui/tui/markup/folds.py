@@ -17,6 +17,8 @@ _WORTH_FOLDING = 10
 
 
 class Fold(NamedTuple):
+    """The place of some hidden rows."""
+
     rows: int
     """About how many it hides."""
 

@@ -21,6 +21,8 @@ _NOTICE_SECONDS = 6
 
 
 class Header(Pane):
+    """The top line: the room, the tabs and the connection."""
+
     tab = "room"
 
     def draw(self, width: int, height: int) -> list[Strip]:
@@ -75,6 +77,8 @@ class Header(Pane):
 
 
 class UnreadBar(Pane):
+    """The line that says how much is unread above."""
+
     def draw(self, width: int, height: int) -> list[Strip]:
         ink = self.ink
         count = self.session.reading.count
@@ -154,6 +158,8 @@ class Reactions(Pane):
 
 
 class _Notice(NamedTuple):
+    """A message in the line of hints, and since when it has stood there."""
+
     text: str
     is_error: bool
     since: float

@@ -48,6 +48,8 @@ def details(call: Call, ink: Ink) -> Strip:
 
 
 class Calls(ListPane[Call]):
+    """The pane with the room's latest calls."""
+
     SCOPES = ("calls", "moving")
     EMPTY = "Each tool call shows here as it runs."
 

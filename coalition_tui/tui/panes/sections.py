@@ -10,6 +10,8 @@ from coalition_tui.tui.view import Entry, TabSpec, View
 
 
 class SectionPane(ListPane[Entry]):
+    """A pane that draws a feature's tab."""
+
     def __init__(self, view: View, spec: TabSpec) -> None:
         super().__init__(view, id=spec.name)
         self.add_class("tab")

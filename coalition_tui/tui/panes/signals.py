@@ -9,6 +9,8 @@ from coalition_tui.protocol.views import Reaction
 
 @dataclass
 class RunAction(Message):
+    """A click has asked for an action."""
+
     name: str
     text: str = ""
     quiet: bool = False
@@ -23,7 +25,7 @@ class ItemChosen(Message):
 
 
 class NeedsRepaint(Message):
-    pass
+    """A pane has changed what it would draw."""
 
 
 class TextPressed(Message):
@@ -32,5 +34,7 @@ class TextPressed(Message):
 
 @dataclass
 class ReactionHovered(Message):
+    """The mouse is over a reaction, or has left it."""
+
     target: tuple[int, Reaction] | None
     """A message's seq, or 0 for the marked one, and the reaction."""

@@ -16,6 +16,8 @@ T = TypeVar("T")
 
 
 class SmallList(OptionList, Generic[T], inherit_bindings=False):
+    """A list pane whose items are all drawn."""
+
     SCOPES: tuple[str, ...] = ()
 
     def __init__(self, view: View, *, id: str) -> None:

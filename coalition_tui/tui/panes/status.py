@@ -26,6 +26,8 @@ def room_notes(room: Room) -> list[str]:
 
 
 class Status(SmallList[Member]):
+    """The pane with the room's members."""
+
     SCOPES = ("members", "moving")
 
     def items(self) -> Sequence[Member]:

@@ -45,6 +45,8 @@ action = Actions()
 
 @dataclass(frozen=True, kw_only=True)
 class PlainContext(Context):
+    """The context of an action in plain mode."""
+
     plain: "PlainApp"
 
 
@@ -61,6 +63,8 @@ async def earlier(ctx: PlainContext) -> None:
 
 
 class PlainApp:
+    """The app as lines of text."""
+
     def __init__(self, session: Session) -> None:
         self._session = session
         keymap = Keymap([*shared_actions(features_of(session)), *action], {}, session.home.config)

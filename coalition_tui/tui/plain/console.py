@@ -33,7 +33,7 @@ def _word_for(key: str, label: str) -> str:
 
 
 class _Abandoned(Exception):
-    pass
+    """The person has left a question unanswered."""
 
 
 class Console:

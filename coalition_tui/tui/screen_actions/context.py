@@ -9,5 +9,7 @@ from coalition_tui.tui.theming import Theming
 
 @dataclass(frozen=True, kw_only=True)
 class ScreenContext(Context):
+    """A context that also has the screen."""
+
     screen: MainScreen
     theming: Theming

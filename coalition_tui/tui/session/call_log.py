@@ -13,6 +13,8 @@ _LOOK_AGAIN_SECONDS = 1.5
 
 
 class CallLog:
+    """The calls that the Activity tab has loaded."""
+
     def __init__(self, session: Session) -> None:
         self.call_filter = CallQuery(routine=False)
         self.calls: list[Call] = []

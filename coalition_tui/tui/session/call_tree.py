@@ -21,6 +21,8 @@ class Stretch(NamedTuple):
 
 
 class CallRow(NamedTuple):
+    """A call, and how deep it lies in its turn."""
+
     call: Call
     within: Stretch | None = None
     depth: int = 0

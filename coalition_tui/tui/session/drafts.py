@@ -16,6 +16,8 @@ from coalition_tui.protocol.shape import Shape
 
 
 class Draft(Shape):
+    """Text that has not been sent, and the message that it answers."""
+
     text: str = ""
     reply_to: int | None = None
 
@@ -26,6 +28,8 @@ class Draft(Shape):
 
 
 class _DraftFile:
+    """One draft on disk. The app that uses it holds its lock."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
         self._reply_file = path.with_name(f".{path.name}.reply")

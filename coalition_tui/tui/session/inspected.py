@@ -15,12 +15,16 @@ _EVENTS_SHOWN = 10
 
 @dataclass(frozen=True)
 class Details:
+    """A call's long parts and events."""
+
     whole: Capture | None = None
     why_not_whole: str = ""
     events: list[str] = field(default_factory=list)
 
 
 class Inspected:
+    """The selected call, whose details are fetched as the selection moves."""
+
     def __init__(self, session: Session) -> None:
         self.call: Call | None = None
         self._session = session

@@ -17,6 +17,8 @@ from coalition_tui.runner.vendors.registry import installed_vendors
 
 
 class Launcher:
+    """Starts and ends agents by running the shell commands."""
+
     def __init__(self, home: Home, settings: Settings, endpoint: Endpoint) -> None:
         self.installed: list[str] = []
         self.remembered: list[str] = []

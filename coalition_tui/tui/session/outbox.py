@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 
 class Pending(Shape):
+    """A message that the host does not have yet."""
+
     number: int
     room: str
     text: str
@@ -36,6 +38,8 @@ class Pending(Shape):
 
 
 class Outbox:
+    """The messages that wait to be sent."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._added = asyncio.Event()

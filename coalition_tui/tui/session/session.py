@@ -51,6 +51,8 @@ _OFFLINE_AFTER = 10
 
 
 class Watcher(Protocol):
+    """What a session tells the screen, or plain mode."""
+
     def changed(self, events: list[Event]) -> None: ...
 
     def opened(self) -> None:
@@ -81,6 +83,8 @@ class SessionFeature:
 
 
 class Session:
+    """The app's connection to a host, and all that it has loaded."""
+
     work: LiveWork
     """Of the open room. It is there whenever `live` is."""
 

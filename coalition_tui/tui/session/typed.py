@@ -10,6 +10,8 @@ _COMMAND = re.compile(r"/([A-Za-z][A-Za-z-]*)(?:\s+(.*))?", re.DOTALL)
 
 
 class Typed(NamedTuple):
+    """A slash command with its text, or a message."""
+
     command: str | None
     text: str
 

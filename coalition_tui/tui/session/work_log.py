@@ -14,6 +14,8 @@ _IDLE_SECONDS = 2
 
 
 class WorkLog:
+    """The work entries that the Agents tab has loaded."""
+
     def __init__(self, session: Session) -> None:
         self.part: Part = "turns"
         self.mate: Teammate | None = None

@@ -35,6 +35,8 @@ Colour = Annotated[str, AfterValidator(_colour)]
 
 
 class Theme(Input):
+    """The colours in a theme's file."""
+
     name: str
     dark: bool
     background: Colour

@@ -12,6 +12,8 @@ _LONGEST_LAG = 3.0
 
 
 class Pacer:
+    """The timer that spaces repaints out."""
+
     def __init__(self, paint: Callable[[], None], probe: Callable[[], None]) -> None:
         """`probe` asks the terminal for an answer, which comes once it has drawn all that was sent before."""
         self._paint = paint

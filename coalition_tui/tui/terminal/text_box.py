@@ -5,6 +5,8 @@ from textual.widgets import TextArea
 
 
 class TextBox(TextArea):
+    """Textual's text area, as the composer and the forms use it."""
+
     def scroll_cursor_visible(self, center: bool = False, animate: bool = False) -> Offset:
         """In an undo or a redo, Textual scrolls before it moves the cursor off a line that is gone, and fails."""
         cursor_row, _ = self.cursor_location

@@ -31,7 +31,9 @@ def _character(key: re.Match[str]) -> str:
 
 
 class PasteParser(XTermParser):
-    """It reads a paste whole, and the keys that tmux sends when its extended keys are on.
+    """The parser of the terminal's input.
+
+    It reads a paste whole, and the keys that tmux sends when its extended keys are on.
 
     Textual's parser takes an escape sequence inside a bracketed paste for keys, which then arrive before the
     text. tmux writes each line break of a paste as such a sequence.
@@ -78,6 +80,8 @@ def bindings_of(node: DOMNode) -> BindingsMap:
 
 
 class AppWithInternals(App[T], inherit_bindings=False):
+    """Textual's app, with the few private things that Coalition needs of it."""
+
     def __init__(self) -> None:
         super().__init__()
         # A driver makes its own parser, and offers no way to choose another.

@@ -19,11 +19,15 @@ _NOT_TRUSTED = "It runs without --trust-host, so its work stays on its own machi
 
 
 class ChangedFile(NamedTuple):
+    """A file, and the entries that changed it."""
+
     path: str
     entries: list[WorkEntry]
 
 
 class WorkRow(NamedTuple):
+    """One row of an agent's work, and what it stands for."""
+
     key: tuple[object, int]
     strip: Strip
     subject: WorkEntry | ChangedFile | None = None

@@ -28,6 +28,8 @@ _MOST_LINES_COMPARED = 1500
 
 
 class CallPart(NamedTuple):
+    """One part of a call, such as its result, and the form that it has."""
+
     title: str
     form: Form
     text: str

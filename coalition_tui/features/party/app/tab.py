@@ -21,6 +21,8 @@ LOOKED = "party-looked"
 
 
 class PartyTab:
+    """The content of the Party tab."""
+
     def __init__(self, view: View) -> None:
         self._view = view
         self.session = view.session

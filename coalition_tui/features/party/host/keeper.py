@@ -33,6 +33,8 @@ class Speaker(NamedTuple):
 
 
 class Keeper:
+    """The host's access to the vault. It decides who reads and writes, and as whom."""
+
     def __init__(self, host: Host, folder: Path) -> None:
         self.folder = folder
         self.overview: Overview | None = None

@@ -38,6 +38,8 @@ _Named = Annotated[str, Query(min_length=1, max_length=1000)]
 
 
 class Party(NamedTuple):
+    """What the party's routes work with."""
+
     keeper: Keeper
     keys: SharedKeys
     model: Model
@@ -99,6 +101,8 @@ async def read_changes(request: Request, room: str, since: Stamp | None = None) 
 
 
 class Merging(Input):
+    """The person's answer to whether two notes are one thing."""
+
     note: Annotated[str, Field(max_length=1000)]
     into: Annotated[str, Field(max_length=1000)]
     same: Annotated[bool, Field(description="False keeps them apart, and ends the offer")] = True
@@ -170,6 +174,8 @@ async def retire(request: Request, room: str, id: str) -> None:
 
 
 class Sleep(Input):
+    """A request to consolidate one episode."""
+
     episode: Annotated[str | None, Field(max_length=1000, description="Left out, this ends the sleep")] = None
 
 
@@ -193,6 +199,8 @@ async def sleep(request: Request, room: str, body: Sleep) -> list[Verdict]:
 
 
 class NewKey(Input):
+    """A request for a shared agent key."""
+
     allow: Annotated[list[Id], at_most(100, description="The party members that it may speak as")] = []
 
 

@@ -13,6 +13,8 @@ from coalition_tui.protocol.ids import parse_member_id
 
 
 class SharedKeys:
+    """The shared agent keys of all rooms."""
+
     def __init__(self, host: Host, keeper: Keeper) -> None:
         self._host = host
         self._keeper = keeper

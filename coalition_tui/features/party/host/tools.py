@@ -30,14 +30,18 @@ def _as_written(value: object) -> object:
 
 
 class InVault(InRoom):
+    """The arguments that every vault tool takes."""
+
     agent: Annotated[str | None, Field(description="Only with a shared key")] = None
 
 
 class Introducing(Introduction, InVault):
-    pass
+    """The arguments of `introduce`."""
 
 
 class Remembering(InVault):
+    """The arguments of `remember`."""
+
     text: Text | None = None
     about: Annotated[list[NoteName], at_most(20), _ONE_OR_MORE] = []
     note: NoteName | None = None
@@ -49,10 +53,14 @@ class Remembering(InVault):
 
 
 class Asking(InVault):
+    """The arguments of a question to the vault."""
+
     query: Query
 
 
 class Opening(InVault):
+    """The arguments for reading one note."""
+
     note: NoteName
     page: Annotated[int, Field(ge=1)] = 1
 
@@ -67,6 +75,8 @@ def _without_secrets(arguments: Json, result: Json) -> Json:
 
 
 class VaultTools:
+    """What each of the vault's tools does."""
+
     def __init__(self, keeper: Keeper) -> None:
         self._keeper = keeper
 

@@ -57,6 +57,8 @@ def same_field(one: str, other: str) -> bool:
 
 @dataclass(frozen=True)
 class Curator:
+    """The judge of reports, which knows the people and each member's authority."""
+
     people: Collection[str]
     """The ids under which the person is known."""
     sheets: Mapping[str, Sheet]

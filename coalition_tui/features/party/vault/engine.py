@@ -30,6 +30,8 @@ _WRITER_BYTES = 16_000_000
 
 
 class Engine:
+    """The search index of the vault's notes and episodes."""
+
     def __init__(self, files: Index) -> None:
         self._files = files
         self._blackout = Blackout(())

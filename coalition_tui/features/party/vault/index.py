@@ -27,6 +27,8 @@ _CLOSE_NAMES = 3
 
 @dataclass(frozen=True)
 class Entry:
+    """What is known of one file."""
+
     signature: tuple[int, int, int]
     content: Note | Episode | Stranger | DisputeFile | None = None
     problem: str | None = None
@@ -66,6 +68,8 @@ def _is_indexed(name: str) -> bool:
 
 
 class Index:
+    """What every file in the vault holds, as of its last change."""
+
     def __init__(self, root: Path, *, watch: bool) -> None:
         self.entries: dict[str, Entry] = {}
         self.version = 0

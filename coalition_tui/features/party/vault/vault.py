@@ -39,6 +39,8 @@ def file_stem(name: str) -> str:
 
 
 class Vault:
+    """An open vault."""
+
     def __init__(self, root: Path, owner: str, *, watch: bool = True) -> None:
         """`owner` is the person's id on the host, and in the vault too unless its config names another."""
         self.root = root.resolve()

@@ -120,7 +120,10 @@ class Grid(Pane, can_focus=True):
 
 
 class FreeTimes(Dialog[str]):
-    """It answers "share" or "import". The ticks are in `grid.free` either way."""
+    """The window in which a person ticks their free times.
+
+    It answers "share" or "import". The ticks are in `grid.free` either way.
+    """
 
     BINDINGS = [
         Binding("space", "tick"),

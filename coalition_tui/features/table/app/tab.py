@@ -22,6 +22,8 @@ _WHAT_IT_IS = (
 
 
 class TableTab:
+    """The content of the Table's tab."""
+
     def __init__(self, view: View) -> None:
         self._view = view
         self.session = view.session

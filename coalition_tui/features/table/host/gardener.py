@@ -17,15 +17,21 @@ from coalition_tui.protocol.shape import Input, at_most
 
 
 class Needs(Input):
+    """A model's reading of the goal into needs."""
+
     needs: Annotated[list[NewNeed], at_most(6, min_length=1)]
 
 
 class Naming(Input):
+    """A model's name and reason for one plan."""
+
     name: Annotated[str, StringConstraints(min_length=1, max_length=40)]
     why: Line
 
 
 class Namings(Input):
+    """A model's names for all of a round's plans."""
+
     plans: Annotated[list[Naming], at_most(3, min_length=1)]
 
 

@@ -39,11 +39,15 @@ _Words = Annotated[str, StringConstraints(max_length=1000)]
 
 
 class Answers(Wishes):
+    """A person's brief to their own agent."""
+
     words: Annotated[_Words, Field(description="Anything else that your agent should know")] = ""
     answers: Annotated[list[_Words], at_most(3, description="To your agent's questions, in order")] = []
 
 
 class Meaning(Input):
+    """What a model takes a person's private words to mean."""
+
     reply: Line
     cannot_do: NeedIds = []
     tell_room: Line = ""

@@ -24,11 +24,15 @@ _INSTRUCTIONS = (
 
 
 class Goal(Input):
+    """A goal for which facts are to be proposed."""
+
     goal: Sentence
     time_zone: ZoneName | None = None
 
 
 class Reading(Facts):
+    """The facts that a model has read in a goal."""
+
     needs_a_time: Annotated[bool, Field(description="People must find a time that suits them all")] = False
     needs_money: Annotated[bool, Field(description="There will be a budget")] = False
 

@@ -47,6 +47,8 @@ def _shape(kind: NeedKind) -> type[Input]:
 
 
 class Composition(Input):
+    """A model's choice of layout for a result."""
+
     layout: Layout
 
 

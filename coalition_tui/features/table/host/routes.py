@@ -71,10 +71,14 @@ async def answer_brief(request: Request, room: str, body: private_words.Answers)
 
 
 class Note(Input):
+    """Private words to your own agent."""
+
     text: Sentence
 
 
 class Reply(Shape):
+    """Your agent's answer, and what it wants you to confirm."""
+
     reply: str
     to_confirm: Intent | None = None
 
@@ -87,6 +91,8 @@ async def say_in_private(request: Request, room: str, body: Note) -> Reply:
 
 
 class Confirmation(Input):
+    """Your yes or no to what your agent is about to do."""
+
     id: Annotated[str, StringConstraints(max_length=16), Field(description="That of `to_confirm`")]
     yes: bool = True
 
@@ -101,6 +107,8 @@ _Slots = Annotated[list[Seq], at_most(100_000)]
 
 
 class Move(Input):
+    """One turn in the comparison of free times."""
+
     attempt: Seq
     number: Seq
     move: Annotated[str | _Slots, Field(description="A round in base64, or at the end the common slots")]

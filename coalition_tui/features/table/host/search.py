@@ -40,6 +40,8 @@ def query_for(table: Table, need: Need) -> str:
 
 
 class WebSearch:
+    """The configured search provider."""
+
     def __init__(self, host: Host) -> None:
         self.is_on = host.settings.search is not None
         self._host = host

@@ -18,12 +18,16 @@ from coalition_tui.protocol.shape import Input, at_most
 
 
 class Brief(Input):
+    """The questions that a model would put to its person."""
+
     questions: Annotated[
         list[Annotated[str, StringConstraints(min_length=3, max_length=200)]], at_most(3, min_length=1)
     ]
 
 
 class Offers(Input):
+    """The offers that a model would make for its seat."""
+
     offers: Annotated[list[Terms], at_most(6)]
 
 

@@ -23,14 +23,18 @@ _CONTENT = (
 
 
 class OnNeed(InRoom):
+    """The arguments of a tool that is about one need."""
+
     need: NeedId
 
 
 class Offering(Terms, InRoom):
-    pass
+    """The arguments of `make_offer`."""
 
 
 class Submitting(OnNeed):
+    """The arguments of `submit_result`."""
+
     result: Annotated[Content, WithJsonSchema({"type": "object", "description": _CONTENT})]
 
 

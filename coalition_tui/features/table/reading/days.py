@@ -25,6 +25,8 @@ _NEAR_DAYS = {"today", "tomorrow", "heute", "morgen", "demain", "mañana"}
 
 
 class Window(NamedTuple):
+    """A run of days."""
+
     start: date
     days: int
 

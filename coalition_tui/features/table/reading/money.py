@@ -33,6 +33,8 @@ _CLAUSE_END = re.compile(r"[,;()]|\. |\band\b(?! (?:per|night|day))")
 
 
 class Sum(NamedTuple):
+    """A sum of money, and where it stands in the text."""
+
     span: tuple[int, int]
     value: float
     currency: str

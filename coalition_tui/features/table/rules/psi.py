@@ -57,6 +57,8 @@ def _hash_to_group(data: bytes) -> bytes:
 
 
 class Player:
+    """One person's side of a comparison."""
+
     def __init__(self, seed: bytes, free: Set[int], slots: int, turn: Rounds) -> None:
         self._seed = seed
         self._free = set(free)

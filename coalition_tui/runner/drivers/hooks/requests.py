@@ -43,6 +43,8 @@ class Keyboard:
 
 @dataclass
 class _Request:
+    """One request, and the hook that waits for its answer."""
+
     call: Call
     event: Json
     asked_at: float = field(default_factory=time.time)
@@ -53,6 +55,8 @@ class _Request:
 
 
 class Requests:
+    """The program's open requests."""
+
     def __init__(
         self, dialect: HookDialect, state: AgentState, calls: Calls, program: psutil.Process, terminal: str | None
     ) -> None:

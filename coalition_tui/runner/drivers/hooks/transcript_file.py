@@ -9,6 +9,8 @@ from coalition_tui.protocol.parsing.loose_json import Json
 
 
 class TranscriptFile:
+    """A file of JSON lines that is read as it grows."""
+
     def __init__(self, path: Path, from_its_end: int = 0) -> None:
         """What it holds already is of earlier sessions, and is skipped but for that many bytes."""
         self._path = path

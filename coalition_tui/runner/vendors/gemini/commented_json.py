@@ -10,6 +10,8 @@ _BETWEEN = re.compile(r"[\s,:]*")
 
 
 class _Item(NamedTuple):
+    """One entry of an object or a list, and where it stands in the text."""
+
     name: str | None
     value: Any
     start: int

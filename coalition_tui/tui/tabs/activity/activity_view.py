@@ -24,6 +24,8 @@ _ROOMY_ROWS = 30
 
 
 class Figures(SmallList[ToolFigures]):
+    """The table of counts and times for each tool."""
+
     SCOPES = ("figures", "activity", "moving")
 
     def __init__(self, view: View, calls: CallLog) -> None:
@@ -63,6 +65,8 @@ class Figures(SmallList[ToolFigures]):
 
 
 class ActivityView(Container):
+    """The layout of the Activity tab."""
+
     def __init__(self, view: View) -> None:
         super().__init__(id="activity-view")
         self.calls = CallLog(view.session)

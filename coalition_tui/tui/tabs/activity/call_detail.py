@@ -17,6 +17,8 @@ from coalition_tui.tui.work_text.call_parts import CallPart, Row, drawn, parts_o
 
 
 class CallDetail(Pane, can_focus=True):
+    """The pane with the selected call."""
+
     SCOPES = ("activity", "moving")
 
     def __init__(self, listed: CallList, inspected: Inspected) -> None:

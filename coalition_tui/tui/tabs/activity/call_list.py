@@ -25,6 +25,8 @@ _TIME_WIDTH = 7
 
 
 class CallList(ListPane[CallRow | Stretch]):
+    """The pane with the list of calls."""
+
     SCOPES = ("inspector", "activity", "moving")
     KEEPS_ITS_CURSOR = True
 

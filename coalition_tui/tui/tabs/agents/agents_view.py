@@ -24,6 +24,8 @@ _NOTHING = {"turns": "It has done nothing yet.", "edits": "It has changed no fil
 
 
 class TeamList(SmallList[Teammate]):
+    """The list of the person's agents."""
+
     SCOPES = ("agents", "moving")
 
     def items(self) -> Sequence[Teammate]:
@@ -49,7 +51,7 @@ class TeamList(SmallList[Teammate]):
 
 
 class WorkPane(ListPane[WorkRow]):
-    """It stays at the end until the reader moves."""
+    """The pane with one agent's work. It stays at the end until the reader moves."""
 
     SCOPES = ("work", "agents", "moving")
 
@@ -132,6 +134,8 @@ class WorkPane(ListPane[WorkRow]):
 
 
 class AgentsView(Container):
+    """The layout of the Agents tab."""
+
     def __init__(self, view: View) -> None:
         super().__init__(id="agents-view")
         self.work_log = WorkLog(view.session)

@@ -27,7 +27,10 @@ _LIVE = 2 * PENDING
 
 
 class Row(NamedTuple):
-    """`line` counts from the message's heading, so separators above it are negative and do not shift it."""
+    """The place of one row.
+
+    `line` counts from the message's heading, so separators above it are negative and do not shift it.
+    """
 
     seq: int
     line: int
@@ -35,6 +38,8 @@ class Row(NamedTuple):
 
 
 class Blocks:
+    """The transcript's rows, by message."""
+
     def __init__(self, session: Session, bugs: BugLog) -> None:
         self.looks: dict[int, look.Look] = {}
         """The messages that are unfolded, or show their source."""

@@ -16,6 +16,8 @@ _UNFINISHED = re.compile(r"(?:^/|(?<![\w@])@)[\w-]*$")
 
 
 class Composer(TextBox):
+    """The box in which a person writes."""
+
     SCOPES = ("composer",)
 
     def __init__(self, session: Session, commands: Collection[str]) -> None:

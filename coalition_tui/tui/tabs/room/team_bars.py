@@ -14,6 +14,8 @@ _URGENCY = {"blocked": 0, "failed": 1, "working": 2, "idle": 3, "stopped": 4}
 
 
 class RequestBar(Pane):
+    """The line that shows the request which waits."""
+
     def draw(self, width: int, height: int) -> list[Strip]:
         if not self.session.requests:
             return []
@@ -30,6 +32,8 @@ class RequestBar(Pane):
 
 
 class TeamLine(Pane):
+    """The line with each agent's state."""
+
     def draw(self, width: int, height: int) -> list[Strip]:
         live = self.session.live
         if live is None:

@@ -30,6 +30,8 @@ def _text_y(row: Row) -> int:
 
 
 class Transcript(Pane, can_focus=True):
+    """The pane with the room's messages."""
+
     ALLOW_SELECT = True
     FOCUS_ON_CLICK = False  # Or the next words typed would be taken for keys such as `d`, which deletes.
     SCOPES = ("transcript", "moving")

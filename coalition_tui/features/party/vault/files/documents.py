@@ -57,7 +57,7 @@ def other_properties(page: Page) -> dict[str, str]:
 
 @dataclass(frozen=True)
 class DisputeFile:
-    """Ours has `note` and `sides`. Hippocampus's has `entity`, `claims` and `status`."""
+    """A file in `disputes/`. Ours has `note` and `sides`. Hippocampus's has `entity`, `claims` and `status`."""
 
     note: str
     field: str
@@ -85,6 +85,8 @@ def read_dispute(page: Page) -> DisputeFile:
 
 @dataclass(frozen=True)
 class Episode:
+    """One report in the inbox or the chronicle."""
+
     name: str
     claimed_by: str
     """Its `agent` property."""

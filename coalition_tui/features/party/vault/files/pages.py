@@ -32,6 +32,8 @@ class Changed(Exception):
 
 @dataclass(frozen=True)
 class Page:
+    """One file of the vault, as it was read."""
+
     path: Path
     name: str
     """Its path inside the vault."""

@@ -18,6 +18,8 @@ _PASSAGE_CHARACTERS = 700
 
 
 class Passage(NamedTuple):
+    """A piece of a note's prose, and the heading above it."""
+
     heading: str
     text: str
 
