@@ -4,6 +4,7 @@ import json
 import sqlite3
 import tracemalloc
 from contextlib import closing
+from datetime import datetime, timedelta, timezone
 
 import pytest
 
@@ -117,3 +118,13 @@ async def test_a_megabyte_of_empty_events_costs_the_host_little(sam):
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert refusal.json()["error"]["code"] == "invalid" and peak < 100 * 2**20
+
+
+async def test_an_export_whose_times_have_an_offset_is_imported_in_utc(machine, sam, tmp_path):
+    said = await sam.say("hello")
+    events = await sam.events()
+    for event in events:
+        event["at"] = datetime.fromisoformat(event["at"]).astimezone(timezone(timedelta(hours=2))).isoformat()
+    (tmp_path / "room.jsonl").write_text("\n".join(map(json.dumps, events)))
+    assert (await machine.run("import", tmp_path / "room.jsonl", "--room", "copy")).status == 0
+    assert (await sam.inside("copy").messages())[0]["at"] == said["at"]

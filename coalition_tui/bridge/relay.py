@@ -41,7 +41,9 @@ class Relay:
 
     def _own_tool(self, request: Json) -> object:
         is_own_call = request["method"] == "tools/call" and not self._is_lent
-        return part(request, "params", "name") if is_own_call else None
+        if is_own_call:
+            return part(request, "params", "name")
+        return None
 
     def _with_key(self, request: Json) -> Json:
         """With a key, a message can be sent again after a lost connection."""

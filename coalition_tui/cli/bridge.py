@@ -26,7 +26,9 @@ def plain_options(words: list[str]) -> dict[str, str] | None:
     names = words[::2]
     values = words[1::2]
     is_plain = len(names) == len(values) and set(names) <= set(_OPTIONS) and "--agent" in names
-    return {name[2:]: value for name, value in zip(names, values, strict=True)} if is_plain else None
+    if is_plain:
+        return {name[2:]: value for name, value in zip(names, values, strict=True)}
+    return None
 
 
 def serve(
@@ -34,7 +36,10 @@ def serve(
 ) -> None:
     if home:
         os.environ["COALITION_HOME"] = home
-    client = ClientSide(greets=False, instructions="") if tools else ClientSide(greets=True)
+    if tools:
+        client = ClientSide(greets=False, instructions="")
+    else:
+        client = ClientSide(greets=True)
 
     from coalition_tui.bridge.endpoint import McpEndpoint
     from coalition_tui.bridge.relay import Relay
@@ -129,7 +134,11 @@ def _at_the_local_host(home: Home, agent: str) -> "Address | None":
     may_lead_elsewhere = "\0" in config or any(
         name in config or os.environ.get(f"COALITION_{name.upper()}") for name in _SETTINGS_THAT_LEAD_ELSEWHERE
     )
-    host = None if may_lead_elsewhere or not agent.replace("-", "").isalnum() else running_host(home)
+    needs_the_settings = may_lead_elsewhere or not agent.replace("-", "").isalnum()
+    if needs_the_settings:
+        host = None
+    else:
+        host = running_host(home)
     if host is None:
         return None
     address = Address(host.url, sign_in(host), host.certificate, pinned=True)

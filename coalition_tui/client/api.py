@@ -32,7 +32,9 @@ class Room(views.Room):
     def tag(self, member_id: str) -> str:
         """An id, for places with no room to say what a member is. A helper is called an agent even there."""
         is_helper = self.table is not None and member_id in self.table.helpers()
-        return f"{member_id} (agent)" if is_helper else member_id
+        if is_helper:
+            return f"{member_id} (agent)"
+        return member_id
 
 
 class RoomView(Room, views.RoomView):

@@ -26,7 +26,9 @@ class Address:
 
     @property
     def proxy(self) -> str | None:
-        return None if self.socket else proxy_for(self.url)
+        if self.socket:
+            return None
+        return proxy_for(self.url)
 
     @property
     def clear_text_warning(self) -> str | None:

@@ -116,7 +116,10 @@ def endpoint_for(home: Home, settings: Settings) -> Endpoint:
     if "://" not in settings.server and settings.server not in saved:
         hint = did_you_mean(settings.server, saved) or " Give an https:// address, or see `coalition servers`."
         raise CoalitionError("bad_server", f"No saved server {quoted(settings.server)}.{hint}")
-    url = saved[settings.server].url if settings.server in saved else server_url(settings.server)
+    if settings.server in saved:
+        url = saved[settings.server].url
+    else:
+        url = server_url(settings.server)
     known = saved.get(settings.server) or next((one for one in saved.values() if one.url == url), None)
     if known:
         if not settings.token:

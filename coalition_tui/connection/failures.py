@@ -20,7 +20,10 @@ def pauses() -> Iterator[float]:
 
 
 def refusal(address: Address, status: int, body: bytes | bytearray, retry_after: str | None) -> CoalitionError:
-    wait = float(retry_after) if retry_after and retry_after.isdecimal() else None
+    if retry_after and retry_after.isdecimal():
+        wait = float(retry_after)
+    else:
+        wait = None
     try:
         error = json.loads(body)["error"]
         return CoalitionError(error["code"], error["message"], retry_after=wait)
@@ -33,7 +36,9 @@ def refusal(address: Address, status: int, body: bytes | bytearray, retry_after:
 
 
 def _by_way(address: Address) -> str:
-    return by_way_of_proxy(address.url) if address.proxy else ""
+    if address.proxy:
+        return by_way_of_proxy(address.url)
+    return ""
 
 
 def unreachable(address: Address, error: BaseException, *, timed_out: bool) -> CoalitionError:

@@ -57,7 +57,10 @@ class Link:
         **query: Any,
     ) -> Any:
         given = {name: value for name, value in query.items() if value is not None}
-        content = None if body is None else json.dumps(body, ensure_ascii=False).encode(errors="backslashreplace")
+        if body is None:
+            content = None
+        else:
+            content = json.dumps(body, ensure_ascii=False).encode(errors="backslashreplace")
         # Until the host has been located anew, a refusal may only mean that it has moved, died or been restarted.
         for located_now in (self._address is None, True):
             address = await self.address(may_start=may_start)
@@ -75,7 +78,9 @@ class Link:
                     break
         if not response.is_success or (response.content and "json" not in response.headers.get("content-type", "")):
             raise refusal(address, response.status_code, response.content, response.headers.get("retry-after"))
-        return response.json() if response.content else None
+        if response.content:
+            return response.json()
+        return None
 
     async def request_with_retry(self, method: str, path: str, body: object = None, **options: Any) -> Any:
         """A request that is safe to repeat, repeated for as long as the host is away."""

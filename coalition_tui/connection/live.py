@@ -105,7 +105,9 @@ class LiveRoom:
 
     def find(self, seq: int) -> Message | None:
         at = self.index_of(seq)
-        return self.messages[at] if at < len(self.messages) and self.messages[at].seq == seq else self._parents.get(seq)
+        if at < len(self.messages) and self.messages[at].seq == seq:
+            return self.messages[at]
+        return self._parents.get(seq)
 
     async def load_newest(self) -> None:
         await self._load(lambda page: self._show(page.messages, page.more, False))

@@ -62,7 +62,9 @@ class Operator:
         return list(team.values())
 
     async def traced_agents(self) -> list[Spender]:
-        return [] if self.host_is_away else Team(**await self._link.request("GET", "/v1/team")).traced
+        if self.host_is_away:
+            return []
+        return Team(**await self._link.request("GET", "/v1/team")).traced
 
     async def find(self, agent: str, room: str | None = None) -> list[Teammate]:
         """It may run in several rooms."""
@@ -104,7 +106,10 @@ class Operator:
             return stopped
         try:
             async with asyncio.timeout(_HOST_SECONDS if stopped else None):
-                team = await self.find(agent, room) if agent and not stopped else await self.team()
+                if agent and not stopped:
+                    team = await self.find(agent, room)
+                else:
+                    team = await self.team()
         except (TimeoutError, CoalitionError):
             if not stopped:
                 raise
@@ -149,7 +154,9 @@ class Operator:
         room = RoomClient(self._link, mate.room)
         before = max((entry.number for entry in await room.work_of(mate.id, limit=1)), default=0)
         await room.tell(mate.id, text)
-        return await self._private_answer(room, mate.id, before) if wait else None
+        if wait:
+            return await self._private_answer(room, mate.id, before)
+        return None
 
     async def _private_answer(self, room: RoomClient, agent: str, after: int) -> str | None:
         while True:

@@ -85,7 +85,9 @@ class Reporter:
     def _fit_to_send(self, report: EntryReport) -> EntryReport | None:
         """A host that is not trusted gets only what the room sees."""
         if not self.host_is_trusted:
-            return report.for_the_room() if isinstance(report, CallReport | SpanReport) else None
+            if isinstance(report, CallReport | SpanReport):
+                return report.for_the_room()
+            return None
         if isinstance(report, TextReport):
             return report.replace(text=storable(report.text, limits.WHOLE_PART_BYTES))
         if isinstance(report, SpanReport):

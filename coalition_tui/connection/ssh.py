@@ -35,7 +35,9 @@ def _stay_in_the_foreground() -> list[str]:
     """OpenSSH before 8.7 always does, and rejects the option."""
     option = "-oForkAfterAuthentication=no"
     tried = subprocess.run(["ssh", option, "-V"], stdin=subprocess.DEVNULL, capture_output=True)
-    return [] if tried.returncode else [option]
+    if tried.returncode:
+        return []
+    return [option]
 
 
 class Ssh(Endpoint):

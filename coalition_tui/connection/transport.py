@@ -57,7 +57,10 @@ class Transport:
             **({"ssl": tls_context(address)} if uri.startswith("wss") else {}),
         }
         try:
-            opening = unix_connect(address.socket, uri, **options) if address.socket else connect(uri, **options)
+            if address.socket:
+                opening = unix_connect(address.socket, uri, **options)
+            else:
+                opening = connect(uri, **options)
             async with opening as socket:
                 on_open()
                 while True:

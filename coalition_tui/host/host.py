@@ -127,7 +127,9 @@ class Host:
 
     def rooms_of(self, caller: Caller) -> list[Room]:
         rooms = self._memory.rooms_of(caller.id)
-        return [room for room in rooms if room.id == caller.only_room] if caller.only_room else rooms
+        if caller.only_room:
+            return [room for room in rooms if room.id == caller.only_room]
+        return rooms
 
     async def run(self, caller: Caller, room_id: str, command: Command) -> Outcome:
         """Decide the command and return once its events are on disk."""
@@ -156,7 +158,9 @@ class Host:
         def moved(records: Records) -> Marks | None:
             old = records.marks(room_id, member)
             forward = {name: seq for name, seq in marks.items() if seq > getattr(old, name)}
-            return old.replace(**forward) if forward else None
+            if forward:
+                return old.replace(**forward)
+            return None
 
         def store(batch: Batch) -> None:
             if new := moved(batch.records):

@@ -155,7 +155,9 @@ class Records:
         value = of_kind.get(key)
         if isinstance(value, Unread):
             value = value.as_a(shape)
-        return value if isinstance(value, shape) else None
+        if isinstance(value, shape):
+            return value
+        return None
 
     def keys(self, kind: str) -> list[str]:
         """It may name some that were removed."""

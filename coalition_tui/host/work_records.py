@@ -80,7 +80,9 @@ def control_queue_of(records: Records, room: str, agent: str) -> ControlQueue:
 
 def work_of(records: Records, room: str, agent: str) -> Work | None:
     record = records.get(WorkRecord, f"{room}/{agent}")
-    return record.work if record else None
+    if record:
+        return record.work
+    return None
 
 
 def tokens_of(records: Records, room: str, agent: str) -> int:

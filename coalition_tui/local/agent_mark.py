@@ -44,7 +44,9 @@ def _limit_of(pid: int) -> int:
     if sys.platform != "linux":
         return _UNMARKED
     _, hard = resource.prlimit(pid, _RLIMIT_LOCKS)
-    return _UNMARKED if hard == resource.RLIM_INFINITY else hard
+    if hard == resource.RLIM_INFINITY:
+        return _UNMARKED
+    return hard
 
 
 def require_person(home: Home, pid: int, deed: str) -> None:

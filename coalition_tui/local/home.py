@@ -32,7 +32,9 @@ class Home:
     @property
     def environment(self) -> dict[str, str]:
         """What another process needs in order to find the same home."""
-        return {"COALITION_HOME": str(self.data_dir)} if self.config_dir == self.data_dir else {}
+        if self.config_dir == self.data_dir:
+            return {"COALITION_HOME": str(self.data_dir)}
+        return {}
 
     @property
     def config(self) -> Path:

@@ -24,7 +24,9 @@ _POLL = 0.01
 
 def running_host(home: Home) -> HostFile | None:
     found = read_host_file(home)
-    return found if found and host_is_running(home) else None
+    if found and host_is_running(home):
+        return found
+    return None
 
 
 def sign_in(host: HostFile) -> str:

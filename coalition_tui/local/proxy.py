@@ -27,7 +27,9 @@ def proxy_for(url: str) -> str | None:
     parts = urlsplit(url)
     proxies = {} if proxy_bypass(parts.netloc.rpartition("@")[2]) else getproxies()
     proxy = proxies.get(parts.scheme) or proxies.get("all")
-    return _checked(proxy if "://" in proxy else f"http://{proxy}") if proxy else None
+    if proxy:
+        return _checked(proxy if "://" in proxy else f"http://{proxy}")
+    return None
 
 
 def _checked(proxy: str) -> str:
@@ -44,7 +46,9 @@ def _checked(proxy: str) -> str:
 def by_way_of_proxy(url: str) -> str:
     """Words to add where a connection has failed. They hold no password."""
     proxy = proxy_for(url)
-    return f" through the proxy {urlsplit(proxy).netloc.rpartition('@')[2]}" if proxy else ""
+    if proxy:
+        return f" through the proxy {urlsplit(proxy).netloc.rpartition('@')[2]}"
+    return ""
 
 
 def variables_to_bypass(url: str) -> dict[str, str]:
@@ -52,5 +56,8 @@ def variables_to_bypass(url: str) -> dict[str, str]:
     if not is_this_machine(url):
         return {}
     listed = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
-    names = listed if listed == "*" else ",".join(filter(None, [listed, urlsplit(url).hostname]))
+    if listed == "*":
+        names = listed
+    else:
+        names = ",".join(filter(None, [listed, urlsplit(url).hostname]))
     return {"no_proxy": names, "NO_PROXY": names}

@@ -78,7 +78,9 @@ def _advice_on(text: str, error: tomllib.TOMLDecodeError) -> str:
     if lines[-1].lstrip().startswith("```"):
         return " Remove the lines of ``` that came along from a web page."
     field, equals, _ = lines[-1].partition("=")
-    return f" Check the field {field.strip()!r}." if equals else ""
+    if equals:
+        return f" Check the field {field.strip()!r}."
+    return ""
 
 
 def saved_at(path: Path) -> int | None:

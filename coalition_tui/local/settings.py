@@ -18,17 +18,23 @@ from coalition_tui.protocol.shape import Input
 
 
 def _listed(value: object) -> object:
-    return [item.strip() for item in value.split(",") if item.strip()] if isinstance(value, str) else value
+    if isinstance(value, str):
+        return [item.strip() for item in value.split(",") if item.strip()]
+    return value
 
 
 def _words(value: object) -> object:
-    return shlex.split(value) if isinstance(value, str) else value
+    if isinstance(value, str):
+        return shlex.split(value)
+    return value
 
 
 def _way_to_notify(value: object) -> object:
     """One bare word is never taken for a command, since it may be a typo."""
     if isinstance(value, bool):
-        return "bell" if value else "off"
+        if value:
+            return "bell"
+        return "off"
     if isinstance(value, str) and (" " in value.strip() or "/" in value):
         return shlex.split(value)
     if value in ("bell", "desktop", "off") or (isinstance(value, list) and value):
@@ -95,7 +101,9 @@ class HostSettings(Input):
         search = given.get("search")
         if isinstance(search, str) and search.startswith(("http://", "https://")):
             return {**given, "search": "searxng", "search_url": search}
-        return {**given, "search": None} if search in ("off", "", False) else given
+        if search in ("off", "", False):
+            return {**given, "search": None}
+        return given
 
     @field_validator("search_url")
     @classmethod
@@ -109,7 +117,10 @@ class HostSettings(Input):
         """The model as members may see it, or None without one. An address could hold a password."""
         if self.model and "://" not in self.model:
             return self.model
-        return "a self-hosted model" if self.model or self.model_url else None
+        has_a_model = self.model or self.model_url
+        if has_a_model:
+            return "a self-hosted model"
+        return None
 
     @property
     def lent_to(self) -> set[str]:

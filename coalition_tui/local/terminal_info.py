@@ -26,4 +26,6 @@ def tmux_option(name: str) -> str | None:
         shown = subprocess.run(["tmux", "show-options", "-gv", name], capture_output=True, text=True, timeout=2)
     except (OSError, subprocess.TimeoutExpired):
         return None
-    return shown.stdout.strip() if shown.returncode == 0 else None
+    if shown.returncode == 0:
+        return shown.stdout.strip()
+    return None

@@ -30,7 +30,9 @@ def _checked(at: str) -> str:
     moment = datetime.fromisoformat(at)
     if moment.tzinfo is None or not 1970 <= moment.year <= 9000:
         raise ValueError("a time must have its zone, like 2026-01-05T10:42:07.120Z")
-    return at if at.endswith("Z") else stamp(moment)
+    if at.endswith("Z"):
+        return at
+    return stamp(moment)
 
 
 Stamp = Annotated[str, AfterValidator(_checked)]

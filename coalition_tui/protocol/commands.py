@@ -185,4 +185,6 @@ class ClaimName(Command):
     release: bool = False
 
     def words(self) -> list[str] | None:
-        return None if self.release else [self.name]
+        if self.release:
+            return None
+        return [self.name]

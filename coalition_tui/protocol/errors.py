@@ -45,7 +45,9 @@ def quoted(value: object) -> str:
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     close = get_close_matches(word[:64].lower(), list(known), n=1)
-    return f" Did you mean {close[0]!r}?" if close else ""
+    if close:
+        return f" Did you mean {close[0]!r}?"
+    return ""
 
 
 def describe(problems: Sequence[Mapping[str, Any]]) -> str:
@@ -58,7 +60,9 @@ def describe(problems: Sequence[Mapping[str, Any]]) -> str:
     elif problem["type"] == "extra_forbidden":
         reason = "no such field"
     text = f"{'.'.join(path)}: {reason}" if path else reason
-    return text if text.endswith("?") else text + "."
+    if text.endswith("?"):
+        return text
+    return text + "."
 
 
 def invalid(problems: Sequence[Mapping[str, Any]]) -> CoalitionError:

@@ -63,7 +63,9 @@ class Event(Shape):
 def payload_of(event: Event) -> Payload | None:
     """None for a type that this version does not know."""
     shape = _PAYLOADS.get(event.type)
-    return shape.model_validate(event.data) if shape else None
+    if shape:
+        return shape.model_validate(event.data)
+    return None
 
 
 def types_below(prefix: str) -> list[str]:
@@ -72,7 +74,9 @@ def types_below(prefix: str) -> list[str]:
 
 def payload_as(event: Event, shape: type[P]) -> P | None:
     """None for an event of another type."""
-    return shape.model_validate(event.data) if event.type == shape.TYPE else None
+    if event.type == shape.TYPE:
+        return shape.model_validate(event.data)
+    return None
 
 
 class Draft(NamedTuple):

@@ -57,12 +57,16 @@ def os_user_id() -> str:
         name = slug(getpass.getuser(), "owner")
     except (KeyError, OSError):
         return "owner"
-    return "owner" if name in RESERVED else name
+    if name in RESERVED:
+        return "owner"
+    return name
 
 
 def numbered(base: str, number: int) -> str:
     """`base`, `base-2`, `base-3`: the ids to try when one is taken."""
-    return base if number == 1 else f"{base[:56]}-{number}"
+    if number == 1:
+        return base
+    return f"{base[:56]}-{number}"
 
 
 def has_at_sign(text: str) -> bool:

@@ -49,7 +49,9 @@ _ITS_VALUE = re.compile(r"""(\b(?:value|text)\\*["']?(?:: ?|=)\\*["']?)(?:(?<=["
 
 def without_own_tokens(text: str) -> str:
     """The text with Coalition's own tokens masked. Unlike other credentials, these have no place in any text."""
-    return _OWN_TOKEN.sub(f"coal_{MASK}", text) if "coal_" in text else text
+    if "coal_" in text:
+        return _OWN_TOKEN.sub(f"coal_{MASK}", text)
+    return text
 
 
 def masked(text: str) -> str:

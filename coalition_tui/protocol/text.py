@@ -19,7 +19,9 @@ _SUBDIVISION_FLAG = re.compile("(?<=\U0001f3f4)[\U000e0061-\U000e007a]{4,6}\U000
 
 def _name_of(character: str) -> str:
     code = ord(character)
-    return f"^{chr(code ^ 0x40)}" if code < 0x80 else f"<U+{code:04X}>"
+    if code < 0x80:
+        return f"^{chr(code ^ 0x40)}"
+    return f"<U+{code:04X}>"
 
 
 def _visible(match: re.Match[str]) -> str:
@@ -41,7 +43,9 @@ def spelled_out(text: str) -> str:
 def one_line(text: str, width: int | None = None) -> str:
     """Cleaned text on a single line, cut to `width` characters."""
     line = " ".join(clean(text if width is None else text[: width * 8]).split())
-    return line if width is None or len(line) <= width else line[: width - 1].rstrip() + "…"
+    if width is None or len(line) <= width:
+        return line
+    return line[: width - 1].rstrip() + "…"
 
 
 def plural(count: int, noun: str) -> str:
@@ -78,7 +82,9 @@ def quoted_markdown(text: str) -> str:
 
 def _without_a_tag(found: re.Match[str]) -> str:
     """Outside code, `<` would begin a tag in whatever shows the page."""
-    return "&lt;" if found[0] == "<" else found[0]
+    if found[0] == "<":
+        return "&lt;"
+    return found[0]
 
 
 def check_text(text: str) -> str:

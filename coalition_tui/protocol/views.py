@@ -47,7 +47,9 @@ class Member(Author):
     def label(self) -> str:
         """What this member is, in a word or two."""
         if self.kind == "human":
-            return "viewer" if self.role == "viewer" else "person"
+            if self.role == "viewer":
+                return "viewer"
+            return "person"
         return {None: "agent", "own": "hosted agent", "personal": "hosted agent", "helper": "helper agent"}[self.hosted]
 
 
@@ -117,7 +119,9 @@ class Room(Shape):
         """An id, for places with no room to say what a member is. A helper is called an agent even there."""
         parts = [part for part in (self.model_extra or {}).values() if isinstance(part, Part)]
         is_helper = any(member_id in part.helpers() for part in parts)
-        return f"{member_id} (agent)" if is_helper else member_id
+        if is_helper:
+            return f"{member_id} (agent)"
+        return member_id
 
     def live_claims(self, now: str) -> list[Claim]:
         return [claim for claim in self.claims if claim.expires > now]

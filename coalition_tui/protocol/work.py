@@ -120,7 +120,9 @@ class Waiting(Shape):
 
     @property
     def verb(self) -> str:
-        return "asks in its own terminal" if self.is_at_its_terminal else "asks"
+        if self.is_at_its_terminal:
+            return "asks in its own terminal"
+        return "asks"
 
 
 class Teammate(Shape):

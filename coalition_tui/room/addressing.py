@@ -53,7 +53,11 @@ def strays_in(room: Room, text: str) -> list[Stray]:
         is_first = first_letter is not None and first_letter.start() == written.start(1)
         begins_the_text = is_first and not _GOES_ON_AS_CODE.match(prose, written.end())
         meant = _closest(name.lower(), ids)
-        strays[name] = Stray(name, meant) if meant or begins_the_text else None
+        was_meant_as_a_name = meant or begins_the_text
+        if was_meant_as_a_name:
+            strays[name] = Stray(name, meant)
+        else:
+            strays[name] = None
         if len(strays) > 20:  # Each name is compared with every member, and this runs inside a commit.
             break
     return [stray for stray in strays.values() if stray]
@@ -73,7 +77,9 @@ def steering_to(room: Room, text: str, parent: Message | None) -> list[str] | No
     mentions = known_mentions(room, text)
     if parent and parent.author.kind == "agent":
         is_new = room.member(parent.author.id) and parent.author.id not in mentions
-        return [*mentions, parent.author.id] if is_new else mentions
+        if is_new:
+            return [*mentions, parent.author.id]
+        return mentions
     if not mentions and strays_in(room, text):
         return []
     return None
@@ -87,7 +93,9 @@ def addressees(message: Message) -> list[str] | None:
         return None
     else:
         named = message.mentions
-    return None if EVERYONE in named else named
+    if EVERYONE in named:
+        return None
+    return named
 
 
 def is_for(message: Message, member: str) -> bool:
@@ -114,8 +122,13 @@ def steering_warning(room: Room, text: str, to: list[str] | None) -> str | None:
     """What to tell a person whose words miss someone that they were meant for."""
     strays = strays_in(room, text)
     if to != []:
-        return strays[0].warning if strays else None
-    cause = strays[0].warning if strays else "The agent that this replies to has left the room."
+        if strays:
+            return strays[0].warning
+        return None
+    if strays:
+        cause = strays[0].warning
+    else:
+        cause = "The agent that this replies to has left the room."
     return f"{cause} The message wakes nobody."
 
 

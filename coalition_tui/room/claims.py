@@ -25,7 +25,9 @@ def claim(turn: Turn, command: ClaimName) -> list[Draft]:
             "claimed", f"{quoted(held.name)} is held by {held.holder} until {held.expires}. Take other work."
         )
     if command.release:
-        return _release(turn, held) if held else []
+        if held:
+            return _release(turn, held)
+        return []
     if not held and len(turn.room.live_claims(turn.now)) >= limits.CLAIMS:
         raise CoalitionError("too_many_claims", f"A room holds {limits.CLAIMS} claims at most. Release one.")
     name = held.name if held else command.name

@@ -172,7 +172,10 @@ def _reacted(message: Message, event: Event, reacted: p.Reacted) -> Message:
     human_step = step if who.kind == "human" else 0
     before = message.reactions.get(reacted.reaction, Count())
     counts = message.reactions | {reacted.reaction: Count(total=before.total + step, human=before.human + human_step)}
-    givers = [*givers, who.id] if reacted.on else [giver for giver in givers if giver != who.id]
+    if reacted.on:
+        givers = [*givers, who.id]
+    else:
+        givers = [giver for giver in givers if giver != who.id]
     return message.replace(
         reactions={name: count for name, count in counts.items() if count.total},
         reacted={name: ids for name, ids in (message.reacted | {reacted.reaction: givers}).items() if ids},

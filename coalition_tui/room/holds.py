@@ -39,7 +39,9 @@ def hold_on(room: Room, member: Member) -> CoalitionError | None:
 def silence_of(room: Room, member: Member) -> CoalitionError | None:
     """A person's pause or mute stops all of an outside agent's own words, and not only its messages."""
     hold = hold_on(room, member)
-    return hold if hold and hold.code in ("paused", "muted") and not member.hosted else None
+    if hold and hold.code in ("paused", "muted") and not member.hosted:
+        return hold
+    return None
 
 
 def spending_hold(room: Room, member: Member) -> CoalitionError | None:

@@ -19,7 +19,9 @@ _KINDS = {"human": "person", "agent": "agent"}
 
 
 def who(author: Author) -> str:
-    return "system" if author.kind == "system" else f"{author.id} ({_KINDS[author.kind]})"
+    if author.kind == "system":
+        return "system"
+    return f"{author.id} ({_KINDS[author.kind]})"
 
 
 def _indented(text: str) -> str:

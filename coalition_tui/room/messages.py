@@ -46,7 +46,9 @@ def delete(turn: Turn, command: DeleteMessage) -> list[Draft]:
     message = _find(turn, command.message)
     allowed = message.author.id == turn.actor.id or turn.actor.role == "owner"
     turn.require(allowed, "its author or the room's owner", "delete a message")
-    return [] if message.deleted else [turn.draft(p.Deleted(message=message.seq))]
+    if message.deleted:
+        return []
+    return [turn.draft(p.Deleted(message=message.seq))]
 
 
 def react(turn: Turn, command: React) -> list[Draft]:
@@ -65,7 +67,9 @@ def reused_key_warning(earlier: Message, text: str) -> str | None:
 
 
 def _addressees(turn: Turn, text: str, parent: Message | None) -> list[str] | None:
-    return steering_to(turn.room, text, parent) if turn.actor.kind == "human" else None
+    if turn.actor.kind == "human":
+        return steering_to(turn.room, text, parent)
+    return None
 
 
 def _refuse_if_held(turn: Turn) -> None:

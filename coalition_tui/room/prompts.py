@@ -23,7 +23,9 @@ def quoted_line(fields: Mapping[str, object]) -> str:
 
 def escaped(prompt: str, sigils: str) -> str:
     """The prompt with those signs spelled as JSON escapes. Ours have none outside the JSON, so it means the same."""
-    return re.sub(sigils, lambda sign: f"\\u{ord(sign[0]):04x}", prompt) if sigils else prompt
+    if sigils:
+        return re.sub(sigils, lambda sign: f"\\u{ord(sign[0]):04x}", prompt)
+    return prompt
 
 
 def size_of(text: str) -> int:
@@ -55,7 +57,9 @@ def _line_with(message: Message, text: str, operator: str | None) -> str:
 def addressed_to(message: Message) -> dict[str, list[str]]:
     """The `to` that agents are shown on steering which is not for all of them."""
     named = addressees(message) if message.is_steering else None
-    return {} if named is None else {"to": named}
+    if named is None:
+        return {}
+    return {"to": named}
 
 
 def standing_orders(agent: str, room: str) -> str:
@@ -93,7 +97,9 @@ def operators_policy(operator: str, *, host_is_trusted: bool) -> str:
 
 
 def section(title: str, lines: Sequence[str]) -> str:
-    return "\n".join([f"# {title}", *lines]) + "\n\n" if lines else ""
+    if lines:
+        return "\n".join([f"# {title}", *lines]) + "\n\n"
+    return ""
 
 
 def topic_section(topic: str) -> str:
@@ -118,7 +124,9 @@ def is_silence(answer: str) -> bool:
 def part_for_the_room(answer: str) -> str | None:
     """Of an answer that was asked for with `ANSWER_BOTH`."""
     *before, last = _FOR_THE_ROOM.split(answer)
-    return (last.strip() or SILENCE) if before else None
+    if before:
+        return last.strip() or SILENCE
+    return None
 
 
 def in_mid_turn(lines: Sequence[str]) -> str:

@@ -59,11 +59,15 @@ def _why_not_yet(room: Room, agent: str, work: Work | None, message: Message) ->
     if not (work.anyone or from_operator):
         return NOT_OPERATOR
     if work.state not in BUSY:
-        return WAITING if work.wakes else NEXT_TURN
+        if work.wakes:
+            return WAITING
+        return NEXT_TURN
     if work.state == "working" and work.since >= message.at and not message.edited:
         return WAITING  # That turn began for this message, and is about to be handed it.
     reaches_it_now = work.mid_turn == "anyone" or (work.mid_turn == "operator" and from_operator)
-    return WAITING if reaches_it_now else QUEUED
+    if reaches_it_now:
+        return WAITING
+    return QUEUED
 
 
 def receipt_line(stages: Stages) -> str:

@@ -27,11 +27,15 @@ def token_words(tokens: int) -> str:
         return f"{tokens / 1_000_000:.1f}M tokens"
     if tokens >= 1000:
         return f"{tokens // 1000}k tokens"
-    return f"{tokens} tokens" if tokens else ""
+    if tokens:
+        return f"{tokens} tokens"
+    return ""
 
 
 def step_words(work: Work) -> str:
-    return f"{work.steps_done} of {work.steps} steps" if work.steps else ""
+    if work.steps:
+        return f"{work.steps_done} of {work.steps} steps"
+    return ""
 
 
 def who_wakes(member: Member, work: Work, you: str) -> str:
@@ -39,4 +43,6 @@ def who_wakes(member: Member, work: Work, you: str) -> str:
         return "steering waits for its next turn"
     if work.anyone:
         return "anyone wakes it"
-    return "only you wake it" if member.owner == you else f"only {member.owner} wakes it"
+    if member.owner == you:
+        return "only you wake it"
+    return f"only {member.owner} wakes it"

@@ -30,7 +30,9 @@ def own_command() -> list[str]:
         activated = os.environ.get("VIRTUAL_ENV") and Path(on_path).parent == script.parent
         if not activated:
             return ["coalition"]
-    return [str(script)] if script.exists() else [sys.executable, "-m", "coalition_tui"]
+    if script.exists():
+        return [str(script)]
+    return [sys.executable, "-m", "coalition_tui"]
 
 
 def bridge_command(home: Home, agent: str) -> list[str]:
@@ -93,15 +95,19 @@ class Recipe:
 
     def setup(self, client: str | None) -> str:
         if client is None:
-            over_stdio = f"MCP over stdio:  {shlex.join(self.bridge)}\n" if self.bridge_home else ""
+            if self.bridge_home:
+                over_stdio = f"MCP over stdio:  {shlex.join(self.bridge)}\n"
+            else:
+                over_stdio = ""
             return f"{over_stdio}MCP over HTTP:   {self.url}/mcp\nHeader:          Authorization: Bearer {self.token}"
         if client == "python":
             return self._python()
         if client == "curl":
             return self._curl()
         if client == "cursor":
-            over_http = {"url": f"{self.url}/mcp", "headers": {"Authorization": f"Bearer {self.token}"}}
-            server = {"command": self.bridge[0], "args": self.bridge[1:]} if self.bridge_home else over_http
+            server: dict[str, object] = {"url": f"{self.url}/mcp", "headers": {"Authorization": f"Bearer {self.token}"}}
+            if self.bridge_home:
+                server = {"command": self.bridge[0], "args": self.bridge[1:]}
             return json.dumps({"mcpServers": {self.server: server}}, indent=2)
         return "\n".join(VENDORS[client].connect_commands(self._server_for(client)))
 

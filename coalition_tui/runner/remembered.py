@@ -38,7 +38,10 @@ class Remembered:
     """Those of one host, a folder for each."""
 
     def __init__(self, home: Home, host_name: str) -> None:
-        name = host_name if host_name == "local" else hashlib.sha256(host_name.encode()).hexdigest()[:16]
+        if host_name == "local":
+            name = host_name
+        else:
+            name = hashlib.sha256(host_name.encode()).hexdigest()[:16]
         self._folder = home.team / name
 
     def folder_of(self, agent: str) -> Path:
@@ -51,7 +54,9 @@ class Remembered:
         file = self.folder_of(agent) / "start.json"
         text = read_if_there(file)
         try:
-            return None if text is None else Start.model_validate_json(text)
+            if text is None:
+                return None
+            return Start.model_validate_json(text)
         except ValidationError as error:
             problem = f"{file}: {describe(error.errors())} To drop it: coalition end {agent} --forget"
             raise CoalitionError("bad_file", problem) from None

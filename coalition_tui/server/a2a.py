@@ -69,7 +69,9 @@ def _tool_call(message: types.Message) -> tuple[str, Json]:
 
 def _whole_numbers(value: Any) -> Any:
     """Protobuf carries every number as a float."""
-    return int(value) if isinstance(value, float) and value.is_integer() else value
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    return value
 
 
 def _is_a_members_room(request: Request, room: object) -> bool:

@@ -54,7 +54,10 @@ class Listen:
             try:
                 ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(self.certificate, self.key, password="")
             except OSError as error:
-                reason = "they are not a matching PEM pair" if isinstance(error, ssl.SSLError) else error.strerror
+                if isinstance(error, ssl.SSLError):
+                    reason = "they are not a matching PEM pair"
+                else:
+                    reason = str(error.strerror)
                 raise CoalitionError("bad_file", f"Cannot use {self.certificate} and {self.key}: {reason}.") from None
 
     @property
@@ -62,14 +65,20 @@ class Listen:
         """The names that requests may be addressed to, or None when the host cannot know them."""
         if self.public_url:
             return LOOPBACK_NAMES | {self.address, urlsplit(self.public_url).hostname or ""}
-        return LOOPBACK_NAMES | {self.address} if is_loopback(self.address) and not self.behind_proxy else None
+        is_only_local = is_loopback(self.address) and not self.behind_proxy
+        if is_only_local:
+            return LOOPBACK_NAMES | {self.address}
+        return None
 
     def bind(self) -> socket.socket:
         family = socket.AF_INET6 if ":" in self.address else socket.AF_INET
         try:
             listener = socket.create_server((self.address, self.port), family=family, backlog=1024)
         except OSError as error:
-            reason = error.strerror if isinstance(error, socket.gaierror) else os.strerror(error.errno or 0)
+            if isinstance(error, socket.gaierror):
+                reason = error.strerror
+            else:
+                reason = os.strerror(error.errno or 0)
             raise CoalitionError(
                 "cannot_listen", f"Cannot listen on {self.address}:{self.port}: {reason}. Try another --port."
             ) from None

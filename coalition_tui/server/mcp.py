@@ -75,7 +75,10 @@ class McpEndpoint:
         arguments = params.arguments or {}
         caller = behind(request)[1]
         lent = _lent_name(request)
-        caller.named = request.query_params.get("agent") if request.scope["query_string"] else None
+        if request.scope["query_string"]:
+            caller.named = request.query_params.get("agent")
+        else:
+            caller.named = None
         try:
             if not (lent or arguments.get("wait_s")):
                 return as_result(await self._services.toolbox.call(caller, "mcp", params.name, arguments))

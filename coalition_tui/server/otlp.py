@@ -29,7 +29,10 @@ def spans_in(body: bytes, *, is_json: bool, packing: str, most_bytes: int = limi
         else:
             request.ParseFromString(body)
     except (DecodeError, json_format.ParseError, ValueError, TypeError, AttributeError, RecursionError) as error:
-        form = "JSON" if is_json else "protobuf. For JSON, send Content-Type: application/json"
+        if is_json:
+            form = "JSON"
+        else:
+            form = "protobuf. For JSON, send Content-Type: application/json"
         raise CoalitionError("bad_json", f"The body is not OTLP traces as {form}. {str(error)[:200]}") from None
     return list(_spans_of(request))
 

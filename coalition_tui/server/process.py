@@ -31,7 +31,9 @@ class _WithoutValues(logging.Formatter):
 
     def formatException(self, info: Any) -> str:
         """Where it failed and with what type. An exception's own text can quote a message or a key."""
-        return "".join(traceback.format_tb(info[2])) + info[0].__name__ if info[0] else ""
+        if info[0]:
+            return "".join(traceback.format_tb(info[2])) + str(info[0].__name__)
+        return ""
 
 
 def _start_logging(home: Home, *, to_terminal: bool) -> None:

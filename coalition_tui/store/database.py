@@ -115,6 +115,9 @@ def _insertion(table: str, count: int, on_conflict: _OnConflict) -> str:
     sql = f"INSERT INTO {table} VALUES " + ", ".join([f"({', '.join('?' * len(columns))})"] * count)
     if on_conflict == "refuse":
         return sql
-    update = "{0} = {1}.{0} + excluded.{0}" if on_conflict == "add" else "{0} = excluded.{0}"
+    if on_conflict == "add":
+        update = "{0} = {1}.{0} + excluded.{0}"
+    else:
+        update = "{0} = excluded.{0}"
     updates = ", ".join(update.format(name, table) for name in columns if name not in key.split(", "))
     return f"{sql} ON CONFLICT ({key}) DO {f'UPDATE SET {updates}' if updates else 'NOTHING'}"

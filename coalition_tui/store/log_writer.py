@@ -51,14 +51,18 @@ class LogWriter:
         if seq := self._keys.get(digest):
             return self._messages[seq]
         rows = self._database.run("SELECT seq FROM messages WHERE room = ? AND key = ?", self.room.id, digest)
-        return self.message(rows[0][0]) if rows else None
+        if rows:
+            return self.message(rows[0][0])
+        return None
 
     def before_last(self, count: int) -> int:
         self.flush()
         rows = self._database.run(
             "SELECT seq FROM messages WHERE room = ? ORDER BY seq DESC LIMIT 1 OFFSET ?", self.room.id, count
         )
-        return int(rows[0][0]) if rows else 0
+        if rows:
+            return int(rows[0][0])
+        return 0
 
     def append(self, event: Event) -> None:
         stored = Stored(event, event.model_dump_json())

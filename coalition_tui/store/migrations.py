@@ -50,7 +50,10 @@ def _store_texts_once(database: Database) -> None:
         rows = []
         for room, *columns, body, _ in page:
             message = Message.model_validate_json(body)
-            worded = database.run(last_edit, room, message.seq)[0][0] if message.edited else message.seq
+            if message.edited:
+                worded = database.run(last_edit, room, message.seq)[0][0]
+            else:
+                worded = message.seq
             rows.append((room, *columns, queries.without_text(message), worded))
         database.put("messages", rows)
     if not database.shared:

@@ -141,7 +141,9 @@ class Postgres(Database):
         cursor = connection.execute(sql.replace("?", "%s").encode(), values or None)
         while cursor.nextset():  # Of several statements, the last gives the rows.
             pass
-        return cursor.fetchall() if cursor.description else []
+        if cursor.description:
+            return cursor.fetchall()
+        return []
 
     @contextmanager
     def transaction(self, *, alone: bool = True) -> Iterator[int]:

@@ -27,7 +27,9 @@ def loaded(body: str, fold: Fold) -> Room | None:
         snapshot = json.loads(body)
         if "version" not in snapshot:
             return _from_version_1(snapshot, fold)
-        return fold.with_parts(Room.model_validate(snapshot["room"])) if snapshot["version"] == VERSION else None
+        if snapshot["version"] == VERSION:
+            return fold.with_parts(Room.model_validate(snapshot["room"]))
+        return None
     except (ValidationError, ValueError, TypeError, KeyError):
         return None
 

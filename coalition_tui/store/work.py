@@ -24,7 +24,10 @@ def put(database: Database, room: str, entries: Iterable[tuple[WorkEntry, Whole 
     written = 0
     for entry, whole in entries:
         brief = entry.model_dump_json(exclude_defaults=True)
-        long_parts = whole.model_dump_json(include=set(Whole.model_fields), exclude_defaults=True) if whole else None
+        if whole:
+            long_parts = whole.model_dump_json(include=set(Whole.model_fields), exclude_defaults=True)
+        else:
+            long_parts = None
         size = len(brief.encode()) + len((long_parts or "").encode())
         place = (room, entry.agent, entry.id, entry.number, entry.changed, entry.at)
         rows.append((*place, entry.kind, int(bool(entry.files)), size, brief, long_parts))
@@ -118,7 +121,10 @@ def _holding(database: Database, room: str, agent: str, text: str, before: int) 
 def _like(character: str) -> str:
     if character in "%_!":
         return f"!{character}"
-    return "_" if not character.isascii() and character.lower() != character.upper() else character
+    has_another_case = not character.isascii() and character.lower() != character.upper()
+    if has_another_case:
+        return "_"
+    return character
 
 
 def trim(database: Database, room: str, agent: str) -> None:

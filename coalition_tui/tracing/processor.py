@@ -66,7 +66,9 @@ class CallProcessor(SpanProcessor):
 
 
 def _id_of(span: ReadableSpan) -> int:
-    return span.context.span_id if span.context else 0
+    if span.context:
+        return int(span.context.span_id)
+    return 0
 
 
 def _plain(span: ReadableSpan, *, has_ended: bool) -> Span:

@@ -59,7 +59,9 @@ class Action:
         return self.is_available(context) and (self.offered_when is None or self.offered_when(context))
 
     def start(self, context: object, text: str) -> Any:
-        return self.run(context, text) if self.usage else self.run(context)
+        if self.usage:
+            return self.run(context, text)
+        return self.run(context)
 
 
 class Actions:

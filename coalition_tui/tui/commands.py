@@ -11,7 +11,10 @@ def start(context: Context, action: Action, text: str = "") -> object:
     """What the action returns, which may be a coroutine."""
     name = f"/{action.slash}" if action.slash else f'"{action.title}"'
     if not action.is_available(context):
-        hint = " A browser cannot reach the machine's files or programs." if context.view.in_browser else ""
+        if context.view.in_browser:
+            hint = " A browser cannot reach the machine's files or programs."
+        else:
+            hint = ""
         raise CoalitionError("forbidden", f"{name} is not available here.{hint}")
     if text and not action.usage:
         raise CoalitionError("usage", f"{name} takes nothing after it. To post this, begin with //")

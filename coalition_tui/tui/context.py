@@ -102,7 +102,9 @@ class Context:
 
     @property
     def me(self) -> Member | None:
-        return self.opened.room.member(self.opened.you) if self.opened else None
+        if self.opened:
+            return self.opened.room.member(self.opened.you)
+        return None
 
     @property
     def owns_room(self) -> bool:

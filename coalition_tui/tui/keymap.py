@@ -27,7 +27,9 @@ def _textual_name(key: str) -> str | None:
     if len(base) == 1:
         return modifiers + key_of_character(base)
     name = _LONG.get(base, base)
-    return modifiers + name if name in _NAMED_KEYS else None
+    if name in _NAMED_KEYS:
+        return modifiers + name
+    return None
 
 
 class Keymap:

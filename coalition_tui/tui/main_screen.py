@@ -97,11 +97,15 @@ class MainScreen(Screen[None]):
         """The pane of the open tab. The room has none."""
         if self.tab == "agents":
             return self.agents
-        return self.activity if self.tab == "activity" else self._sections.get(self.tab)
+        if self.tab == "activity":
+            return self.activity
+        return self._sections.get(self.tab)
 
     @property
     def mate(self) -> Teammate | None:
-        return self.agents.team.subject if self.agents and self.tab == "agents" else None
+        if self.agents and self.tab == "agents":
+            return self.agents.team.subject
+        return None
 
     def shows_turn_of(self, room: str, agent: str | None) -> bool:
         if self.mate:
@@ -159,7 +163,9 @@ class MainScreen(Screen[None]):
         if self.agents and self.tab == "agents":
             return [self.agents.team, self.agents.work]
         panes = self._panes(self._front)
-        return [*panes, self.composer] if self.composer.display else panes
+        if self.composer.display:
+            return [*panes, self.composer]
+        return panes
 
     def _panes(self, front: Widget | None) -> list[Widget]:
         own = self.own_pane
@@ -168,12 +174,16 @@ class MainScreen(Screen[None]):
         if self._zoomed:
             return [self._zoomed]
         if self.app.size.width >= WIDE:
-            return [own, self.transcript, self.calls] if own else [self.transcript, self.status, self.calls]
+            if own:
+                return [own, self.transcript, self.calls]
+            return [self.transcript, self.status, self.calls]
         if front:
             return [front]
         if own is None:
             return [self.transcript]
-        return [own, self.transcript] if self.app.size.height >= _TALL else [own]
+        if self.app.size.height >= _TALL:
+            return [own, self.transcript]
+        return [own]
 
     def _arrange(self) -> None:
         shown = self._panes(self._front)
@@ -214,7 +224,10 @@ class MainScreen(Screen[None]):
 
     def show_hints(self, actions: list[Action]) -> None:
         self.hints.actions = actions
-        self.hints.completions = self.composer.completions() if self.composer.has_focus else []
+        if self.composer.has_focus:
+            self.hints.completions = self.composer.completions()
+        else:
+            self.hints.completions = []
         self.hints.show()
 
     def _share_the_side(self) -> None:

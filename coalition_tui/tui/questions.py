@@ -57,7 +57,9 @@ class Reader(Question[str]):
     """It closes by itself once this is false."""
 
     def lines(self, width: int) -> list[Strip]:
-        return self.body(width) if callable(self.body) else wrapped(width, clean(self.body))
+        if callable(self.body):
+            return self.body(width)
+        return wrapped(width, clean(self.body))
 
 
 class Box(NamedTuple):

@@ -25,7 +25,9 @@ class Theming:
         if remembered in themes.theme_names(self._session.home):
             return remembered
         has_few_colours = self._app.console.color_system in ("standard", "windows")
-        return "terminal" if has_few_colours else settings.theme
+        if has_few_colours:
+            return "terminal"
+        return settings.theme
 
     def use(self, name: str) -> None:
         app = self._app

@@ -26,7 +26,10 @@ class Entry(NamedTuple):
     subject: object = None
 
     def lines(self, width: int) -> list[Strip]:
-        top = [spread(self.text, self.aside, width)] if self.aside.cell_length else wrapped(width, self.text)
+        if self.aside.cell_length:
+            top = [spread(self.text, self.aside, width)]
+        else:
+            top = wrapped(width, self.text)
         return top + [row for detail in self.details if detail for row in wrapped(width, detail, indent=2)]
 
 

@@ -78,7 +78,10 @@ class AppWatcher:
     def refused(self, message: Pending, error: CoalitionError) -> None:
         self._screen.composer.give_back(message.room, Draft(text=message.text, reply_to=message.reply_to))
         where = "" if message.room == self._session.room_id else f" in {message.room}"
-        anyway = f" {self._screen.view.keymap.shown('send_anyway')} sends it anyway." if error.code == "stopped" else ""
+        if error.code == "stopped":
+            anyway = f" {self._screen.view.keymap.shown('send_anyway')} sends it anyway."
+        else:
+            anyway = ""
         self._screen.hints.say(f"Not sent{where}: {error.message}{anyway}", error=True)
 
     def called(self, entries: list[NeedsYou]) -> None:
@@ -104,7 +107,9 @@ class AppWatcher:
     def _on_screen(self) -> set[int]:
         live = self._session.live
         is_in_view = self._screen.is_active and self._screen.transcript.display
-        return self._screen.transcript.on_screen(live.you) if live and is_in_view else set()
+        if live and is_in_view:
+            return self._screen.transcript.on_screen(live.you)
+        return set()
 
     def mark_read(self, *, has_focus: bool) -> None:
         reading = self._session.reading

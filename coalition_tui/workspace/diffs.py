@@ -29,7 +29,9 @@ def diff_of(path: str, old: str | None, new: str | None) -> Diff:
 
 def _lines(text: str | None) -> list[str]:
     """Only a line feed ends a line. Any other break stays in its line, where it is shown."""
-    return text.removesuffix("\n").split("\n") if text else []
+    if text:
+        return text.removesuffix("\n").split("\n")
+    return []
 
 
 def _common(before: list[str], after: list[str]) -> int:

@@ -32,7 +32,9 @@ def _stamps(folder: Path) -> dict[str, tuple[int, int]] | None:
 
 def _shown(content: bytes) -> str:
     is_text = b"\0" not in content and len(content) <= limits.MIB
-    return content.decode(errors="replace") if is_text else f"(not text, or too large: {len(content):,} bytes or more)"
+    if is_text:
+        return content.decode(errors="replace")
+    return f"(not text, or too large: {len(content):,} bytes or more)"
 
 
 class FolderChanges:
@@ -64,4 +66,6 @@ class FolderChanges:
             elif path.is_file():
                 with path.open("rb") as file:
                     new = _shown(file.read(limits.MIB + 1))
-        return None if old == new else diff_of(os.fsencode(path).decode(errors="replace"), old, new)
+        if old == new:
+            return None
+        return diff_of(os.fsencode(path).decode(errors="replace"), old, new)

@@ -133,6 +133,17 @@ async def test_steering_is_in_the_next_request_once_with_parallel_calls_and_its_
     assert (await agent.standing())["heard"] == [steer["seq"]]
 
 
+async def test_steering_is_no_hook_context_and_keeps_its_angle_brackets(sam, agent):
+    agent.model.plays(GATE, "To the room: Will do.")
+    agent.headless()
+    await agent.is_at_the_gate()
+    await sam.say("return a Vec<u8> if x > 1")
+    agent.open_gate()
+    await agent.says("Will do.", SLOW)
+    before, _, after = agent.model.requests[1].text.rpartition("return a Vec<u8> if x > 1")
+    assert before and "</hook_context>" not in after
+
+
 def _steers_meanwhile(sam, text, answer):
     """A model that takes so long over its answer that steering arrives."""
 

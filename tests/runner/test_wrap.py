@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from coalition_tui.runner.vendors.gemini import commented_json
 from coalition_tui.runner.vendors.gemini.hooks import rewired, unwired
 from tests.support.team import Operated
+from tests.support.waiting import until
 from tests.support.wrapped import HookedSession, install
 
 CALL = {"tool_name": "Bash", "tool_input": {"command": "make"}}
@@ -106,3 +107,17 @@ def test_wiring_any_settings_of_geminis_keeps_them_and_can_be_undone(own, indent
     assert commented_json.loads(wired)["hooks"]["BeforeTool"][1:] == own.get("hooks", {}).get("BeforeTool", [])
     assert rewired(wired, ["coalition", "mcp", "--if-wrapped"]) == wired
     assert unwired(wired) == text
+
+
+async def test_a_session_whose_host_is_away_starts_and_joins_when_it_can(hosts, machine, sam):
+    server = {"COALITION_SERVER": sam.url, "COALITION_TOKEN": sam.token}
+    await hosts.stop()
+    session = await HookedSession(machine, "--trust-host", **server).begun()
+    assert await session.fire("UserPromptSubmit", prompt="work") == {}
+    assert "joins lobby when it can" in session.process.output.read_text()
+    await hosts.start()
+    await Operated(sam, "claude", None).becomes("idle")
+    await sam.say("are you there?")
+
+    told = json.dumps(await until(lambda: session.fire("UserPromptSubmit", prompt="more")))
+    assert "are you there?" in told and "Order of authority" in told

@@ -25,10 +25,10 @@ def install(folder, kind, script=WAITS):
 
 
 class HookedSession:
-    def __init__(self, machine, *options, name="notes"):
+    def __init__(self, machine, *options, name="notes", **more):
         folder = machine.home.with_name("programs")
         self.notes = folder / name
-        variables = {"PATH": install(folder, "claude"), "NOTES": str(self.notes)}
+        variables = {"PATH": install(folder, "claude"), "NOTES": str(self.notes), **more}
         self.process = machine.start("wrap", "claude", *options, variables=variables)
 
     async def begun(self):

@@ -39,7 +39,10 @@ def export(
         async with Place.find(server=server).link(agent) as link:
             client = client_on(link)
             view = await client.room(room)
-            pieces = transfer.as_events(client, view) if form == "jsonl" else transfer.as_markdown(client, view)
+            if form == "jsonl":
+                pieces = transfer.as_events(client, view)
+            else:
+                pieces = transfer.as_markdown(client, view)
             with progress_bar("Exporting", view.seq, hidden=sys.stdout.isatty()) as advance:
                 done = 0
                 async for text, seq in pieces:

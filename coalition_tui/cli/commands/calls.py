@@ -71,7 +71,11 @@ async def _read(
     from coalition_tui.connection.room import RoomClient
 
     found: list[tuple[Call, Whole | None]] = []
-    at_once = _WHOLES_AT_ONCE if whole and not query.slowest else limits.PAGE_MAX
+    wants_every_whole = whole and not query.slowest
+    if wants_every_whole:
+        at_once = _WHOLES_AT_ONCE
+    else:
+        at_once = limits.PAGE_MAX
     more = True
     while more and len(found) < count:
         before = found[-1][0].seq if found else None
@@ -82,7 +86,9 @@ async def _read(
         more = page.more and not query.slowest
     if more:
         note(f"coalition: these are the last {count:,}. For all, add -n 0.")
-    return found if query.slowest else found[::-1]
+    if query.slowest:
+        return found
+    return found[::-1]
 
 
 def _print_as_json(call: "Call", whole: "Whole | None") -> None:

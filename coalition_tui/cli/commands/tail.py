@@ -41,7 +41,11 @@ def tail(
     from coalition_tui.protocol.activity import CallFilter
     from coalition_tui.tasks import until_one_ends
 
-    call_filter = CallFilter(seat=seat, tool=tool, failed=failed) if tools or seat or tool or failed else None
+    wants_calls = tools or seat or tool or failed
+    if wants_calls:
+        call_filter = CallFilter(seat=seat, tool=tool, failed=failed)
+    else:
+        call_filter = None
 
     async def run() -> None:
         async with Place.find(server=server).link(agent) as link:

@@ -69,7 +69,9 @@ def _example() -> str:
 
 
 def _findable_from_anywhere(program: str) -> str:
-    return str(Path(program).absolute()) if "/" in program else program
+    if "/" in program:
+        return str(Path(program).absolute())
+    return program
 
 
 def _remembered(place: Place) -> "Remembered":

@@ -34,7 +34,9 @@ async def hosted_agent(ctx: Context, text: str = "") -> None:
 
 
 def _role(session: Session, member: Member) -> str | None:
-    return f"role: {member.purpose}" if member.hosted == "own" else None
+    if member.hosted == "own":
+        return f"role: {member.purpose}"
+    return None
 
 
 FEATURE = AppFeature(actions=list(action), member_note=_role)

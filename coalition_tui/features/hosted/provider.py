@@ -82,7 +82,10 @@ class Provider:
         self._settings = settings
         self._model: models.Model | None = None
         name = settings.model or ""
-        from_environment = os.environ.get("OPENAI_BASE_URL") if name.startswith("openai:") else None
+        if name.startswith("openai:"):
+            from_environment = os.environ.get("OPENAI_BASE_URL")
+        else:
+            from_environment = None
         self._url = name if "://" in name else settings.model_url or from_environment
         self._key = os.environ.get("OPENAI_API_KEY" if self._url == from_environment else "COALITION_MODEL_KEY")
         self._name = name
@@ -137,7 +140,9 @@ class Provider:
         if isinstance(error, exceptions.ModelAPIError) and (error.retry_after or 0) > LONGEST_WAIT_SECONDS:
             return f"{reason}, and asks for a wait of {error.retry_after:,.0f} s"
         may_be_the_proxys = status in _OF_A_PROXY or isinstance(error, _NO_CONNECTION)
-        return f"the model cannot be reached{by_way_of_proxy(url)}" if may_be_the_proxys and proxy_for(url) else reason
+        if may_be_the_proxys and proxy_for(url):
+            return f"the model cannot be reached{by_way_of_proxy(url)}"
+        return reason
 
     async def _connect(self) -> models.Model:
         if self._model is None:

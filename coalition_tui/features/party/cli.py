@@ -188,7 +188,10 @@ def key(
 
     place = Place.find(server=server)
     path = f"{room_path(room)}/party/keys"
-    answer = place.request("DELETE", path) if revoke else place.request("POST", path, {"allow": _listed(allow)})
+    if revoke:
+        answer = place.request("DELETE", path)
+    else:
+        answer = place.request("POST", path, {"allow": _listed(allow)})
     if as_json:
         print_json(answer)
     elif revoke:

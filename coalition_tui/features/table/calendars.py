@@ -138,4 +138,6 @@ def _include_last_day(event: Any) -> None:
 def _moment(value: date | datetime, zone: tzinfo | None) -> datetime:
     """A whole day, or a time with no zone, is meant in the person's own."""
     moment = value if isinstance(value, datetime) else datetime.combine(value, time())
-    return moment if moment.tzinfo else moment.replace(tzinfo=zone).astimezone()
+    if moment.tzinfo:
+        return moment
+    return moment.replace(tzinfo=zone).astimezone()

@@ -25,7 +25,10 @@ def known_zone(name: str) -> str:
     if known := _zones().get(name.lower().replace(" ", "_")):
         return known
     of_that_city = [zone for zone in _zones() if zone.endswith("/" + name.lower().replace(" ", "_"))]
-    guess = f" Did you mean {_zones()[min(of_that_city)]!r}?" if of_that_city else did_you_mean(name, _zones().values())
+    if of_that_city:
+        guess = f" Did you mean {_zones()[min(of_that_city)]!r}?"
+    else:
+        guess = did_you_mean(name, _zones().values())
     raise ValueError(f"{quoted(name)} is not a time zone like Europe/Berlin.{guess}")
 
 
@@ -82,7 +85,9 @@ class Charter(Shape):
 
     @property
     def zone(self) -> tzinfo:
-        return ZoneInfo(self.time_zone) if self.time_zone else timezone(timedelta(minutes=self.utc_offset))
+        if self.time_zone:
+            return ZoneInfo(self.time_zone)
+        return timezone(timedelta(minutes=self.utc_offset))
 
     @property
     def facts(self) -> Facts:
@@ -90,19 +95,27 @@ class Charter(Shape):
 
     @property
     def dates(self) -> list[date]:
-        return [self.start + timedelta(days=number) for number in range(self.days)] if self.start else []
+        if self.start:
+            return [self.start + timedelta(days=number) for number in range(self.days)]
+        return []
 
     @property
     def limit(self) -> float | None:
         """The most that it may cost in all."""
         if self.amount is None or self.amount.per == "all":
-            return self.amount.value if self.amount else None
-        return round(self.amount.value * self.heads, 2) if self.heads else None
+            if self.amount:
+                return self.amount.value
+            return None
+        if self.heads:
+            return round(self.amount.value * self.heads, 2)
+        return None
 
     @property
     def slots(self) -> int:
         """A day on which the clocks change has more half hours than 48, or fewer."""
-        return (self._grid_at(self.days) - self._grid_at(0)) // SLOT if self.start else 0
+        if self.start:
+            return (self._grid_at(self.days) - self._grid_at(0)) // SLOT
+        return 0
 
     def time_of(self, slot: int) -> datetime:
         return self._grid_at(0) + slot * SLOT
@@ -119,4 +132,6 @@ class Charter(Shape):
     def _grid_at(self, days: int) -> datetime:
         assert self.start is not None
         day = self.start + timedelta(days=days)
-        return self.midnight(day) if self.time_zone else datetime.combine(day, time(), UTC)
+        if self.time_zone:
+            return self.midnight(day)
+        return datetime.combine(day, time(), UTC)

@@ -99,7 +99,9 @@ class MakeOffers(TableCommand):
     offers: list[Terms]
 
     def words(self) -> list[str] | None:
-        return [] if self.offers else None
+        if self.offers:
+            return []
+        return None
 
 
 class Ready(TableCommand):
@@ -189,7 +191,9 @@ class Judge(TableCommand, Worded):
     note: Sentence | None = None
 
     def words(self) -> list[str] | None:
-        return [self.note] if self.note else None
+        if self.note:
+            return [self.note]
+        return None
 
 
 class Reopen(TableCommand):

@@ -12,4 +12,7 @@ def own_zone() -> str | None:
     with suppress(ZoneInfoNotFoundError):
         if name := tzlocal.get_localzone_name():
             return name
-    return None if time.timezone or time.daylight else "UTC"
+    differs_from_utc = time.timezone or time.daylight
+    if differs_from_utc:
+        return None
+    return "UTC"

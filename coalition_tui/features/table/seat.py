@@ -100,7 +100,9 @@ class TableSeat:
 
     async def _saved_times(self, table: Table) -> dict[str, Any]:
         saved: dict[str, Any] = json.loads(read_if_there(await self._file("times")) or "{}")
-        return saved if saved.get("table") == [table.id, table.charter.revision] else {}
+        if saved.get("table") == [table.id, table.charter.revision]:
+            return saved
+        return {}
 
     async def _sign(self, table: Table, plan_id: str | None) -> dict[str, str]:
         """The statement is made here from what the person read, and never taken from the host."""

@@ -41,7 +41,9 @@ class Seat(Shape):
     def label(self) -> str:
         if self.kind == "person":
             return self.member
-        return f"{self.member} (helper agent)" if self.kind == "helper" else f"{self.member} (agent)"
+        if self.kind == "helper":
+            return f"{self.member} (helper agent)"
+        return f"{self.member} (agent)"
 
 
 class NewNeed(Input):
@@ -216,14 +218,18 @@ class Table(Part):
         if not self.begun:
             if not self.deciders:
                 return "charter"
-            return "begin" if self.needs else "needs"
+            if self.needs:
+                return "begin"
+            return "needs"
         if set(self.deciders) - set(self.briefed):
             return "brief"
         if self.helpers_due or any(seat.member not in self.offered for seat in self.seats):
             return "offers"
         if self.needs_a_time:
             return "times"
-        return "plans" if self.unplanned else "results"
+        if self.unplanned:
+            return "plans"
+        return "results"
 
     def seat(self, member: str) -> Seat | None:
         """The member's own seat, or that of the person whose agent it is."""
@@ -255,7 +261,9 @@ class Table(Part):
 
     def label(self, member: str) -> str:
         seat = self.seat(member)
-        return seat.label if seat else member
+        if seat:
+            return seat.label
+        return member
 
 
 class Step(Shape):
@@ -289,7 +297,10 @@ class Intent(Shape):
     tell_room: str = ""
 
     def in_words(self, table: Table) -> str:
-        deeds = [f"take back your offer on {table.titles(self.withdraw)}"] if self.withdraw else []
+        if self.withdraw:
+            deeds = [f"take back your offer on {table.titles(self.withdraw)}"]
+        else:
+            deeds = []
         if self.tell_room:
             deeds.append(f'tell the room: "{self.tell_room}"')
         return ", and ".join(deeds) + "."

@@ -173,7 +173,9 @@ class Batch:
 
     def _head(self, room_id: str) -> Head:
         advance = self._advances.get(room_id)
-        return advance.head if advance else self._known.heads.get(room_id, NOT_BEGUN)
+        if advance:
+            return advance.head
+        return self._known.heads.get(room_id, NOT_BEGUN)
 
     def log(self, room_id: str) -> LogWriter:
         if room_id not in self._logs:
@@ -269,4 +271,6 @@ class Batch:
 
 
 def _body(value: Value) -> str | None:
-    return value.model_dump_json(exclude_defaults=True) if isinstance(value, Record) else None
+    if isinstance(value, Record):
+        return value.model_dump_json(exclude_defaults=True)
+    return None

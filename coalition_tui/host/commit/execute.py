@@ -78,4 +78,6 @@ def _subject(turn: Turn, command: Command, events: list[Event]) -> Message | Non
             return turn.past.message(events[0].seq)
         return turn.past.sent_with_key(turn.actor.id, command.key or "")
     seq = getattr(command, "message", None)
-    return None if seq is None else turn.past.message(seq)
+    if seq is None:
+        return None
+    return turn.past.message(seq)

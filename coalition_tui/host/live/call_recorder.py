@@ -45,8 +45,12 @@ def tool_event(activity: Activity) -> Draft:
 def _public_reason(error: BaseException) -> str:
     """An error's message can quote free text, so as a rule the room gets only its code."""
     if isinstance(error, CoalitionError):
-        return error.message if isinstance(error, CallFailed) else error.code
-    return "internal" if isinstance(error, Exception) else "cancelled"
+        if isinstance(error, CallFailed):
+            return error.message
+        return error.code
+    if isinstance(error, Exception):
+        return "internal"
+    return "cancelled"
 
 
 class CallRecorder:

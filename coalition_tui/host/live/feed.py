@@ -137,4 +137,6 @@ class Feed(Signal):
     def since(self, seq: int) -> list[str] | None:
         """The JSON of the events after `seq`, or None when only the store goes back that far."""
         missed = self._head - seq
-        return list(islice(reversed(self._recent), missed))[::-1] if missed <= len(self._recent) else None
+        if missed <= len(self._recent):
+            return list(islice(reversed(self._recent), missed))[::-1]
+        return None

@@ -29,7 +29,11 @@ class LoopDetector:
         sameness = hash((tool, whole)) if whole else None
         last, times = self._last.get(key, (None, 0))
         was_circling = times >= TIMES or self._commits.records.get(Circle, key) is not None
-        times = times + 1 if sameness is not None and sameness == last else 1
+        is_a_repeat = sameness is not None and sameness == last
+        if is_a_repeat:
+            times = times + 1
+        else:
+            times = 1
         self._last[key] = (sameness, times)
 
         def begin(batch: Batch) -> None:

@@ -42,7 +42,9 @@ class Quotas:
         identity = records.glance(Identity, member)
         while identity and identity.owner and (identity.kind == "agent" or not _owns_host(records, identity.owner)):
             identity = records.glance(Identity, identity.owner)
-        return identity.id if identity else None
+        if identity:
+            return identity.id
+        return None
 
     def note(self, batch: Batch) -> None:
         payers = set()

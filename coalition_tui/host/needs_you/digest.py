@@ -61,14 +61,19 @@ def _rank(line: DigestLine) -> int:
 
 def _asks(database: Database, room: str, message: Message, person: str) -> bool:
     """Whether it answers the person, and ends in a question."""
-    parent = queries.message(database, room, message.reply_to) if message.reply_to else None
+    if message.reply_to:
+        parent = queries.message(database, room, message.reply_to)
+    else:
+        parent = None
     return parent is not None and parent.author.id == person and _conclusion(message).endswith(("?", "？"))
 
 
 def _conclusion(message: Message) -> str:
     """Its last line of words."""
     lines = [line for line in message.text.split("\n") if line.strip("`~ \r")]
-    return one_line(lines[-1], _WORDS) if lines else "(deleted)"
+    if lines:
+        return one_line(lines[-1], _WORDS)
+    return "(deleted)"
 
 
 def _mention_line(message: Message, person: str) -> DigestLine:
@@ -82,7 +87,9 @@ def _mention_line(message: Message, person: str) -> DigestLine:
 def _turn_lines(host: Host, database: Database, room: str, agent: str, began: str) -> Iterator[DigestLine]:
     def order(seq: int) -> str:
         message = queries.message(database, room, seq)
-        return f'"{one_line(message.text, 60)}"' if message and not message.deleted else f"#{seq}"
+        if message and not message.deleted:
+            return f'"{one_line(message.text, 60)}"'
+        return f"#{seq}"
 
     runs = runs_of(host.records, room, agent)
     for failure in runs.failures:

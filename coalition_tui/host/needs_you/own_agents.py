@@ -55,7 +55,10 @@ def failed_runs(records: Records, room: Room, person: str) -> list[NeedsYou]:
     entries = []
     for agent, failure in failures_of(records, room, person):
         order = failure.orders[-1]
-        why = f'It said: "{one_line(failure.words, 600)}" ({failure.reason})' if failure.words else failure.reason
+        if failure.words:
+            why = f'It said: "{one_line(failure.words, 600)}" ({failure.reason})'
+        else:
+            why = failure.reason
         text = f"{agent} did not finish #{order}. {why[:1].upper()}{why[1:]}. /retry {agent} runs it again"
         entry_id = f"{room.id}/failed_run/{agent}/{failure.at}"
         entries.append(NeedsYou(id=entry_id, kind="failed_run", room=room.id, text=text, seq=order, agent=agent))

@@ -23,7 +23,9 @@ from coalition_tui.store.search import search
 
 
 def _lower(value: object) -> object:
-    return value.strip().lower() if isinstance(value, str) else value
+    if isinstance(value, str):
+        return value.strip().lower()
+    return value
 
 
 MessageId = Annotated[c.Seq, BeforeValidator(without_sigil)]
@@ -131,8 +133,13 @@ class Claim(c.ClaimName, InRoom):
 
 async def claim(context: ToolContext, args: Claim) -> Json:
     outcome = await context.run(c.ClaimName(**args.model_dump(exclude={"room"})))
-    held = None if args.release else find_claim(outcome.room, args.name, outcome.events[0].at)
-    return held.wire() if held else {"name": args.name, "released": True}
+    if args.release:
+        held = None
+    else:
+        held = find_claim(outcome.room, args.name, outcome.events[0].at)
+    if held:
+        return held.wire()
+    return {"name": args.name, "released": True}
 
 
 async def list_rooms(context: ToolContext, _: Input) -> Json:

@@ -75,7 +75,10 @@ class Toolbox:
         result |= await self._reminders(context)
         if not caller.is_runner:
             label = name if attempt.tool else "unknown"
-            kept = attempt.tool.to_keep(dict(arguments), result) if attempt.tool else dict(arguments)
+            if attempt.tool:
+                kept = attempt.tool.to_keep(dict(arguments), result)
+            else:
+                kept = dict(arguments)
             capture.keep(self._host, caller.id, room.id, seen, label, kept, result)
         return result
 

@@ -29,7 +29,10 @@ async def call_page(
     def read(database: Database) -> CallPage:
         found = _find(database, room, own, query, before, limit + 1)
         page = _Completion(database, room.id, own).of(found[:limit])
-        wholes = _wholes(database, room.id, [call for call in page.calls if call.seat in own]) if whole else {}
+        if whole:
+            wholes = _wholes(database, room.id, [call for call in page.calls if call.seat in own])
+        else:
+            wholes = {}
         return page.replace(more=len(found) > limit, wholes=wholes)
 
     return await host.commits.read(read)
@@ -56,7 +59,9 @@ def _find(
 def _time_so_far(call: Call) -> float:
     if call.wait:
         return 0
-    return clock.seconds_between(call.at, clock.now()) * 1000 if call.status == "started" else call.ms or 0
+    if call.status == "started":
+        return clock.seconds_between(call.at, clock.now()) * 1000
+    return call.ms or 0
 
 
 def _wholes(database: Database, room: str, own_calls: list[Call]) -> dict[str, Whole]:
@@ -97,7 +102,9 @@ class _Completion:
                 return
 
     def _title(self, entry: WorkEntry) -> str:
-        return entry.text if entry.agent in self._own else ""
+        if entry.agent in self._own:
+            return entry.text
+        return ""
 
     def _completed(self, call: Call) -> Call:
         entry = self._entries.get(call.call)

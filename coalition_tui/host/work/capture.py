@@ -30,7 +30,10 @@ def keep(host: Host, agent: str, room: str, seen: Observation, tool: str, argume
     host.loops.note(room, agent, public_name(tool), texts)
     if not is_on(host, host.records, agent):
         return
-    shown = {name: value for name, value in arguments.items() if name != "room"} if isinstance(arguments, dict) else {}
+    if isinstance(arguments, dict):
+        shown = {name: value for name, value in arguments.items() if name != "room"}
+    else:
+        shown = {}
     whole = WholeCall(title=call_title(tool, shown), arguments=texts[0], result=texts[1])
 
     def write(batch: Batch) -> None:

@@ -122,7 +122,9 @@ class _Intake:
             return min(report.began, self._batch.now)
         is_running = isinstance(report, CallReport) and report.status == "started"
         is_new = self._entries.known(entry_id(self._agent, report.id)) is None
-        return clock.later(self._batch.now, -report.ms / 1000) if report.ms and (is_running or is_new) else None
+        if report.ms and (is_running or is_new):
+            return clock.later(self._batch.now, -report.ms / 1000)
+        return None
 
     def _span(self, report: SpanReport) -> None:
         """One with no parent is kept under the id of its turn."""
@@ -146,7 +148,10 @@ class _Intake:
             return
         if report.leased:
             self._leases[call] = clock.later(self._batch.now, limits.LEASE_SECONDS)
-        seq = earlier.seq if earlier and has_ended else self._tell_the_room(call, report)
+        if earlier and has_ended:
+            seq = earlier.seq
+        else:
+            seq = self._tell_the_room(call, report)
         whole = self._kept_of(report.whole)
         self._entries.put(
             call,
@@ -183,7 +188,9 @@ class _Intake:
         return self._running.pop(call)
 
     def _kept_of(self, whole: WholeCall | None) -> WholeCall | None:
-        return whole.fit_to_store() if whole and self._keeps_whole else None
+        if whole and self._keeps_whole:
+            return whole.fit_to_store()
+        return None
 
     def _changes(self, report: ChangesReport) -> None:
         if whole := self._kept_of(report.whole):

@@ -34,7 +34,10 @@ def take(batch: Batch, room: str, agent: str, report: StateReport) -> None:
     put_control_queue(batch, room, agent, queue)
 
     earlier = work_of(batch.records, room, agent)
-    since = earlier.since if earlier and earlier.state == report.work.state else batch.now
+    if earlier and earlier.state == report.work.state:
+        since = earlier.since
+    else:
+        since = batch.now
     if report.work.state == "working":
         since = queue.turn_began or since
     is_interrupted = report.work.state in BUSY and any(control.kind == "interrupt" for control in queue.controls)

@@ -28,4 +28,6 @@ def given_arguments(shape: type[BaseModel], arguments: Mapping[str, Any]) -> dic
 
 def without_sigil(value: object) -> object:
     """`#lobby`, `@writer` and `#41` as the ids that they name."""
-    return value.strip().lstrip("#@") if isinstance(value, str) else value
+    if isinstance(value, str):
+        return value.strip().lstrip("#@")
+    return value

@@ -14,7 +14,9 @@ def part(value: object, *path: str) -> Any:
 
 
 def objects_in(value: object) -> list[Json]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+    if isinstance(value, list):
+        return [item for item in value if isinstance(item, dict)]
+    return []
 
 
 def as_text(value: object) -> str:

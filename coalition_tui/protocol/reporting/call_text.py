@@ -42,7 +42,10 @@ def structure_in(text: object) -> object:
 
 
 def argument_names(arguments: object) -> list[str]:
-    names = list(arguments)[: limits.REPORTED_ARGUMENTS] if isinstance(arguments, dict) else []
+    if isinstance(arguments, dict):
+        names = list(arguments)[: limits.REPORTED_ARGUMENTS]
+    else:
+        names = []
     return [str(name)[: limits.REPORTED_NAME].encode(errors="replace").decode() for name in names]
 
 

@@ -65,8 +65,14 @@ def report_of(span: Span, *, as_a_call: bool = False) -> CallReport | SpanReport
     """`as_a_call` is for a span that was shown as one before its kind was known."""
     own_id = f"{span.trace} {span.id}"
     parent = f"{span.trace} {span.parent}" if span.parent else ""
-    began = clock.stamp(datetime.fromtimestamp(span.began / 1e9, UTC)) if span.began > 0 else None
-    ms = None if span.ended is None or not began else min(1e11, max(0, span.ended - span.began) / 1e6)
+    if span.began > 0:
+        began = clock.stamp(datetime.fromtimestamp(span.began / 1e9, UTC))
+    else:
+        began = None
+    if span.ended is None or not began:
+        ms = None
+    else:
+        ms = min(1e11, max(0, span.ended - span.began) / 1e6)
     if not (as_a_call or span.is_a_call):
         name = one_line(masked(span.name[: 4 * limits.KIB]), limits.TITLE)
         return SpanReport(id=own_id, turn=span.trace, parent=parent, began=began, ms=ms, name=name)
@@ -103,7 +109,10 @@ def report_of(span: Span, *, as_a_call: bool = False) -> CallReport | SpanReport
 
 def _count(value: object) -> int:
     digits = str(value).removesuffix(".0")
-    return min(int(digits), _MOST_TOKENS) if digits.isascii() and digits.isdigit() and len(digits) < 20 else 0
+    is_a_count = digits.isascii() and digits.isdigit() and len(digits) < 20
+    if is_a_count:
+        return min(int(digits), _MOST_TOKENS)
+    return 0
 
 
 def error_in(is_error: bool, message: str, exception: Mapping[str, object], kind: object) -> str | None:

@@ -105,7 +105,9 @@ class AgentState:
     @property
     def shown_work(self) -> Work:
         is_blocked = self._requests and self.work.state != "stopped"
-        return self.work.replace(state="blocked") if is_blocked else self.work
+        if is_blocked:
+            return self.work.replace(state="blocked")
+        return self.work
 
     def _state_report(self) -> StateReport:
         is_trusted = self.reporter.host_is_trusted

@@ -108,7 +108,10 @@ class PostQueue:
         failure = effect.failure
         key = self._close_run(f"failed: {failure.reason}")
         if not effect.is_tried_again:  # This comes first, since the room may be paused for long.
-            words = storable(failure.words, _FAILURE_WORDS) if self._state.reporter.host_is_trusted else ""
+            if self._state.reporter.host_is_trusted:
+                words = storable(failure.words, _FAILURE_WORDS)
+            else:
+                words = ""
             end = RunEnd(failure=one_line(failure.reason, limits.STATUS), words=words, started=failure.has_started)
             self._queue.put_nowait(partial(self._connection.end_run, end))
         self.ack(effect.orders, take_back=True)

@@ -49,7 +49,9 @@ class RoomSession:
     @property
     def operator(self) -> str | None:
         """Whose messages have the operator's authority. On a host that could forge them, nobody's."""
-        return self.connection.directions.operator if self.host_is_trusted else None
+        if self.host_is_trusted:
+            return self.connection.directions.operator
+        return None
 
     def briefings(self, how_to_read: str) -> Briefings:
         return Briefings(self.inbox, self.room, self._history, self.operator, how_to_read)

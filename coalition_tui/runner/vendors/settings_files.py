@@ -19,7 +19,9 @@ def json_settings(path: Path, loads: Callable[[str], Any] = json.loads) -> dict[
     """Another program's settings. A file that is missing or cannot be read is empty here, and for it to report."""
     with suppress(CoalitionError, ValueError):
         settings = loads(decode(read_bounded(path, 64 * limits.MIB, path), path).text)
-        return settings if isinstance(settings, dict) else {}
+        if isinstance(settings, dict):
+            return settings
+        return {}
     return {}
 
 
@@ -39,7 +41,10 @@ def edit_json(path: Path, change: Callable[[dict[str, Any]], None]) -> None:
 def edit_text(path: Path, change: Callable[[str], str], *, holds_a_token: bool = False) -> None:
     target = path.resolve()  # It may be a link into someone's dotfiles.
     exists = target.exists()
-    saved = decode(read_bounded(target, 16 * limits.MIB, path), path) if exists else SavedText("")
+    if exists:
+        saved = decode(read_bounded(target, 16 * limits.MIB, path), path)
+    else:
+        saved = SavedText("")
     try:
         text = change(saved.text)
     except (json.JSONDecodeError, TOMLKitError) as error:
@@ -49,5 +54,9 @@ def edit_text(path: Path, change: Callable[[str], str], *, holds_a_token: bool =
             "bad_file", f"{path} is not laid out as its program expects, and was left as it is."
         ) from None
     if text != saved.text:
-        mode = target.stat().st_mode & 0o777 if exists and not holds_a_token else 0o600
+        keeps_its_mode = exists and not holds_a_token
+        if keeps_its_mode:
+            mode = target.stat().st_mode & 0o777
+        else:
+            mode = 0o600
         write_atomically(target, saved.encode(text), mode=mode)

@@ -44,7 +44,9 @@ async def take_traces(
     reports = await asyncio.to_thread(read)
     for at in range(0, len(reports), limits.REPORTS_AT_ONCE):
         await intake.take(host, caller, room_id, reports[at : at + limits.REPORTS_AT_ONCE])
-    return Response(b"{}", media_type="application/json") if is_json else Response(media_type="application/x-protobuf")
+    if is_json:
+        return Response(b"{}", media_type="application/json")
+    return Response(media_type="application/x-protobuf")
 
 
 def _only_room(host: Host, caller: Caller) -> str:

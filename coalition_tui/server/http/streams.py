@@ -107,7 +107,9 @@ def _as_text(events: Sequence[str]) -> str:
 @lru_cache(maxsize=1)
 def _framed(events: tuple[str, ...]) -> bytes | None:
     """Made once for all of a room's streams. None if the events need more than one frame."""
-    return uvicorn_internals.text_frame(_as_text(events)) if sum(map(len, events)) <= _FRAME_CHARACTERS else None
+    if sum(map(len, events)) <= _FRAME_CHARACTERS:
+        return uvicorn_internals.text_frame(_as_text(events))
+    return None
 
 
 def _one_frame(events: list[str]) -> list[str]:

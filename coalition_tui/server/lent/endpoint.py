@@ -94,4 +94,6 @@ class LentEndpoint(Server[Any]):
 
 
 def _cursor(page: Page) -> str | None:
-    return page.cursor if page else None
+    if page:
+        return page.cursor
+    return None

@@ -42,7 +42,9 @@ async def ask_id(ctx: Context, title: str, label: str) -> str | None:
         answers.append(parse_id(values["id"]))
 
     await ctx.ui.ask(Form(title, [Field("id", label)], keep, verb="go on"))
-    return answers[0] if answers else None
+    if answers:
+        return answers[0]
+    return None
 
 
 async def set_text(ctx: Context, change: Callable[..., Awaitable[None]], field: Field, typed: str) -> None:

@@ -27,7 +27,10 @@ async def digest(ctx: Context) -> None:
     choices += [_choice_for(one, ctx.view.ink) for one in told.lines]
     if is_behind:
         choices.append(Choice(_ALL_READ, "Mark all as read. What is for you stays in Needs you", "/read"))
-    amount = "999+ new messages" if told.messages > 999 else plural(told.messages, "new message")
+    if told.messages > 999:
+        amount = "999+ new messages"
+    else:
+        amount = plural(told.messages, "new message")
     chosen = await ctx.ui.ask(Picker(f"Digest of {amount}", choices, empty="Nothing is new."))
     if isinstance(chosen, NeedsYou):
         await put_request(ctx, chosen)

@@ -49,7 +49,9 @@ def _is_out_of_sight(ctx: Context, one: Action) -> bool:
 def _ways_to(ctx: Context, one: Action) -> list[str]:
     """Its keys, and then its slash command."""
     keys = [] if ctx.view.is_plain else ctx.view.keymap.keys[one.id]
-    return [*keys, f"/{one.slash} {one.usage}".strip()] if one.slash else keys
+    if one.slash:
+        return [*keys, f"/{one.slash} {one.usage}".strip()]
+    return keys
 
 
 async def _pick_action(ctx: Context, title: str, offered: list[Action]) -> None:

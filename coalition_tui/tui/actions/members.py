@@ -26,7 +26,11 @@ async def connect(ctx: Context, text: str = "") -> None:
 
     session = ctx.session
     typed_id, _, typed_client = text.partition(" ")
-    agent = parse_id(typed_id) if typed_id else await ask_id(ctx, "Connect an agent", "Its id, such as writer")
+    agent: str | None
+    if typed_id:
+        agent = parse_id(typed_id)
+    else:
+        agent = await ask_id(ctx, "Connect an agent", "Its id, such as writer")
     if agent is None:
         return
     client = typed_client.strip()

@@ -126,13 +126,17 @@ class _SearchPages:
             Choice(hit.seq, f"{hit.author.id}: {_around(hit.text, query)}", f"{clock.local(hit.at):%d %b %H:%M}")
             for hit in reversed(self._page.messages)
         ]
-        return [*found, Choice(_OLDER_HITS, "There are more hits. Show the older ones…")] if self._page.more else found
+        if self._page.more:
+            return [*found, Choice(_OLDER_HITS, "There are more hits. Show the older ones…")]
+        return found
 
     def remark(self) -> str:
         if not (self._skipped or self._page.more):
             return ""
         shown = f"hits {self._skipped + 1} to {self._skipped + len(self._page.messages)}"
-        return f"{shown}; there are more, at the list's end" if self._page.more else shown
+        if self._page.more:
+            return f"{shown}; there are more, at the list's end"
+        return shown
 
     def turn(self) -> str:
         """Go on to the older hits. Returns the query."""
@@ -188,7 +192,10 @@ def _add_reaction_key(name: Reaction, key: str) -> None:
         await _toggle(ctx, ctx.message, name)
 
     run.__name__ = name
-    run.__doc__ = f"{name.title()}, in words" if name in SAID_IN_WORDS else f"Give or take back {name}"
+    if name in SAID_IN_WORDS:
+        run.__doc__ = f"{name.title()}, in words"
+    else:
+        run.__doc__ = f"Give or take back {name}"
     action(key, scope="transcript")(run)
 
 

@@ -101,7 +101,9 @@ async def put_request(ctx: Context, entry: NeedsYou) -> None:
             how = f"{word}:" if ctx.view.is_plain else key.replace("ctrl+", "^")
             click = Style.from_meta({"@click": f"screen.choose('{key}')"})
             rows += wrapped(width, (f"{how}  ", ink.accent + BOLD + click), (one_line(spelled_out(option.name)), click))
-        return rows if keyed else [*rows, *wrapped(width, "This can be answered only in the agent's own terminal.")]
+        if keyed:
+            return rows
+        return [*rows, *wrapped(width, "This can be answered only in the agent's own terminal.")]
 
     refusal = request.refusal
     keys = {key: word for key, (word, _) in keyed.items()}

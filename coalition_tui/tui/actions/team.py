@@ -59,7 +59,10 @@ def _start_arguments(ctx: Context, words: list[str]) -> list[str]:
     belongs_elsewhere = first in VENDORS and rooms and ctx.room_id not in rooms
     if belongs_elsewhere:
         earlier = [mate.id for mate in ctx.session.team_here if mate.id.startswith(f"{first}-")]
-        first, rest = (earlier[0], rest) if earlier else (_free_id(ctx, first), ["--kind", first, *rest])
+        if earlier:
+            first, rest = (earlier[0], rest)
+        else:
+            first, rest = (_free_id(ctx, first), ["--kind", first, *rest])
     return ["--room", ctx.room_id, first, *rest]
 
 

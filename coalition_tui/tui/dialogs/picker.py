@@ -133,7 +133,9 @@ def _matching(choices: Sequence[Choice[T]], query: str) -> Sequence[Choice[T]]:
         if all(word in f"{label} {choice.aside.lower()}" for word in words):
             if label == query.lower():
                 return _HAS_EVERY_WORD + 2
-            return _HAS_EVERY_WORD + 1 if label.startswith(words[0]) else _HAS_EVERY_WORD
+            if label.startswith(words[0]):
+                return _HAS_EVERY_WORD + 1
+            return _HAS_EVERY_WORD
         return matcher.match(label[:60])
 
     scored = [(score(choice), choice) for choice in choices]

@@ -54,10 +54,15 @@ class _Source:
     def __init__(self, text: str) -> None:
         self.lines = text.split("\n")
         may_have_blocks = any(mark in text for mark in _BLOCK_MARKS)
-        self._blocks = {block.start: block for block in blocks_of(text)} if may_have_blocks else {}
+        if may_have_blocks:
+            self._blocks = {block.start: block for block in blocks_of(text)}
+        else:
+            self._blocks = {}
 
     def _kind_at(self, at: int) -> str:
-        return self._blocks[at].kind if at in self._blocks else "paragraph"
+        if at in self._blocks:
+            return self._blocks[at].kind
+        return "paragraph"
 
     def _after(self, at: int) -> str:
         return "".join(self.lines[at + 1 : at + 2])

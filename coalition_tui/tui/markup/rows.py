@@ -22,7 +22,9 @@ _CODE_INDENT = 4
 def text_rows(text: str, width: int, ink: Ink) -> list[Strip]:
     rows = rows_of(lines_of(text), width, ink)
     has_only_marks = not any(row.text.strip() for row in rows)
-    return wrapped(width, clean(text).strip()) if has_only_marks else rows
+    if has_only_marks:
+        return wrapped(width, clean(text).strip())
+    return rows
 
 
 def source_rows(text: str, width: int, ink: Ink) -> list[Strip]:

@@ -31,7 +31,10 @@ class Header(Pane):
         room = session.live and session.live.room
         notes = [(f" {note} ", ink.warning + REVERSE) for note in (room_notes(room) if room else ())]
         name = (one_line(room.name, 40) if room else session.room_id, BOLD + does("rooms"))
-        topic = (f"· {one_line(room.topic, 200)}", ink.muted + does("topic")) if room and room.topic else None
+        if room and room.topic:
+            topic = (f"· {one_line(room.topic, 200)}", ink.muted + does("topic"))
+        else:
+            topic = None
         right = joined(
             "  ", [self._elsewhere(), self._state(), self._tabs(width), self._needs_you(width), self._menu()]
         )
@@ -70,7 +73,9 @@ class Header(Pane):
         click = does("needs_list")
         if count:
             return f" {'Needs you' if width >= 50 else '!'} {count} ", self.ink.human + BOLD + REVERSE + click
-        return None if width < WIDE else ("Needs you 0", self.ink.muted + click)
+        if width < WIDE:
+            return None
+        return ("Needs you 0", self.ink.muted + click)
 
     def _menu(self) -> Part:
         return "..." if self.view.ascii_only else " … ", self.ink.accent + BOLD + does("menu")
@@ -150,7 +155,9 @@ class Reactions(Pane):
 
         def named(member_id: str) -> str:
             member = live.room.member(member_id)
-            return f"{member_id} ({member.label})" if member else member_id
+            if member:
+                return f"{member_id} ({member.label})"
+            return member_id
 
         names = [name for name in message.reacted if not self._hovered or name == self._hovered[1]]
         text = " · ".join(f"{name}: {', '.join(map(named, message.reacted[name][:20]))}" for name in names)
@@ -212,8 +219,14 @@ class Hints(Pane):
         options = self.completions
         if not options:
             return None
-        action = self.view.keymap.commands.get(options[0][1:]) if options[0].startswith("/") else None
-        rest = f"{action.usage}  {action.title}" if action and len(options) == 1 else " ".join(options[1:])
+        if options[0].startswith("/"):
+            action = self.view.keymap.commands.get(options[0][1:])
+        else:
+            action = None
+        if action and len(options) == 1:
+            rest = f"{action.usage}  {action.title}"
+        else:
+            rest = " ".join(options[1:])
         return cut(line(("tab ", ink.accent + BOLD), options[0], (f" {rest}", ink.muted)), width)
 
     def _keys(self, width: int) -> Strip:

@@ -23,8 +23,12 @@ def mark(call: Call, ink: Ink) -> Strip:
 def took(call: Call, now: str) -> str:
     if call.status == "started":
         seconds = max(0, int(clock.seconds_between(call.at, now)))
-        return f"{seconds} s" if seconds < 120 else f"{seconds // 60} min"
-    return "" if call.ms is None else duration(call.ms)
+        if seconds < 120:
+            return f"{seconds} s"
+        return f"{seconds // 60} min"
+    if call.ms is None:
+        return ""
+    return duration(call.ms)
 
 
 def what(call: Call, title: str, ink: Ink) -> Strip:

@@ -120,7 +120,9 @@ class Pane(Widget):
     def place_of(self, event: events.MouseEvent, *, rows: int) -> Offset | None:
         """None unless it is on one of the first `rows`. After a resize, Textual can place it above them all."""
         at = event.get_content_offset(self)
-        return at if at is not None and 0 <= at.y < rows else None
+        if at is not None and 0 <= at.y < rows:
+            return at
+        return None
 
     def is_plain_click(self, event: events.Click) -> bool:
         """Textual also calls the end of a drag a click, and each half of a double-click."""
@@ -193,7 +195,9 @@ class ListPane(Pane, Generic[T], can_focus=True):
     def selected(self) -> T | None:
         items = self.items()
         at = self._index(items)
-        return None if at is None else items[at]
+        if at is None:
+            return None
+        return items[at]
 
     @property
     def subject(self) -> object:
@@ -264,7 +268,11 @@ class ListPane(Pane, Generic[T], can_focus=True):
         self._count = len(items)
         self._item_at = [-1] * len(lines)
         self._top = max(0, min(self._top, len(items) - 1))
-        cursor = self._index(items) if self.has_focus or self.KEEPS_ITS_CURSOR else None
+        shows_its_cursor = self.has_focus or self.KEEPS_ITS_CURSOR
+        if shows_its_cursor:
+            cursor = self._index(items)
+        else:
+            cursor = None
         for at in range(self._top, len(items)):
             if len(lines) >= height:
                 break

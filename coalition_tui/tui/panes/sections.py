@@ -39,7 +39,9 @@ class SectionPane(ListPane[Entry]):
 
     @property
     def subject(self) -> object:
-        return self.selected.subject if self.selected else None
+        if self.selected:
+            return self.selected.subject
+        return None
 
     def identify(self, item: Entry) -> str | None:
         return item.key

@@ -43,7 +43,9 @@ class SmallList(OptionList, Generic[T], inherit_bindings=False):
 
     @property
     def subject(self) -> T | None:
-        return self._items[self.highlighted] if self.highlighted is not None and self._items else None
+        if self.highlighted is not None and self._items:
+            return self._items[self.highlighted]
+        return None
 
     @property
     def line_count(self) -> int:
@@ -74,7 +76,11 @@ class SmallList(OptionList, Generic[T], inherit_bindings=False):
 
     def _lines_of(self, item: T, *, is_cursor: bool) -> list[Strip]:
         first, *rest = self.draw_item(item, self.size.width - 2)
-        mark = "›" if is_cursor and self.has_focus else " "
+        is_pointed_at = is_cursor and self.has_focus
+        if is_pointed_at:
+            mark = "›"
+        else:
+            mark = " "
         return [line((mark, self.view.ink.accent), first), *(line(" ", row) for row in rest)]
 
     def select(self, key: Hashable) -> None:

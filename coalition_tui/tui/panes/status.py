@@ -32,7 +32,9 @@ class Status(SmallList[Member]):
 
     def items(self) -> Sequence[Member]:
         live = self.view.session.live
-        return sorted(live.room.members, key=lambda member: member.kind != "human") if live else []
+        if live:
+            return sorted(live.room.members, key=lambda member: member.kind != "human")
+        return []
 
     def identify(self, item: Member) -> str:
         return item.id
@@ -51,7 +53,10 @@ class Status(SmallList[Member]):
         running = [call for call in live.room.running if call.seat == item.id and not call.routine]
         name = one_line(item.name, 24)
         work = live.work.get(item.id)
-        colour = self.view.session.colour_of(item.id, ink) if item.kind == "agent" else ink.human
+        if item.kind == "agent":
+            colour = self.view.session.colour_of(item.id, ink)
+        else:
+            colour = ink.human
         dot = line(("●", ink.success) if connected else " ")
         standing = line((self._standing(item), ink.muted))
         top = joined(
@@ -92,4 +97,6 @@ class Status(SmallList[Member]):
             return ", ".join(word for word, holds in words.items() if holds)
         if member.owner == you:
             return f"your {member.label}"
-        return f"{member.owner}'s {member.label}" if member.owner else member.label
+        if member.owner:
+            return f"{member.owner}'s {member.label}"
+        return member.label

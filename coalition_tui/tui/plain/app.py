@@ -111,7 +111,10 @@ class PlainApp:
 
     def _context(self) -> PlainContext:
         live = self._session.live
-        newest = live.messages[-1] if live and live.messages else None
+        if live and live.messages:
+            newest = live.messages[-1]
+        else:
+            newest = None
         scopes = ("app", *self._view.tab_specs)
         return PlainContext(self._view, self, self._session.room_id, live, newest, scopes=scopes, plain=self)
 
@@ -193,7 +196,10 @@ class PlainApp:
         for member in live.room.members:
             states = {"connected": member.id in live.connected, "muted": member.muted}
             held = [f"holds {claim.name}" for claim in live.room.live_claims(clock.now()) if claim.holder == member.id]
-            work = _in_words(live.work[member.id], is_yours=member.owner == live.you) if member.id in live.work else ""
+            if member.id in live.work:
+                work = _in_words(live.work[member.id], is_yours=member.owner == live.you)
+            else:
+                work = ""
             notes = [state for state, holds in states.items() if holds] + [work, member.status, *held]
             say(one_line(", ".join([who(member), *filter(None, notes), *self._view.notes_on(member)])))
 
@@ -285,7 +291,11 @@ class PlainApp:
         say(f"Not sent: {one_line(error.message)}{anyway} Your message was: {clean(message.text)}")
 
     def called(self, entries: list[NeedsYou]) -> None:
-        bell = "\a" if self._session.settings.notify != "off" and sys.stdout.isatty() else ""
+        may_ring = self._session.settings.notify != "off" and sys.stdout.isatty()
+        if may_ring:
+            bell = "\a"
+        else:
+            bell = ""
         for entry in entries:
             how = "\nType /allow to see all of it and answer." if entry.kind == "request" else ""
             say(f"{bell}Needs you in {entry.room}: {one_line(entry.text)}{how}")

@@ -29,7 +29,9 @@ def _word_for(key: str, label: str) -> str:
     """What takes Ctrl in the app takes a slash here, so that it is as hard to type by accident."""
     if key == CONFIRM:
         return _YES
-    return f"/{label.split()[0].lower()}" if key.startswith("ctrl+") else key
+    if key.startswith("ctrl+"):
+        return f"/{label.split()[0].lower()}"
+    return key
 
 
 class _Abandoned(Exception):
@@ -56,7 +58,9 @@ class Console:
 
     async def read(self) -> str | None:
         """None at the end of the input."""
-        return self._put_back.pop() if self._put_back else await self._lines.get()
+        if self._put_back:
+            return self._put_back.pop()
+        return await self._lines.get()
 
     def end_input(self) -> None:
         self._put_back.append(None)
@@ -157,7 +161,9 @@ class Console:
 
     async def _is_ticked(self, label: str, ticked: bool) -> bool:
         answer = await self._answer(f"{label}, yes or no [{'yes' if ticked else 'no'}]:")
-        return answer.lower().startswith("y") if answer else ticked
+        if answer:
+            return answer.lower().startswith("y")
+        return ticked
 
     async def _answer(self, prompt: str | None) -> str:
         if prompt:

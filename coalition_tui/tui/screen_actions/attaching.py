@@ -38,7 +38,10 @@ def insert_file(ctx: ScreenContext, typed: str = "") -> None:
 async def insert_diff(ctx: ScreenContext, typed: str = "") -> None:
     """Put the working tree's diff into the composer."""
     text, untracked = await asyncio.to_thread(_changes, [str(typed_path(typed))] if typed else [])
-    left_out = f" It leaves out what git does not track: {one_line(', '.join(untracked), 200)}." if untracked else ""
+    if untracked:
+        left_out = f" It leaves out what git does not track: {one_line(', '.join(untracked), 200)}."
+    else:
+        left_out = ""
     if not text:
         raise CoalitionError("not_found", f"The diff of {Path.cwd()} is empty.{left_out}")
     _insert(ctx, "", text, "diff", left_out)

@@ -45,7 +45,9 @@ def _list(ctx: ScreenContext) -> "ListPane[Any] | SmallList[Any] | CallDetail | 
     focused = ctx.screen.focused
     if ctx.screen.activity and ctx.screen.activity.detail.has_focus:
         return ctx.screen.activity.detail
-    return focused if isinstance(focused, ListPane | SmallList) else ctx.screen.transcript
+    if isinstance(focused, ListPane | SmallList):
+        return focused
+    return ctx.screen.transcript
 
 
 @action("j down", scope="moving", listed=False)

@@ -46,7 +46,9 @@ class AppFiles:
             value = json.loads(read_if_there(self.folder / f"{name}.json") or "")
         except ValueError:
             return default
-        return value if isinstance(value, type(default)) else default
+        if isinstance(value, type(default)):
+            return value
+        return default
 
     def set(self, name: str, value: object) -> None:
         with suppress(OSError):

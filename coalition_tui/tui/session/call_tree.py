@@ -29,7 +29,9 @@ class CallRow(NamedTuple):
 
 
 def seconds_of(call: Call, now: str) -> float:
-    return max(0, clock.seconds_between(call.at, now)) if call.status == "started" else (call.ms or 0) / 1000
+    if call.status == "started":
+        return max(0, clock.seconds_between(call.at, now))
+    return (call.ms or 0) / 1000
 
 
 def nested(calls: Sequence[Call], turns: Mapping[str, Turn], now: str) -> list[CallRow | Stretch]:

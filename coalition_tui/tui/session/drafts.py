@@ -53,7 +53,10 @@ class _DraftFile:
         return Draft(text=read_if_there(self._path) or "", reply_to=int(reply_to) if reply_to.isdecimal() else None)
 
     def write(self, draft: Draft) -> None:
-        reply_to = str(draft.reply_to) if draft.text and draft.reply_to else ""
+        if draft.text and draft.reply_to:
+            reply_to = str(draft.reply_to)
+        else:
+            reply_to = ""
         for path, text in ((self._reply_file, reply_to), (self._path, without_own_tokens(draft.text))):
             if text:
                 write_atomically(path, text.encode(errors="replace"), durable=False)

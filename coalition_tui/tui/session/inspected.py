@@ -39,7 +39,9 @@ class Inspected:
     @property
     def details(self) -> Details | None:
         """None until they have been loaded."""
-        return self._details if self._loaded == self._subject else None
+        if self._loaded == self._subject:
+            return self._details
+        return None
 
     @property
     def is_stale(self) -> bool:

@@ -108,4 +108,6 @@ class Reading:
 
 
 def _newest(seqs: set[int]) -> set[int]:
-    return seqs if len(seqs) <= _KEPT else set(sorted(seqs)[-_KEPT // 2 :])
+    if len(seqs) <= _KEPT:
+        return seqs
+    return set(sorted(seqs)[-_KEPT // 2 :])

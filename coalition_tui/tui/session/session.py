@@ -131,7 +131,9 @@ class Session:
 
     @property
     def me(self) -> Member | None:
-        return self.live.room.member(self.live.you) if self.live else None
+        if self.live:
+            return self.live.room.member(self.live.you)
+        return None
 
     @property
     def state(self) -> LinkState:
@@ -140,7 +142,9 @@ class Session:
         if self.problem is None:
             return "connecting"
         recent = time.monotonic() - self._lost_at < _OFFLINE_AFTER
-        return "reconnecting" if recent and self.problem.retryable else "offline"
+        if recent and self.problem.retryable:
+            return "reconnecting"
+        return "offline"
 
     @property
     def needs_you(self) -> list[NeedsYou]:
@@ -362,4 +366,6 @@ class Session:
 
 def _is_fresh(entry: NeedsYou, known: set[str] | None) -> bool:
     """What was there when the app opened does not call, unless an agent is waiting on it."""
-    return entry.kind == "request" if known is None else entry.id not in known
+    if known is None:
+        return entry.kind == "request"
+    return entry.id not in known

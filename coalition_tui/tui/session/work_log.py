@@ -32,7 +32,9 @@ class WorkLog:
     @property
     def entries(self) -> list[WorkEntry] | None:
         """None until they have been loaded."""
-        return self._entries if self._loaded == self.subject else None
+        if self._loaded == self.subject:
+            return self._entries
+        return None
 
     @property
     def is_stale(self) -> bool:

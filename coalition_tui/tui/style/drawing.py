@@ -39,7 +39,9 @@ def as_text(strips: Iterable[Strip]) -> Text:
 
 
 def shown_if(condition: object, part: Part) -> Part:
-    return part if condition else None
+    if condition:
+        return part
+    return None
 
 
 def joined(separator: Part, parts: Iterable[Part]) -> Strip:
@@ -65,7 +67,9 @@ def spread(left: Strip, right: Strip, width: int) -> Strip:
 
 
 def column(text: str, width: int) -> str:
-    return set_cell_size(text, width) if cell_len(text) <= width else set_cell_size(text, width - 1) + "…"
+    if cell_len(text) <= width:
+        return set_cell_size(text, width)
+    return set_cell_size(text, width - 1) + "…"
 
 
 def wrapped(width: int, *parts: Part, indent: int = 0) -> list[Strip]:

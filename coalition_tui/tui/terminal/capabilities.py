@@ -80,4 +80,6 @@ def desktop_notification(text: str, *, in_tmux: bool) -> str:
     """OSC 9 and OSC 777 between them reach most terminals. tmux passes them on with `allow-passthrough`."""
     words = one_line(text, 150).replace(";", ",")
     codes = f"\x1b]9;Coalition: {words}\x07\x1b]777;notify;Coalition;{words}\x07"
-    return "\x1bPtmux;" + codes.replace("\x1b", "\x1b\x1b") + "\x1b\\" if in_tmux else codes
+    if in_tmux:
+        return "\x1bPtmux;" + codes.replace("\x1b", "\x1b\x1b") + "\x1b\\"
+    return codes

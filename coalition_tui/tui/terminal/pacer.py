@@ -40,7 +40,9 @@ class Pacer:
             self._timer.cancel()
 
     def _rate(self) -> float:
-        return _PER_SECOND_WHILE_TYPING if time.monotonic() - self._typed_at < _TYPING_SECONDS else _PER_SECOND
+        if time.monotonic() - self._typed_at < _TYPING_SECONDS:
+            return _PER_SECOND_WHILE_TYPING
+        return _PER_SECOND
 
     def _earned(self) -> float:
         return min(_BURST, self._credit + (time.monotonic() - self._painted_at) * self._rate())

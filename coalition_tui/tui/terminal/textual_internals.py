@@ -27,7 +27,9 @@ _CONTROL = 4
 def _character(key: re.Match[str]) -> str:
     code = int(key["code"] or key["xcode"])
     modifiers = int(key["mods"] or key["xmods"] or 1) - 1
-    return chr(code & 0x1F) if modifiers & _CONTROL else chr(code)
+    if modifiers & _CONTROL:
+        return chr(code & 0x1F)
+    return chr(code)
 
 
 class PasteParser(XTermParser):

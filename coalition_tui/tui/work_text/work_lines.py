@@ -21,13 +21,17 @@ def status_mark(status: str | None, ink: Ink) -> Strip:
 
 def _state_style(work: Work, ink: Ink) -> Style:
     styles = {"working": ink.accent, "blocked": ink.human + BOLD, "failed": ink.error}
-    return ink.warning if work.stopping else styles.get(work.state, ink.muted)
+    if work.stopping:
+        return ink.warning
+    return styles.get(work.state, ink.muted)
 
 
 def state_mark(work: Work, ink: Ink) -> Strip | None:
     """None for an agent that is idle."""
     marks = {"working": "◐", "blocked": "!", "failed": "✗", "stopped": "○"}
-    return line((marks[work.state], _state_style(work, ink))) if work.state in marks else None
+    if work.state in marks:
+        return line((marks[work.state], _state_style(work, ink)))
+    return None
 
 
 def state_text(work: Work, now: str, ink: Ink, *, is_yours: bool) -> Strip:

@@ -9,7 +9,9 @@ from hypothesis import strategies as st
 from coalition_tui.features.party.shapes import NewFact
 from coalition_tui.features.party.vault import episodes, overview
 from coalition_tui.features.party.vault.files import documents, pages
+from coalition_tui.features.party.vault.files.pages import read_page
 from coalition_tui.features.party.vault.vault import Vault
+from coalition_tui.protocol.errors import CoalitionError
 
 NOTE = """\
 ---
@@ -155,3 +157,12 @@ def test_files_that_cannot_be_read_are_named_and_the_rest_goes_on(vault, opened)
         named = [problem.partition(":")[0] for problem in overview.overview(opened).problems]
     assert named == ["a.md, line 3", "b.md, line 2", "c.md", "d.md, line 2", "party/My Agent.md, line 1"]
     assert all((vault.root / name).read_bytes() == content for name, content in broken.items())
+
+
+@pytest.mark.parametrize(
+    "head", ["type:\xa0place", "tags:\n\xa0\xa0- a\ntype: x", "facts:\n\xa0\xa0rent: 1", "a: 1\nb:\xa02"]
+)
+def test_a_no_break_space_in_the_front_matter_is_named_as_the_cause(tmp_path, head):
+    (tmp_path / "Flat.md").write_text(f"---\n{head}\n---\n")
+    with pytest.raises(CoalitionError, match=r"line \d: this is a no-break space"):
+        read_page(tmp_path, "Flat.md")

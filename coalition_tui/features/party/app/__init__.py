@@ -19,7 +19,9 @@ def _is_in_use(session: Session) -> bool:
 
 def _lane(session: Session, member: Member) -> str | None:
     lane = session.personal.fields_of(PersonalParty).lanes.get(member.id)
-    return f"lane: {lane}" if lane and session.open_room.room.settings.vault else None
+    if lane and session.open_room.room.settings.vault:
+        return f"lane: {lane}"
+    return None
 
 
 FEATURE = AppFeature(

@@ -66,11 +66,10 @@ async def add_member(ctx: Context, agent: str = "") -> None:
 async def meet(ctx: Context, stranger: Stranger) -> None:
     said = {"Name": stranger.title, "Lane": stranger.lane, "Runs on": stranger.host, "Model": stranger.model}
     told = "\n".join(f"{label}: {one_line(text)}" for label, text in said.items() if text)
-    text = (
-        f"In its own words:\n\n{told}\n\n{clean(stranger.about)}".strip()
-        if stranger.introduced
-        else "It writes to the vault, and has not introduced itself."
-    )
+    if stranger.introduced:
+        text = f"In its own words:\n\n{told}\n\n{clean(stranger.about)}".strip()
+    else:
+        text = "It writes to the vault, and has not introduced itself."
     keys = {"a": "approve", **({"d": "dismiss"} if stranger.introduced else {})}
     key = await ctx.ui.ask(Reader(f"{stranger.id}, a stranger", text, keys if runs_party(ctx) else {}))
     if key == "a":

@@ -34,7 +34,10 @@ async def record_fact(ctx: Context, note: str = "", field: str = "", value: str 
         )
         await show_change(ctx)
         told = "kept as a secret" if verdict.secret else f"{verdict.value} ({verdict.status})"
-        close = f" This note is new. Close to it: {', '.join(verdict.similar)}." if verdict.similar else ""
+        if verdict.similar:
+            close = f" This note is new. Close to it: {', '.join(verdict.similar)}."
+        else:
+            close = ""
         ctx.ui.say(f"{verdict.note}, {verdict.field}: {told}{close}")
 
     fields = [
@@ -78,7 +81,10 @@ def _note_lines(note: WholeNote, width: int, ink: Ink) -> list[Strip]:
         for row in labelled(field, fact.value, f"{'secret, ' * fact.secret}{fact.status} · {source_of(fact)}")
     ]
     text = text_rows(note.text, width, ink) if note.text else []
-    linking = labelled("Linked from", ", ".join(note.linked_from)) if note.linked_from else []
+    if note.linked_from:
+        linking = labelled("Linked from", ", ".join(note.linked_from))
+    else:
+        linking = []
     parts = [properties, facts, text, linking + labelled("File", note.path)]
     return [row for part in parts if part for row in (BLANK, *part)][1:]
 

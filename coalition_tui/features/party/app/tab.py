@@ -53,7 +53,10 @@ class PartyTab:
             party = await client.view(self.query)
             self._changes = len((await client.changes(self.session.files.get(LOOKED, "") or None)).changes)
         except CoalitionError as error:
-            problem = f"{error.message} /settings has the switch." if error.code == "vault_off" else error.message
+            if error.code == "vault_off":
+                problem = f"{error.message} /settings has the switch."
+            else:
+                problem = error.message
         if moment == self._asked_for:
             self._party = party
             self._problem = problem
@@ -62,7 +65,9 @@ class PartyTab:
         return self.query
 
     def subtitle(self) -> str:
-        return re.sub(f"^{re.escape(str(Path.home()))}/", "~/", self._party.folder) if self._party else ""
+        if self._party:
+            return re.sub(f"^{re.escape(str(Path.home()))}/", "~/", self._party.folder)
+        return ""
 
     def sources(self) -> object:
         return id(self._party), self._problem
@@ -120,9 +125,10 @@ class PartyTab:
         return Entry(text, key=f"merge {offer.note} {offer.into}", subject=offer)
 
     def _stranger(self, stranger: Stranger) -> Entry:
-        about = (
-            one_line(f"{stranger.title}: {stranger.lane}", 200) if stranger.introduced else "has not introduced itself"
-        )
+        if stranger.introduced:
+            about = one_line(f"{stranger.title}: {stranger.lane}", 200)
+        else:
+            about = "has not introduced itself"
         return Entry(
             line((stranger.id, self.ink.agent), (f"  {about}", self.ink.muted)),
             key=f"stranger {stranger.id}",
@@ -136,7 +142,10 @@ class PartyTab:
         text = line((sheet.id, ink.agent + BOLD), shown_if(title, f"  {title}"), "  ")
         without_domains = "retired" if sheet.retired else "no authority"
         authority = (domains, ink.success) if domains else (without_domains, ink.muted)
-        lane = [(one_line(sheet.lane, 300), ink.muted)] if sheet.lane and (domains or not sheet.retired) else []
+        if sheet.lane and (domains or not sheet.retired):
+            lane = [(one_line(sheet.lane, 300), ink.muted)]
+        else:
+            lane = []
         return Entry(line(text, authority), details=lane, key=f"member {sheet.id}", subject=sheet)
 
     def _facts(self, view: PartyView) -> list[Entry]:
@@ -152,7 +161,9 @@ class PartyTab:
             if passage := view.passages.get(found.path):
                 entries.append(note(ink, one_line(passage, 300)))
             entries += [self._fact(view, found, field, fact) for field, fact in found.facts.items()]
-        return entries[:_FACTS_SHOWN] if view.notes else [*entries, note(self.ink, "None.")]
+        if view.notes:
+            return entries[:_FACTS_SHOWN]
+        return [*entries, note(self.ink, "None.")]
 
     def _fact(self, view: PartyView, note: Note, field: str, fact: Fact) -> Entry:
         ink = self.ink
@@ -171,4 +182,6 @@ class PartyTab:
             Entry(line(one_line(one.text)), details=[(one_line(f"{one.by}, {one.src}"), self.ink.muted)], key=one.src)
             for one in view.episodes[:50]
         ]
-        return [*section(self.ink, "Free text"), *found] if found else []
+        if found:
+            return [*section(self.ink, "Free text"), *found]
+        return []

@@ -26,7 +26,9 @@ _UNKNOWN = "You are unknown here: you have no sheet, so what you report starts a
 
 
 def _as_written(value: object) -> object:
-    return str(value).lower() if isinstance(value, bool | int | float) else value
+    if isinstance(value, bool | int | float):
+        return str(value).lower()
+    return value
 
 
 class InVault(InRoom):

@@ -44,7 +44,9 @@ def sides_of(reports: list[Report]) -> list[Side]:
 
 
 def live_reports(fact: Fact | None) -> list[Report]:
-    return [] if fact is None or fact.status == "retconned" else [plain(fact), *fact.also, *fact.rivals]
+    if fact is None or fact.status == "retconned":
+        return []
+    return [plain(fact), *fact.also, *fact.rivals]
 
 
 def _field_words(field: str) -> list[str]:
@@ -70,7 +72,10 @@ class Curator:
     def rank(self, report: Report, note: Note) -> int:
         if self.is_persons(report):
             return PERSON
-        return AUTHORITY if not report.voice and has_authority(self.sheets.get(report.by), note) else STRANGER
+        speaks_with_authority = not report.voice and has_authority(self.sheets.get(report.by), note)
+        if speaks_with_authority:
+            return AUTHORITY
+        return STRANGER
 
     def in_dispute(self, fact: Fact) -> bool:
         contradicts_person = self.is_persons(fact) and len(sides_of(live_reports(fact))) > 1
@@ -89,8 +94,14 @@ class Curator:
         own = next((known for known in live if self.voice_of(known) == self.voice_of(report)), None)
         if fact and own and wording(own) != wording(report) and _is_older(report, own):
             return fact.replace(history=[*history, Earlier(**dict(report))])
-        position = own if own and wording(own) == wording(report) else report
-        reports = live if position is own else [*(one for one in live if one is not own), report]
+        if own and wording(own) == wording(report):
+            position = own
+        else:
+            position = report
+        if position is own:
+            reports = live
+        else:
+            reports = [*(one for one in live if one is not own), report]
         sides = sides_of(reports)
         status: Status
         if self.is_persons(report):
@@ -106,7 +117,9 @@ class Curator:
         return Fact(**dict(first), status=status, also=also, rivals=standing[len(winners[0]) :], history=history)
 
     def voice_of(self, report: Report) -> str:
-        return "" if self.is_persons(report) else report.voice or report.by
+        if self.is_persons(report):
+            return ""
+        return report.voice or report.by
 
     def _settle(self, note: Note, fact: Fact | None, sides: list[Side]) -> tuple[list[Side], Status]:
         """The sides that stay, the standing one first, and the fact's status."""

@@ -25,14 +25,19 @@ def all_files(vault: Vault) -> dict[str, DisputeFile]:
 
 
 def files_on(vault: Vault, path: str) -> dict[str, DisputeFile]:
-    linking = vault.index.linking_to(path, below="disputes/") if path in vault.index.entries else []
+    if path in vault.index.entries:
+        linking = vault.index.linking_to(path, below="disputes/")
+    else:
+        linking = []
     contents = ((name, vault.index.entries[name].content) for name in linking)
     return {name: one for name, one in contents if isinstance(one, DisputeFile) and one.field and not one.to_merge}
 
 
 def field_in(note: Note, field: str) -> str:
     """The field as the note spells it."""
-    return field if field in note.facts else next((one for one in note.facts if same_field(one, field)), field)
+    if field in note.facts:
+        return field
+    return next((one for one in note.facts if same_field(one, field)), field)
 
 
 def as_it_stands(vault: Vault, curator: Curator, note: Note, *, with_resolved: bool = False) -> Note:
@@ -64,7 +69,9 @@ def _not_among(claims: list[Report], known: list[Report]) -> list[Report]:
 
 def _with_claims(curator: Curator, fact: Fact | None, claims: list[Report]) -> Fact | None:
     if fact is None:
-        return Fact(**dict(claims[0]), status="disputed", rivals=claims[1:]) if claims else None
+        if claims:
+            return Fact(**dict(claims[0]), status="disputed", rivals=claims[1:])
+        return None
     is_overruled_by_hand = curator.is_persons(fact) and fact.status != "disputed"
     if is_overruled_by_hand and not any(curator.is_persons(one) and wording(one) == wording(fact) for one in claims):
         return fact
@@ -73,7 +80,11 @@ def _with_claims(curator: Curator, fact: Fact | None, claims: list[Report]) -> F
     new = [claim for claim in _not_among(claims, list(fact.history)) if curator.voice_of(claim) not in voices]
     also = [claim for claim in new if wording(claim) == wording(fact)]
     rivals = [claim for claim in new if claim not in also]
-    status = "disputed" if rivals and not curator.is_persons(fact) else fact.status
+    is_contested = rivals and not curator.is_persons(fact)
+    if is_contested:
+        status = "disputed"
+    else:
+        status = fact.status
     return fact.replace(status=status, also=[*fact.also, *also], rivals=[*fact.rivals, *rivals])
 
 

@@ -59,7 +59,9 @@ class Entry:
 
 
 def top_folder(name: str) -> str:
-    return name.partition("/")[0].lower() if "/" in name else ""
+    if "/" in name:
+        return name.partition("/")[0].lower()
+    return ""
 
 
 def _is_indexed(name: str) -> bool:
@@ -135,7 +137,9 @@ class Index:
                 *self._walk(self._root / folder, f"{folder}/"),
                 *(n for n in self.entries if n.startswith(f"{folder}/")),
             }
-        return None if is_new else {name for name in names if name.lower().endswith(".md")}
+        if is_new:
+            return None
+        return {name for name in names if name.lower().endswith(".md")}
 
     def _walk(self, folder: Path, prefix: str) -> Iterator[str]:
         """Links are not followed: they could lead out of the vault."""
@@ -212,7 +216,9 @@ class Index:
         ) or sorted((0, path) for path in self._tables["loosely"].get(loose_key(name), ()))
         if len(ranked) > 1 and ranked[0][0] == ranked[1][0]:
             raise CoalitionError("ambiguous", f"That name fits both {ranked[0][1]} and {ranked[1][1]}. Give the path.")
-        return ranked[0][1] if ranked else None
+        if ranked:
+            return ranked[0][1]
+        return None
 
     def only_note(self, name: str) -> str | None:
         """None also where the name fits several."""
@@ -242,7 +248,9 @@ class Index:
 
 
 def _secrecy(config: Config | None) -> object:
-    return (config.secret_fields, config.folders) if config and config.secret_fields else None
+    if config and config.secret_fields:
+        return (config.secret_fields, config.folders)
+    return None
 
 
 def _note_entry(

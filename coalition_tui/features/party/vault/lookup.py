@@ -114,7 +114,10 @@ def hearing(vault: Vault, name: str, field: str, *, is_the_person: bool) -> Hear
 def _words_behind(vault: Vault, report: Report, *, with_secrets: bool) -> str:
     """Our `src` links to an episode. Hippocampus's holds ids, of an episode or of a block in its chronicle."""
     linked = f"{unlinked(report.src)}.md"
-    ids = [] if report.src.startswith("[[") else list(filter(None, report.src.split(", ")))
+    if report.src.startswith("[["):
+        ids = []
+    else:
+        ids = list(filter(None, report.src.split(", ")))
     found = []
     for name, entry in vault.index.entries.items():
         episode = entry.content

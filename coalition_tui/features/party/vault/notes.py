@@ -63,7 +63,10 @@ def is_secret_field(vault: Vault, subject: Subject, field: str) -> bool:
     """By its note's type, or because the value that stands is secret."""
     path = _path_for(vault, subject)
     entry = vault.index.entries.get(path)
-    note = entry.content if entry else Note(name=subject.name, path=path, type=subject.type or "note")
+    if entry:
+        note = entry.content
+    else:
+        note = Note(name=subject.name, path=path, type=subject.type or "note")
     if not isinstance(note, Note):
         return False
     fact = note.facts.get(disputes.field_in(note, field))
@@ -120,7 +123,9 @@ def _judged(curator: Curator, note: Note, fact: Fact | None, report: Report) -> 
     if fact and is_public and curator.rank(fact, note) > curator.rank(report, note):
         report = report.replace(secret=False)
     judged = curator.judge(note, fact, report)
-    return with_secret(judged, report) if report.secret else judged
+    if report.secret:
+        return with_secret(judged, report)
+    return judged
 
 
 def _verdict(vault: Vault, curator: Curator, note: Note, field: str, report: Report) -> Verdict:
@@ -131,7 +136,9 @@ def _verdict(vault: Vault, curator: Curator, note: Note, field: str, report: Rep
     verdict = Verdict(note=note.name, field=field, outcome="overruled", value=value, status=fact.status)
     if wording(fact) == wording(report) and fact.status != "disputed":
         return verdict.replace(outcome="accepted")
-    return verdict.replace(outcome="disputed") if curator.in_dispute(fact) else verdict
+    if curator.in_dispute(fact):
+        return verdict.replace(outcome="disputed")
+    return verdict
 
 
 def link(vault: Vault, subject: Subject, episode: str) -> None:

@@ -28,7 +28,9 @@ def with_secret(fact: Fact, report: Report) -> Fact:
     """Every report of that value becomes secret."""
 
     def marked(one: Any) -> Any:
-        return one.replace(secret=True) if wording(one) == wording(report) else one
+        if wording(one) == wording(report):
+            return one.replace(secret=True)
+        return one
 
     others = {key: list(map(marked, getattr(fact, key))) for key in ("also", "rivals", "history")}
     same: Fact = marked(fact)
@@ -71,7 +73,9 @@ class Blackout:
         self._pattern = re.compile(rf"(?<![0-9a-z])(?:{'|'.join(spelled)})(?![0-9a-z])", re.IGNORECASE)
 
     def over(self, text: str) -> str:
-        return self._pattern.sub(HIDDEN, text) if self.values else text
+        if self.values:
+            return self._pattern.sub(HIDDEN, text)
+        return text
 
     def over_values(self, note: Note) -> Note:
         def covered(one: Any) -> Any:

@@ -35,7 +35,10 @@ def file_stem(name: str) -> str:
     name = name.replace("#", "＃")  # Without its sign, C# would answer to the name C.
     words = _NOT_IN_FILE_NAMES.sub(" ", "".join(c if c.isprintable() else " " for c in name)).split()
     stem = " ".join(words).encode()[:120].decode(errors="ignore").strip(". ")
-    return f"{stem}_" if not stem or _DEVICES.fullmatch(stem) else stem
+    is_unusable = not stem or _DEVICES.fullmatch(stem)
+    if is_unusable:
+        return f"{stem}_"
+    return stem
 
 
 class Vault:
@@ -78,7 +81,9 @@ class Vault:
             raise CoalitionError(code, f"The vault cannot be written: {error.strerror}.") from None
 
     def page(self, name: str) -> Page:
-        return read_page(self.root, name) if (self.root / name).exists() else new_page(self.root, name)
+        if (self.root / name).exists():
+            return read_page(self.root, name)
+        return new_page(self.root, name)
 
     def config(self) -> Config:
         misnamed = CONFIG.replace(".yaml", ".yml")
@@ -119,7 +124,10 @@ class Vault:
     def inside(self, name: str, *, folder: str | None) -> str:
         """Refuse a path that links or dots would lead out of that folder. None stands for the notes' folders."""
         real = (self.root / name).resolve()
-        top = top_folder(real.relative_to(self.root).as_posix()) if real.is_relative_to(self.root) else None
+        if real.is_relative_to(self.root):
+            top = top_folder(real.relative_to(self.root).as_posix())
+        else:
+            top = None
         is_among_notes = top is not None and top not in documents.OWN_FOLDERS and not top.startswith(".")
         is_inside = top == folder if folder else is_among_notes
         if not is_inside:
@@ -140,7 +148,10 @@ class Vault:
     ) -> T:
         """Save the front matter that `change` returns. If someone saves meanwhile, it is made again from theirs."""
         for _ in range(5):
-            page = read_page(self.root, name) if (self.root / name).exists() else new_page(self.root, name, body)
+            if (self.root / name).exists():
+                page = read_page(self.root, name)
+            else:
+                page = new_page(self.root, name, body)
             head, outcome = change(page)
             try:
                 page.save(head, partial(reword, outcome))

@@ -27,7 +27,9 @@ def open_table(ctx: Context) -> Table:
 
 
 def table_now(ctx: Context) -> Table | None:
-    return table_if_open(ctx.opened.room) if ctx.opened else None
+    if ctx.opened:
+        return table_if_open(ctx.opened.room)
+    return None
 
 
 def is_decider(ctx: Context) -> bool:

@@ -55,14 +55,19 @@ def _seats_for(ctx: Context, proposal: Proposal) -> int:
     """One for everyone who is here, and at least one for an agent."""
     people = sum(member.kind == "human" and member.role != "viewer" for member in ctx.live.room.members)
     seats = min(MOST_SEATS, people + max(1, len(seatable_agents(ctx))))
-    return max(seats, _USUAL_SEATS) if proposal.asks_days else seats
+    if proposal.asks_days:
+        return max(seats, _USUAL_SEATS)
+    return seats
 
 
 def _about(proposal: Proposal) -> str:
     if not (proposal.asks_days or proposal.asks_money):
         return "This goal needs no days and no money. If it does, press c in the tab afterwards."
     by = "a model" if proposal.made == "model" else "plain rules"
-    set_aside = f" The model's reading was set aside. {proposal.set_aside}" if proposal.set_aside else ""
+    if proposal.set_aside:
+        set_aside = f" The model's reading was set aside. {proposal.set_aside}"
+    else:
+        set_aside = ""
     return f"Read from the goal by {by}. Check it, and fill in what was not clear.{set_aside}"
 
 
@@ -73,7 +78,9 @@ def _consequence(table: Table | None) -> str:
     if table.ended:
         effect = "This takes the place of the Table that has ended."
     kept = f" Its {plural(len(table.results), 'result')} can still be read and exported with /tables."
-    return effect + kept if table.results else effect
+    if table.results:
+        return effect + kept
+    return effect
 
 
 async def _confirm(ctx: Context, goal: str, proposal: Proposal, zone: str | None, seats: int, about: str) -> None:
@@ -81,14 +88,20 @@ async def _confirm(ctx: Context, goal: str, proposal: Proposal, zone: str | None
     if proposal.asks_days:
         fields.append(Field("seats", "Seats, for people and agents together", str(seats)))
     table = table_now(ctx)
-    needs_days = table.has_schedule if table and table.charter.goal == goal else False
+    if table and table.charter.goal == goal:
+        needs_days = table.has_schedule
+    else:
+        needs_days = False
 
     async def save(values: Values) -> None:
         named_zone = _zone_typed(values.get("time_zone", zone))
         facts = await asyncio.to_thread(_facts_typed, values, named_zone)
         if needs_days and not facts["start"]:
             raise Mistake("days", "A time is to be found, so give the first day to look in.")
-        count = number_in(values, "seats", "Seats", MOST_SEATS) if "seats" in values else seats
+        if "seats" in values:
+            count = number_in(values, "seats", "Seats", MOST_SEATS)
+        else:
+            count = seats
         body = {"goal": values["goal"], "seats": count, "time_zone": named_zone, "anyway": values["anyway"]}
         await seat_of(ctx).step("charter", **body, **facts)
 
@@ -143,7 +156,9 @@ def _facts_typed(values: Values, zone: str | None) -> dict[str, Any]:
 
 def _zone_typed(text: str | None) -> str | None:
     try:
-        return known_zone(text) if text else None
+        if text:
+            return known_zone(text)
+        return None
     except ValueError as error:
         raise Mistake("time_zone", str(error)) from None
 

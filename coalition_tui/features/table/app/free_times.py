@@ -135,7 +135,10 @@ class FreeTimes(Dialog[str]):
     def __init__(self, view: View, charter: Charter, free: set[int], *, alone: bool) -> None:
         first = charter.time_of(0)
         is_elsewhere = charter.time_zone and first.astimezone(charter.zone).time() != first.astimezone().time()
-        zones = f"your own time, not that of {charter.time_zone}" if is_elsewhere else "your own time"
+        if is_elsewhere:
+            zones = f"your own time, not that of {charter.time_zone}"
+        else:
+            zones = "your own time"
         super().__init__(view, f"When are you free? {plural(charter.days, 'day')}, in {zones}")
         self.grid = Grid(view, charter, free)
         self._alone = alone

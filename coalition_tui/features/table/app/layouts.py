@@ -75,8 +75,13 @@ _LAYOUTS: dict[Layout, Callable[[Content, int, Ink], list[Strip]]] = {
 def result_lines(charter: Charter, result: Result, width: int, ink: Ink) -> list[Strip]:
     laid_out = _agenda(charter, result.content, width, ink)
     laid_out += _LAYOUTS[result.layout or "prose"](result.content, width, ink)
-    text = text_rows(result.content.text, width, ink) if result.content.text.strip() else []
-    return [*laid_out, BLANK, *text] if laid_out and text else laid_out + text
+    if result.content.text.strip():
+        text = text_rows(result.content.text, width, ink)
+    else:
+        text = []
+    if laid_out and text:
+        return [*laid_out, BLANK, *text]
+    return laid_out + text
 
 
 def table_lines(table: Table, width: int, ink: Ink) -> list[Strip]:

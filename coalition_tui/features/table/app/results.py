@@ -64,17 +64,20 @@ async def _need_card(ctx: Context, table: Table, need: Need) -> None:
         offers = [
             f"{table.label(one.seat)} offers {one.minutes} min, {one.effort} effort" for one in table.offers_on(need.id)
         ]
-        body = (
-            result_lines(table.charter, result, width, ink)
-            if result
-            else wrapped(width, "\n".join(offers) or "No offer.")
-        )
+        if result:
+            body = result_lines(table.charter, result, width, ink)
+        else:
+            body = wrapped(width, "\n".join(offers) or "No offer.")
         cautions = [
             row for text in _cautions(table, need, stopped) for row in wrapped(width, (one_line(text), ink.warning))
         ]
         return [*wrapped(width, (about, ink.muted)), *cautions, BLANK, *body]
 
-    deeds = _deeds(ctx, table, need, stopped) if is_decider(ctx) and not table.ended else {}
+    may_judge = is_decider(ctx) and not table.ended
+    if may_judge:
+        deeds = _deeds(ctx, table, need, stopped)
+    else:
+        deeds = {}
     key = await ctx.ui.ask(Reader(need.title, draw, {key: label for key, (label, _) in deeds.items()}))
     if key:
         await deeds[key][1]()
@@ -97,7 +100,10 @@ def _deeds(ctx: Context, table: Table, need: Need, stopped: StoppedResult | None
         deeds["r"] = ("reopen", partial(step, "reopen"))
     else:
         has_blanks = bool(blanks_in(result.content))
-        deeds[CONFIRM] = ("fill in", partial(edit, result.content)) if has_blanks else ("accept", judge)
+        if has_blanks:
+            deeds[CONFIRM] = ("fill in", partial(edit, result.content))
+        else:
+            deeds[CONFIRM] = ("accept", judge)
         deeds["e"] = ("edit", partial(edit, result.content))
         if stopped:
             deeds["s"] = ("edit the stopped one", partial(edit, stopped.content))

@@ -117,8 +117,14 @@ async def begin(ctx: Context) -> None:
             await seat_of(ctx).accept(table)
         await seat_of(ctx).step("begin", helpers="+" in chosen, agents=[one for one in chosen if one != "+"])
 
-    fields = [Field("seats", plural(open_seats, "open seat"), boxes=options)] if open_seats else []
-    seated = _SIGNING if must_sign else f"Seated: {', '.join(table.deciders)}. After this, no other person can be."
+    if open_seats:
+        fields = [Field("seats", plural(open_seats, "open seat"), boxes=options)]
+    else:
+        fields = []
+    if must_sign:
+        seated = _SIGNING
+    else:
+        seated = f"Seated: {', '.join(table.deciders)}. After this, no other person can be."
     note = f"{_terms(table)}\n\n{seated} To correct the needs first, cancel and press n."
     await ctx.ui.ask(
         Form("Begin", fields, start, note=note, verb="sign and begin" if must_sign else "begin", careful=True)

@@ -34,12 +34,16 @@ class TableTab:
 
     @property
     def table(self) -> Table | None:
-        return table_of(self.session.live.room) if self.session.live else None
+        if self.session.live:
+            return table_of(self.session.live.room)
+        return None
 
     @property
     def step(self) -> Step:
         me = self.session.me
-        return next_step(self.table, me) if me else Step(text="Opening the room…")
+        if me:
+            return next_step(self.table, me)
+        return Step(text="Opening the room…")
 
     @property
     def private(self) -> PrivateTable:
@@ -62,7 +66,9 @@ class TableTab:
         host = self.session.host
         if host is None:
             return ""
-        return one_line(host.model, 40) if host.model else "no model: plain rules"
+        if host.model:
+            return one_line(host.model, 40)
+        return "no model: plain rules"
 
     def heading(self, width: int, height: int) -> list[Strip]:
         table = self.table
@@ -71,7 +77,9 @@ class TableTab:
             return [*wrapped(width - 1, (_WHAT_IT_IS, ink.muted)), BLANK]
         goal = wrapped(width - 1, (one_line(table.charter.goal, 2 * width), BOLD))[:2]
         lines = [*goal, self._progress(table, width - 1)]
-        return [*lines, BLANK] if height > 10 else lines
+        if height > 10:
+            return [*lines, BLANK]
+        return lines
 
     def _progress(self, table: Table, width: int) -> Strip:
         ink = self.ink
@@ -83,15 +91,22 @@ class TableTab:
         steps += [(phase, ink.muted) for phase in _PHASES[at + 1 :]]
         whole = joined(" ", steps)
         short = line((f"step {at + 1} of {len(_PHASES)} ", ink.muted), steps[at])
-        return whole if whole.cell_length <= width else cut(short, width)
+        if whole.cell_length <= width:
+            return whole
+        return cut(short, width)
 
     def _held(self) -> str:
         live = self.session.live
         me = self.session.me
         host = self.session.host
-        hold = spending_hold(live.room, me.replace(kind="agent")) if live and me else None
+        if live and me:
+            hold = spending_hold(live.room, me.replace(kind="agent"))
+        else:
+            hold = None
         stops_agents = hold and (hold.code == "paused" or (host and host.model))
-        return f"The agents are held: {hold.code.replace('_', ' ')}." if hold and stops_agents else ""
+        if hold and stops_agents:
+            return f"The agents are held: {hold.code.replace('_', ' ')}."
+        return ""
 
     def entries(self) -> list[Entry]:
         table = self.table
@@ -99,7 +114,10 @@ class TableTab:
         ink = self.ink
         key = "next:" if self._view.is_plain else self._view.keymap.shown("table_enter")
         action = line((f" {key} ", ink.human + BOLD + REVERSE), " ")
-        text = line(action, (step.text, ink.human + BOLD)) if step.action else line((f"◐ {step.text}", ink.accent))
+        if step.action:
+            text = line(action, (step.text, ink.human + BOLD))
+        else:
+            text = line((f"◐ {step.text}", ink.accent))
         entries: list[Entry] = [Entry(text, details=[shown_if(self._held(), (self._held(), ink.warning))], key="next")]
         if table is None:
             return entries
@@ -117,7 +135,9 @@ class TableTab:
 
     def _lines(self, title: str, texts: list[str], aside: str = "") -> list[Entry]:
         lines: list[Entry] = [Entry(line(one_line(text)), key=f"{title} {at}") for at, text in enumerate(texts)]
-        return [*section(self.ink, title, aside), *lines] if lines else []
+        if lines:
+            return [*section(self.ink, title, aside), *lines]
+        return []
 
     def _set_aside(self, table: Table) -> list[Entry]:
         return self._lines("Set aside", [set_aside_in_words(table, one) for one in table.set_aside])
@@ -182,4 +202,6 @@ class TableTab:
             )
             for n, said in enumerate(talk)
         ]
-        return [*section(self.ink, "In private", "no other member sees this"), *lines[-6:]] if talk else []
+        if talk:
+            return [*section(self.ink, "In private", "no other member sees this"), *lines[-6:]]
+        return []

@@ -74,7 +74,10 @@ async def _free_days(ctx: Context, table: Table, free: set[int]) -> None:
     ]
     if not ctx.view.in_browser:
         fields.append(Field("path", "Or name an .ics file: ^y then ticks its free days, and sends nothing"))
-    seen = "all that you tick" if len(table.compared) <= 1 else "only the days that everyone has"
+    if len(table.compared) <= 1:
+        seen = "all that you tick"
+    else:
+        seen = "only the days that everyone has"
     note = f"It takes {plural(charter.whole_days or 1, 'day')} in a row. The room will see {seen}."
     await ctx.ui.ask(Form("On which days are you free?", fields, save, note=note, verb="share", careful=True))
     if from_file is not None:

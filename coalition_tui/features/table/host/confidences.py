@@ -13,7 +13,9 @@ from coalition_tui.protocol.views import Room
 def confidences(records: Records, room: Room, sender: str, command: Command | None) -> Confidences | None:
     table = table_if_open(room)
     if table is None:
-        return Confidences() if isinstance(command, SetCharter) else None
+        if isinstance(command, SetCharter):
+            return Confidences()
+        return None
     seen = [table.charter.goal, *(need.title for need in table.needs), *(one.note for one in table.results.values())]
     # What a result builds on is quoted in it.
     seen += [text for result in table.results.values() for text in result.content.texts() if text]

@@ -95,12 +95,18 @@ async def hear(steps: StepRunner, caller: Caller, text: str) -> tuple[str, Inten
     def note(batch: Batch) -> Locker:
         locker = open_locker(batch, steps.room_id, caller.id).hearing(Said(by="person", text=text))
         # Words that the person asks to have passed on are no secret.
-        locker = locker if pass_on else locker.replace(notes=[*locker.notes, text][-_NOTES_KEPT:])
+        if pass_on:
+            locker = locker
+        else:
+            locker = locker.replace(notes=[*locker.notes, text][-_NOTES_KEPT:])
         batch.put(f"{steps.room_id}/{caller.id}", locker)
         return locker
 
     locker = await steps.host.write(caller, note)
-    meaning = Meaning(reply="").replace(tell_room=pass_on[1]) if pass_on else await _meaning(steps, locker, text, spent)
+    if pass_on:
+        meaning = Meaning(reply="").replace(tell_room=pass_on[1])
+    else:
+        meaning = await _meaning(steps, locker, text, spent)
     reply, intent = _intent_of(steps, seat, meaning)
 
     def answer(batch: Batch) -> None:
@@ -136,7 +142,11 @@ def _intent_of(steps: StepRunner, seat: Seat, meaning: Meaning) -> tuple[str, In
     if message and (reason := objection([message], known or Confidences())):
         said.append(f"I did not tell the room, because {reason}. You can say it yourself.")
         message = ""
-    intent = Intent(id=secrets.token_hex(4), withdraw=withdraw, tell_room=message) if withdraw or message else None
+    asks_for_something = withdraw or message
+    if asks_for_something:
+        intent = Intent(id=secrets.token_hex(4), withdraw=withdraw, tell_room=message)
+    else:
+        intent = None
     if intent:
         said.append(f"If you confirm it, I will {intent.in_words(table)}")
     return " ".join(filter(None, said)), intent

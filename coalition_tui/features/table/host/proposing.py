@@ -1,7 +1,7 @@
 """Proposing a charter's facts from a goal: by the model if there is one, else by libraries."""
 
 import asyncio
-from datetime import date, datetime, timedelta, timezone
+from datetime import date, datetime, timedelta, timezone, tzinfo
 from typing import Annotated
 from zoneinfo import ZoneInfo
 
@@ -47,7 +47,9 @@ async def with_proposed_facts(command: SetCharter) -> SetCharter:
         missing.discard("days")
     if not missing:
         return command
-    zone = ZoneInfo(command.time_zone) if command.time_zone else timezone(timedelta(minutes=command.utc_offset))
+    zone: tzinfo = timezone(timedelta(minutes=command.utc_offset))
+    if command.time_zone:
+        zone = ZoneInfo(command.time_zone)
     today = datetime.now(zone).date()
     proposal, names_days = await asyncio.to_thread(_by_libraries, command.goal, today, command.time_zone)
     facts = proposal.facts

@@ -22,7 +22,9 @@ from coalition_tui.protocol.views import Room
 def under_way(records: Records, room: Room) -> Comparison | None:
     comparison = records.get(Comparison, f"{room.id}/")
     table = table_of(room)
-    return comparison if comparison and table and can_compare(table) and comparison.attempt == table.attempt else None
+    if comparison and table and can_compare(table) and comparison.attempt == table.attempt:
+        return comparison
+    return None
 
 
 def turn_of(records: Records, room: Room, person: str) -> Rounds | None:

@@ -109,7 +109,9 @@ def _accepted(table: Table, need: Need) -> dict[str, Any]:
     """A time is given in words, so that no model has to move it between zones."""
     content = table.results[need.id].content
     shown = {"need": need.title, **content.model_dump(mode="json", exclude_defaults=True, exclude={"start"})}
-    return shown | {"when": ", ".join(when(table.charter, content))} if content.start else shown
+    if content.start:
+        return shown | {"when": ", ".join(when(table.charter, content))}
+    return shown
 
 
 async def lay_out(steps: StepRunner, seat: Seat, need: Need, result: Result) -> None:

@@ -136,5 +136,8 @@ def _earlier(database: Database, room: Room) -> list[Table]:
 async def export_results(request: Request, room: str, format: Format = "md", earlier: Seq | None = None) -> Response:
     """The results as Markdown, CSV or iCalendar. `earlier` is the number of an earlier Table, from 1."""
     found = room_of(request, room)[1]
-    table = table_of(found) if earlier is None else (await read_earlier(request, room)).numbered(earlier)
+    if earlier is None:
+        table = table_of(found)
+    else:
+        table = (await read_earlier(request, room)).numbered(earlier)
     return Response(export(table, found.id, format, datetime.now(UTC)), media_type=EXPORTS[format][1])

@@ -120,7 +120,10 @@ async def _get(url: str, query: dict[str, Any], headers: dict[str, str]) -> Any:
                 raise CallFailed("search_failed", "the search provider is rate-limited")
             if not response.is_success:
                 is_searxng_without_json = "format" in query and response.status_code == 403
-                hint = "; SearXNG must have the json format enabled" if is_searxng_without_json else ""
+                if is_searxng_without_json:
+                    hint = "; SearXNG must have the json format enabled"
+                else:
+                    hint = ""
                 refused = f"refused{by_way_of_proxy(url)} with HTTP {response.status_code}"
                 raise CallFailed("search_failed", f"the search provider {refused}{hint}")
             async for chunk in response.aiter_bytes():

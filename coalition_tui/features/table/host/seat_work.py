@@ -90,7 +90,10 @@ async def make_offers(steps: StepRunner, seat: Seat) -> None:
         if locker.answers or wishes != Wishes():
             await _tell_person(steps, seat, _understood(needs, answer.offers))
 
-    whose = "You are a helper agent: offer on every need that you may." if seat.specialty else "Offer for your person."
+    if seat.specialty:
+        whose = "You are a helper agent: offer on every need that you may."
+    else:
+        whose = "Offer for your person."
     facts = {**steps.about(), "may_offer_on": allowed, "your_person_said": {**wishes.given(), **locker.answers}}
     instructions = f"{whose} Give the minutes and effort that each need would take, and stay within what was said."
     tell = partial(_tell_person, steps, seat) if seat.kind == "person" else None

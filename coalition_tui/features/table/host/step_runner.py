@@ -39,7 +39,9 @@ class Question(Generic[T]):
 
     @property
     def arguments(self) -> dict[str, Any]:
-        return {"need": self.need} if self.need else {}
+        if self.need:
+            return {"need": self.need}
+        return {}
 
 
 class Unusable(Exception):
@@ -64,7 +66,9 @@ class StepRunner:
 
     @staticmethod
     def caller(seat: str) -> Caller:
-        return Caller.host() if seat == HOST_ID else Caller(seat, "agent")
+        if seat == HOST_ID:
+            return Caller.host()
+        return Caller(seat, "agent")
 
     def about(self) -> dict[str, Any]:
         """What every step may know: all of it is public in the room."""
@@ -106,7 +110,10 @@ class StepRunner:
             with self.host.recorder.observe(self.room_id, seat, f"model:{question.step}", question.arguments) as seen:
                 return await self.model.ask(seen, question.shape, instructions, quoted_line(question.facts), check)
         except CallFailed as failure:
-            reason = f"It failed this check: {failed_checks[-1]}" if failed_checks else f"Cause: {failure.message}."
+            if failed_checks:
+                reason = f"It failed this check: {failed_checks[-1]}"
+            else:
+                reason = f"Cause: {failure.message}."
             raise Unusable(reason) from None
 
     async def _note(self, question: Question[T], reason: str) -> None:

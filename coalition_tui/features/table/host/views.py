@@ -92,4 +92,6 @@ def _occasion(table: Table, step: Step) -> object:
     if step.action == "times":
         return table.common == []
     result = table.results.get(step.need or "")
-    return ".".join([str(result.version), *result.outdated_by]) if result else None
+    if result:
+        return ".".join([str(result.version), *result.outdated_by])
+    return None

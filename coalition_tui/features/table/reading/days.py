@@ -87,7 +87,9 @@ def _is_plainly_a_date(words: str, lead: str, period: str, today: date) -> bool:
     """Not "we may", "2 hours", "next Friday" or "version 2.10"."""
     numbers = re.findall(r"\d+", words)
     if not numbers:
-        return _is_one_day(f"{lead} {words}") if period == "day" else _A_PERIOD.match(words) is not None
+        if period == "day":
+            return _is_one_day(f"{lead} {words}")
+        return _A_PERIOD.match(words) is not None
     has_year = any(len(number) == 4 for number in numbers)
     if period == "month":
         return has_year

@@ -22,11 +22,15 @@ _LENGTH = re.compile(rf"(?<!in ){_COUNT}[ -]days?\b|\b(?<!long )(weekend) (?:tri
 
 
 def _number(word: str) -> int:
-    return int(word) if word.isdecimal() else _WORDS.index(word.lower()) + 1
+    if word.isdecimal():
+        return int(word)
+    return _WORDS.index(word.lower()) + 1
 
 
 def _only(numbers: set[int]) -> int | None:
-    return min(numbers) if len(numbers) == 1 else None
+    if len(numbers) == 1:
+        return min(numbers)
+    return None
 
 
 def proposal_for(goal: str, today: date, zone: str | None) -> tuple[Proposal, bool]:

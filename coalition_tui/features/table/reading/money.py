@@ -73,13 +73,17 @@ def _currency(sign: str, zone: str | None) -> str:
     land = str(get_global("zone_territories").get(zone or "", ""))
     names = Locale("en").currencies
     own = [one for one in get_territory_currencies(land) if re.search("Dollar|Peso", names.get(one, ""))]
-    return own[0] if own else code
+    if own:
+        return own[0]
+    return code
 
 
 def number_of(text: str) -> float | None:
     """A text that is one number or one sum, as people type them: 1200.50, 1.200,50 €, $12."""
     match = _sums().fullmatch(text.strip())
-    return _value(match) if match else None
+    if match:
+        return _value(match)
+    return None
 
 
 def _value(match: re.Match[str]) -> float:
@@ -97,7 +101,9 @@ def sums_in(text: str, zone: str | None) -> list[Sum]:
         after = text[match.end() : starts[number + 1]]
         currency = _currency(match["after"] or match["before"], zone)
         may_begin_with_heads = " " in match["number"] and before.lower().endswith("for ")  # for 6 300 euros
-        per = "other" if may_begin_with_heads else _per(before, after, is_alone=len(matches) == 1)
+        per = _per(before, after, is_alone=len(matches) == 1)
+        if may_begin_with_heads:
+            per = "other"
         sums.append(Sum(match.span(), _value(match), currency, per))
     return sums
 
@@ -127,4 +133,6 @@ def amount_among(sums: list[Sum]) -> Amount | None:
     if len(chosen) != 1 or not 0 < chosen[0].value <= 1e12:
         return None
     _, value, currency, per = chosen[0]
-    return None if per == "other" else Amount(value=value, currency=currency, per=per or "all")
+    if per == "other":
+        return None
+    return Amount(value=value, currency=currency, per=per or "all")

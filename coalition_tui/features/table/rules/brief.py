@@ -45,7 +45,10 @@ def person_offers(needs: list[Need], wishes: Wishes) -> list[Terms]:
     """On all that they did not refuse, for as long as their time lasts. What they would take shares it first."""
     open_to = [need for need in needs if need.id not in wishes.refuse]
     taken = [need for need in open_to if need.id in wishes.take]
-    left = sum(_USUAL_MINUTES.values()) * len(needs) if wishes.minutes is None else wishes.minutes
+    if wishes.minutes is None:
+        left = sum(_USUAL_MINUTES.values()) * len(needs)
+    else:
+        left = wishes.minutes
     offers = []
     for number, need in enumerate(taken):
         if minutes := min(_USUAL_MINUTES[need.kind], left // (len(taken) - number)):

@@ -14,7 +14,9 @@ def expect(holds: object, otherwise: str) -> None:
 
 def table_if_open(room: Room) -> Table | None:
     table = table_of(room)
-    return table if table and not table.ended else None
+    if table and not table.ended:
+        return table
+    return None
 
 
 def open_table(room: Room) -> Table:

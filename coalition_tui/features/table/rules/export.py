@@ -33,8 +33,12 @@ def state_of(table: Table, need: Need) -> str:
     if result:
         return {"made": "to review", "accepted": "accepted", "returned": "sent back"}[result.status]
     if need.id in table.tasks:
-        return "waiting" if table.awaited_by(need) else "in work"
-    return "offered" if table.offers_on(need.id) else "no offer"
+        if table.awaited_by(need):
+            return "waiting"
+        return "in work"
+    if table.offers_on(need.id):
+        return "offered"
+    return "no offer"
 
 
 def credit(table: Table, need: Need) -> str:
@@ -77,7 +81,10 @@ def _markdown_body(content: Content, table: Table, *, is_done: bool) -> Iterator
     if content.start:
         yield markdown_text(", ".join(when(table.charter, content)))
     for place in content.places:
-        link = f"<{quote(place.url, safe=':/?#@!$&()*+,;=%')}>" if _is_link(place.url) else markdown_text(place.url)
+        if _is_link(place.url):
+            link = f"<{quote(place.url, safe=':/?#@!$&()*+,;=%')}>"
+        else:
+            link = markdown_text(place.url)
         yield ", ".join(filter(None, [f"- **{markdown_text(place.name)}**", link, markdown_text(place.note)]))
     yield from (f"- [{'x' if is_done else ' '}] {markdown_text(item)}" for item in content.items)
     if content.lines:
@@ -96,7 +103,10 @@ def _cell(value: object) -> object:
     if not isinstance(value, str):
         return value
     text = clean(value)
-    return f"'{text}" if text.lstrip().startswith(tuple("=+-@＝＋－＠")) or text.startswith(("\t", "\n")) else text
+    looks_like_a_formula = text.lstrip().startswith(tuple("=+-@＝＋－＠")) or text.startswith(("\t", "\n"))
+    if looks_like_a_formula:
+        return f"'{text}"
+    return text
 
 
 def _span(table: Table, content: Content) -> tuple[date, date]:

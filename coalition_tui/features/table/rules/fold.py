@@ -86,7 +86,9 @@ def _changed(table: Table, payload: Payload) -> Table:
             return _result_changed(table, payload)
         case p.AnswerSetAside():
             table = _without_set_aside(table, payload.step, payload.need)
-            return table.replace(set_aside=[*table.set_aside, SetAside(**dict(payload))]) if payload.reason else table
+            if payload.reason:
+                return table.replace(set_aside=[*table.set_aside, SetAside(**dict(payload))])
+            return table
         case p.NeedDone():
             return table.replace(done=[*table.done, payload.need])
         case p.Ended() | RoomImported():
@@ -168,7 +170,9 @@ def _offered(table: Table, offered: p.Offered) -> Table:
     table = table.replace(offers=standing + new)
     if offered.last and offered.seat not in table.offered:
         table = table.replace(offered=[*table.offered, offered.seat])
-    return _new_round(table) if new else table
+    if new:
+        return _new_round(table)
+    return table
 
 
 def _withdrawn(table: Table, withdrawn: p.Withdrawn) -> Table:
@@ -189,4 +193,6 @@ def _without_member(table: Table, gone: str) -> Table:
         seats=[other for other in table.seats if other is not seat],
         offers=[offer for offer in table.offers if offer.seat != gone],
     )
-    return _compare_again(table) if seat.kind == "person" else table
+    if seat.kind == "person":
+        return _compare_again(table)
+    return table

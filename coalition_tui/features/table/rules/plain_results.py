@@ -58,7 +58,10 @@ def _told(table: Table, need_id: str) -> Iterator[str]:
 
 def _even_split(total: float, currency: str, heads: int | None) -> Content:
     if heads is None or heads > _MOST_SHARES:
-        label = f"{heads} shares of about {total / heads:,.2f}" if heads else "Not split: the charter has no head count"
+        if heads:
+            label = f"{heads} shares of about {total / heads:,.2f}"
+        else:
+            label = "Not split: the charter has no head count"
         return Content(lines=[BudgetLine(label=label, amount=total)], total=total, currency=currency)
     share, spare = divmod(cents(total), heads)
     shares = [share + 1 if n < spare else share for n in range(heads)]  # The first few each take a spare cent.

@@ -21,7 +21,10 @@ _EFFORT = {"low": 1, "medium": 2, "high": 3}
 
 def offer(turn: Turn, table: Table, command: c.MakeOffer | c.MakeOffers) -> list[Draft]:
     seat = begun_seat(table, turn.actor.id)
-    offers = command.offers if isinstance(command, c.MakeOffers) else [Terms(**dict(command))]
+    if isinstance(command, c.MakeOffers):
+        offers = command.offers
+    else:
+        offers = [Terms(**dict(command))]
     if isinstance(command, c.MakeOffers):
         # What a person offered by hand stands, and so does what has been planned meanwhile.
         settled = {*table.tasks, *(made.need for made in table.offers if made.seat == seat.member)}

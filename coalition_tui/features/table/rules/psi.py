@@ -35,7 +35,9 @@ def ends_of(order: list[str], number: int) -> tuple[str, str]:
     if number == round_count(len(order)):
         return order[-1], order[-1]
     first, second = order[number // 3 : number // 3 + 2]
-    return (second, first) if number % 3 == ANSWER else (first, second)
+    if number % 3 == ANSWER:
+        return (second, first)
+    return (first, second)
 
 
 def round_size(number: int, slots: int) -> int:

@@ -44,7 +44,9 @@ def note_set_aside(turn: Turn, table: Table, command: c.NoteSetAside) -> list[Dr
     turn.require_host("set a model's answer aside")
     noted = [one.reason for one in table.set_aside if (one.step, one.need) == (command.step, command.need)]
     is_news = command.reason != "".join(noted)
-    return [turn.draft(p.AnswerSetAside(**dict(command)))] if is_news else []
+    if is_news:
+        return [turn.draft(p.AnswerSetAside(**dict(command)))]
+    return []
 
 
 def lay_out(turn: Turn, table: Table, command: c.LayOut) -> list[Draft]:
@@ -94,7 +96,9 @@ def mark_done(turn: Turn, table: Table, command: c.MarkDone) -> list[Draft]:
     result = table.results.get(command.need)
     turn.require(table.tasks.get(need.id) == turn.actor.id, "whoever took it", f"mark {need.id} done")
     expect(result and result.status == "accepted", "Work is done only once a decider has accepted its result.")
-    return [] if need.id in table.done else _finish(table, turn.draft(p.NeedDone(need=need.id)))
+    if need.id in table.done:
+        return []
+    return _finish(table, turn.draft(p.NeedDone(need=need.id)))
 
 
 def _finish(table: Table, done: Draft) -> list[Draft]:

@@ -19,7 +19,10 @@ from coalition_tui.protocol.turn import Turn
 def set_charter(turn: Turn, command: c.SetCharter) -> list[Draft]:
     turn.require_owner("set the goal")
     table = table_of(turn.room)
-    old = table.charter if table and not table.ended else None
+    if table and not table.ended:
+        old = table.charter
+    else:
+        old = None
     charter = Charter(
         **command.model_dump(exclude={"anyway"}),
         revision=old.revision if old else 0,
@@ -104,7 +107,9 @@ def give_agent(turn: Turn, table: Table, command: c.GiveAgent) -> list[Draft]:
 def finish_brief(turn: Turn, table: Table, command: c.FinishBrief) -> list[Draft]:
     """Answering and skipping look the same to the room."""
     require_decider(turn, table, "answer a brief")
-    return [] if turn.actor.id in table.briefed else [turn.draft(p.Briefed(person=turn.actor.id))]
+    if turn.actor.id in table.briefed:
+        return []
+    return [turn.draft(p.Briefed(person=turn.actor.id))]
 
 
 def go_on(turn: Turn, table: Table, command: c.GoOn) -> list[Draft]:

@@ -13,20 +13,26 @@ def next_step(table: Table | None, me: Member) -> Step:
         return Step(text="This room has no goal. Its owner can give it one.")
     if table.ended:
         return Step(action="export", text="Export the results")
-    own = _own_step(table, me) if me.kind == "human" and me.role != "viewer" else None
+    takes_part = me.kind == "human" and me.role != "viewer"
+    if takes_part:
+        own = _own_step(table, me)
+    else:
+        own = None
     return own or Step(text=_waiting_for(table))
 
 
 def _own_step(table: Table, me: Member) -> Step | None:
     if not table.begun:
         if table.lacks_days:
-            return Step(action="goal", text="Say which days to look for a time in") if me.role == "owner" else None
+            if me.role == "owner":
+                return Step(action="goal", text="Say which days to look for a time in")
+            return None
         if not table.seat(me.id) and table.open_seats:
             return Step(action="accept", text="Read the charter and take a seat")
         can_begin = me.role == "owner" and table.phase == "begin"
-        return (
-            Step(action="begin", text="Begin, once the needs are right and everyone is seated") if can_begin else None
-        )
+        if can_begin:
+            return Step(action="begin", text="Begin, once the needs are right and everyone is seated")
+        return None
     if me.id not in table.deciders:
         return None
     if me.id not in table.briefed:
@@ -60,7 +66,9 @@ def _step_on_a_need(table: Table, person: str) -> Step | None:
 def _to_judge(table: Table, result: Result) -> str:
     if result.outdated_by:
         return f"Check again, since {one_line(table.titles(result.outdated_by), 40)} changed"
-    return "Fill in the blanks" if blanks_in(result.content) else "Accept or send back"
+    if blanks_in(result.content):
+        return "Fill in the blanks"
+    return "Accept or send back"
 
 
 def _waiting_for(table: Table) -> str:
@@ -84,19 +92,21 @@ def _waiting_for(table: Table) -> str:
             )
         case "offers":
             silent = [seat.member for seat in table.seats if seat.member not in table.offered]
-            return waiting(silent, "offer") if silent else "Seating the helpers"
+            if silent:
+                return waiting(silent, "offer")
+            return "Seating the helpers"
         case "times" if unready := [person for person in table.compared if person not in table.ready]:
             return waiting(unready, "say when they are free")
         case "times":
-            return (
-                "No time suits everyone"
-                if table.common == []
-                else f"Comparing free times in the apps of {', '.join(table.compared)}"
-            )
+            if table.common == []:
+                return "No time suits everyone"
+            return f"Comparing free times in the apps of {', '.join(table.compared)}"
         case "plans" if table.plans:
             return waiting([person for person in table.deciders if person not in table.votes], "decide")
         case "plans":
             return "The Gardener is making plans"
     unfinished = [need for need in table.needs if need.id in table.tasks and need.id not in table.done]
     at_work = [table.tasks[need.id] for need in unfinished if not table.awaited_by(need)]
-    return waiting(at_work, "finish") if at_work else "Some needs have no offer"
+    if at_work:
+        return waiting(at_work, "finish")
+    return "Some needs have no offer"

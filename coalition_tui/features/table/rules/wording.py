@@ -15,7 +15,9 @@ def day_in_words(day: date) -> str:
 
 def days_in_words(first: date, count: int) -> str:
     last = first + timedelta(days=count - 1)
-    return day_in_words(first) if count == 1 else f"{day_in_words(first)} to {day_in_words(last)}"
+    if count == 1:
+        return day_in_words(first)
+    return f"{day_in_words(first)} to {day_in_words(last)}"
 
 
 def when(charter: Charter, content: Content) -> tuple[str, str]:

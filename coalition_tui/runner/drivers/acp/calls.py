@@ -186,4 +186,6 @@ class ToolCall:
         if self.arguments is None and self.kind == "execute":
             return self.title
         command = part(self.arguments, "command")
-        return command if isinstance(command, str) else ""
+        if isinstance(command, str):
+            return command
+        return ""

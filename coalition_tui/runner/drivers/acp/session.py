@@ -95,7 +95,9 @@ class Session:
             await asyncio.wait([self._reading_log], timeout=0.5)
             await self.close()
             raise RunFailed("it stopped", "\n".join(self._last_lines)) from None
-        return answer if isinstance(answer, dict) else {}
+        if isinstance(answer, dict):
+            return answer
+        return {}
 
     async def _ask(self, model: type[wire.M], method: str, **parameters: Any) -> wire.M:
         return _read_answer(model, method, await self.request(method, **parameters))

@@ -88,7 +88,10 @@ class AcpTurn:
         """A turn that no prompt began has no answer that would say that it is over."""
         updates = self._updates
         while self._runs_by_itself and self._session.is_alive:
-            seconds = _QUIET_SECONDS if updates.has_concluded else updates.dialect.seconds_of_thought
+            if updates.has_concluded:
+                seconds = _QUIET_SECONDS
+            else:
+                seconds = updates.dialect.seconds_of_thought
             updates.arrived.clear()
             waits = [asyncio.create_task(one) for one in (updates.arrived.wait(), self._session.tree.process.wait())]
             try:

@@ -39,7 +39,9 @@ class Call:
 
     @property
     def command(self) -> str:
-        return "" if self.diffs else as_text(self.arguments.get("command"))
+        if self.diffs:
+            return ""
+        return as_text(self.arguments.get("command"))
 
     @property
     def title(self) -> str:
@@ -155,7 +157,9 @@ class Calls:
 
 def arguments_of(event: Json) -> Json:
     given = event.get("tool_input")
-    return given if isinstance(given, dict) else {"input": given}
+    if isinstance(given, dict):
+        return given
+    return {"input": given}
 
 
 def _plan_in(arguments: Json) -> list[Step]:

@@ -163,7 +163,9 @@ class HookDialect(ABC):
         return specific(event, permissionDecision="deny", permissionDecisionReason=reason) | self.halt(reason)
 
     def halt(self, reason: str) -> Json:
-        return {"continue": False, "stopReason": reason} if self.can_halt else {}
+        if self.can_halt:
+            return {"continue": False, "stopReason": reason}
+        return {}
 
     def options(self, event: Json) -> list[Option]:
         return [ALLOW, DENY]

@@ -372,7 +372,11 @@ class HookDriver(Driver):
             self._read_transcripts()
         if time.time() > self._last_hook + _RECORD_SECONDS:  # If its model had failed, its record would say so by now.
             self._end_if_silent()
-        status = self._dialect.status(self._session_id) if self._turn or self._requests else None
+        is_busy = self._turn or self._requests
+        if is_busy:
+            status = self._dialect.status(self._session_id)
+        else:
+            status = None
         with suppress(psutil.Error):
             self._requests.look(status)
         if self._is_suspended:

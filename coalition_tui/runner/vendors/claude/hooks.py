@@ -169,7 +169,10 @@ def _own_settings(arguments: list[str]) -> tuple[list[str], Json]:
         else:
             others.append(word)
     is_inline = given.lstrip().startswith("{")
-    text = given if is_inline else decode(read_bounded(Path(given), 16 * limits.MIB, given), given).text
+    if is_inline:
+        text = given
+    else:
+        text = decode(read_bounded(Path(given), 16 * limits.MIB, given), given).text
     try:
         return others, json.loads(text)
     except ValueError as error:

@@ -30,7 +30,9 @@ def loads(text: str) -> Any:
 
 def _next_token(bare: str, at: int) -> int:
     between = _BETWEEN.match(bare, at)
-    return between.end() if between else at
+    if between:
+        return between.end()
+    return at
 
 
 def _items(bare: str, opening: int) -> list[_Item]:

@@ -21,7 +21,9 @@ _LOOKS = 10
 def exit_code_in(output: str) -> int:
     """In what the shell tool tells its model."""
     found = _EXIT_CODE.search(output[-400:])
-    return int(found[1]) if found else 0
+    if found:
+        return int(found[1])
+    return 0
 
 
 def _recorded_output(session: str, call: str) -> str | None:

@@ -108,7 +108,9 @@ class GeminiHooks(HookDialect):
         new = response.removeprefix(earlier).strip()
         if self._last_recorded and new.endswith(self._last_recorded):
             return self._last_recorded
-        return "" if new == _NO_ANSWER else new
+        if new == _NO_ANSWER:
+            return ""
+        return new
 
     def context(self, event: Json, text: str) -> Json:
         """It would turn `<` and `>` into HTML entities."""
@@ -158,4 +160,6 @@ def rewired(settings: str, bridge: list[str]) -> str:
 
 def _holds(settings: str, path: tuple[str, ...], name: str | None, entry: Json) -> bool:
     container = part(commented_json.loads(settings), *path)
-    return bool(part(container, name) == entry) if name else entry in objects_in(container)
+    if name:
+        return bool(part(container, name) == entry)
+    return entry in objects_in(container)

@@ -32,10 +32,16 @@ def _read(path: Path) -> Json:
 
 def _layers(trusted_folder: Path | None) -> dict[Path, Json]:
     """Each settings file and what it holds. A later one overrules an earlier."""
-    usual = "/Library/Application Support/GeminiCli" if sys.platform == "darwin" else "/etc/gemini-cli"
+    if sys.platform == "darwin":
+        usual = "/Library/Application Support/GeminiCli"
+    else:
+        usual = "/etc/gemini-cli"
     system = Path(os.environ.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or f"{usual}/settings.json")
     defaults = Path(os.environ.get("GEMINI_CLI_SYSTEM_DEFAULTS_PATH") or system.with_name("system-defaults.json"))
-    of_the_folder = [trusted_folder / ".gemini" / "settings.json"] if trusted_folder else []
+    if trusted_folder:
+        of_the_folder = [trusted_folder / ".gemini" / "settings.json"]
+    else:
+        of_the_folder = []
     return {file: _read(file) for file in (defaults, gemini_folder() / "settings.json", *of_the_folder, system)}
 
 

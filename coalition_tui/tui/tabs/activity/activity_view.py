@@ -88,7 +88,11 @@ class ActivityView(Container):
         is_roomy = self.size.height >= _ROOMY_ROWS
         self.set_class(self.size.width >= WIDE, "wide")
         self._timeline.display = is_roomy and not self._timeline.has_class("zoomed-away")
-        most_rows = max(2, self.size.height // 8) if is_roomy or self.figures.has_focus else 1
+        shows_the_figures = is_roomy or self.figures.has_focus
+        if shows_the_figures:
+            most_rows = max(2, self.size.height // 8)
+        else:
+            most_rows = 1
         rows = min(len(self.calls.figures), most_rows) + 2
         if self.figures.has_class("zoomed"):
             rows = self.size.height

@@ -50,7 +50,10 @@ class CallDetail(Pane, can_focus=True):
         sources = (call and call.call, details, width, self.shows_frames)
         if sources != self._built_from:
             self._built_from = sources
-            self._rows = rows_of(self._parts(call, details), width - 2) if call and details else []
+            if call and details:
+                self._rows = rows_of(self._parts(call, details), width - 2)
+            else:
+                self._rows = []
         shown = (call and call.call, self.shows_frames, self._sought, details is None)
         if shown != self._shown:
             self._shown = shown
@@ -65,7 +68,9 @@ class CallDetail(Pane, can_focus=True):
         sought = self._sought.lower()
         hits = (at for at, row in enumerate(self._rows, len(self._heading)) if sought and sought in row.text.lower())
         hit = next(hits, 0)
-        return 0 if hit < height else hit - height // 3
+        if hit < height:
+            return 0
+        return hit - height // 3
 
     def _about(self, call: Call, details: Details | None, width: int) -> list[Strip]:
         ink = self.ink
@@ -121,4 +126,6 @@ class CallDetail(Pane, can_focus=True):
 
 
 def _public_value(value: object) -> str:
-    return "not public" if value is None else json.dumps(value, ensure_ascii=False)
+    if value is None:
+        return "not public"
+    return json.dumps(value, ensure_ascii=False)

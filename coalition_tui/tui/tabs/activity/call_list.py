@@ -47,16 +47,23 @@ class CallList(ListPane[CallRow | Stretch]):
         sources = (log.calls, log.turns, log.is_nested, has_clock and now[:19])
         if sources != self._built_from:
             self._built_from = sources
-            self._listed = nested(log.calls, log.turns, now) if log.is_nested else list(map(CallRow, log.calls))
+            if log.is_nested:
+                self._listed = nested(log.calls, log.turns, now)
+            else:
+                self._listed = list(map(CallRow, log.calls))
         return self._listed
 
     def identify(self, item: CallRow | Stretch) -> str | None:
-        return item.call.call if isinstance(item, CallRow) else None
+        if isinstance(item, CallRow):
+            return item.call.call
+        return None
 
     @property
     def subject(self) -> Call | None:
         row = self.selected
-        return row.call if isinstance(row, CallRow) else None
+        if isinstance(row, CallRow):
+            return row.call
+        return None
 
     @property
     def calls_in_order(self) -> list[Call]:
@@ -67,7 +74,9 @@ class CallList(ListPane[CallRow | Stretch]):
         return [row.call for row in self.visible_items if isinstance(row, CallRow)]
 
     def tag(self, agent: str) -> str:
-        return self.session.live.room.tag(agent) if self.session.live else agent
+        if self.session.live:
+            return self.session.live.room.tag(agent)
+        return agent
 
     def select(self, key: object) -> None:
         super().select(key)
@@ -118,7 +127,10 @@ class CallList(ListPane[CallRow | Stretch]):
         call = item.call
         ink = self.ink
         place = line("  " * min(item.depth, _DEEPEST_INDENT))
-        sign = line(("◆", ink.human)) if self.marked and self.marked.call == call.call else mark(call, ink)
+        if self.marked and self.marked.call == call.call:
+            sign = line(("◆", ink.human))
+        else:
+            sign = mark(call, ink)
         name = column(self.tag(call.seat), min(self.agent_width, width // 5))
         agent = shown_if(item.within is None, (name, self.session.colour_of(call.seat, ink)))
         public = shown_if(not call.title and call.source == "observed", details(call, ink))
@@ -147,8 +159,12 @@ class CallList(ListPane[CallRow | Stretch]):
         ink = self.ink
         seconds = 0 if call.wait else seconds_of(call, self.calls.now)
         if seconds >= _SLOW_SECONDS:
-            return ink.warning + BOLD if seconds >= _VERY_SLOW_SECONDS else ink.warning
-        return ink.accent if call.status == "started" else ink.muted
+            if seconds >= _VERY_SLOW_SECONDS:
+                return ink.warning + BOLD
+            return ink.warning
+        if call.status == "started":
+            return ink.accent
+        return ink.muted
 
     def _bar(self, row: CallRow, width: int, style: Style) -> Strip:
         """In a turn it shows when the call ran. Otherwise only how long: a fifth for each tenfold, from 1 ms."""

@@ -22,10 +22,14 @@ class _Cell(IntEnum):
 
 def _cell_of(call: Call, *, is_last: bool) -> _Cell:
     if call.status == "failed":  # One cross for each, so that two in a row read as two.
-        return _Cell.FAILED if is_last else _Cell.FAILING
+        if is_last:
+            return _Cell.FAILED
+        return _Cell.FAILING
     if call.wait:
         return _Cell.WAITED
-    return _Cell.RUNNING if call.status == "started" else _Cell.RAN
+    if call.status == "started":
+        return _Cell.RUNNING
+    return _Cell.RAN
 
 
 class Timeline(Pane):
@@ -66,7 +70,9 @@ class Timeline(Pane):
         if call.status == "started":
             return start, max(start, clock.seconds_between(origin, self._listed.calls.now))
         # These are recorded once, after they ran.
-        return (start - length, start) if call.tool.startswith(("a2a:", "steward:")) else (start, start + length)
+        if call.tool.startswith(("a2a:", "steward:")):
+            return (start - length, start)
+        return (start, start + length)
 
     def _lane(self, agent: str, origin: str, span: float, cells: int) -> Strip:
         ink = self.ink

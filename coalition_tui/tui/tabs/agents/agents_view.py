@@ -74,7 +74,9 @@ class WorkPane(ListPane[WorkRow]):
 
     @property
     def subject(self) -> object:
-        return self.selected.subject if self.selected else None
+        if self.selected:
+            return self.selected.subject
+        return None
 
     def select(self, key: object) -> None:
         self._follows = bool(self._work_rows) and key == self._work_rows[-1].key
@@ -150,7 +152,10 @@ class AgentsView(Container):
         is_wide = self.size.width >= WIDE
         self.set_class(is_wide, "wide")
         self.team.show()
-        height = self.size.height if is_wide else 2 + max(1, min(self.team.line_count, self.size.height // 4))
+        if is_wide:
+            height = self.size.height
+        else:
+            height = 2 + max(1, min(self.team.line_count, self.size.height // 4))
         if self.team.outer_size.height != height:
             self.team.styles.height = height
         self.work_log.mate = self.team.subject

@@ -112,10 +112,14 @@ class Blocks:
         message = self.messages[index]
         live = self._session.live
         is_real = live is not None and message.seq < PENDING
-        stages = (
-            receipts(live.room, live.delivered, live.work, message) if live and is_real and message.is_steering else {}
-        )
-        parent = live.find(message.reply_to) if live and message.reply_to else None
+        if live and is_real and message.is_steering:
+            stages = receipts(live.room, live.delivered, live.work, message)
+        else:
+            stages = {}
+        if live and message.reply_to:
+            parent = live.find(message.reply_to)
+        else:
+            parent = None
         member = live and live.room.member(message.author.id)
         label = member.label if member else "agent"
         if message.author.kind == "human":
@@ -145,13 +149,20 @@ class Blocks:
         below = look.footer(message, stages, width, ink, names=selected)
         if message.author.kind == "system":
             return look.system_lines(message, width, ink, whole=message.seq in self.looks) + below
-        note = "edited" if message.edited and not message.deleted else ""
+        shows_an_edit = message.edited and not message.deleted
+        if shows_an_edit:
+            note = "edited"
+        else:
+            note = ""
         how = self.looks.get(message.seq, "folded")
         if message.seq >= PENDING:
             note = "pending"
         elif how == "source":
             note = f"{note}  source".strip()
-        colour = self._session.colour_of(message.author.id, ink) if message.author.kind == "agent" else ink.human
+        if message.author.kind == "agent":
+            colour = self._session.colour_of(message.author.id, ink)
+        else:
+            colour = ink.human
         top = [cut(look.heading(message, label, note, colour, ink), width)]
         if message.deleted:
             return [*top, line(("(deleted)", ink.muted + ITALIC))]

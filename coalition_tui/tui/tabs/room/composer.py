@@ -119,7 +119,9 @@ class Composer(TextBox):
         row, column = self.cursor_location
         match = _UNFINISHED.search(self.document[row][:column][-80:])
         is_command = match and match[0].startswith("/")
-        return match[0] if match and not (is_command and (row or column != len(match[0]))) else ""
+        if match and not (is_command and (row or column != len(match[0]))):
+            return match[0]
+        return ""
 
     def completions(self) -> list[str]:
         word = self._unfinished().lower()
@@ -139,7 +141,10 @@ class Composer(TextBox):
         options = self.completions()
         if not options:
             return bool(word)
-        chosen = options[(options.index(word) + 1) % len(options)] if word in self._cycle else options[0]
+        if word in self._cycle:
+            chosen = options[(options.index(word) + 1) % len(options)]
+        else:
+            chosen = options[0]
         self._cycle = options if len(options) > 1 else []
         row, column = self.cursor_location
         self.move_cursor((row, column - len(word)), select=True)
@@ -157,7 +162,10 @@ class Composer(TextBox):
             title = "Edit your message · esc cancels"
         elif self.reply_to:
             parent = live.find(self.reply_to) if live else None
-            about = f"{parent.author.id}: {one_line(parent.text, 40)}" if parent else "an earlier message"
+            if parent:
+                about = f"{parent.author.id}: {one_line(parent.text, 40)}"
+            else:
+                about = "an earlier message"
             title = f"Reply to {about} · esc cancels"
         elif live and live.room.archived:
             title = "Archived · /archive reopens it"

@@ -60,7 +60,9 @@ def _urgency(mate: Teammate, entries: list[WorkEntry]) -> tuple[bool, ...]:
 def _entries_of(session: Session, mate: Teammate) -> list[WorkEntry]:
     entries = session.work.last_turn(mate.id)
     is_of_an_earlier_turn = mate.work.state in BUSY and entries and entries[-1].turn != mate.turn
-    return [] if is_of_an_earlier_turn else entries
+    if is_of_an_earlier_turn:
+        return []
+    return entries
 
 
 def _turn(session: Session, mate: Teammate, entries: list[WorkEntry], width: int, most: int, ink: Ink) -> list[Strip]:

@@ -88,7 +88,11 @@ def system_lines(message: Message, width: int, ink: Ink, *, whole: bool) -> list
 def quote(seq: int, parent: Message | None, width: int, ink: Ink) -> Strip:
     text = "an earlier message"
     if parent:
-        edited = ", edited" if parent.edited and not parent.deleted else ""
+        shows_an_edit = parent.edited and not parent.deleted
+        if shows_an_edit:
+            edited = ", edited"
+        else:
+            edited = ""
         text = f"{who(parent.author)}{edited}: {'(deleted)' if parent.deleted else one_line(parent.text, 200)}"
     return cut(line((f"↳ {text}", ink.muted + does("show_quoted", str(seq)))), width)
 

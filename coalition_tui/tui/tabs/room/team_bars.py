@@ -51,7 +51,10 @@ class TeamLine(Pane):
     def _agent(self, agent: str, work: Work, *, with_figures: bool) -> Strip:
         ink = self.ink
         is_yours = any(mate.id == agent for mate in self.session.team_here)
-        figures = [step_words(work) if work.state in BUSY else "", token_words(work.tokens)] if with_figures else []
+        if with_figures:
+            figures = [step_words(work) if work.state in BUSY else "", token_words(work.tokens)]
+        else:
+            figures = []
         parts = [
             state_mark(work, ink),
             (agent, self.session.colour_of(agent, ink) + does("status_pane")),

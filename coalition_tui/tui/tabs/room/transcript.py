@@ -89,8 +89,14 @@ class Transcript(Pane, can_focus=True):
                 return
         if live:
             live.hold(self._anchor is not None)
-        arrived = f"↓ {plural(live.arrived, 'new message')}" if live and live.arrived else "↓ newest"
-        title = f"Transcript · only {live.author} · /from shows all" if live and live.author else "Transcript"
+        if live and live.arrived:
+            arrived = f"↓ {plural(live.arrived, 'new message')}"
+        else:
+            arrived = "↓ newest"
+        if live and live.author:
+            title = f"Transcript · only {live.author} · /from shows all"
+        else:
+            title = "Transcript"
         self.caption(title, arrived if self._anchor else "")
 
     def draw(self, width: int, height: int) -> list[Strip]:
@@ -124,7 +130,9 @@ class Transcript(Pane, can_focus=True):
             index -= 1
             rows = blocks.rows(index) + rows
         self._anchor = None
-        return self._hold(rows[-height:]) if live and live.more_after else rows[-height:]
+        if live and live.more_after:
+            return self._hold(rows[-height:])
+        return rows[-height:]
 
     def _hold(self, rows: list[Row]) -> list[Row]:
         self._anchor = rows[0][:2]
@@ -147,7 +155,10 @@ class Transcript(Pane, can_focus=True):
 
     def scroll_to_share(self, share: float) -> None:
         if messages := self._blocks.messages:
-            self._anchor = None if share == 1 else (messages[round(share * (len(messages) - 1))].seq, -4)
+            if share == 1:
+                self._anchor = None
+            else:
+                self._anchor = (messages[round(share * (len(messages) - 1))].seq, -4)
             self.show()
 
     def page(self, direction: int) -> None:
@@ -177,7 +188,9 @@ class Transcript(Pane, can_focus=True):
         edge = self._rows[0 if step < 0 else -1]
         if edge.seq != seq:
             return False
-        return edge.line > 0 if step < 0 else edge.line < self._blocks.rows(self._blocks.index_of(seq))[-1].line
+        if step < 0:
+            return edge.line > 0
+        return edge.line < self._blocks.rows(self._blocks.index_of(seq))[-1].line
 
     def select(self, seq: int | None) -> None:
         """Put the cursor on a loaded message, and scroll just enough to show it."""
@@ -318,7 +331,9 @@ class Transcript(Pane, can_focus=True):
         if self.text_selection and (span := self.text_selection.get_span(_text_y(row))):
             start, end = _cells(row.strip, span)
             strip = line(strip.crop(0, start), strip.crop(start, end).apply_style(REVERSE), strip.crop(end))
-        return strip.apply_offsets(0, _text_y(row)) if self.is_mouse_over else strip
+        if self.is_mouse_over:
+            return strip.apply_offsets(0, _text_y(row))
+        return strip
 
     def selection_updated(self, selection: Selection | None) -> None:
         self.refresh()

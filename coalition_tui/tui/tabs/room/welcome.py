@@ -19,7 +19,9 @@ def welcome(view: View, width: int, height: int, *, below: bool) -> list[Strip]:
         return [BLANK, *wrapped(width, (problem.message if problem else "Opening the room…", ink.muted), indent=3)]
     if any(member.kind == "agent" for member in live.room.members):
         hint = "Nothing has been said yet. What you write below is steering: every agent here is handed it."
-        return [] if below else [BLANK, *wrapped(width, (hint, ink.muted), indent=3)]
+        if below:
+            return []
+        return [BLANK, *wrapped(width, (hint, ink.muted), indent=3)]
     has_other_work = any((live.room.model_extra or {}).values())
     if live.room.archived or has_other_work or (view.session.me and view.session.me.role == "viewer"):
         return []
@@ -42,7 +44,9 @@ def welcome(view: View, width: int, height: int, *, below: bool) -> list[Strip]:
     spacious = [row for paragraph in paragraphs for row in (BLANK, *paragraph)]
     if len(spacious) <= height:
         return spacious
-    return [] if below else [row for paragraph in paragraphs for row in paragraph]
+    if below:
+        return []
+    return [row for paragraph in paragraphs for row in paragraph]
 
 
 def _offers(view: View, width: int) -> list[list[Strip]]:

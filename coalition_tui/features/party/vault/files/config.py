@@ -43,7 +43,9 @@ class Config:
         """Reporters often give a type by the name of its folder."""
         by_folder = {folder.strip("/").lower(): kind for kind, folder in self.folders.items() if folder}
         name = name.lower()
-        return name if name in self.folders else by_folder.get(name, name)
+        if name in self.folders:
+            return name
+        return by_folder.get(name, name)
 
     def is_secret(self, note: Note, field: str) -> bool:
         """A note counts as of the type that it names, and as of that of its folder."""

@@ -105,13 +105,18 @@ class Episode:
     @property
     def folder(self) -> str:
         parts = PurePosixPath(self.name).parts
-        return parts[1].lower() if len(parts) > 2 else ""
+        if len(parts) > 2:
+            return parts[1].lower()
+        return ""
 
     def author(self, people: frozenset[str]) -> str:
         """An episode in an agent's folder is never the person's, whatever it says."""
         poses_as_person = self.claimed_by in people and self.folder not in ("", *people)
         author = self.folder if poses_as_person else self.claimed_by or self.folder
-        return author if author in people or (is_id(author) and author not in RESERVED) else UNKNOWN
+        is_known = author in people or (is_id(author) and author not in RESERVED)
+        if is_known:
+            return author
+        return UNKNOWN
 
 
 def is_secret(page: Page) -> bool:
@@ -127,7 +132,10 @@ def is_report(page: Page) -> bool:
 
 def read_episode(page: Page) -> Episode:
     note, field, value = (as_text(page.properties.get(key)) for key in ("note", "field", "value"))
-    note = next(iter(page.names("note")), "") if isinstance(page.properties.get("note"), list) else unlinked(note)
+    if isinstance(page.properties.get("note"), list):
+        note = next(iter(page.names("note")), "")
+    else:
+        note = unlinked(note)
     if (field or value) and not (note and field and value):
         raise page.wrong("field" if field else "value", "a single fact needs all of note, field and value")
     return Episode(

@@ -88,14 +88,18 @@ def _before_blank_lines(lines: list[str], start: int, end: int) -> int:
 
 def _dedented(line: str, indent: int) -> str:
     is_indented = line[:indent].isspace() and len(line) > indent
-    return line[indent:] if is_indented else line
+    if is_indented:
+        return line[indent:]
+    return line
 
 
 def _key_in(document: dict[str, Any], name: str) -> str:
     """The key that the document has for that name, or else a new one."""
     keys = list(document)
     at = _index_of(name, keys)
-    return _quoted_if_needed(name) if at is None else keys[at]
+    if at is None:
+        return _quoted_if_needed(name)
+    return keys[at]
 
 
 def _with_value(document: dict[str, Any], path: list[str], value: object) -> dict[str, Any]:
@@ -120,7 +124,9 @@ def _merged(old: Any, new: Any) -> Any:
     if isinstance(new, int):
         return str(new)
     is_unchanged = old is not None and as_text(old) == new
-    return old if is_unchanged else _quoted_if_needed(new)
+    if is_unchanged:
+        return old
+    return _quoted_if_needed(new)
 
 
 def _merged_map(old: Any, new: dict[str, Any]) -> dict[str, Any]:
@@ -133,7 +139,11 @@ def _merged_map(old: Any, new: dict[str, Any]) -> dict[str, Any]:
             merged.pop(name, None)
             continue
         key = _key_in(merged, name)
-        before = old if was_a_bare_value and name == "value" else merged.get(key)
+        keeps_the_old_value = was_a_bare_value and name == "value"
+        if keeps_the_old_value:
+            before = old
+        else:
+            before = merged.get(key)
         merged[key] = _merged(before, value)
     return merged
 
@@ -154,7 +164,10 @@ def _quoted_if_needed(text: str) -> str:
     kind = yaml.resolver.Resolver().resolve(yaml.ScalarNode, text, (True, False))  # type: ignore[no-untyped-call]
     reads_as_text = kind.endswith(":str") and text.lower() not in ("y", "n")
     is_plain = reads_as_text and text.isprintable() and text[:1].isalpha()
-    return text if is_plain else DoubleQuotedScalarString(text)
+    if is_plain:
+        return text
+    quoted: str = DoubleQuotedScalarString(text)
+    return quoted
 
 
 class _OnlyText(VersionedResolver):

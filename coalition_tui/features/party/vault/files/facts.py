@@ -55,7 +55,10 @@ def report_properties(report: Report, *keys: str, src_as_list: bool = False) -> 
     """What is empty is None, which removes it."""
     filled = {key: getattr(report, key) or None for key in (*keys, "by", "at", "src", "voice", "secret")}
     if src_as_list and report.src:
-        filled["src"] = [report.src] if report.src.startswith("[[") else report.src.split(", ")
+        if report.src.startswith("[["):
+            filled["src"] = [report.src]
+        else:
+            filled["src"] = report.src.split(", ")
     return filled
 
 
@@ -71,5 +74,8 @@ def fact_properties(fact: Fact, as_it_was: object) -> dict[str, Any]:
     }
     if not is_hippocampus:
         return properties
-    seen_by = [report.by for report in (fact, *fact.also)] if fact.status == "rumor" else None
+    if fact.status == "rumor":
+        seen_by = [report.by for report in (fact, *fact.also)]
+    else:
+        seen_by = None
     return properties | {"history": None, "was": history, "seen_by": seen_by}

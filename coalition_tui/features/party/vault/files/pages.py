@@ -46,14 +46,18 @@ class Page:
 
     @property
     def head(self) -> str:
-        return self.saved.text[slice(*self.span)] if self.span else ""
+        if self.span:
+            return self.saved.text[slice(*self.span)]
+        return ""
 
     @property
     def body(self) -> str:
         return (self.saved.text[self.span[1] :].partition("\n")[2] if self.span else self.saved.text).strip()
 
     def text(self, key: str) -> str:
-        return "" if (value := as_text(self.properties.get(key))) in ("~", "null") else value
+        if (value := as_text(self.properties.get(key))) in ("~", "null"):
+            return ""
+        return value
 
     def flag(self, key: str) -> bool:
         return is_yes(self.properties.get(key))
@@ -67,7 +71,10 @@ class Page:
     def names(self, key: str) -> list[str]:
         """A list, however it was typed: as one, as a single name, or with commas."""
         value = self.properties.get(key)
-        parts = [as_text(item) for item in value] if isinstance(value, list) else _split(self.text(key))
+        if isinstance(value, list):
+            parts = [as_text(item) for item in value]
+        else:
+            parts = _split(self.text(key))
         return list(dict.fromkeys(name for part in parts if (name := unlinked(part))))
 
     def tags(self, key: str) -> list[str]:
@@ -77,7 +84,10 @@ class Page:
     def with_head(self, head: str, reword: Callable[[str], str] = str) -> bytes:
         """`reword` may change all that follows the front matter."""
         text = self.saved.text
-        before, after = (text[: self.span[0]], text[self.span[1] :]) if self.span else ("---\n", f"---\n{text}")
+        if self.span:
+            before, after = (text[: self.span[0]], text[self.span[1] :])
+        else:
+            before, after = ("---\n", f"---\n{text}")
         whole = f"{before}{head}{reword(after)}"
         try:
             return self.saved.encode(whole)
@@ -106,7 +116,9 @@ def as_text(value: object, depth: int = 0) -> str:
         return ", ".join(f"{key}: {as_text(item, depth + 1)}" for key, item in list(value.items())[:200])
     if isinstance(value, list):
         return ", ".join(as_text(item, depth + 1) for item in value[:200])
-    return "" if value is None else str(value).strip()
+    if value is None:
+        return ""
+    return str(value).strip()
 
 
 def is_yes(value: object) -> bool:
@@ -120,7 +132,10 @@ def link_to(name: str) -> str:
 def unlinked(name: str) -> str:
     """`[[Flat|the flat]]` names Flat."""
     name = name.strip()
-    return re.split(r"[|#]", name[2:-2])[0].strip() if name.startswith("[[") and name.endswith("]]") else name
+    is_a_link = name.startswith("[[") and name.endswith("]]")
+    if is_a_link:
+        return re.split(r"[|#]", name[2:-2])[0].strip()
+    return name
 
 
 def _split(text: str) -> list[str]:
@@ -189,8 +204,15 @@ def read_page(root: Path, name: str) -> Page:
     saved = decode(raw, name)
     if name.endswith(".yaml") and saved.text and not saved.text.endswith("\n"):
         saved = saved._replace(text=f"{saved.text}\n")
-    span = (0, len(saved.text)) if name.endswith(".yaml") else _front_matter(saved.text, name)
-    properties = parse_yaml(saved.text[slice(*span)], name, saved.text.count("\n", 0, span[0]) + 1) if span else {}
+    span: tuple[int, int] | None
+    if name.endswith(".yaml"):
+        span = (0, len(saved.text))
+    else:
+        span = _front_matter(saved.text, name)
+    if span:
+        properties = parse_yaml(saved.text[slice(*span)], name, saved.text.count("\n", 0, span[0]) + 1)
+    else:
+        properties = {}
     return Page(root / name, name, raw, saved, span, properties)
 
 

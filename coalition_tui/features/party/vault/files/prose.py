@@ -26,7 +26,9 @@ class Passage(NamedTuple):
 
 def own_words(body: str) -> str:
     """Without the table, which only repeats the facts, and may be out of date."""
-    return _MARKER.sub("", _FACTS_TABLE.sub("", body)).strip() if "%%" in body else body
+    if "%%" in body:
+        return _MARKER.sub("", _FACTS_TABLE.sub("", body)).strip()
+    return body
 
 
 def links_in(text: str) -> list[str]:
