@@ -22,9 +22,9 @@ from functools import cache
 from pathlib import Path
 
 MODULES = [
-    "cli.commands",
-    "client.operator",
-    "client.transport",
+    "cli.parser",
+    "connection.operator",
+    "connection.transport",
     "runner.background",
     "runner.drivers.acp.driver",
     "runner.wrap_runner",
