@@ -2,7 +2,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-PYTEST := $(BIN)/pytest -q -n 4 --dist worksteal
+PYTEST := $(BIN)/pytest -q -n 3 --dist worksteal
 
 # Tests and benchmarks start many processes, which would otherwise each compile the package again.
 unexport PYTHONDONTWRITEBYTECODE

@@ -17,7 +17,6 @@ from coalition_tui.protocol.work import BUSY, Answer, Request, Spender, Team, Te
 
 _LOOK_SECONDS = 0.1
 _RUNNER_SECONDS = 3
-_HOST_SECONDS = 1
 
 
 async def ask(runner: LocalRunner, about: str, within: float | None = None, **more: Any) -> Json:
@@ -99,13 +98,18 @@ class Operator:
         else:
             await self._host.answer(request, answer)
 
-    async def interrupt(self, agent: str | None, room: str | None, through: int | None = None) -> list[Teammate]:
-        """Stop that agent, or else all. Returns each as it was before. Those on this machine need no host."""
+    async def interrupt(
+        self, agent: str | None, room: str | None, through: int | None = None, host_seconds: float = 1
+    ) -> list[Teammate]:
+        """Stop that agent, or else all. Returns each as it was before. Those on this machine need no host.
+
+        Once they are stopped, the host has `host_seconds` to name the others. See `host_is_away` afterwards.
+        """
         stopped = await self._interrupt_here(agent, room, through)
         if agent and room and stopped:
             return stopped
         try:
-            async with asyncio.timeout(_HOST_SECONDS if stopped else None):
+            async with asyncio.timeout(host_seconds if stopped else None):
                 if agent and not stopped:
                     team = await self.find(agent, room)
                 else:

@@ -43,7 +43,7 @@ class Runner:
         self._hold: Code | None = None
         self._retries_taken: set[int] = set()
         self._interrupts_taken: set[str] = set()
-        self._early_interrupt: int | None = None
+        self._early_interrupt: asyncio.Task[int] | None = None
         self._earlier_words = record.words()
 
     async def listen(self, on_listening: Callable[[], None] = lambda: None) -> None:
@@ -73,8 +73,8 @@ class Runner:
         await self._open_the_agent()
         self._is_ready = True
         self._driver.begin()
-        if self._early_interrupt is not None:
-            self._turns.send(ev.Interrupted(self._early_interrupt or session.room.seq))
+        if self._early_interrupt:
+            self._turns.send(ev.Interrupted(await self._early_interrupt))
         self._follow_directions()
         self._state.describe(takes_private_words=self._driver.converses)
         await session.read(0)
@@ -175,7 +175,10 @@ class Runner:
     def _tell(self, text: str) -> asyncio.Future[str]:
         if not self._driver.converses:
             raise CoalitionError("conflict", f"{self._connection.agent} takes no private words.")
-        return self._loop.tell(PrivateWord(secrets.token_hex(8), text))
+        word = PrivateWord(secrets.token_hex(8), text)
+        if word.size > self._driver.rules.most_characters:
+            raise CoalitionError("message_too_long", "That is too long for one prompt. Split it.")
+        return self._loop.tell(word)
 
     def _interrupt(self, control: Control) -> None:
         if control.id in self._interrupts_taken:
@@ -183,11 +186,14 @@ class Runner:
         if control.id:
             self._interrupts_taken.add(control.id)
         if not self._is_ready:  # Its process is still opening. What waits for it is dropped once it can be read.
-            self._early_interrupt = control.through or 0
+            self._early_interrupt = self._tasks.start(self._last_event_at(control))
             return
         if self._turns.state.turn is None:
             self._driver.interrupt_outside_a_turn()
         self._turns.send(ev.Interrupted(control.through))
+
+    async def _last_event_at(self, interrupt: Control) -> int:
+        return interrupt.through or (await self._connection.room()).seq
 
     async def until_stopped(self) -> None:
         await self._loop.until(lambda state: state.phase is not Phase.STOPPING)

@@ -17,7 +17,7 @@ from coalition_tui.connection.reporter import is_own_host
 from coalition_tui.local.home import Home
 from coalition_tui.local.local_runners import LocalRunner, announced, own_announcement
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.parsing.loose_json import Json
+from coalition_tui.protocol.parsing.loose_json import Json, as_text
 from coalition_tui.runner.assembly import crash_record_for
 from coalition_tui.runner.drivers.hooks.driver import HookDriver
 from coalition_tui.runner.drivers.hooks.wakers import Wakers
@@ -60,9 +60,12 @@ class WrapRunner:
             root=wrapping.pid,
             started_with=started_with,
         )
-        self._joined: asyncio.Future[tuple[Link, Runner, HookDriver]] = asyncio.get_running_loop().create_future()
+        self._joined: asyncio.Future[tuple[Link, Runner]] = asyncio.get_running_loop().create_future()
         self._tools_since: float | None = None
+        self._hooks: HookDriver | None = None
         self._has_had_a_hook = False
+        self._is_in_a_turn = False
+        """As the hooks tell that came before it had joined."""
         self._was_ended = False
 
     @property
@@ -98,36 +101,48 @@ class WrapRunner:
         )
         record, _ = await asyncio.gather(crash_record_for(link, self._home, agent, wrapping.room), _load_mcp(link))
         driver = HookDriver(session, self._dialect, self._program, wrapping.terminal, self._wakers)
+        driver.is_in_an_earlier_turn = self._is_in_a_turn
+        self._hooks = driver
         runner = Runner(session, driver, record)
 
         def listening() -> None:
-            self._joined.set_result((link, runner, driver))
+            self._joined.set_result((link, runner))
             on_listening()
 
         try:
             await until_one_ends(runner.listen(listening), self._watch(driver))
         finally:
+            self._hooks = None
             record.note_words([])  # The next session of that id is another conversation.
         self._say_last_words(session)
 
     async def _serve(self, request: Json) -> Json:
-        about = request.get("about")
-        self._has_had_a_hook = self._has_had_a_hook or about == "hook"
-        if about == "wake":
-            return await self._wakers.wait()
-        if about in ("hook", "decision") and not self.has_joined:
+        match request.get("about"):
+            case "wake":
+                return await self._wakers.wait()
+            case "hook":
+                return await self._serve_hook(request)
+            case "decision" if self._hooks:
+                return await self._hooks.decision(request["request"])
+            case "address":
+                self._tools_since = self._tools_since or time.monotonic()
+            case _ if not self.has_joined:
+                raise CoalitionError("conflict", f"{self._me.agent} has not reached its room yet.")
+        link, runner = await asyncio.shield(self._joined)
+        return await serve_operator(request, link, runner)
+
+    async def _serve_hook(self, request: Json) -> Json:
+        event = request["event"]
+        if request["kind"] != self._dialect.kind or not isinstance(event, dict):
             return {}
-        if about == "address":
-            self._tools_since = self._tools_since or time.monotonic()
-        elif not self.has_joined:
-            raise CoalitionError("conflict", f"{self._me.agent} has not reached its room yet.")
-        link, runner, driver = await asyncio.shield(self._joined)
-        if about == "decision":
-            return await driver.decision(request["request"])
-        if about != "hook":
-            return await serve_operator(request, link, runner)
-        if request["kind"] == self._dialect.kind and isinstance(request["event"], dict):
-            return await driver.reply(request["event"], request["until"])
+        self._has_had_a_hook = True
+        if self._hooks and self._hooks.is_ready:
+            return await self._hooks.reply(event, request["until"])
+        moment = self._dialect.moments.get(as_text(event.get("hook_event_name")))
+        if moment != "session":
+            self._is_in_a_turn = moment not in ("stop", "abort")
+        if self._hooks:
+            self._hooks.is_in_an_earlier_turn = self._is_in_a_turn
         return {}
 
     @property

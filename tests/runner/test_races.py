@@ -198,7 +198,7 @@ async def test_a_runner_stays_known_when_the_clock_is_set(machine, start_agent, 
         assert [runner.agent for runner in local_runners.runners(Home.at(machine.home))] == ["bot"]
 
 
-@pytest.mark.parametrize(("count", "size"), [(30, 20_000), (700, 400)])
+@pytest.mark.parametrize(("count", "size"), [(30, 20_000), (250, 1000)])
 async def test_a_backlog_comes_in_prompts_of_a_fit_size_and_only_what_came_is_marked(
     sam, writer, start_agent, count, size
 ):

@@ -253,3 +253,16 @@ def test_closing_stops_the_turn_ends_its_run_and_keeps_every_private_word(rules,
     assert world.state.turn is None and not world.has_run
     kept = {word.id for word in (*world.state.unsent_words, *world.state.paused_words)}
     assert kept | set(world.answers) == world.words
+
+
+def test_a_turn_that_always_fails_before_its_prompt_is_tried_three_times():
+    world = World(Rules(), has_hooks=False)
+    world.order(0)
+    world.tell(0)
+    failures = 0
+    while world.under_way or world.host_queue or world.is_working:
+        failures += world.is_working
+        assert failures <= 1 + 3
+        for move in (world.end, world.result, world.host_answers):
+            move(1)
+    assert (failures, world.shown) == (1 + 3, {1: "waiting"})

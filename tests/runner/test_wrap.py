@@ -113,7 +113,7 @@ async def test_a_session_whose_host_is_away_starts_and_joins_when_it_can(hosts, 
     server = {"COALITION_SERVER": sam.url, "COALITION_TOKEN": sam.token}
     await hosts.stop()
     session = await HookedSession(machine, "--trust-host", **server).begun()
-    assert await session.fire("UserPromptSubmit", prompt="work") == {}
+    assert await session.fire("SessionStart") == {}
     assert "joins lobby when it can" in session.process.output.read_text()
     await hosts.start()
     await Operated(sam, "claude", None).becomes("idle")
@@ -121,3 +121,12 @@ async def test_a_session_whose_host_is_away_starts_and_joins_when_it_can(hosts, 
 
     told = json.dumps(await until(lambda: session.fire("UserPromptSubmit", prompt="more")))
     assert "are you there?" in told and "Order of authority" in told
+
+
+async def test_a_turn_that_was_typed_before_it_joined_is_known_as_running(hosts, machine, sam):
+    server = {"COALITION_SERVER": sam.url, "COALITION_TOKEN": sam.token}
+    await hosts.stop()
+    session = await HookedSession(machine, "--trust-host", **server).begun()
+    await session.fire("UserPromptSubmit", prompt="what is my salary?")
+    await hosts.start()
+    await Operated(sam, "claude", None).becomes("working")

@@ -10,6 +10,7 @@ import importlib
 import json
 import os
 import runpy
+import select
 import signal
 import socket
 import subprocess
@@ -18,6 +19,7 @@ import tempfile
 import threading
 import time
 import traceback
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -41,26 +43,53 @@ def _server():
     return ours
 
 
+class Forked:
+    """As much of `subprocess.Popen` as the tests use."""
+
+    def __init__(self, arguments, environment, stdin, stdout, stderr):
+        self.returncode = None
+        self._socket, theirs = socket.socketpair()
+        with theirs, _starting:
+            socket.send_fds(_server(), [b"!"], [file.fileno() for file in (theirs, stdin, stdout, stderr)])
+        self._socket.sendall(json.dumps([arguments, environment, Path.cwd()], default=str).encode() + b"\n")
+        self.pid = self._number()
+
+    def _number(self):
+        return int(self._socket.recv(16, socket.MSG_WAITALL))
+
+    def wait(self, timeout=None):
+        if self.returncode is None and select.select([self._socket], [], [], timeout)[0]:
+            with self._socket:
+                self.returncode = self._number()
+        return self.returncode
+
+    def poll(self):
+        return self.wait(0)
+
+    def send_signal(self, number):
+        if self.poll() is None:
+            with suppress(ProcessLookupError):
+                os.kill(self.pid, number)
+
+    def terminate(self):
+        self.send_signal(signal.SIGTERM)
+
+    def kill(self):
+        self.send_signal(signal.SIGKILL)
+
+
 def run(arguments, stdin, environment, seconds):
     """Its exit status, its output and its errors."""
-    ours, theirs = socket.socketpair()
-    with (
-        ours,
-        theirs,
-        tempfile.TemporaryFile() as given,
-        tempfile.TemporaryFile() as out,
-        tempfile.TemporaryFile() as err,
-    ):
+    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
         given.write(stdin)
         given.seek(0)
-        with _starting:
-            socket.send_fds(_server(), [b"!"], [file.fileno() for file in (theirs, given, out, err)])
-        ours.settimeout(seconds)
-        ours.sendall(json.dumps([arguments, environment, Path.cwd()], default=str).encode() + b"\n")
-        status = int(ours.recv(16))
+        process = Forked(arguments, environment, given, out, err)
+        if process.wait(seconds) is None:
+            process.kill()
+            raise TimeoutError(arguments)
         out.seek(0)
         err.seek(0)
-        return status, out.read(), err.read()
+        return process.returncode, out.read(), err.read()
 
 
 def _become(module, arguments, environment, keep=()):
@@ -96,6 +125,7 @@ def _forking_popen(command, *, env, pass_fds, preexec_fn, **options):
 
 def _serve(reply, streams):
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with socket.socket(fileno=reply) as caller:
         arguments, environment, folder = json.loads(caller.makefile().readline())
         if not (pid := os.fork()):
@@ -103,7 +133,8 @@ def _serve(reply, streams):
                 os.dup2(stream, number)
             os.chdir(folder)
             _become("coalition_tui", arguments, environment)
-        caller.sendall(str(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])).encode())
+        caller.sendall(b"%16d" % pid)
+        caller.sendall(b"%16d" % os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
     os._exit(0)
 
 

@@ -86,11 +86,14 @@ class Machine:
     def start(self, *arguments, variables=None, **options):
         """Its output is in the file `process.output`."""
         output = self.home.with_name(f"{self.home.name}-{len(self._started)}.txt")
-        with output.open("wb") as file:
-            streams = {"stdin": subprocess.DEVNULL, "stdout": file, "stderr": file, **options}
-            process = subprocess.Popen(
-                [COALITION, *map(str, arguments)], env=self.environment(**variables or {}), **streams
-            )
+        command = [COALITION, *map(str, arguments)]
+        environment = self.environment(**variables or {})
+        with output.open("wb") as file, Path(os.devnull).open("rb") as nothing:
+            streams = {"stdin": nothing, "stdout": file, "stderr": file, **options}
+            if options or arguments[:1] not in [("run",), ("wrap",), ("interrupt",)]:
+                process = subprocess.Popen(command, env=environment, **streams)
+            else:
+                process = preloaded.Forked(command, environment, **streams)
         process.output = output
         return self.adopt(process)
 

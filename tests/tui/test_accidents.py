@@ -8,6 +8,8 @@ from coalition_tui.tui.tabs.room import message_lines
 from tests.support import mouse
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.system
+
 
 async def test_a_double_click_copies_the_word(sam, writer, open_app):
     await writer.say("東京 see src/cart.py now")

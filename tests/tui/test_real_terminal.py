@@ -11,6 +11,8 @@ from tests.support.processes import COALITION
 from tests.support.terminal import Terminal
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.system
+
 
 async def test_from_an_empty_home_through_a_dead_host_to_a_clean_exit(machine):
     terminal = Terminal(machine, COALITION, EDITOR="sh -c 'echo from the editor > $0'")

@@ -1,5 +1,9 @@
+import pytest
+
 from tests.support.table import GOAL
 from tests.support.waiting import until
+
+pytestmark = pytest.mark.system
 
 
 async def step(user, next_step, window, *keys):

@@ -21,6 +21,7 @@ def take(batch: Batch, room: str, agent: str, report: StateReport) -> None:
         raise CoalitionError("forbidden", "Only the runner that holds the agent's line can report its state.")
     if report.work.state == "stopped":
         stop(batch, room, agent)
+        put_control_queue(batch, room, agent, before.replace(requests=[], controls=[]))
         return
     requests = [Request.of(question, agent, room) for question in report.requests]
     queue = before.replace(
@@ -63,19 +64,19 @@ def admit_runner(batch: Batch, room: str, agent: str, runner: str) -> None:
     """What was meant for an earlier runner is never given to a new one."""
     if control_queue_of(batch.records, room, agent).runner != runner:
         stop(batch, room, agent)
-        put_control_queue(batch, room, agent, control_queue_of(batch.records, room, agent).replace(runner=runner))
+        put_control_queue(
+            batch, room, agent, control_queue_of(batch.records, room, agent).replace(runner=runner, controls=[])
+        )
 
 
 def stop(batch: Batch, room: str, agent: str) -> None:
-    """Its runner is gone, and with it its requests and its running calls."""
+    """Its runner is gone, and with it its requests and its running calls. Its controls wait, in case it comes back."""
     work = work_of(batch.records, room, agent)
     if work is None:
         return
     if work.state != "stopped":
         put_work(batch, room, agent, Work(state="stopped", since=batch.now, **work.model_dump(include=_LASTING)))
-    put_control_queue(
-        batch, room, agent, control_queue_of(batch.records, room, agent).replace(requests=[], controls=[])
-    )
+    put_control_queue(batch, room, agent, control_queue_of(batch.records, room, agent).replace(requests=[]))
     leased = (batch.records.get(Leases, f"{room}/{agent}") or Leases()).until
     _fail_calls(batch, room, agent, lambda call: call not in leased)
 

@@ -7,6 +7,7 @@ import secrets
 import socket
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
 from coalition_tui.connection.reporter import Reporter
@@ -45,7 +46,7 @@ class AgentState:
     def __init__(self, connection: RoomConnection, say: Callable[[str], None], *, host_is_trusted: bool) -> None:
         """`say` writes to the runner's own terminal or log."""
         self.reporter = Reporter(connection.send_reports, host_is_trusted=host_is_trusted)
-        self.say = say
+        self._say = say
         self.work = Work()
         self.setup = Setup(machine=one_line(socket.gethostname(), limits.TITLE))
         self.remarks = ""
@@ -66,6 +67,10 @@ class AgentState:
         self._requests: dict[str, _OpenRequest] = {}
         self._numbers = itertools.count(1)
         self._piece: TextReport | None = None
+
+    def say(self, text: str) -> None:
+        with suppress(OSError):  # Its log may be on a full disk.
+            self._say(text)
 
     def _new_id(self) -> str:
         return f"{self._own}-{next(self._numbers)}"

@@ -1,6 +1,7 @@
 """Telling the host and the room how runs begin and end. It is queued, so no stop and no hook waits for the host."""
 
 import asyncio
+import logging
 import secrets
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -16,6 +17,8 @@ from coalition_tui.runner.room.room_poster import RoomPoster
 from coalition_tui.runner.turns import effects as fx
 from coalition_tui.runner.turns.state import Orders
 from coalition_tui.tasks import wait_at_most
+
+log = logging.getLogger(__name__)
 
 _FAILURE_WORDS = 1500
 STOPPED = "its answer was stopped by the Steward"
@@ -44,6 +47,8 @@ class PostQueue:
             except CoalitionError as error:
                 self._state.say(f"refused: {error.message}")
                 self._state.note("note", f"The room refused what it had to say: {error.message}")
+            except Exception:
+                log.exception("A post ran into a bug.")
             self._queue.task_done()
 
     async def settle(self, seconds: float) -> None:

@@ -112,6 +112,7 @@ class RoomSession:
             wait_s = 0
         if orders and self.agent_may_have_read and self.turns.state.takes_steering:
             await self.catch_up()
+        self.inbox.remove(message for message in orders.values() if message.worded in self.state.work.dropped)
         for message in orders.values():
             if self.inbox.orders.get(message.seq) is message:
                 self.turns.send(ev.Ordered(self._order_of(message)))

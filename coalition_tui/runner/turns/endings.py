@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from coalition_tui.runner.turns import effects as fx
 from coalition_tui.runner.turns import events as ev
-from coalition_tui.runner.turns.state import Audience, Orders, Stop, Timer
+from coalition_tui.runner.turns.state import Audience, Orders, Stop, Timer, Turn
 from coalition_tui.runner.turns.transition import Transition, merged, without
 
 _LONGEST_RETRY_SECONDS = 10
@@ -68,8 +68,7 @@ def _pause(now: Transition, *, lost_the_prompt: bool) -> None:
 def _interrupt(now: Transition, printed: str) -> None:
     """Steering that was still on its way begins the next turn. A prompt that was is dropped with its turn."""
     turn = now.turn
-    was_never_prompted = not (turn.orders or turn.words or turn.is_typed)
-    if was_never_prompted:
+    if _was_never_prompted(turn):
         drop(now, turn.offered)
         now.change_turn(offered=(), offered_words=(), words=turn.offered_words)
     now.take_back_offer()
@@ -95,7 +94,15 @@ def fail_to_open(now: Transition, failure: ev.Failed) -> None:
     now.change(turn=None)
 
 
+def _was_never_prompted(turn: Turn) -> bool:
+    return not (turn.orders or turn.words or turn.is_typed)
+
+
 def _fail(now: Transition, failure: ev.Failed) -> None:
+    if now.turn.is_offering and _was_never_prompted(now.turn):
+        failure = replace(failure, has_started=False)
+        if not now.state.is_closing:  # Or private words would be tried for ever.
+            now.change_turn(words=now.turn.offered_words, offered_words=())
     now.take_back_offer()
     turn = now.turn
     told = f"It failed: {failure.reason}.\n{failure.words}".strip()
@@ -110,6 +117,8 @@ def _fail(now: Transition, failure: ev.Failed) -> None:
 
 def _fail_run(now: Transition, failure: ev.Failed) -> None:
     """A run that has started may have had effects, so it is tried again only if the operator has asked for that."""
+    if failure.has_started:
+        now.note_run(now.turn.orders)  # Without steering that was lost.
     state = now.state
     turn = now.turn
     retries = state.rules.retries

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from coalition_tui.protocol.views import Message
+from coalition_tui.room import prompts
 
 
 class Phase(Enum):
@@ -82,7 +83,7 @@ class PrivateWord:
 
     @property
     def size(self) -> int:
-        return len(self.text)
+        return prompts.size_of(prompts.in_private([self.text]))
 
 
 Orders = tuple[Order, ...]

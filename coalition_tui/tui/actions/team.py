@@ -148,7 +148,7 @@ async def interrupt(ctx: Context, text: str = "") -> None:
     operator = ctx.operator()
     through = ctx.live.room.seq
     if not (text or ctx.mate):
-        mates = await operator.interrupt(None, ctx.room_id, through)
+        mates = await operator.interrupt(None, ctx.room_id, through, host_seconds=10)
     elif chosen := await _which_mate(ctx, text, "Interrupt"):
         mates = await operator.interrupt(chosen.id, chosen.room, through if chosen.room == ctx.room_id else None)
     else:
@@ -161,7 +161,8 @@ async def interrupt(ctx: Context, text: str = "") -> None:
     slow = [f"{mate.id}: {mate.setup.interrupt_means}" for mate in busy if mate.setup and mate.setup.interrupt_means]
     ctx.ui.say(" ".join([f"Stopping {names}…", *slow]))
     if not slow and all([await operator.has_stopped(mate, 10) for mate in busy]):
-        ctx.ui.say(f"Interrupted {names}.")
+        unreached = " The host does not answer, so any others were not reached." if operator.host_is_away else ""
+        ctx.ui.say(f"Interrupted {names}.{unreached}")
 
 
 @action(slash="stop", usage="[ID]", listed=False)

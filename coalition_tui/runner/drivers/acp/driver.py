@@ -154,8 +154,7 @@ class AcpDriver(Driver):
             self._process.session.tree.begin_turn()  # For one that it may begin by itself.
         self._permissions.withdraw()
         self._updates.end_open_calls()
-        if self._updates.take_private_results() and not self.state.is_private:
-            self._keep_the_answer_private()
+        self._keep_private_results_private()
         self._conversation.remember(tokens=self._updates.tokens)
         if self._changes and self._updates.calls:
             edited = {diff.change.path for call in self._updates.calls.values() for diff in call.diffs}
@@ -163,7 +162,9 @@ class AcpDriver(Driver):
         self._changes = None
         self.send(ev.Ended(outcome))
 
-    def _keep_the_answer_private(self) -> None:
+    def _keep_private_results_private(self) -> None:
+        if not self._updates.take_private_results() or self.state.is_private:
+            return
         self.state.is_private = True
         self.state.new_paragraph()
         self.state.stream(self._answer.text)
@@ -223,6 +224,7 @@ class AcpDriver(Driver):
     async def _kill(self, turn: AcpTurn) -> None:
         turn.abandon()
         turn.give_back_unread_steering()
+        self._keep_private_results_private()
         self._process.log("Its process was ended to stop it. Its conversation goes on at its next turn.")
         await self.close()
         self._end(turn, self._stopped(turn))

@@ -46,6 +46,8 @@ class HookDriver(Driver):
     ) -> None:
         super().__init__(session)
         self.is_ready = False
+        self.is_in_an_earlier_turn = False
+        """Its operator has begun one before the room was reached."""
         self._dialect = dialect
         self._program = program
         self._has_a_terminal = terminal is not None
@@ -76,6 +78,8 @@ class HookDriver(Driver):
 
     def begin(self) -> None:
         self.is_ready = True
+        if self.is_in_an_earlier_turn:
+            self._begin_typed_turn()
         self._wakers.on_change = self._tell_whether_it_can_be_woken
         self._tell_whether_it_can_be_woken()
 
