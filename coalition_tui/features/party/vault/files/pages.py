@@ -161,6 +161,8 @@ def _no_break_space_in(head: str, name: str, first_line: int) -> CoalitionError 
 
 
 def _advice_on(broken_line: str) -> str:
+    if broken_line.lstrip().startswith("```"):
+        return " Remove the lines of ``` that came along from a web page."
     if re.match(r" *\t", broken_line):
         return " Indent with spaces, not tabs."
     if broken_line.count(": ") > 1:
