@@ -1,8 +1,11 @@
 """What a person does about their agents, through the host or, where an agent does not trust that, on this machine."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
+
+import psutil
 
 from coalition_tui.connection.host import HostClient
 from coalition_tui.connection.link import Link
@@ -99,13 +102,20 @@ class Operator:
             await self._host.answer(request, answer)
 
     async def interrupt(
-        self, agent: str | None, room: str | None, through: int | None = None, host_seconds: float = 1
+        self,
+        agent: str | None,
+        room: str | None,
+        through: int | None = None,
+        *,
+        host_seconds: float = 1,
+        on_stopped_here: Callable[[list[Teammate]], None] = lambda mates: None,
     ) -> list[Teammate]:
         """Stop that agent, or else all. Returns each as it was before. Those on this machine need no host.
 
         Once they are stopped, the host has `host_seconds` to name the others. See `host_is_away` afterwards.
         """
         stopped = await self._interrupt_here(agent, room, through)
+        on_stopped_here(stopped)
         if agent and room and stopped:
             return stopped
         try:
@@ -128,6 +138,9 @@ class Operator:
     async def _interrupt_here(self, agent: str | None, room: str | None, through: int | None) -> list[Teammate]:
         own = filter(self._is_own, self._runners_here().values())
         meant = [runner for runner in own if agent in (None, runner.agent) and room in (None, runner.room)]
+        for process in filter(None, (runner.process for runner in meant)):
+            with suppress(psutil.Error):
+                process.resume()  # Ctrl+Z suspends a runner, and not its agent.
         answers = await asyncio.gather(
             *(ask(runner, "interrupt", _RUNNER_SECONDS, through=through) for runner in meant), return_exceptions=True
         )

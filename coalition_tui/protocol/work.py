@@ -23,6 +23,7 @@ class Work(Shape):
     state: State = "idle"
     since: Annotated[str, Field(description="When its turn began, or else when it came into this state")] = ""
     stopping: Annotated[bool, Field(description="It was interrupted, and has not stopped yet")] = False
+    paused: Annotated[bool, unless_empty("A pause or a mute holds it")] = False
     steps_done: Count = 0
     steps: Count = 0
     tokens: Count = 0
@@ -134,6 +135,7 @@ class Teammate(Shape):
     turn: str = ""
     setup: Annotated[Setup | None, Field(description="None if the agent does not trust this host with it")] = None
     requests: list[Waiting] = []
+    remark: Annotated[str, unless_empty("From its runner: what an interrupt has done besides ending a turn")] = ""
 
 
 class Spender(Shape):

@@ -16,8 +16,9 @@ QUEUED = "{}: queued until its turn ends"
 NEXT_TURN = "{}: waits for its next turn"
 NOT_OPERATOR = "{} reads it in its next turn; only its operator wakes it"
 NOT_RUNNING = "{}: stopped, so this waits"
+PAUSED = "{}: paused, so this waits"
 DROPPED = "not delivered to {}: interrupted first"
-PENDING = (WAITING, QUEUED, NEXT_TURN, NOT_OPERATOR, NOT_RUNNING)
+PENDING = (WAITING, QUEUED, NEXT_TURN, NOT_OPERATOR, NOT_RUNNING, PAUSED)
 _ORDER = (DELIVERED, HEARD, ACKED, *PENDING, DROPPED, "also read by {}", "read by {}")
 
 Stages = dict[str, list[str]]
@@ -58,6 +59,8 @@ def _why_not_yet(room: Room, agent: str, work: Work | None, message: Message) ->
     from_operator = is_operators(room, agent, message.author.id)
     if not (work.anyone or from_operator):
         return NOT_OPERATOR
+    if work.paused:
+        return PAUSED
     if work.state not in BUSY:
         if work.wakes:
             return WAITING

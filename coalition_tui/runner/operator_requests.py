@@ -20,7 +20,7 @@ async def serve_operator(request: Json, link: Link, runner: Runner) -> Json:
                 return {"answer": await answer}
             return {"answer": None}
         case "interrupt":
-            before = _teammate(runner)
+            before = _teammate(runner).replace(remark=runner.meaning_of_an_interrupt())
             runner.obey(Control(kind="interrupt", through=request.get("through")))
             return before.wire()
         case "stopped":

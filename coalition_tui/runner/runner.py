@@ -192,6 +192,19 @@ class Runner:
             self._driver.interrupt_outside_a_turn()
         self._turns.send(ev.Interrupted(control.through))
 
+    def meaning_of_an_interrupt(self) -> str:
+        """What one would do now, where no turn is running."""
+        state = self._turns.state
+        if not self._is_ready:
+            return "is still starting. The orders that wait for it are dropped."
+        if state.turn:
+            return ""
+        if state.paused_orders or state.paused_words:
+            return "will not go on with the turn that the pause cut off."
+        if state.waiting and state.hold is not Hold.NONE:
+            return "is held. What waits for it stays, unless you delete that message."
+        return ""
+
     async def _last_event_at(self, interrupt: Control) -> int:
         return interrupt.through or (await self._connection.room()).seq
 

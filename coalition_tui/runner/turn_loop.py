@@ -198,6 +198,7 @@ class TurnLoop:
         self._state.change(
             state=self._shown_state(state), stopping=state.phase is Phase.STOPPING, mid_turn=self._who_steers(state)
         )
+        self._state.change(paused=state.hold is Hold.PAUSED)
         status = self._status_of(state)
         if status != self._status and status.startswith("held"):
             self._state.say(status)

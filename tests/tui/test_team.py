@@ -189,3 +189,27 @@ async def test_the_digest_begins_with_an_open_request_and_leads_to_it(sam, start
         await user.shows("Digest of")
         await user.press("enter")
         await user.shows("bot asks for permission")
+
+
+async def test_a_stop_right_after_enter_overtakes_the_order(sam, open_app, start_agent):
+    bot = await start_agent()
+    async with open_app() as user:
+        await user.type("gate say:never")
+        await user.sends("\r\x18")
+        await user.shows("Interrupted")
+        await bot.becomes("idle")
+        await user.enter("say:next")
+        await bot.says("next")
+
+
+async def test_a_private_word_and_a_stop_in_a_paused_room_say_what_they_do(sam, open_app, start_agent):
+    bot = await start_agent()
+    await sam.say("say:begun gate")
+    await bot.entry(text="begun")
+    async with open_app() as user:
+        await user.enter("/pause")
+        await user.shows("Interrupted by a pause")
+        await user.enter("/tell bot say:later")
+        await user.shows("gets this once that is lifted")
+        await user.press("ctrl+x")
+        await user.shows("bot will not go on with the turn")

@@ -140,7 +140,9 @@ async def _interrupt(place: Place, agent: str | None, room: str | None) -> None:
         return
     async with place.operator() as operator:
         for mate in await operator.interrupt(agent, room):
-            if mate.work.state not in BUSY:
+            if mate.remark:
+                print(f"{mate.id} {mate.remark}")
+            elif mate.work.state not in BUSY:
                 print(f"{mate.id} was not working.")
             elif mate.setup and mate.setup.interrupt_means:
                 print(f"{mate.id} is stopping: {mate.setup.interrupt_means}")
@@ -175,10 +177,12 @@ def tell(
             if elsewhere:
                 raise CoalitionError("ambiguous", f"{mate.id} runs in several rooms. Name one with --room.")
             is_busy = mate.work.state in BUSY
-            if is_busy:
+            if mate.work.paused:
+                note(f"{mate.id} is paused or muted. It gets this once that is lifted.")
+            elif is_busy:
                 note(f"Queued until its turn ends. `coalition interrupt {mate.id}` delivers it now.")
             has_nowhere_else_to_show = operator.is_direct(mate)
-            waits = (has_nowhere_else_to_show or not is_busy) if wait is None else wait
+            waits = (has_nowhere_else_to_show or not (is_busy or mate.work.paused)) if wait is None else wait
             answer = await operator.tell(mate, words, wait=waits)
             if answer is not None:
                 print(clean(answer))

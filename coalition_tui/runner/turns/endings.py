@@ -185,6 +185,7 @@ def drop_paused_work(now: Transition) -> None:
     if state.paused_orders and state.turn is None:
         now.begin_turn(Audience.ROOM)
         now.note_run(state.paused_orders)
+        now.emit(fx.Note("note", _INTERRUPTED))
         now.end_run(fx.EndRun("dropped"))
         now.change(turn=None, paused_orders=())
     elif state.paused_orders:

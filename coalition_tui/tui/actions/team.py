@@ -1,5 +1,6 @@
 """Starting, stopping and speaking to the person's own agents."""
 
+import asyncio
 import shlex
 from itertools import count
 from pathlib import Path
@@ -27,7 +28,7 @@ def _has_team_to_bring_back(ctx: Context) -> bool:
     return session.live is not None and bool(set(session.launcher.remembered) - running)
 
 
-@action(slash="start", usage="[ID] [claude|codex|gemini] [--dir DIR] [--worktree] …", when=may_run_programs, menu=True)
+@action(slash="start", usage="[ID] [KIND] [--dir DIR] [--worktree] …", when=may_run_programs, menu=True)
 async def start(ctx: Context, text: str = "") -> None:
     """Start a coding agent in this room. With nothing after it, bring back your team."""
     try:
@@ -145,24 +146,57 @@ def _has_agent_at_work(ctx: Context) -> bool:
 @action("ctrl+x", slash="interrupt", usage="[ID]", hint="interrupt", offered_when=_has_agent_at_work, menu=True)
 async def interrupt(ctx: Context, text: str = "") -> None:
     """End your agent's turn and drop its order; what is queued for it goes next. With no id, all yours here."""
+    agent = None
+    room = ctx.room_id
+    if text or ctx.mate:
+        chosen = await _which_mate(ctx, text, "Interrupt")
+        if chosen is None:
+            return
+        agent, room = chosen.id, chosen.room
+    has_an_order_on_its_way = bool(ctx.session.outbox.shown_in(room, ctx.live.room.seq))
+    mates = await _interrupt(ctx, agent, room)
+    if has_an_order_on_its_way:
+        await _overtake_the_order(ctx, [mate for mate in mates if mate.work.state not in BUSY])
+
+
+async def _overtake_the_order(ctx: Context, mates: list[Teammate]) -> None:
+    """These agents were idle only because the person's last message had not reached them."""
+    for mate in mates:
+        ctx.ui.say(f"Your last message is still on its way. It is dropped when it reaches {mate.id}.")
+        while ctx.session.outbox.shown_in(mate.room, ctx.live.room.seq) and ctx.session.room_id == mate.room:
+            await asyncio.sleep(0.01)
+        await _interrupt(ctx, mate.id, mate.room)
+        ctx.ui.say(f"Interrupted {mate.id}.")
+
+
+async def _interrupt(ctx: Context, agent: str | None, room: str) -> list[Teammate]:
+    def say_at_once(here: list[Teammate]) -> None:
+        if any(mate.work.state in BUSY for mate in here) and not ctx.view.is_plain:
+            ctx.ui.say(_what_an_interrupt_does(here))
+
     operator = ctx.operator()
-    through = ctx.live.room.seq
-    if not (text or ctx.mate):
-        mates = await operator.interrupt(None, ctx.room_id, through, host_seconds=10)
-    elif chosen := await _which_mate(ctx, text, "Interrupt"):
-        mates = await operator.interrupt(chosen.id, chosen.room, through if chosen.room == ctx.room_id else None)
-    else:
-        return
+    through = ctx.live.room.seq if room == ctx.room_id else None
+    mates = await operator.interrupt(agent, room, through, host_seconds=10, on_stopped_here=say_at_once)
+    ctx.ui.say(_what_an_interrupt_does(mates))
     busy = [mate for mate in mates if mate.work.state in BUSY]
-    if not busy:
-        ctx.ui.say(f"{mates[0].id} is not working." if len(mates) == 1 else "None of your agents here is working.")
-        return
-    names = ", ".join(mate.id for mate in busy)
-    slow = [f"{mate.id}: {mate.setup.interrupt_means}" for mate in busy if mate.setup and mate.setup.interrupt_means]
-    ctx.ui.say(" ".join([f"Stopping {names}…", *slow]))
-    if not slow and all([await operator.has_stopped(mate, 10) for mate in busy]):
+    is_slow = any(mate.setup and mate.setup.interrupt_means for mate in busy)
+    if busy and not is_slow and all([await operator.has_stopped(mate, 10) for mate in busy]):
         unreached = " The host does not answer, so any others were not reached." if operator.host_is_away else ""
-        ctx.ui.say(f"Interrupted {names}.{unreached}")
+        ctx.ui.say(f"Interrupted {', '.join(mate.id for mate in busy)}.{unreached}")
+    return mates
+
+
+def _what_an_interrupt_does(mates: list[Teammate]) -> str:
+    busy = [mate for mate in mates if mate.work.state in BUSY]
+    remarks = [f"{mate.id} {mate.remark}" for mate in mates if mate.remark]
+    if busy:
+        slow = [f"{one.id}: {one.setup.interrupt_means}" for one in busy if one.setup and one.setup.interrupt_means]
+        return " ".join([f"Stopping {', '.join(mate.id for mate in busy)}…", *slow, *remarks])
+    if remarks:
+        return " ".join(remarks)
+    if len(mates) == 1:
+        return f"{mates[0].id} is not working."
+    return "None of your agents here is working."
 
 
 @action(slash="stop", usage="[ID]", listed=False)
@@ -192,7 +226,9 @@ async def _tell(ctx: Context, mate: Teammate, words: str) -> None:
     operator = ctx.operator()
     (mate,) = await operator.find(mate.id, mate.room)
     check_text(words)
-    if mate.work.state in BUSY:
+    if mate.work.paused:
+        ctx.ui.say(f"For {mate.id} alone: it is paused or muted, and gets this once that is lifted.")
+    elif mate.work.state in BUSY:
         key = ctx.view.keymap.shown("interrupt") if not ctx.view.is_plain else "/interrupt"
         ctx.ui.say(f"For {mate.id} alone: queued until its turn ends. {key} interrupts it and delivers this now.")
 

@@ -12,7 +12,7 @@ import time
 SESSION = "COALITION_SESSION"
 """The variable that holds the runner's socket."""
 PATIENCE_SECONDS = 0.8
-_WAKES_CLAUDE = 2
+_WAKES_THE_PROGRAM = 2
 
 
 def _ask(request: dict[str, object], seconds: float | None) -> dict[str, str]:
@@ -30,7 +30,7 @@ def main() -> int:
         if len(sys.argv) > 2:
             text = _ask({"about": "wake"}, None)["text"]
             sys.stderr.buffer.write(text.encode(errors="replace"))
-            return _WAKES_CLAUDE
+            return _WAKES_THE_PROGRAM
         until = time.time() + PATIENCE_SECONDS
         answer = _ask({"about": "hook", "kind": sys.argv[1], "event": event, "until": until}, PATIENCE_SECONDS)
         if "request" in answer:
