@@ -26,7 +26,7 @@ test-system: $(VENV)/.dev-system
 
 # The real coding agents, from their makers' packages, in a sandbox with no network.
 test-agents: export PATH := $(CURDIR)/.agents/node/bin:$(PATH)
-test-agents: $(VENV)/.dev .agents/.installed
+test-agents: $(VENV)/.dev .agents/.installed .agents/.vibe
 	@$(BIN)/python -m compileall -q coalition_tui tests
 	$(BIN)/python -m tests.support.seal $(CURDIR)/$(PYTEST) -p no:cacheprovider tests/coding_agents $(ARGS)
 
@@ -43,10 +43,16 @@ screenshots: $(VENV)/.dev-system
 docs: $(VENV)/.dev
 	$(BIN)/python -m docs.generate
 
+# Mistral Vibe needs a newer Python than Coalition does.
+.agents/.vibe: tests/coding_agents/requirements.txt
+	@if PATH=.agents/python/bin:$$PATH python3.12 -m venv .agents/vibe 2>/dev/null; then \
+		.agents/vibe/bin/pip install -q --disable-pip-version-check -r $< && touch $@; \
+	else echo "Mistral Vibe needs python3.12, on the PATH or in .agents/python"; fi
+
 .agents/.installed: tests/coding_agents/package.json
 	@mkdir -p .agents && cp $< .agents/
 	@if node -e 'process.exit(parseInt(process.versions.node) < 22 ? 1 : 0)' 2>/dev/null; then \
-		echo "Installing the coding agents (1.7 GB) in .agents"; \
+		echo "Installing the coding agents in .agents"; \
 		npm install --prefix .agents --no-package-lock --ignore-scripts --no-audit --no-fund && touch $@; \
 	else echo "The coding agents need Node 22 or newer, on the PATH or in .agents/node"; fi
 

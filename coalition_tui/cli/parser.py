@@ -14,8 +14,10 @@ from coalition_tui.cli.commands import (
     doctor,
     hosts,
     operating,
+    options,
     people,
     scripts,
+    starting,
     tail,
     team,
     tracing,
@@ -33,7 +35,8 @@ cli = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 cli.callback(invoke_without_command=True)(app.root)
-for module in (app, team, wrap, operating, tracing, calls, scripts, tail, agents, hosts, people, archive, web, doctor):
+_FOR_AGENTS = (starting, team, options, wrap, operating, tracing, calls)
+for module in (app, *_FOR_AGENTS, scripts, tail, agents, hosts, people, archive, web, doctor):
     cli.add_typer(module.commands)
 for commands in features.shell_commands():
     cli.add_typer(commands)

@@ -15,7 +15,7 @@ _WAYS_IN = {
 _SECTIONS = {
     "Open the app": "open demo web",
     "Bring in an agent": " ".join(_WAYS_IN),
-    "Run your agents": "agents requests allow deny interrupt tell retry end",
+    "Run your agents": "agents requests allow deny answer interrupt tell set fork retry end",
     "Rooms, from a script": "rooms new say tail calls export import",
     "Other people": "serve invite join servers token rotate revoke",
     "Look after the host": "doctor logs restart stop backup archive purge migrate",

@@ -5,7 +5,13 @@ import sys
 
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.runner.assembly import keep_running
-from coalition_tui.runner.background import answer_the_starter, plan_for, read_from_starter, write_to_log
+from coalition_tui.runner.background import (
+    answer_the_starter,
+    plan_for,
+    read_from_starter,
+    tell_the_starter,
+    write_to_log,
+)
 from coalition_tui.runner.remembered import Remembered, Start
 from coalition_tui.runner.room.agent_state import AgentState
 from coalition_tui.shell.place import Place
@@ -23,12 +29,17 @@ async def _run(start: Start, token: str | None) -> None:
         has_listened = True
         remembered.keep(start)
         write_to_log(f"listening in {start.room}")
-        how = state.setup.model_dump(include={"folder", "branch", "mode"})
+        how = state.setup.model_dump(include={"folder", "branch", "model", "mode"})
         answer_the_starter({"listening": how | {"remarks": state.remarks}})
+
+    def say(text: str) -> None:
+        write_to_log(text)
+        if start.sign_in:  # The agent may print an address to open.
+            tell_the_starter(text)
 
     async with place.link(start.id, room=start.room, create=True) as link:
         try:
-            await keep_running(link, place.home, plan, write_to_log, listening)
+            await keep_running(link, place.home, plan, say, listening)
         except CoalitionError as error:
             if has_listened and error.code == "room_not_found":
                 remembered.change(start.id, was_removed=True)

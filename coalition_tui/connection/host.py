@@ -51,4 +51,4 @@ class HostClient:
         return RequestList(**await self.link.request("GET", "/v1/requests")).requests
 
     async def answer(self, request: Request, answer: Answer) -> None:
-        await self.link.request("POST", f"/v1/requests/{parse_id(request.id)}/answer", answer.wire())
+        await self.link.request("POST", f"/v1/requests/{parse_id(request.id)}/answer", answer.given())

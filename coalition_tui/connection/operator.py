@@ -1,7 +1,9 @@
 """What a person does about their agents, through the host or, where an agent does not trust that, on this machine."""
 
 import asyncio
-from collections.abc import Callable
+import base64
+import secrets
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -9,21 +11,29 @@ import psutil
 
 from coalition_tui.connection.host import HostClient
 from coalition_tui.connection.link import Link
-from coalition_tui.connection.room import RoomClient
+from coalition_tui.connection.room import RoomClient, room_path
+from coalition_tui.connection.ssh import Ssh
 from coalition_tui.local import async_socket, local_runners
 from coalition_tui.local.home import Home
 from coalition_tui.local.local_runners import LocalRunner
+from coalition_tui.protocol import limits
+from coalition_tui.protocol.choices import AgentOption, OptionList, option_named
 from coalition_tui.protocol.errors import CoalitionError, did_you_mean, quoted
 from coalition_tui.protocol.parsing.loose_json import Json
-from coalition_tui.protocol.reporting.reports import Control
+from coalition_tui.protocol.reporting.reports import Control, NewValue, UploadPiece
 from coalition_tui.protocol.work import BUSY, Answer, Request, Spender, Team, Teammate
 
 _LOOK_SECONDS = 0.1
 _RUNNER_SECONDS = 3
+_AGENT_SECONDS = 60
 
 
 async def ask(runner: LocalRunner, about: str, within: float | None = None, **more: Any) -> Json:
     return await async_socket.ask(runner.socket, {"about": about, **more}, whom=runner.name, seconds=within)
+
+
+def _path_of(mate: Teammate, route: str) -> str:
+    return f"{room_path(mate.room)}/members/{mate.id}/{route}"
 
 
 class Operator:
@@ -37,6 +47,10 @@ class Operator:
         self._token = local_runners.token_digest(token)
         self._direct: dict[tuple[str, str], LocalRunner] = {}
         self.host_is_away = False
+
+    @property
+    def is_over_ssh(self) -> bool:
+        return isinstance(self._link.endpoint, Ssh)
 
     def _runners_here(self) -> dict[tuple[str, str], LocalRunner]:
         return {(one.room, one.agent): one for one in local_runners.runners(self._home, self._link.endpoint.name)}
@@ -80,6 +94,12 @@ class Operator:
             raise CoalitionError("member_not_found", f"You operate no running agent {quoted(agent)}.{hint}")
         return running
 
+    async def find_one(self, agent: str, room: str | None) -> Teammate:
+        mate, *elsewhere = await self.find(agent, room)
+        if elsewhere:
+            raise CoalitionError("ambiguous", f"{mate.id} runs in several rooms. Name one with --room.")
+        return mate
+
     async def requests(self) -> list[Request]:
         await self.team()
         direct = [
@@ -95,9 +115,9 @@ class Operator:
         raise CoalitionError("not_found", f"No request {quoted(request_id)} waits on you. It may have been answered.")
 
     async def answer(self, request: Request, answer: Answer) -> None:
+        request.check(answer)
         if runner := self._direct.get((request.room, request.agent)):
-            control = Control(kind="answer", request=request.id, option=answer.option, text=answer.reason)
-            await ask(runner, "control", control=control.wire())
+            await ask(runner, "control", control=Control.answering(request.id, answer).wire())
         else:
             await self._host.answer(request, answer)
 
@@ -162,15 +182,46 @@ class Operator:
     def is_direct(self, mate: Teammate) -> bool:
         return (mate.room, mate.id) in self._direct
 
-    async def tell(self, mate: Teammate, text: str, *, wait: bool) -> str | None:
-        """With `wait` it returns the answer, unless the agent stops to ask for a permission first."""
+    async def _control(self, mate: Teammate, control: Control, route: str, body: Json | None = None) -> None:
         if runner := self._direct.get((mate.room, mate.id)):
-            control = Control(kind="tell", text=text).wire()
+            await ask(runner, "control", control=control.wire())
+        else:
+            await self._link.request("POST", _path_of(mate, route), body, seconds=_AGENT_SECONDS)
+
+    async def options(self, mate: Teammate) -> list[AgentOption]:
+        if runner := self._direct.get((mate.room, mate.id)):
+            return OptionList(**await ask(runner, "options")).options
+        return OptionList(**await self._link.request("GET", _path_of(mate, "options"))).options
+
+    async def set_option(self, mate: Teammate, name: str, typed: str) -> AgentOption:
+        """Returns the option as it is afterwards."""
+        option = option_named(await self.options(mate), name, mate.id)
+        value = option.value_for(typed)
+        control = Control(kind="set", option=option.id, text=value)
+        await self._control(mate, control, "options", NewValue(option=option.id, value=value).wire())
+        return option_named(await self.options(mate), option.id, mate.id)
+
+    async def begin_anew(self, mate: Teammate) -> None:
+        await self._control(mate, Control(kind="fresh"), "fresh")
+
+    async def upload(self, mate: Teammate, name: str, data: bytes) -> str:
+        """Send a file to the agent's runner, which may be on another machine. Returns the upload's id."""
+        upload = secrets.token_hex(8)
+        for start in range(0, len(data) or 1, limits.UPLOAD_PIECE_BYTES):
+            encoded = base64.b64encode(data[start : start + limits.UPLOAD_PIECE_BYTES]).decode()
+            piece = UploadPiece(id=upload, name=name, data=encoded)
+            await self._control(mate, Control(kind="upload", piece=piece), "uploads", piece.wire())
+        return upload
+
+    async def tell(self, mate: Teammate, text: str, files: Sequence[str] = (), *, wait: bool) -> str | None:
+        """With `wait` it returns the answer, unless the agent stops to ask something first. `files` are uploads."""
+        if runner := self._direct.get((mate.room, mate.id)):
+            control = Control(kind="tell", text=text, files=list(files)).wire()
             answer: str | None = (await ask(runner, "control", control=control, wait=wait))["answer"]
             return answer
         room = RoomClient(self._link, mate.room)
         before = max((entry.number for entry in await room.work_of(mate.id, limit=1)), default=0)
-        await room.tell(mate.id, text)
+        await room.tell(mate.id, text, files)
         if wait:
             return await self._private_answer(room, mate.id, before)
         return None

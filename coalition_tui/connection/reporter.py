@@ -12,6 +12,7 @@ from coalition_tui.connection.room import room_path
 from coalition_tui.local.home import Home
 from coalition_tui.local.host_file import read_host_file
 from coalition_tui.protocol import limits
+from coalition_tui.protocol.choices import AgentOption
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.masking import storable
 from coalition_tui.protocol.reporting.reports import (
@@ -64,6 +65,7 @@ class Reporter:
         self._waiting_bytes = 0
         self._dropped = 0
         self._state: Callable[[], StateReport] | None = None
+        self._told_options: list[AgentOption] | None = None
         self._due = asyncio.Event()
         self._is_urgent = asyncio.Event()
         self._is_empty = asyncio.Event()
@@ -133,7 +135,7 @@ class Reporter:
         self._say_what_was_dropped()
         make_state = self._state
         self._state = None
-        state = [make_state()] if make_state else []
+        state = [self._without_known_options(make_state())] if make_state else []
         batch = self._next_batch(_BYTES_AT_ONCE - sum(map(_size, state)), must_hold_one=not state)
         reports: list[Report] = [*(waiting.report for waiting in batch), *state]
         try:
@@ -143,9 +145,17 @@ class Reporter:
                 self._state = self._state or make_state
                 raise
             log.warning("The host refused %d reports: %s", len(reports), error.message)
+        if state and state[0].options is not None:
+            self._told_options = state[0].options
         for sent in batch:
             if self._waiting.get(sent.report.id) is sent:
                 self._remove(sent.report.id)
+
+    def _without_known_options(self, state: StateReport) -> StateReport:
+        """A list of models can be a hundred times the size of all the rest."""
+        if state.options == self._told_options:
+            return state.replace(options=None)
+        return state
 
     def _next_batch(self, space: int, *, must_hold_one: bool) -> list[_Waiting]:
         batch: list[_Waiting] = []

@@ -1,6 +1,6 @@
 """A typed client for one room."""
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from typing import Any, Literal
 from urllib.parse import quote
@@ -91,8 +91,10 @@ class RoomClient:
     async def interrupt(self, agent: str) -> None:
         await self.request("POST", f"/members/{parse_id(agent)}/interrupt")
 
-    async def tell(self, agent: str, text: str) -> None:
-        await self.request("POST", f"/members/{parse_id(agent)}/tell", {"text": text})
+    async def tell(self, agent: str, text: str, files: Sequence[str] = ()) -> None:
+        """`files` are the ids of uploads."""
+        attached = {"files": list(files)} if files else {}
+        await self.request("POST", f"/members/{parse_id(agent)}/tell", {"text": text, **attached})
 
     async def work_of(self, agent: str, part: str = "turns", limit: int = limits.PAGE) -> list[WorkEntry]:
         return WorkPage(**await self.request("GET", f"/members/{parse_id(agent)}/work", part=part, limit=limit)).entries

@@ -1,6 +1,7 @@
 """The records about an agent's work. Each is under `room/agent`, unless it says otherwise."""
 
 from coalition_tui.host.records import Record, Records
+from coalition_tui.protocol.choices import AgentOption
 from coalition_tui.protocol.reporting.reports import Control
 from coalition_tui.protocol.views import Room
 from coalition_tui.protocol.work import Request, Setup, Work
@@ -34,6 +35,13 @@ class ControlQueue(Record):
     def open_requests(self) -> list[Request]:
         answered = {control.request for control in self.controls}
         return [request for request in self.requests if request.id not in answered]
+
+
+class OfferedOptions(Record):
+    """What its operator can change in it. Unlike its `Setup`, this travels only when it is asked for."""
+
+    KIND = "options"
+    options: list[AgentOption] = []
 
 
 class Edits(Record):

@@ -40,6 +40,9 @@ TEXT_PIECE = 4000
 WHOLE_PART_BYTES = 96 * KIB
 """For each of a call's arguments, result and diffs, and for one piece of text."""
 REQUEST_BYTES = 256 * KIB
+ATTACHMENT_BYTES = 10 * MIB
+ATTACHMENTS = 10
+UPLOAD_PIECE_BYTES = 480 * KIB
 KEPT_BYTES = 32 * MIB
 KEPT_ENTRIES = 10_000
 KEPT_DAYS = 14

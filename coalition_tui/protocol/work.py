@@ -1,15 +1,24 @@
 """An agent's own work: what the room sees of it, and what its operator sees."""
 
 import hashlib
+import re
+from collections.abc import Mapping
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, ValidationError
 
 from coalition_tui.protocol import limits
+from coalition_tui.protocol.choices import Words
+from coalition_tui.protocol.errors import CoalitionError, quoted
+from coalition_tui.protocol.forms import MOST_FIELDS, FormField, Typed, checked_answer
 from coalition_tui.protocol.shape import Input, Shape, at_most, unless_empty
 
 State = Literal["idle", "working", "blocked", "failed", "stopped"]
 BUSY: tuple[State, ...] = ("working", "blocked")
+
+MOST_COMMANDS = 300
+_NEARLY_FULL_PERCENT = 80
+_COMMAND = re.compile(r"/([^\W\d_][\w:-]*|\$[\w:-]+)(?:\s|$)")
 
 Count = Annotated[int, Field(ge=0, le=limits.SEQ_MAX)]
 Short = Annotated[str, Field(max_length=limits.TITLE)]
@@ -27,6 +36,8 @@ class Work(Shape):
     steps_done: Count = 0
     steps: Count = 0
     tokens: Count = 0
+    traced_tokens: Annotated[Count, unless_empty("Those of its traced calls, which the host adds up")] = 0
+    commands: Annotated[Count, unless_empty("How many of its commands run on after their turns")] = 0
     anyone: Annotated[bool, Field(description="Anyone can wake it, and not only its operator and their agents")] = True
     mid_turn: Annotated[
         Literal["nobody", "operator", "anyone"], Field(description="Whose steering reaches it during this turn")
@@ -37,12 +48,45 @@ class Work(Shape):
     waiting: Annotated[Wordings, unless_empty("Orders that it lacks, though its delivery mark is past them")] = []
     dropped: Annotated[Wordings, unless_empty("Orders that an interrupt dropped before it had them")] = []
 
+    @property
+    def all_tokens(self) -> int:
+        return self.tokens + self.traced_tokens
+
 
 class Step(Shape):
     """One step of an agent's plan."""
 
     text: Short
     status: Literal["pending", "in_progress", "completed"]
+
+
+class ContextUse(Shape):
+    """How many tokens a conversation holds, and how many its model can take."""
+
+    used: Count
+    size: Annotated[Count, Field(gt=0)]
+
+    @property
+    def percent(self) -> int:
+        return round(100 * self.used / self.size)
+
+    @property
+    def is_nearly_full(self) -> bool:
+        return self.percent >= _NEARLY_FULL_PERCENT
+
+
+class Cost(Shape):
+    """What an agent says that it has cost so far."""
+
+    amount: Annotated[float, Field(ge=0, allow_inf_nan=False)]
+    currency: Short
+
+
+def command_word(text: str) -> str | None:
+    """The `compact` of `/compact now`. A path such as `/etc/hosts` has none."""
+    if found := _COMMAND.match(text.strip()):
+        return found[1]
+    return None
 
 
 class Setup(Shape):
@@ -53,7 +97,15 @@ class Setup(Shape):
     folder: PathText = ""
     branch: Short = ""
     mode: Short = ""
+    model: Short = ""
+    context: ContextUse | None = None
+    nearly_full_since: Annotated[Short, Field(description="When its context came close to its size")] = ""
+    cost: Cost | None = None
+    commands: Annotated[list[Short], at_most(MOST_COMMANDS, description="Its own, without their slash")] = []
     takes_private_words: bool = False
+    takes_files: bool = False
+    takes_pictures: bool = False
+    can_fork: bool = False
     interrupt_means: Annotated[Short, Field(description="Set where an interrupt cannot end the turn at once")] = ""
     warning: Annotated[Short, Field(description="What its operator must mend")] = ""
     plan: Annotated[list[Step], at_most(100)] = []
@@ -68,13 +120,18 @@ class Option(Shape):
 
 
 class Question(Shape):
-    """What an agent asks permission for. With no options it can be answered only in the agent's own terminal."""
+    """What an agent asks: a permission, or the `fields` of a form. With no options only its terminal can answer."""
 
     nonce: Short
     title: Short
     detail: Annotated[str, Field(max_length=limits.REQUEST_BYTES * 2)]  # Masks can make it longer.
     options: Annotated[list[Option], at_most(12)]
     not_whole: Annotated[Short, Field(description="Why it is not shown whole. It then offers no way to allow it")] = ""
+    is_plan: Annotated[bool, unless_empty("Its detail is a plan, in Markdown")] = False
+    fields: Annotated[
+        Annotated[list[FormField], at_most(MOST_FIELDS)] | None,
+        Field(description="Only a question has these", exclude_if=lambda fields: fields is None),
+    ] = None
 
     def digest(self) -> str:
         """The request's id. It comes from all that is shown, so an answer cannot fit anything else."""
@@ -95,6 +152,20 @@ class Request(Question):
 
     def options_of(self, kind: str) -> list[Option]:
         return [option for option in self.options if option.kind == kind]
+
+    def check(self, answer: "Answer") -> None:
+        """It raises unless the request can be answered so."""
+        if answer.values is None:
+            if answer.option not in [option.id for option in self.options]:
+                raise CoalitionError("invalid", f"option: the request has no option {quoted(answer.option)}.")
+        elif self.fields is None:
+            raise CoalitionError("invalid", "That request is no question. Allow or deny it.")
+        elif not self.options:
+            raise CoalitionError("invalid", f"{self.agent} can be answered only in its own terminal.")
+        elif answer.option:
+            raise CoalitionError("invalid", "Give an option or values, not both.")
+        else:
+            checked_answer(self.fields, answer.values)
 
     @property
     def refusal(self) -> Option | None:
@@ -206,5 +277,17 @@ class WorkPage(Shape):
 class Answer(Input):
     """An operator's answer to a request."""
 
-    option: Annotated[Short, Field(description="The id of one of the request's options")]
+    option: Annotated[Short, Field(description="The id of one of the request's options")] = ""
+    values: Annotated[
+        Annotated[dict[Words, Typed], Field(max_length=MOST_FIELDS)] | None,
+        Field(description="For a question, in place of an option: by the names of its fields"),
+    ] = None
     reason: Annotated[str, Field(max_length=limits.TOPIC, description="Words for the agent")] = ""
+
+    @classmethod
+    def to_a_question(cls, values: Mapping[str, Typed]) -> "Answer":
+        try:
+            return cls(values=dict(values))
+        except ValidationError:
+            problem = f"An answer can have {MOST_FIELDS} fields, each of {limits.TOPIC:,} characters."
+            raise CoalitionError("invalid", problem) from None

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import shlex
 import signal
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
@@ -18,7 +19,7 @@ from coalition_tui.local.home import Home
 from coalition_tui.local.local_runners import LocalRunner, announced, own_announcement
 from coalition_tui.local.unix_socket import RUNNER_VARIABLE
 from coalition_tui.protocol.ids import parse_id
-from coalition_tui.runner.drivers.acp.conversation import Conversation
+from coalition_tui.runner.drivers.acp.session.conversation import Conversation
 from coalition_tui.runner.drivers.driver import Driver
 from coalition_tui.runner.drivers.launch import Launch, off_limits
 from coalition_tui.runner.drivers.plain_command import PlainCommand
@@ -58,6 +59,7 @@ class Plan:
     """For an agent in a worktree, the folder that its operator named."""
     branch: str = ""
     conversation: Conversation = field(default_factory=Conversation)
+    sign_in: str | None = None
     started_with: str = ""
     """The `token_digest` of its starter's `token` setting."""
 
@@ -123,7 +125,12 @@ def _driver(
 
     tools = RoomTools(bridge_command(home, plan.agent))
     project = plan.project or plan.folder
-    launch = Launch(plan.command, environment, plan.folder, project, tools, off_limits(home, plan.folder), scratch)
+    way_to_start = [
+        shlex.join(["coalition", "start", plan.agent, "--room", plan.room, "--dir", str(project)]),
+        shlex.join(["--", *plan.command]),
+    ]
+    denied = off_limits(home, plan.folder)
+    launch = Launch(plan.command, environment, plan.folder, project, tools, denied, scratch, way_to_start, plan.sign_in)
     dialect = vendor.acp_dialect() if vendor else None
     return AcpDriver(session, record, launch, plan.conversation, dialect, _dialect_called)
 

@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from subprocess import PIPE, Popen
 from typing import IO, TypeVar
@@ -22,8 +23,9 @@ from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError, quoted
 from coalition_tui.protocol.masking import masked
 from coalition_tui.protocol.shape import Shape
+from coalition_tui.protocol.text import clean
 from coalition_tui.runner.assembly import Plan
-from coalition_tui.runner.drivers.acp.conversation import Conversation
+from coalition_tui.runner.drivers.acp.session.conversation import Conversation
 from coalition_tui.runner.process.ending import send_signal
 from coalition_tui.runner.process.environment import environment_without_token
 from coalition_tui.runner.remembered import Remembered, Start
@@ -55,16 +57,18 @@ def plan_for(start: Start, remembered: Remembered, token: str | None) -> Plan:
         raise CoalitionError("not_found", f"There is no folder {start.folder}. Name one with --dir.")
     branch = ""
     if start.worktree:
-        folder, branch = own_worktree(folder, start.id)
+        folder, branch = own_worktree(folder, start.worktree_of or start.id)
     conversation = Conversation(
-        start.mode,
+        start.chosen,
         file=remembered.folder_of(start.id) / "conversation.json",
         place=json.dumps([start.kind, start.command, str(folder), start.room]),
-        keep_mode=lambda mode: remembered.change(start.id, mode=mode),
+        keep_chosen=partial(remembered.keep_chosen, start.id),
         way_to_a_new_one=f"run: coalition start {start.id} --fresh",
     )
     if start.fresh:
         conversation.give_up()
+    if start.forked:
+        conversation.remember(session=start.forked)
     return Plan(
         start.id,
         start.room,
@@ -76,6 +80,7 @@ def plan_for(start: Start, remembered: Remembered, token: str | None) -> Plan:
         project=Path(start.folder),
         branch=branch,
         conversation=conversation,
+        sign_in=start.sign_in,
         started_with=local_runners.token_digest(token),
     )
 
@@ -128,10 +133,11 @@ class Starting:
             self._process = spawn_runner("coalition_tui.cli.started_agent", home, settings, start, errors)
 
     def until_listening(self) -> dict[str, str]:
-        """How it runs: its `folder`, `branch` and `mode`, and `remarks`."""
+        """How it runs: its `folder`, `branch`, `model` and `mode`, and `remarks`."""
         assert self._process.stdout is not None
         try:
-            line = self._process.stdout.readline()
+            while (line := self._process.stdout.readline()).startswith(b'"'):
+                print(clean(json.loads(line)), file=sys.stderr, flush=True)
         except KeyboardInterrupt:
             self._process.terminate()
             raise
@@ -144,10 +150,15 @@ class Starting:
         return answer["listening"]
 
 
+def tell_the_starter(news: object) -> None:
+    """A text is shown to the person, who goes on waiting."""
+    with suppress(OSError):
+        os.write(sys.stdout.fileno(), json.dumps(news).encode() + b"\n")
+
+
 def answer_the_starter(answer: object) -> None:
     """Only the first answer goes anywhere."""
-    with suppress(OSError):
-        os.write(sys.stdout.fileno(), json.dumps(answer).encode() + b"\n")
+    tell_the_starter(answer)
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 

@@ -3,6 +3,7 @@
 from dataclasses import asdict
 
 from coalition_tui.connection.link import Link
+from coalition_tui.protocol.choices import OptionList
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.parsing.loose_json import Json
 from coalition_tui.protocol.reporting.reports import Control
@@ -15,13 +16,18 @@ async def serve_operator(request: Json, link: Link, runner: Runner) -> Json:
     state = runner.session.state
     match request.get("about"):
         case "control":
-            answer = runner.obey(Control(**request["control"]))
-            if answer and request.get("wait"):
-                return {"answer": await answer}
+            control = Control(**request["control"])
+            if control.kind == "tell" and request.get("wait"):
+                return {"answer": await runner.tell(control)}
+            await runner.obey(control)
             return {"answer": None}
+        case "options":
+            return OptionList(options=state.options).wire()
+        case "fork":
+            return {"conversation": await runner.fork()}
         case "interrupt":
             before = _teammate(runner).replace(remark=runner.meaning_of_an_interrupt())
-            runner.obey(Control(kind="interrupt", through=request.get("through")))
+            runner.interrupt(Control(kind="interrupt", through=request.get("through")))
             return before.wire()
         case "stopped":
             await wait_at_most(request["seconds"], runner.until_stopped())

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from coalition_tui.local.home import Home
-from coalition_tui.runner.vendors.registry import VENDORS
+from coalition_tui.runner.vendors.registry import TERMINAL_VENDORS
 from coalition_tui.runner.vendors.vendor import McpServer
 
 CLIENTS = {
-    **{vendor.name: vendor.title for vendor in VENDORS.values()},
+    **{vendor.name: vendor.title for vendor in TERMINAL_VENDORS.values()},
     "cursor": "Cursor",
     "python": "Python, with the official MCP SDK",
     "curl": "curl",
@@ -75,7 +75,7 @@ class Recipe:
 
     def remarks(self, client: str | None) -> list[str]:
         second = f"This replaces any server named {self.server}. For a second agent, run connect with --name NAME."
-        if vendor := VENDORS.get(client or ""):
+        if vendor := TERMINAL_VENDORS.get(client or ""):
             return [
                 f"This lets {vendor.title} use the tools of the room without asking, in every folder.",
                 "It allows nothing else.",
@@ -109,7 +109,7 @@ class Recipe:
             if self.bridge_home:
                 server = {"command": self.bridge[0], "args": self.bridge[1:]}
             return json.dumps({"mcpServers": {self.server: server}}, indent=2)
-        return "\n".join(VENDORS[client].connect_commands(self._server_for(client)))
+        return "\n".join(TERMINAL_VENDORS[client].connect_commands(self._server_for(client)))
 
     def _server_for(self, client: str) -> McpServer:
         allow = [*own_command(), "allow-room-tools", client]

@@ -25,13 +25,32 @@ class Start(Shape):
     worktree: bool = False
     mode: str | None = None
     """As it was given, or has been changed since. None leaves it to the user's own settings."""
+    options: dict[str, str] = {}
+    """Likewise its model and its other options."""
+    worktree_of: Id | None = None
+    """For a fork, the agent whose worktree it shares."""
     anyone: bool = False
     trust_host: bool = False
     timeout: float | None = None
     fresh: bool = False
     """For one start only: begin a new conversation."""
+    forked: str | None = None
+    """For one start only: go on with this conversation."""
+    sign_in: str | None = None
+    """For one start only: sign in by this method first."""
     was_removed: bool = False
     """From its room. It then comes back only when it is started by name."""
+
+    @property
+    def chosen(self) -> dict[str, str]:
+        """All its options, with the mode."""
+        if self.mode:
+            return self.options | {"mode": self.mode}
+        return self.options
+
+    def with_chosen(self, chosen: dict[str, str]) -> "Start":
+        others = {name: value for name, value in chosen.items() if name != "mode"}
+        return self.replace(mode=chosen.get("mode"), options=others)
 
 
 class Remembered:
@@ -69,7 +88,12 @@ class Remembered:
         return [start for agent in self.ids() if (start := self.find(agent)) and not start.was_removed]
 
     def keep(self, start: Start) -> None:
-        write_atomically(self.folder_of(start.id) / "start.json", start.model_dump_json(indent=2, exclude={"fresh"}))
+        lasting = start.model_dump_json(indent=2, exclude={"fresh", "forked", "sign_in"})
+        write_atomically(self.folder_of(start.id) / "start.json", lasting)
+
+    def keep_chosen(self, agent: str, chosen: dict[str, str]) -> None:
+        if start := self.find(agent):
+            self.keep(start.with_chosen(chosen))
 
     def change(self, agent: str, **fields: Any) -> None:
         if start := self.find(agent):

@@ -8,6 +8,7 @@ from coalition_tui.protocol.codes import Code
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.reporting.reports import Control
 from coalition_tui.protocol.reporting.runs import Run
+from coalition_tui.protocol.text import plural
 from coalition_tui.protocol.work import Answer
 from coalition_tui.runner.drivers.driver import Driver, RunFailed
 from coalition_tui.runner.process.crash_record import CrashRecord
@@ -19,6 +20,7 @@ from coalition_tui.tasks import Tasks, wait_at_most
 
 _PAUSES = ("paused", "muted", "archived")
 _LAST_WORDS_SECONDS = 3
+_NOT_TRUSTED = "This agent does not trust the host with that. Do it on the agent's own machine."
 
 
 class Runner:
@@ -43,6 +45,8 @@ class Runner:
         self._hold: Code | None = None
         self._retries_taken: set[int] = set()
         self._interrupts_taken: set[str] = set()
+        self._last_control = 0
+        self._unfinished_controls: set[int] = set()
         self._early_interrupt: asyncio.Task[int] | None = None
         self._earlier_words = record.words()
 
@@ -98,8 +102,8 @@ class Runner:
         self._turns.send(ev.FoundPaused(await self.session.orders_at(paused)))
         if cut_off:
             await self._end_cut_off_run(cut_off)
-        for text in self._earlier_words:
-            self._tell(text)
+        for word in self._earlier_words:
+            self._loop.tell(word)
 
     async def _end_cut_off_run(self, run: Run) -> None:
         posts = self.session.posts
@@ -141,46 +145,61 @@ class Runner:
             self.session.poster.hold_changed.set()
             self._turns.send(ev.HoldChanged(_hold_of(directions.hold)))
         if directions.interrupt:
-            self.obey(directions.interrupt)
+            self.interrupt(directions.interrupt)
         for control in directions.controls:
-            if control.number > self._state.taken:
-                self._state.control_taken(control.number, self._refusal_of(control))
+            if control.number > self._last_control:
+                self._last_control = control.number
+                self._unfinished_controls.add(control.number)
+                self._tasks.start(self._take_from_the_host(control))
         if self._is_ready:
             asked = set(directions.runs.retry)
             if new := sorted(asked - self._retries_taken):
                 self._tasks.start(self.session.order_again(new))
             self._retries_taken = asked
 
-    def _refusal_of(self, control: Control) -> str | None:
-        """Act on a control that came through the host. Stopping is always safe, so only that needs no trust."""
-        if control.kind != "interrupt" and not self.session.host_is_trusted:
-            return "This agent does not trust the host with that. Do it on the agent's own machine."
+    async def _take_from_the_host(self, control: Control) -> None:
+        """Stopping is always safe, so only that needs no trust. A slow control holds up no other."""
         try:
-            self.obey(control)
+            if control.kind != "interrupt" and not self.session.host_is_trusted:
+                raise CoalitionError("forbidden", _NOT_TRUSTED)
+            await self.obey(control)
         except CoalitionError as error:
-            return error.message
-        return None
+            self._state.refuse_control(control.number, error.message)
+        finally:
+            self._unfinished_controls.remove(control.number)
+            self._state.controls_taken(min(self._unfinished_controls, default=self._last_control + 1) - 1)
 
-    def obey(self, control: Control) -> asyncio.Future[str] | None:
-        """For a private word, it returns the answer to come."""
+    async def obey(self, control: Control) -> None:
+        """It returns once that is done, or for a private word once it waits for its turn."""
         match control.kind:
             case "answer":
-                self._state.answer(control.request, Answer(option=control.option, reason=control.text))
+                self._state.answer(
+                    control.request, Answer(option=control.option, reason=control.text, values=control.values)
+                )
             case "interrupt":
-                self._interrupt(control)
+                self.interrupt(control)
             case "tell":
-                return self._tell(control.text)
-        return None
+                self.tell(control)
+            case "upload" if control.piece:
+                self._driver.take_upload(control.piece)
+            case "set":
+                await self._driver.set_option(control.option, control.text)
+            case "fresh":
+                await self._driver.begin_anew()
 
-    def _tell(self, text: str) -> asyncio.Future[str]:
+    def tell(self, control: Control) -> asyncio.Future[str]:
+        """Returns the answer to come."""
         if not self._driver.converses:
             raise CoalitionError("conflict", f"{self._connection.agent} takes no private words.")
-        word = PrivateWord(secrets.token_hex(8), text)
+        word = PrivateWord(secrets.token_hex(8), control.text, files=tuple(control.files))
         if word.size > self._driver.rules.most_characters:
             raise CoalitionError("message_too_long", "That is too long for one prompt. Split it.")
-        return self._loop.tell(word)
+        return self._loop.tell(self._driver.checked_word(word))
 
-    def _interrupt(self, control: Control) -> None:
+    async def fork(self) -> str:
+        return await self._driver.fork()
+
+    def interrupt(self, control: Control) -> None:
         if control.id in self._interrupts_taken:
             return
         if control.id:
@@ -199,6 +218,8 @@ class Runner:
             return "is still starting. The orders that wait for it are dropped."
         if state.turn:
             return ""
+        if self._state.work.commands:
+            return f"had {plural(self._state.work.commands, 'command')} still running. That is stopped."
         if state.paused_orders or state.paused_words:
             return "will not go on with the turn that the pause cut off."
         if state.waiting and state.hold is not Hold.NONE:

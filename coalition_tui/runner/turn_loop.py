@@ -176,7 +176,7 @@ class TurnLoop:
         words = (*state.paused_words, *state.unsent_words)
         if words != self._kept_words:
             self._kept_words = words
-            self._record.note_words([word.text for word in words])
+            self._record.note_words(words)
 
     # What the room and the operator see
 

@@ -27,7 +27,7 @@ from coalition_tui.runner.room.host_connection import HostConnection
 from coalition_tui.runner.room.policy import Policy
 from coalition_tui.runner.room.room_session import RoomSession
 from coalition_tui.runner.runner import Runner
-from coalition_tui.runner.vendors.registry import VENDORS
+from coalition_tui.runner.vendors.registry import TERMINAL_VENDORS
 from coalition_tui.runner.wrapping import Wrapping
 from coalition_tui.tasks import until_one_ends
 
@@ -46,7 +46,7 @@ class WrapRunner:
         self._home = home
         self._wrapping = wrapping
         self._say = say
-        self._vendor = VENDORS[wrapping.vendor]
+        self._vendor = TERMINAL_VENDORS[wrapping.vendor]
         self._dialect = self._vendor.hook_dialect()
         self._program = psutil.Process(wrapping.pid)
         self._wakers = Wakers()

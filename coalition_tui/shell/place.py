@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from coalition_tui.connection.link import Link
     from coalition_tui.connection.operator import Operator
     from coalition_tui.local.settings import Settings
+    from coalition_tui.runner.remembered import Remembered
 
 root_flags: dict[str, Any] = {}
 """The options that were given before the command's name."""
@@ -112,6 +113,12 @@ class Place:
 
         async with self.link() as link:
             yield Operator(link, self.home, self.settings.token)
+
+    def remembered(self) -> "Remembered":
+        """The agents that were started from here, for this host."""
+        from coalition_tui.runner.remembered import Remembered
+
+        return Remembered(self.home, self.host_name)
 
     def run_on_the_far_machine(self, command: str) -> NoReturn:
         """For a command that is about processes: with --ssh it runs over there, with the same arguments."""

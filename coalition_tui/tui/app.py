@@ -61,6 +61,8 @@ class CoalitionApp(AppWithInternals[CoalitionError], inherit_bindings=False):
             session.load_features()
         keymap = keymap_for(features_of(session), session.settings, session.home, in_browser=in_browser)
         self.view = View(session, keymap, self.theming.ink, BugLog(session.home), ascii_only, in_browser)
+        session.named_files.is_on = not in_browser
+        session.named_files.on_listed = self._show_hints
         self.pacer = Pacer(self._paint, self._ask_cursor_position)
         self._first_action = first_action
         self._drawable = [Drawable(ascii_only=ascii_only), *([NoColor()] if self.no_color else [])]
@@ -358,7 +360,7 @@ class CoalitionApp(AppWithInternals[CoalitionError], inherit_bindings=False):
         if isinstance(event, events.Paste):
             if self.screen is self.main and self.main.composer.display:
                 self.main.go_to(self.main.composer)
-            self.keyboard.type(event.text.replace("\r\n", "\n").replace("\r", "\n"))
+            self.keyboard.paste(event.text)
             return True
         try:
             taken = isinstance(event, events.Key) and await self.keyboard.handle(event)

@@ -90,9 +90,7 @@ class Context:
         return HostClient(self.session.link)
 
     def operator(self) -> "Operator":
-        from coalition_tui.connection.operator import Operator
-
-        return Operator(self.session.link, self.session.home, self.session.settings.token)
+        return self.session.operator()
 
     @property
     def live(self) -> "LiveRoom":

@@ -54,6 +54,12 @@ class Keyboard:
             return await app.run_action(binding.binding.action, binding.node)
         return False
 
+    def paste(self, text: str) -> None:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+        if self._app.focused is self._composer:
+            text = self._composer.as_pasted(text)
+        self.type(text)
+
     def type(self, text: str) -> None:
         focused = self._app.focused
         composer = self._composer

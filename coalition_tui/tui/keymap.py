@@ -1,13 +1,14 @@
 """Which key and which slash command runs which action."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from textual.keys import KEY_ALIASES, Keys
 
 from coalition_tui.protocol.errors import CoalitionError, did_you_mean
+from coalition_tui.protocol.work import Teammate
 from coalition_tui.tui.action import Action
-from coalition_tui.tui.session.typed import Typed, parse_typed
+from coalition_tui.tui.session.typed import Typed, parse_typed, with_agents_command
 from coalition_tui.tui.terminal.textual_internals import key_of_character
 
 _MODIFIERS = re.compile(r"^(?:(?:ctrl|alt|shift|super)\+)*")
@@ -65,7 +66,9 @@ class Keymap:
                         "bad_file", f"{source}: keys.{name}: {key!r} is not a key. Write one like ctrl+r."
                     )
 
-    def parse(self, typed: str) -> Typed:
+    def parse(self, typed: str, team: Sequence[Teammate] = ()) -> Typed:
+        """`team` are the person's agents in the room, which have commands of their own."""
+        typed = with_agents_command(typed, self.commands, team)
         return parse_typed(typed, self.commands, [name for name, action in self.commands.items() if action.private])
 
     def shown(self, name: str) -> str:

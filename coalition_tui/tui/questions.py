@@ -51,6 +51,8 @@ class Reader(Question[str]):
     body: str | Callable[[int], list[Strip]]
     keys: dict[str, str] = field(default_factory=dict)
     _: KW_ONLY
+    named_in_the_body: Collection[str] = ()
+    """These keys get no button."""
     after_reading: Collection[str] = ()
     """These keys answer only once the end has been on screen. Until then they turn the page."""
     while_true: Callable[[], bool] | None = None
@@ -80,6 +82,8 @@ class Field:
     many_lines: bool = False
     boxes: Sequence[Box] | None = None
     """With these, the field's value is the list of those that are ticked."""
+    picks_one: bool = False
+    """At most one of the boxes can be ticked."""
     selected: str = ""
     """In a field of many lines, text that typing replaces. The form begins at the first field that has some."""
 
@@ -107,6 +111,10 @@ class Form(Question[bool]):
     verb: str = "save"
     careful: bool = False
     """It destroys or grants something, so Enter does not submit it."""
+    decline: Callable[[], Awaitable[object]] | None = None
+    """For someone's question, which goes on waiting if the form is only closed."""
+    while_true: Callable[[], bool] | None = None
+    """It closes by itself once this is false."""
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ def kind(request):
 
 @pytest.fixture
 def station(tmp_path, machine):
-    for program in seal.PROGRAMS:
+    for program in (*KINDS, "claude-agent-acp", "codex-acp"):
         seal.require(program)
     with closing(Workstation(tmp_path, machine)) as one:
         yield one

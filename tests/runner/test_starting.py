@@ -98,7 +98,7 @@ async def test_a_file_that_a_command_changed_is_among_its_files(sam, start_agent
     [
         (["claude"], "npm install -g @agentclientprotocol/claude-agent-acp"),
         (["bot", "--", *ACP_AGENT, "needs-login"], "Please sign in"),
-        (["bot", "--mode", "wild", "--", *ACP_AGENT], "Its modes are: ask, careful"),
+        (["bot", "--mode", "wild", "--", *ACP_AGENT], "Pick one of: ask, careful"),
         (["bot", "--dir", "/no/such", "--", *ACP_AGENT], "no folder /no/such"),
         (["bot", "--worktree", "--", *ACP_AGENT], "--worktree needs a git repository"),
         (["bot", "--", "/bin/sh", "-c", "echo no such flag >&2"], "no such flag"),

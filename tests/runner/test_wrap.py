@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coalition_tui.runner.vendors.gemini import commented_json
+from coalition_tui.runner.vendors import commented_json
 from coalition_tui.runner.vendors.gemini.hooks import rewired, unwired
 from tests.support.team import Operated
 from tests.support.waiting import until

@@ -1,7 +1,8 @@
 """An ACP agent that does what its prompt's last message says, one word after the other.
 
 It keeps all that it is sent in `heard.jsonl`, in its folder. Its flags are `steers`, `late` (a steer begins a turn of
-its own), `deaf` (it ignores a cancel) and `needs-login`. It cannot load a session while the file `cannot-load` exists,
+its own), `deaf` (it ignores a cancel) `needs-login` (see `SIGN_INS`), and `whole` (it has options and
+commands, takes pictures and can fork). It cannot load a session while the file `cannot-load` exists,
 and does not open one while `slow-open` does. It speaks JSON-RPC by itself, since a test would wait a second for the
 protocol's library to load.
 """
@@ -19,6 +20,13 @@ OPTIONS = [
     {"optionId": "always", "name": "Allow from now on", "kind": "allow_always"},
     {"optionId": "refused", "name": "Reject", "kind": "reject_once"},
 ]
+SIGN_INS = {
+    "saved": {"id": "saved", "name": "Use the saved sign-in"},
+    "browser": {"id": "browser", "name": "Log in with Example"},
+    "terminal": {"id": "terminal", "name": "Log in", "type": "terminal", "args": ["--login"]},
+}
+"""A flag of one of these names offers it."""
+CHOICES = {"brain": ["small", "large"], "effort": ["low", "high"]}
 
 
 def keep(heard):
@@ -71,28 +79,56 @@ class Agent:
         self.client = Client(self.handle)
         self.turn = None
         self.calls = 0
+        self.is_signed_in = "needs-login" not in FLAGS
+        self.values = {"brain": "small", "effort": "low"}
+
+    def config_options(self):
+        return [
+            {"id": id, "name": id.title(), "type": "select", "currentValue": self.values[id]}
+            | {"category": "model" if id == "brain" else None}
+            | {"options": [{"value": value, "name": value.title()} for value in values]}
+            for id, values in CHOICES.items()
+        ]
+
+    async def list_commands(self):
+        await self.update(
+            "available_commands_update", availableCommands=[{"name": "compact", "description": "Shorten"}]
+        )
 
     async def handle(self, method, parameters):
         keep({"method": method, "pid": os.getpid(), **parameters})
         match method:
             case "initialize":
                 steering = {"supported": "steers" in FLAGS or "late" in FLAGS}
+                more = {"promptCapabilities": {"image": True}, "sessionCapabilities": {"fork": {}}}
                 return {
                     "protocolVersion": 1,
-                    "agentCapabilities": {"loadSession": True},
+                    "agentCapabilities": {"loadSession": True} | (more if "whole" in FLAGS else {}),
+                    "authMethods": [method for name, method in SIGN_INS.items() if name in FLAGS],
                     "_meta": {"steering": steering},
                 }
+            case "authenticate":
+                self.is_signed_in = True
+            case "session/set_config_option":
+                self.values[parameters["configId"]] = parameters["value"]
+                return {"configOptions": self.config_options()}
+            case "session/fork":
+                return {"sessionId": f"fork-of-{parameters['sessionId']}"}
             case "session/new" | "session/load":
-                if "needs-login" in FLAGS:
+                if not self.is_signed_in:
                     raise RequestError(-32000, "Please sign in")
                 if method == "session/load" and Path("cannot-load").exists():
                     raise RequestError(-32603, "The disk is away")
                 while Path("slow-open").exists():
                     await asyncio.sleep(0.02)
                 modes = [{"id": "ask", "name": "Ask"}, {"id": "careful", "name": "Careful"}]
-                return {"sessionId": f"s{os.getpid()}", "modes": {"currentModeId": "ask", "availableModes": modes}}
+                opened = {"sessionId": f"s{os.getpid()}", "modes": {"currentModeId": "ask", "availableModes": modes}}
+                if "whole" in FLAGS:
+                    self.listing = asyncio.create_task(self.list_commands())
+                    opened["configOptions"] = self.config_options()
+                return opened
             case "session/prompt":
-                return await self.prompt(parameters["prompt"][0]["text"])
+                return await self.prompt(parameters["prompt"][-1]["text"])
             case "session/cancel" if "deaf" not in FLAGS and self.turn:
                 self.turn.cancel()
             case "_session/steering":
@@ -112,6 +148,8 @@ class Agent:
         return {"outcome": "startedNewTurn"}
 
     async def prompt(self, text):
+        if text.startswith("/"):
+            return {"stopReason": "end_turn"}
         last = json.loads([line for line in text.splitlines() if line.startswith("{") and '"system"' not in line][-1])
         script = "say:resumed" if "Go on where" in text else last.get("text", "")
         self.turn = turn = asyncio.create_task(self.play(script))
@@ -186,6 +224,25 @@ class Agent:
             await self.do_gate("")
             await self.update("tool_call_update", toolCallId="told", **json.loads(Path("late.json").read_text()))
         await self.do_say(f"I was {(await answering)['outcome'].get('optionId', 'cancelled')}.")
+
+    async def do_question(self, file):
+        """It asks the question in that file, and says the reply."""
+        await self.do_say(json.dumps(await self.client.ask("elicitation/create", json.loads(Path(file).read_text()))))
+
+    async def do_send(self, file):
+        """It sends the updates in that file."""
+        for update in json.loads(Path(file).read_text()):
+            self.client.notify("session/update", {"update": update})
+
+    async def do_leave(self, command):
+        """As with Codex, the command runs on after the turn, and its end is told later."""
+        self.left = asyncio.create_task(self.do_run(command))
+        while not Path("began").exists():
+            await asyncio.sleep(0.02)
+
+    async def do_brain(self, value):
+        self.values["brain"] = value
+        await self.update("config_option_update", configOptions=self.config_options())
 
     async def do_mode(self, mode):
         await self.update("current_mode_update", currentModeId=mode)

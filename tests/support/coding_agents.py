@@ -1,4 +1,4 @@
-"""A user's home and project, with Claude Code, Codex and Gemini CLI signed in to a scripted model."""
+"""A user's home and project, with each coding agent signed in to a scripted model."""
 
 import asyncio
 import json
@@ -8,6 +8,8 @@ from tests.support.processes import Done
 from tests.support.scripted_model import ScriptedModel
 
 KINDS = ("claude", "codex", "gemini")
+MORE_KINDS = ("opencode", "qwen", "copilot", "vibe")
+ALL_KINDS = (*KINDS, *MORE_KINDS)
 HEADLESS = {"claude": ["claude", "-p"], "codex": ["codex", "exec"], "gemini": ["gemini", "-p"]}
 
 CODEX_CONFIG = """\
@@ -30,13 +32,33 @@ request_max_retries = 0
 trust_level = "trusted"
 """
 
+VIBE_CONFIG = """\
+active_model = "scripted"
+enable_telemetry = false
+enable_update_checks = false
+
+[[providers]]
+name = "local"
+api_base = "{url}/v1"
+
+[[models]]
+name = "scripted"
+alias = "scripted"
+provider = "local"
+
+[[models]]
+name = "other"
+alias = "other"
+provider = "local"
+"""
+
 
 class Workstation:
     def __init__(self, folder, machine):
         self.machine = machine
         self.user_home = folder / "user"
         self.project = folder / "project"
-        self.models = {kind: ScriptedModel() for kind in KINDS}
+        self.models = {kind: ScriptedModel() for kind in ALL_KINDS}
         self.project.mkdir()
         subprocess.run(["git", "init", "-q", "-b", "main", self.project], check=True)
         self._sign_in()
@@ -67,6 +89,26 @@ class Workstation:
                 "projects": {str(self.project): {"hasTrustDialogAccepted": True}},
             },
         )
+        self.write(
+            ".qwen/settings.json",
+            {
+                "general": {"enableAutoUpdate": False},
+                "memory": {"enableManagedAutoMemory": False},  # It would use up steps of the script.
+                "privacy": {"usageStatisticsEnabled": False},
+                "security": {"auth": {"selectedType": "openai"}},
+            },
+        )
+        self.write(".vibe/config.toml", VIBE_CONFIG.format(url=self.models["vibe"].url))
+        sees_pictures = {"modalities": {"input": ["text", "image"], "output": ["text"]}}
+        provider = {
+            "npm": "@ai-sdk/openai-compatible",
+            "options": {"baseURL": f"{self.models['opencode'].url}/v1"},
+            "models": {"scripted": sees_pictures, "other": {}},
+        }
+        self.write(
+            ".config/opencode/opencode.json",
+            {"model": "local/scripted", "autoupdate": False, "provider": {"local": provider}},
+        )
 
     @property
     def variables(self):
@@ -78,6 +120,14 @@ class Workstation:
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "GEMINI_API_KEY": "scripted",
             "GOOGLE_GEMINI_BASE_URL": self.models["gemini"].url,
+            "OPENCODE_DISABLE_MODELS_FETCH": "1",
+            "OPENAI_BASE_URL": f"{self.models['qwen'].url}/v1",
+            "OPENAI_API_KEY": "scripted",
+            "OPENAI_MODEL": "scripted",
+            "COPILOT_PROVIDER_BASE_URL": f"{self.models['copilot'].url}/v1",
+            "COPILOT_MODEL": "scripted",
+            "COPILOT_OFFLINE": "true",
+            "SSL_CERT_DIR": "/usr/share/ca-certificates/mozilla",  # Copilot wants roots even for plain HTTP.
         }
 
     async def run(self, *command, cwd=None):

@@ -1,4 +1,4 @@
-"""A model on loopback that plays a script, in the streaming APIs that the three coding agents use.
+"""A model on loopback that plays a script, in the streaming APIs that the coding agents use.
 
 A step of the script is a string (an answer, which ends the turn), a `Use` of a tool, a list of uses made
 side by side, a `Refuse`, or a function of the request that gives one of these.
@@ -12,7 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 TOKENS_IN, TOKENS_OUT = 1000, 25
 # Each program's own shell tool, and the argument that holds the command.
-SHELLS = {"Bash": "command", "exec_command": "cmd", "run_shell_command": "command"}
+SHELLS = {"Bash": "command", "exec_command": "cmd", "run_shell_command": "command", "bash": "command"}
 
 
 @dataclass
@@ -36,6 +36,7 @@ class Refuse:
     status: int
     kind: str
     message: str
+    more: dict = field(default_factory=dict)
 
 
 @dataclass
@@ -57,7 +58,7 @@ class Request:
         found = {}
         for entry in self.body.get("tools") or []:
             namespace = entry["name"] if entry.get("type") == "namespace" else None
-            for tool in entry.get("functionDeclarations") or entry.get("tools") or [entry]:
+            for tool in entry.get("functionDeclarations") or entry.get("tools") or [entry.get("function", entry)]:
                 if "name" in tool:
                     found[tool["name"]] = (tool, namespace)
         return found
@@ -101,6 +102,20 @@ def openai_events(id, text, calls):
     yield {"type": "response.completed", "response": {"id": id, "usage": usage}}
 
 
+def chat_events(id, text, calls):
+    delta = {"role": "assistant", "content": text}
+    for index, call in enumerate(calls):
+        function = {"name": call.name, "arguments": json.dumps(call.arguments)}
+        delta.setdefault("tool_calls", []).append(
+            {"index": index, "id": call.id, "type": "function", "function": function}
+        )
+    chunk = {"id": id, "object": "chat.completion.chunk", "created": 0, "model": "scripted"}
+    usage = {"prompt_tokens": TOKENS_IN, "completion_tokens": TOKENS_OUT, "total_tokens": TOKENS_IN + TOKENS_OUT}
+    yield chunk | {"choices": [{"index": 0, "delta": delta, "finish_reason": None}]}
+    end = {"index": 0, "delta": {}, "finish_reason": "tool_calls" if calls else "stop"}
+    yield chunk | {"choices": [end], "usage": usage}
+
+
 def gemini_events(id, text, calls):
     parts = [{"functionCall": {"name": call.name, "args": call.arguments}} for call in calls] or [{"text": text}]
     yield {
@@ -124,20 +139,28 @@ class Handler(BaseHTTPRequestHandler):
         model = self.server.model
         step = model.step_for(request)
         if isinstance(step, Refuse):
-            error = {"type": step.kind, "code": step.status, "message": step.message}
+            error = {"type": step.kind, "message": step.message, **step.more}
             return self.reply(step.status, {"type": "error", "error": error})
         events = self.dialect()(model.new_id(), *model.speech(step, request))
         if ":generateContent" in self.path:
             return self.reply(200, next(events))
+        if "/chat/" in self.path and not request.body.get("stream"):
+            first, last = events
+            choice = last["choices"][0] | {"message": first["choices"][0]["delta"]}
+            return self.reply(200, last | {"object": "chat.completion", "choices": [choice]})
         self.begin(200, "text/event-stream")
         for event in events:
             name = f"event: {event['type']}\n" if "type" in event else ""
             self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
+        if "/chat/" in self.path:
+            self.wfile.write(b"data: [DONE]\n\n")
         return None
 
     def dialect(self):
         if "/models/" in self.path:
             return gemini_events
+        if "/chat/" in self.path:
+            return chat_events
         if "/responses" in self.path:
             return openai_events
         return anthropic_events
@@ -160,7 +183,7 @@ class ScriptedModel:
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         self._server.model = self
         self.url = f"http://127.0.0.1:{self._server.server_port}"
-        threading.Thread(target=self._server.serve_forever, daemon=True).start()
+        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
 
     def plays(self, *steps):
         self.script += steps
@@ -191,9 +214,12 @@ class ScriptedModel:
         return "", calls
 
     def _call(self, use, tools):
-        for name, (_, namespace) in tools.items():
+        for name, (declared, namespace) in tools.items():
             if isinstance(use, Shell) and name in SHELLS:
-                return ToolCall(self.new_id(), name, namespace, {SHELLS[name]: use.command, **use.more})
+                arguments = {SHELLS[name]: use.command, **use.more}
+                if "description" in declared.get("parameters", {}).get("required", ()):
+                    arguments["description"] = "Run it"
+                return ToolCall(self.new_id(), name, namespace, arguments)
             if isinstance(use, Use) and name.endswith(use.tool):
                 return ToolCall(self.new_id(), name, namespace, use.arguments)
         return None

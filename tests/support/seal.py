@@ -14,7 +14,7 @@ import pytest
 
 CHECKOUT = Path(__file__).parents[2]
 INSTALLED = CHECKOUT / ".agents"
-PROGRAMS = ("claude", "codex", "gemini", "claude-agent-acp", "codex-acp")
+PROGRAMS = ("claude", "codex", "gemini", "claude-agent-acp", "codex-acp", "opencode", "qwen", "copilot", "vibe-acp")
 BIN = Path("/sealed/bin")
 ETC = {
     "passwd": "sam:x:1000:1000::/home/sam:/bin/bash\n",
@@ -40,10 +40,12 @@ def require(program):
 
 
 def copies():
-    """Each of our own copies by its name. With install scripts off, Claude Code's binary stays in its own package."""
+    """Each of our own copies by its name. With install scripts off, some binaries stay in packages of their own."""
     packages = INSTALLED / "node_modules"
     found = {name: packages / ".bin" / name for name in PROGRAMS}
     found["claude"] = next(packages.glob("@anthropic-ai/claude-code-linux-*/claude"), packages / "claude")
+    found["opencode"] = min(packages.glob("opencode-linux-*/bin/opencode"), default=packages / "opencode")
+    found["vibe-acp"] = INSTALLED / "vibe/bin/vibe-acp"
     found["node"] = Path(shutil.which("node") or "node")
     return {name: path.resolve() for name, path in found.items() if path.exists()}
 
@@ -62,6 +64,8 @@ def sealed(command, *more_options):
     options += ["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", "/home/sam", "--ro-bind", etc, "/etc"]
     for folder in ("/usr", sys.base_prefix, sys.prefix, CHECKOUT, programs["node"].parents[1]):
         options += ["--ro-bind", folder, folder]
+    if (python := INSTALLED / "vibe/bin/python").exists():
+        options += ["--ro-bind", *[python.resolve().parents[1]] * 2]
     for name in ("bin", "sbin", "lib", "lib64"):
         options += ["--symlink", f"usr/{name}", f"/{name}"]
     for name, path in programs.items():

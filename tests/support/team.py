@@ -1,5 +1,6 @@
 """An ACP agent under a runner, and what its operator sees of it."""
 
+import base64
 import json
 import sys
 from pathlib import Path
@@ -9,6 +10,25 @@ import psutil
 from tests.support.waiting import until
 
 ACP_AGENT = [sys.executable, str(Path(__file__).with_name("acp_agent.py"))]
+PICTURE = base64.b64decode(
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
+)
+QUESTION = {
+    "mode": "form",
+    "message": "Which colour?",
+    "requestedSchema": {
+        "type": "object",
+        "properties": {
+            "colour": {
+                "type": "string",
+                "title": "Colour",
+                "oneOf": [{"const": "Red", "title": "Red", "description": "Warm"}, {"const": "Blue", "title": "Blue"}],
+            },
+            "other": {"type": "string", "title": "Other"},
+            "parts": {"type": "array", "title": "Parts", "items": {"type": "string", "enum": ["cart", "tax"]}},
+        },
+    },
+}
 
 
 def is_running(*command):
@@ -53,6 +73,10 @@ class Operated:
 
     async def standing(self):
         return (await self.operator.view())["work"][self.id]
+
+    async def setup(self):
+        (mate,) = [one for one in (await self.operator.ok("GET", "/v1/team"))["agents"] if one["id"] == self.id]
+        return mate["setup"]
 
     async def request(self, seconds=30):
         async def check():

@@ -29,7 +29,7 @@ async def test_a_whole_turn_is_started_seen_approved_and_steered(machine, sam, o
         await user.shows("heard by bot in mid-turn")
         bot.open_gate()
         await user.hides("only you see this")
-        await user.shows("1k tokens")
+        await user.shows("1.5k tokens")
     await machine.run("end", "bot")  # An agent outlives the app that started it.
 
 

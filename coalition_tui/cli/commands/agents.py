@@ -9,7 +9,7 @@ import typer
 from coalition_tui.protocol.errors import CoalitionError, did_you_mean, quoted
 from coalition_tui.protocol.text import clean
 from coalition_tui.runner.recipes import CLIENTS, Recipe
-from coalition_tui.runner.vendors.registry import vendor_named
+from coalition_tui.runner.vendors.registry import terminal_vendor_named
 from coalition_tui.shell.options import Anyone, AsJson, MemberId, Server, TrustHost, note, print_json
 from coalition_tui.shell.place import Place
 
@@ -74,7 +74,7 @@ def allow_room_tools(
 
     Place.for_rescue("change what an agent may do")
     name = parse_id(name)
-    print(vendor_named(client).allow_room_tools(name, bearer, undo=undo))
+    print(terminal_vendor_named(client).allow_room_tools(name, bearer, undo=undo))
     if not undo:
         named = "" if name == "coalition" else f" --name {name}"
         print(f"To undo this: coalition allow-room-tools {client}{named} --undo")
@@ -119,7 +119,7 @@ def run(
     from coalition_tui.local.local_runners import token_digest
     from coalition_tui.protocol.ids import parse_id
     from coalition_tui.runner.assembly import Plan, keep_running
-    from coalition_tui.runner.drivers.acp.conversation import Conversation
+    from coalition_tui.runner.drivers.acp.session.conversation import Conversation
     from coalition_tui.runner.room.policy import Policy
 
     if not shutil.which(command[0]):
@@ -144,7 +144,7 @@ def run(
         Path.cwd(),
         speaks_acp=acp,
         trust_host=trust_host,
-        conversation=Conversation(mode),
+        conversation=Conversation({"mode": mode} if mode else {}),
         started_with=token_digest(place.settings.token),
     )
 

@@ -101,22 +101,24 @@ def _coding_agents() -> Iterator[Finding]:
 
 
 def _coding_agent(vendor: "Vendor") -> list[Finding]:
-    findings = [_program(vendor.name, vendor.name, vendor.package, vendor.tested, "wrap")]
-    if vendor.acp_command[0] != vendor.name:
-        findings.append(
-            _program(vendor.name, vendor.acp_command[0], vendor.acp_package, vendor.tested_adapter, "start")
-        )
-    return findings
+    from coalition_tui.runner.vendors.vendor import TerminalVendor
+
+    findings = []
+    if isinstance(vendor, TerminalVendor) and vendor.acp_command[0] != vendor.name:
+        findings.append(_program(vendor, vendor.name, vendor.package, vendor.tested, "wrap"))
+    return [*findings, _program(vendor, vendor.acp_command[0], vendor.acp_package, vendor.tested_adapter, "start")]
 
 
-def _program(subject: str, program: str, package: str, tested: str, needed_by: str) -> Finding:
+def _program(vendor: "Vendor", program: str, package: str, tested: str, needed_by: str) -> Finding:
+    subject = vendor.name
+    install = vendor.install_command(package)
     if not shutil.which(program):
-        return Finding("note", subject, f"`coalition {needed_by}` needs {program}: npm install -g {package}")
+        return Finding("note", subject, f"`coalition {needed_by}` needs {program}: {install}")
     version = _version_of(program)
     if version is None:
-        return Finding("note", subject, f"`{program} --version` gives no version. Try: npm install -g {package}")
+        return Finding("note", subject, f"`{program} --version` gives no version. Try: {install}")
     if _numbers(version) < _numbers(tested):
-        update = f"npm install -g {package}@latest"
+        update = vendor.install_command(f"{package}@latest")
         return Finding("note", subject, f"{program} {version} is older than {tested}, which is tested. Run: {update}")
     return Finding("ok", subject, f"{program} {version}" + ("" if version == tested else f"; {tested} is tested"))
 

@@ -1,10 +1,11 @@
-"""`requests`, `allow`, `deny`, `interrupt` and `tell`: what an operator does about an agent at work."""
+"""`requests`, `allow`, `deny`, `answer`, `interrupt` and `tell`: what an operator does about an agent at work."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.errors import CoalitionError, quoted
 from coalition_tui.shell.options import AsJson, MemberId, Server, note, print_json
 from coalition_tui.shell.place import Place
 
@@ -21,11 +22,11 @@ _STOP_SECONDS = 5
 
 @commands.command()
 def requests(as_json: AsJson = False, server: Server = None) -> None:
-    """Show what your agents ask permission for."""
+    """Show what your agents ask: permissions and questions."""
     import asyncio
 
     from coalition_tui.protocol.work import Request
-    from coalition_tui.runner.terminal_requests import request_text
+    from coalition_tui.runner.terminal_requests import how_to_answer, request_text
 
     async def read() -> list[Request]:
         async with Place.find(server=server).as_person("read requests").operator() as operator:
@@ -36,11 +37,7 @@ def requests(as_json: AsJson = False, server: Server = None) -> None:
         print_json({"requests": [request.model_dump(exclude={"nonce"}) for request in waiting]})
         return
     for request in waiting:
-        how = f"coalition deny {request.id}"
-        if not request.not_whole:
-            pick = " --option NAME" if len(request.options_of("allow_once")) != 1 else ""
-            how = f"coalition allow {request.id}{pick}, or {how}"
-        print(f"{request_text(request)}\n  Answer {f'with: {how}' if request.options else 'in its own terminal.'}\n")
+        print(f"{request_text(request)}\n  {how_to_answer(request)}\n")
     if not waiting:
         note("No request waits on you.")
 
@@ -59,12 +56,48 @@ def deny(
     option: Named = None,
     server: Server = None,
 ) -> None:
-    """Refuse what an agent asks for."""
+    """Refuse what an agent asks for, or decline its question."""
     _answer(Place.find(server=server), request, "reject", always=always, named=option, reason=reason)
+
+
+@commands.command()
+def answer(
+    request: RequestId,
+    values: Annotated[
+        list[str] | None, typer.Argument(metavar="FIELD=VALUE...", help="To pick several, give a field several times.")
+    ] = None,
+    server: Server = None,
+) -> None:
+    """Answer an agent's question."""
+    import asyncio
+
+    from coalition_tui.protocol.text import one_line
+    from coalition_tui.protocol.work import Answer
+
+    given: dict[str, list[str]] = {}
+    for pair in values or ():
+        name, equals, value = pair.partition("=")
+        if not equals:
+            raise CoalitionError(
+                "usage", f"Write FIELD=VALUE, not {quoted(pair)}. `coalition requests` has the fields."
+            )
+        given.setdefault(name, []).append(value)
+
+    async def send() -> None:
+        async with Place.find(server=server).as_person("answer a question").operator() as operator:
+            question = await operator.request(request.strip().lower())
+            await operator.answer(question, Answer.to_a_question(given))
+            print(one_line(f"Answered {question.agent}: {question.title}"))
+
+    asyncio.run(send())
 
 
 def _chosen(request: "Request", verb: str, *, always: bool, named: str | None) -> "Option":
     """The one option that the command means. It never guesses."""
+    from coalition_tui.runner.terminal_requests import how_to_answer
+
+    if verb == "allow" and request.fields is not None:
+        raise CoalitionError("invalid", f"That is a question. {how_to_answer(request)}")
     if verb == "allow" and request.not_whole:
         raise CoalitionError("forbidden", f"That request cannot be allowed. {request.not_whole}")
     if named is None:
@@ -99,14 +132,14 @@ def _answer(place: Place, request_id: str, verb: str, *, always: bool, named: st
     if len(reason) > limits.TOPIC:
         raise CoalitionError("invalid", f"A reason can have {limits.TOPIC:,} characters.")
 
-    async def answer() -> None:
+    async def send() -> None:
         async with place.as_person("answer a request").operator() as operator:
             request = await operator.request(request_id.strip().lower())
             option = _chosen(request, verb, always=always, named=named)
             await operator.answer(request, Answer(option=option.id, reason=reason))
             print(one_line(f'Answered "{option.name}" to {request.agent}: {request.title}'))
 
-    asyncio.run(answer())
+    asyncio.run(send())
 
 
 @commands.command()
@@ -157,7 +190,8 @@ async def _interrupt(place: Place, agent: str | None, room: str | None) -> None:
 @commands.command()
 def tell(
     agent: MemberId,
-    text: Annotated[list[str], typer.Argument(metavar="TEXT", help="Words for it alone.")],
+    text: Annotated[list[str], typer.Argument(metavar="TEXT", help="Words for it alone, or one of its own commands.")],
+    attach: Annotated[list[Path] | None, typer.Option(metavar="FILE", help="A file or a picture to send.")] = None,
     room: InRoom = None,
     wait: Annotated[bool | None, typer.Option(help="Wait for the answer.  [default: unless it is working]")] = None,
     server: Server = None,
@@ -165,17 +199,18 @@ def tell(
     """Speak to your agent in private. Neither your words nor its answer leave an event."""
     import asyncio
 
+    from coalition_tui.connection.uploads import read_files, upload_for
     from coalition_tui.protocol.ids import parse_id
     from coalition_tui.protocol.text import check_text, clean
     from coalition_tui.protocol.work import BUSY
 
     words = check_text(" ".join(text))
+    attached = read_files(map(str, attach or ()))
 
     async def say() -> None:
         async with Place.find(server=server).as_person("speak to an agent in private").operator() as operator:
-            mate, *elsewhere = await operator.find(parse_id(agent.removeprefix("@")), room)
-            if elsewhere:
-                raise CoalitionError("ambiguous", f"{mate.id} runs in several rooms. Name one with --room.")
+            mate = await operator.find_one(parse_id(agent.removeprefix("@")), room)
+            uploads = await upload_for(operator, mate, words, attached)
             is_busy = mate.work.state in BUSY
             if mate.work.paused:
                 note(f"{mate.id} is paused or muted. It gets this once that is lifted.")
@@ -183,10 +218,10 @@ def tell(
                 note(f"Queued until its turn ends. `coalition interrupt {mate.id}` delivers it now.")
             has_nowhere_else_to_show = operator.is_direct(mate)
             waits = (has_nowhere_else_to_show or not (is_busy or mate.work.paused)) if wait is None else wait
-            answer = await operator.tell(mate, words, wait=waits)
+            answer = await operator.tell(mate, words, uploads, wait=waits)
             if answer is not None:
                 print(clean(answer))
             elif waits:
-                note(f"{mate.id} asks for a permission first. See `coalition requests`.")
+                note(f"{mate.id} asks you something first. See `coalition requests`.")
 
     asyncio.run(say())

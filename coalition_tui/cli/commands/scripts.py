@@ -1,5 +1,6 @@
 """`rooms`, `new` and `say`: a room from a script."""
 
+import re
 import secrets
 import shlex
 import sys
@@ -14,6 +15,7 @@ from coalition_tui.shell.options import Agent, AsJson, Room, Server, note, print
 from coalition_tui.shell.place import Place
 
 commands = typer.Typer()
+_AGENTS_COMMAND = re.compile(r"@([\w-]+) +(/[a-z][\w:-]*)\s*")
 _OUTCOME_UNKNOWN = (
     "The host gave no answer, so it is unknown whether the message was posted. "
     "To try again with no risk of posting it twice, add: --key {}"
@@ -111,6 +113,8 @@ def say(
                     warning = steering_warning(view, text, message.to)
                 else:
                     warning = mention_warning(view, text)
+            if not warning and message.is_steering and (command := _AGENTS_COMMAND.fullmatch(text)):
+                warning = f"That was posted as words. To run the command: coalition tell {command[1]} {command[2]}"
             if warning:
                 note(f"coalition: warning: {warning}")
 

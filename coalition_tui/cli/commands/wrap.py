@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 import typer
 
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.runner.vendors.registry import VENDORS, vendor_named
+from coalition_tui.runner.vendors.registry import TERMINAL_VENDORS, terminal_vendor_named
 from coalition_tui.runner.vendors.vendor import Vendor
 from coalition_tui.shell.options import Anyone, Server, TrustHost, note
 from coalition_tui.shell.place import Place
@@ -26,7 +26,7 @@ _JOIN_SECONDS = 10
 
 @commands.command(context_settings={"ignore_unknown_options": True})
 def wrap(
-    kind: Annotated[str, typer.Argument(metavar="|".join(VENDORS))],
+    kind: Annotated[str, typer.Argument(metavar="|".join(TERMINAL_VENDORS))],
     arguments: Annotated[list[str] | None, typer.Argument(metavar="[-- ARGS...]", help="The program's own.")] = None,
     agent: Annotated[str | None, typer.Option("--as", metavar="ID", help="Its id.  [default: its name]")] = None,
     room: Annotated[str, typer.Option(metavar="ROOM", help="The room to put it in.")] = "lobby",
@@ -46,7 +46,7 @@ def wrap(
     from coalition_tui.runner.recipes import own_command
     from coalition_tui.runner.wrapping import Wrapping
 
-    vendor = vendor_named(kind)
+    vendor = terminal_vendor_named(kind)
     dialect = vendor.hook_dialect()
     place = Place.find(server=server).as_person("wrap an agent")
     if place.ssh:
@@ -123,7 +123,7 @@ def _run_wired(place: Place, wrapping: "Wrapping", agent: str, arguments: list[s
     from coalition_tui.runner.process.environment import agents_variables
     from coalition_tui.runner.recipes import bridge_command
 
-    vendor = VENDORS[wrapping.vendor]
+    vendor = TERMINAL_VENDORS[wrapping.vendor]
     dialect = vendor.hook_dialect()
     is_interactive = wrapping.terminal is not None
     tools = RoomTools(bridge_command(place.home, agent), may_be_late=bool(why_late))

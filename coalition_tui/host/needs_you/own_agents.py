@@ -11,7 +11,7 @@ from coalition_tui.protocol import clock
 from coalition_tui.protocol.personal import NeedsYou
 from coalition_tui.protocol.text import one_line
 from coalition_tui.protocol.views import Room
-from coalition_tui.protocol.work import Teammate
+from coalition_tui.protocol.work import Setup, Teammate
 
 _SAME_TIME_SECONDS = 30 * 60
 
@@ -44,11 +44,19 @@ def outcomes(records: Records, team: list[Teammate]) -> list[NeedsYou]:
         if mate.setup and mate.setup.warning and mate.work.state != "stopped":
             text = f"{mate.id}: {one_line(mate.setup.warning)}"
             entries.append(_entry(mate, "agent_warning", mate.work.since, text).replace(tab="agents"))
+        if mate.setup and mate.setup.nearly_full_since and mate.work.state != "stopped":
+            text = _nearly_full(mate.id, mate.setup)
+            entries.append(_entry(mate, "full_context", mate.setup.nearly_full_since, text).replace(tab="agents"))
         cut_off = runs_of(records, mate.room, mate.id).current
         if cut_off and mate.work.state == "stopped":
             text = f"{mate.id} stopped in the middle of its turn on #{cut_off.orders[-1]}. /start brings it back"
             entries.append(_entry(mate, "stopped_agent", mate.work.since, text).replace(tab="agents"))
     return entries
+
+
+def _nearly_full(agent: str, setup: Setup) -> str:
+    ways = [f"/tell {agent} /{name} shortens it" for name in ("compact", "compress") if name in setup.commands]
+    return f"{agent}'s context is nearly full. {', and '.join([*ways[:1], f'/fresh {agent} begins a new one'])}"
 
 
 def failed_runs(records: Records, room: Room, person: str) -> list[NeedsYou]:

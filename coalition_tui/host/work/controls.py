@@ -13,13 +13,16 @@ from coalition_tui.host.commit.execute import membership
 from coalition_tui.host.host import Host
 from coalition_tui.host.records import Records
 from coalition_tui.host.work import states
-from coalition_tui.host.work_records import ControlQueue, Spent, control_queue_of, work_of
+from coalition_tui.host.work_records import ControlQueue, OfferedOptions, Spent, control_queue_of, work_of
+from coalition_tui.protocol.choices import AgentOption, option_named
 from coalition_tui.protocol.errors import CoalitionError, did_you_mean, quoted
-from coalition_tui.protocol.reporting.reports import Control
+from coalition_tui.protocol.reporting.reports import Control, NewValue, PrivateWord, UploadPiece
 from coalition_tui.protocol.views import Member, Room
-from coalition_tui.protocol.work import BUSY, Answer, Request, Spender, Teammate, Waiting, Work
+from coalition_tui.protocol.work import BUSY, Answer, Request, Setup, Spender, Teammate, Waiting, Work
 
 _RUNNER_ANSWERS_WITHIN = 2
+_AGENT_ANSWERS_WITHIN = 45
+"""For a change that the agent itself must make, perhaps in a new process."""
 _CONTROLS_WAITING = 20
 
 
@@ -88,13 +91,12 @@ async def answer(host: Host, caller: Caller, request_id: str, given: Answer) -> 
     request = next((one for one in requests_of(host, caller) if one.id == request_id), None)
     if request is None:
         raise _gone(request_id)
-    if given.option not in [option.id for option in request.options]:
-        raise CoalitionError("invalid", f"option: the request has no option {quoted(given.option)}.")
+    request.check(given)
 
     def control(work: Work, queue: ControlQueue) -> Control:
         if request not in queue.open_requests:
             raise _gone(request_id)
-        return Control(kind="answer", request=request_id, option=given.option, text=given.reason)
+        return Control.answering(request_id, given)
 
     await _send(host, caller, request.room, request.agent, "answer its requests", control)
 
@@ -116,17 +118,58 @@ async def interrupt(host: Host, caller: Caller, room_id: str, agent: str) -> Non
             raise
 
 
-async def tell(host: Host, caller: Caller, room: str, agent: str, text: str) -> None:
+def _trusted_setup(queue: ControlQueue, agent: str) -> Setup:
+    if queue.setup is None:
+        raise CoalitionError("conflict", f"{agent} was started without --trust-host, so tell it on its own machine.")
+    return queue.setup
+
+
+async def tell(host: Host, caller: Caller, room: str, agent: str, word: PrivateWord) -> None:
     def control(work: Work, queue: ControlQueue) -> Control:
-        if queue.setup is None:
-            raise CoalitionError(
-                "conflict", f"{agent} was started without --trust-host, so tell it on its own machine."
-            )
-        if not queue.setup.takes_private_words:
+        if not _trusted_setup(queue, agent).takes_private_words:
             raise CoalitionError("conflict", f"{agent} takes no private words. Start it with `coalition start`.")
-        return Control(kind="tell", text=text)
+        return Control(kind="tell", text=word.text, files=word.files)
 
     await _send(host, caller, room, agent, "speak to it in private", control)
+
+
+async def upload(host: Host, caller: Caller, room: str, agent: str, piece: UploadPiece) -> None:
+    def control(work: Work, queue: ControlQueue) -> Control:
+        _trusted_setup(queue, agent)
+        return Control(kind="upload", piece=piece)
+
+    await _send(host, caller, room, agent, "send it a file", control, _AGENT_ANSWERS_WITHIN)
+
+
+def options_of(host: Host, caller: Caller, room_id: str, agent: str) -> list[AgentOption]:
+    room = operated(host.rooms, caller, room_id, agent, "see its options")
+    return (host.records.get(OfferedOptions, f"{room.id}/{agent}") or OfferedOptions()).options
+
+
+async def set_option(host: Host, caller: Caller, room: str, agent: str, change: NewValue) -> None:
+    def control(work: Work, queue: ControlQueue) -> Control:
+        _trusted_setup(queue, agent)
+        option = option_named(options, change.option, agent)
+        return Control(kind="set", option=option.id, text=option.value_for(change.value))
+
+    options = options_of(host, caller, room, agent)
+    if not await _send(host, caller, room, agent, "change its options", control, _AGENT_ANSWERS_WITHIN):
+        raise _too_slow(agent)
+
+
+async def begin_anew(host: Host, caller: Caller, room: str, agent: str) -> None:
+    def control(work: Work, queue: ControlQueue) -> Control:
+        _trusted_setup(queue, agent)
+        return Control(kind="fresh")
+
+    if not await _send(host, caller, room, agent, "give it a new conversation", control, _AGENT_ANSWERS_WITHIN):
+        raise _too_slow(agent)
+
+
+def _too_slow(agent: str) -> CoalitionError:
+    return CoalitionError(
+        "conflict", f"{agent} has not done that within {_AGENT_ANSWERS_WITHIN} s. It may still do so."
+    )
 
 
 def _running(records: Records, room: str, agent: str) -> Work:
@@ -139,16 +182,22 @@ def _running(records: Records, room: str, agent: str) -> Work:
 
 
 async def _send(
-    host: Host, caller: Caller, room_id: str, agent: str, deed: str, make: Callable[[Work, ControlQueue], Control]
-) -> None:
-    """It returns once the runner has acted. If the runner is slow, the control waits for it and this does not."""
+    host: Host,
+    caller: Caller,
+    room_id: str,
+    agent: str,
+    deed: str,
+    make: Callable[[Work, ControlQueue], Control],
+    seconds: float = _RUNNER_ANSWERS_WITHIN,
+) -> bool:
+    """Whether the runner has acted within those seconds. If it is slow, the control waits for it and this does not."""
 
     def post(batch: Batch) -> tuple[str, int]:
         room = operated(batch.rooms, caller, room_id, agent, deed).id
         work = _running(batch.records, room, agent)
         queue = control_queue_of(batch.records, room, agent)
         control = make(work, queue).replace(number=queue.last_control + 1)
-        if control.kind == "tell" and len(queue.controls) >= _CONTROLS_WAITING:
+        if control.kind not in ("interrupt", "answer") and len(queue.controls) >= _CONTROLS_WAITING:
             raise CoalitionError("conflict", f"{agent}'s runner has not taken your earlier words yet.")
         states.put_control_queue(
             batch, room, agent, queue.replace(controls=[*queue.controls, control], last_control=control.number)
@@ -159,7 +208,7 @@ async def _send(
 
     room, number = await host.write(caller, post)
     changed = host.signal_for(ControlQueue, f"{room}/{agent}")
-    deadline = time.monotonic() + _RUNNER_ANSWERS_WITHIN
+    deadline = time.monotonic() + seconds
     while True:
         seen = changed.count
         queue = control_queue_of(host.records, room, agent)
@@ -167,5 +216,5 @@ async def _send(
             raise CoalitionError("conflict", queue.refused[number])
         is_taken = all(control.number != number for control in queue.controls)
         if is_taken or time.monotonic() >= deadline:
-            return
+            return is_taken
         await changed.after(seen, deadline - time.monotonic())

@@ -107,9 +107,11 @@ class _Intake:
     def _total_tokens(self) -> None:
         tokens = sum(call.tokens for call in self._ended)
         earlier = self._batch.records.get(Spent, self._key)
-        has_a_runner = work_of(self._batch.records, self._room, self._agent) is not None
-        if tokens or (self._ended and earlier is None and not has_a_runner):
+        runners_work = work_of(self._batch.records, self._room, self._agent)
+        if tokens or (self._ended and earlier is None and runners_work is None):
             self._batch.put(self._key, Spent(tokens=(earlier or Spent()).tokens + tokens))
+        if tokens and runners_work:
+            states.put_work(self._batch, self._room, self._agent, runners_work)
 
     def _keep_leases(self) -> None:
         leases = Leases(until={call: until for call, until in self._leases.items() if call in self._running})

@@ -5,7 +5,15 @@ from collections.abc import Callable
 from coalition_tui.host.commit.batch import Batch
 from coalition_tui.host.orphans import end_of_lost_call
 from coalition_tui.host.work.entries import EntryWriter
-from coalition_tui.host.work_records import ControlQueue, Leases, WorkRecord, control_queue_of, work_of
+from coalition_tui.host.work_records import (
+    ControlQueue,
+    Leases,
+    OfferedOptions,
+    Spent,
+    WorkRecord,
+    control_queue_of,
+    work_of,
+)
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.events import SYSTEM, Draft
 from coalition_tui.protocol.masking import masked_for_approval
@@ -33,6 +41,8 @@ def take(batch: Batch, room: str, agent: str, report: StateReport) -> None:
         refused=report.refused,
     )
     put_control_queue(batch, room, agent, queue)
+    if report.options is not None:
+        batch.put(f"{room}/{agent}", OfferedOptions(options=report.options))
 
     earlier = work_of(batch.records, room, agent)
     if earlier and earlier.state == report.work.state:
@@ -56,6 +66,8 @@ def put_control_queue(batch: Batch, room: str, agent: str, queue: ControlQueue) 
 
 
 def put_work(batch: Batch, room: str, agent: str, work: Work) -> None:
+    spent = batch.records.get(Spent, f"{room}/{agent}") or Spent()
+    work = work.replace(traced_tokens=spent.tokens)
     if work != work_of(batch.records, room, agent):
         batch.put(f"{room}/{agent}", WorkRecord(work=work))
 

@@ -19,6 +19,12 @@ def objects_in(value: object) -> list[Json]:
     return []
 
 
+def as_count(value: object) -> int:
+    if isinstance(value, int) and value > 0:
+        return value
+    return 0
+
+
 def as_text(value: object) -> str:
     if value is None or isinstance(value, str):
         return value or ""

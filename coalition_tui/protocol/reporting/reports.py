@@ -8,14 +8,16 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from coalition_tui.protocol import limits
+from coalition_tui.protocol.choices import Options, Words
 from coalition_tui.protocol.clock import Stamp
 from coalition_tui.protocol.codes import Code
 from coalition_tui.protocol.commands import Text
+from coalition_tui.protocol.forms import Typed
 from coalition_tui.protocol.masking import storable
 from coalition_tui.protocol.reporting.runs import Runs
 from coalition_tui.protocol.shape import Input, Shape, at_most
 from coalition_tui.protocol.text import one_line
-from coalition_tui.protocol.work import Count, FileChange, Question, Setup, Short, Whole, Work
+from coalition_tui.protocol.work import Answer, Count, FileChange, PathText, Question, Setup, Short, Whole, Work
 
 
 class _OfATurn(Input):
@@ -94,6 +96,7 @@ class StateReport(Input):
     work: Work
     delivered: Annotated[Count, Field(description="The agent has been handed every message up to this event")] = 0
     setup: Setup | None = None
+    options: Annotated[Options | None, Field(description="Left out while they have not changed")] = None
     requests: Annotated[list[Question], at_most(20)] = []
     taken: Annotated[Count, Field(description="The number of the last control that it has acted on")] = 0
     refused: Annotated[dict[Count, Short], Field(max_length=20, description="Why some had no effect, by number")] = {}
@@ -108,16 +111,35 @@ class Reports(Input):
     reports: Annotated[list[Report], at_most(limits.REPORTS_AT_ONCE)]
 
 
+UploadId = Annotated[str, Field(pattern="^[0-9a-f]{16}$")]
+
+
 class PrivateWord(Input):
     """Words for one agent alone."""
 
     text: Text
+    files: Annotated[list[UploadId], at_most(limits.ATTACHMENTS, description="Uploads to attach")] = []
+
+
+class UploadPiece(Input):
+    """A piece of a file for an agent. The pieces of one file are sent in order."""
+
+    id: Annotated[UploadId, Field(description="A random one for each file")]
+    name: Annotated[PathText, Field(min_length=1, description="Its path, as you write it in your words")]
+    data: Annotated[str, Field(pattern="^[A-Za-z0-9+/]*={0,2}$", description="In base64")]
+
+
+class NewValue(Input):
+    """A change to one of an agent's options."""
+
+    option: Words
+    value: Words
 
 
 class Control(Shape):
     """Something that an operator wants of their agent's runner."""
 
-    kind: Literal["interrupt", "tell", "answer"]
+    kind: Literal["interrupt", "tell", "answer", "upload", "set", "fresh"]
     number: int = 0
     id: str = ""
     """An interrupt is sent two ways, and is known by this when it comes the second time."""
@@ -126,6 +148,14 @@ class Control(Shape):
     text: str = ""
     request: str = ""
     option: str = ""
+    """Of a request, or the one to set to `text`."""
+    values: dict[str, Typed] | None = None
+    files: list[UploadId] = []
+    piece: UploadPiece | None = None
+
+    @classmethod
+    def answering(cls, request: str, answer: Answer) -> "Control":
+        return cls(kind="answer", request=request, option=answer.option, text=answer.reason, values=answer.values)
 
 
 class Directions(Shape):

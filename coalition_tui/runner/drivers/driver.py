@@ -3,11 +3,14 @@
 import logging
 from abc import ABC, abstractmethod
 
+from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.reporting.reports import UploadPiece
+from coalition_tui.protocol.work import command_word
 from coalition_tui.room import prompts
 from coalition_tui.runner.room.room_session import RoomSession
 from coalition_tui.runner.turns import effects as fx
 from coalition_tui.runner.turns import events as ev
-from coalition_tui.runner.turns.state import Rules, Stop
+from coalition_tui.runner.turns.state import PrivateWord, Rules, Stop
 
 log = logging.getLogger(__name__)
 
@@ -98,6 +101,33 @@ class Driver(ABC):
 
     async def close(self) -> None:  # noqa: B027
         """End the agent's process, if it has one."""
+
+    # What only some agents offer. Each raises `CoalitionError`, for the operator.
+
+    def checked_word(self, word: PrivateWord) -> PrivateWord:
+        """The private word as it is to wait for its turn."""
+        if word.files:
+            raise self._lacks("take a file")
+        if command_word(word.text):
+            raise self._lacks(f"run /{command_word(word.text)}", " To send it as words, put a word before it.")
+        return word
+
+    def take_upload(self, piece: UploadPiece) -> None:
+        raise self._lacks("take a file")
+
+    async def set_option(self, name: str, typed: str) -> None:
+        raise self._lacks(f"change its {name}")
+
+    async def begin_anew(self) -> None:
+        raise self._lacks("begin a new conversation")
+
+    async def fork(self) -> str:
+        """The id of a copy of its conversation."""
+        raise self._lacks("fork its conversation")
+
+    def _lacks(self, deed: str, advice: str = "") -> CoalitionError:
+        agent = self.session.connection.agent
+        return CoalitionError("conflict", f"{agent} cannot {deed} from here. Only an ACP agent can.{advice}")
 
     def operators_policy(self) -> str:
         operator = self.session.connection.directions.operator

@@ -23,6 +23,10 @@ class Launch:
     """What the agent is denied, where its program has rules for that."""
     scratch: Path
     """A private folder that lasts as long as the runner."""
+    way_to_start: list[str]
+    """The command that starts it, in two parts. An option can go between them."""
+    sign_in: str | None = None
+    """The way to sign in that its operator has asked for."""
     session: Json = field(default_factory=dict)
     """What goes into `session/new` and `session/load` besides the folder."""
     mode: str | None = None

@@ -2,13 +2,17 @@
 
 import json
 import os
+import shutil
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from coalition_tui.local import local_runners
 from coalition_tui.local.home import Home, private_folder, read_if_there, write_atomically
 from coalition_tui.runner.process.ending import Mark, end_marked
+from coalition_tui.runner.turns.state import PrivateWord
 
 
 class CrashRecord:
@@ -85,11 +89,27 @@ class CrashRecord:
 
     # Private words that the agent has yet to answer
 
-    def note_words(self, words: list[str]) -> None:
-        self._write("words.json", words)
+    def note_words(self, words: Sequence[PrivateWord]) -> None:
+        self._write("words.json", [asdict(word) for word in words])
 
-    def words(self) -> list[str]:
-        return self._read("words.json") or []
+    def words(self) -> list[PrivateWord]:
+        words = []
+        for number, saved in enumerate(self._read("words.json") or []):
+            if isinstance(saved, str):  # As earlier releases saved them.
+                words.append(PrivateWord(str(number), saved))
+            else:
+                words.append(PrivateWord(**saved | {"files": tuple(saved["files"])}))
+        return words
+
+    @property
+    def uploads(self) -> Path | None:
+        """The folder of the files that its operator has sent."""
+        return self._folder and self._folder / "uploads"
+
+    def forget_words(self) -> None:
+        self.note_words([])
+        if self.uploads:
+            shutil.rmtree(self.uploads, ignore_errors=True)
 
 
 async def end_leftovers(home: Home, agent: str | None, room: str | None = None) -> list[str]:

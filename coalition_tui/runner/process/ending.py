@@ -53,7 +53,7 @@ def marked_processes(mark: Mark, roots: Collection[int] = (), spared: Collection
     return [process for process in parents if process.pid in pids]
 
 
-def _is_alive(process: psutil.Process) -> bool:
+def is_alive(process: psutil.Process) -> bool:
     with suppress(psutil.Error):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     return False
@@ -64,7 +64,7 @@ def _reach(processes: Iterable[psutil.Process], number: signal.Signals) -> list[
     for process in processes:
         with suppress(psutil.Error):
             is_the_host = host_process.MODULE in process.cmdline()  # An agent's bridge may have started it.
-            if _is_alive(process) and not is_the_host:
+            if is_alive(process) and not is_the_host:
                 process.send_signal(number)
                 reached.append(process)
     return reached
@@ -83,7 +83,7 @@ async def end_processes(find: Callable[[], list[psutil.Process]], known: Iterabl
     asked = send_signal({*known, *find()}, signal.SIGTERM)
     deadline = time.monotonic() + _ASKING_SECONDS
     try:
-        while any(map(_is_alive, asked)) and time.monotonic() < deadline:
+        while any(map(is_alive, asked)) and time.monotonic() < deadline:
             await asyncio.sleep(_LOOK_SECONDS)
     finally:
         send_signal(asked, signal.SIGKILL)

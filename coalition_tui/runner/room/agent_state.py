@@ -12,7 +12,9 @@ from typing import Any, Literal, NamedTuple
 
 from coalition_tui.connection.reporter import Reporter
 from coalition_tui.protocol import limits
+from coalition_tui.protocol.choices import MODE, MODEL, AgentOption
 from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.forms import FormField
 from coalition_tui.protocol.masking import cut, masked_for_approval, storable
 from coalition_tui.protocol.reporting.reports import CallReport, ChangesReport, StateReport, TextReport, WholeCall
 from coalition_tui.protocol.text import one_line
@@ -29,6 +31,9 @@ class RequestText(NamedTuple):
     detail: str
     missing: str = ""
     """What the agent has not told. Such a call cannot be allowed."""
+    is_plan: bool = False
+    fields: list[FormField] | None = None
+    """For a question."""
 
 
 class _OpenRequest(NamedTuple):
@@ -49,12 +54,12 @@ class AgentState:
         self._say = say
         self.work = Work()
         self.setup = Setup(machine=one_line(socket.gethostname(), limits.TITLE))
+        self.options: list[AgentOption] = []
         self.remarks = ""
         """What its starter is told of how it runs."""
         self.turn = ""
         self.is_private = False
         self.delivered = 0
-        self.taken = 0
         self.requests_changed = asyncio.Event()
         self._connection = connection
         self._seconds_blocked = 0.0
@@ -63,6 +68,7 @@ class AgentState:
         self._is_unblocked.set()
         self._own = secrets.token_hex(4)
         """Keeps its ids apart from those of earlier runners. The runner's own name must stay secret."""
+        self._taken = 0
         self._refused: dict[int, str] = {}
         self._requests: dict[str, _OpenRequest] = {}
         self._numbers = itertools.count(1)
@@ -98,10 +104,16 @@ class AgentState:
         self.describe(plan=list(steps[:100]))
         self.change(steps=len(steps), steps_done=len([step for step in steps if step.status == "completed"]))
 
-    def control_taken(self, number: int, refusal: str | None) -> None:
-        self.taken = number
-        if refusal:
-            self._refused = dict([*self._refused.items(), (number, one_line(refusal, limits.TITLE))][-10:])
+    def set_options(self, options: list[AgentOption]) -> None:
+        self.options = options
+        labels = {option.id: one_line(option.label, limits.TITLE) for option in options}
+        self.describe(model=labels.get(MODEL, ""), mode=labels.get(MODE, ""))
+
+    def refuse_control(self, number: int, why: str) -> None:
+        self._refused = dict([*self._refused.items(), (number, one_line(why, limits.TITLE))][-10:])
+
+    def controls_taken(self, through: int) -> None:
+        self._taken = through
         self.tell_state()
 
     def tell_state(self) -> None:
@@ -122,16 +134,18 @@ class AgentState:
             work=self.shown_work,
             delivered=self.delivered,
             setup=self.setup if is_trusted else None,
+            options=self.options if is_trusted else None,
             requests=self._requests_that_fit() if is_trusted else [],
-            taken=self.taken,
+            taken=self._taken,
             refused=self._refused,
         )
 
     # Calls and words
 
     def call(self, call_id: str, **fields: Any) -> None:
-        own_id = f"{self._own} {call_id}"[:200]
-        self.reporter.add(CallReport(id=own_id, turn=self.turn, private=self.is_private, **fields))
+        """A call that has outlived its turn gives its own `turn` and `private`."""
+        of_this_turn: dict[str, Any] = {"turn": self.turn, "private": self.is_private}
+        self.reporter.add(CallReport(id=f"{self._own} {call_id}"[:200], **of_this_turn | fields))
 
     def new_paragraph(self) -> None:
         """What is streamed from now on stands below what has been reported meanwhile."""
@@ -206,17 +220,17 @@ class AgentState:
         waiting = self._requests.get(request_id)
         if waiting is None or waiting.answer.done():
             raise CoalitionError("conflict", "That request has been answered already, or was withdrawn.")
+        waiting.request.check(given)
         chosen = next((option for option in waiting.request.options if option.id == given.option), None)
-        if chosen is None:
-            raise CoalitionError("invalid", "The request has no such option.")
-        if chosen.kind.startswith("allow"):
+        if chosen and chosen.kind.startswith("allow"):
             self.withdraw_outdated_requests()
         if waiting.answer.done():
             raise CoalitionError("conflict", "Not allowed: its file has changed since it asked. Read the new request.")
         del self._requests[request_id]
         waiting.answer.set_result(given)
         because = f" Your reason: {given.reason}" if given.reason else ""
-        self.note("note", f'You answered "{one_line(chosen.name, 80)}".{because}')
+        said = chosen.name if chosen else _picked_in(waiting.request, given)
+        self.note("note", f'You answered "{one_line(said, 80)}".{because}')
 
     async def pass_unblocked_time(self, seconds: float) -> None:
         """Wait that long, not counting the time in which a request waits for its answer."""
@@ -241,9 +255,19 @@ class AgentState:
         self.tell_state()
 
 
+def _picked_in(request: Request, answer: Answer) -> str:
+    """The choices of an answer to a question. Its free text may be a secret, and is left out."""
+    picked: list[str] = []
+    for field in request.fields or ():
+        typed = (answer.values or {}).get(field.name)
+        if typed and field.choices:
+            picked += [typed] if isinstance(typed, str) else typed
+    return ", ".join(picked) or "…"
+
+
 def _question(text: RequestText, options: Sequence[Option]) -> Question:
     """A request as it is shown. One that is not shown whole keeps only its ways to say no."""
-    title, detail, not_whole = text
+    title, detail, not_whole, is_plan, fields = text
     shown = cut(detail, limits.REQUEST_BYTES)
     if len(json.dumps(detail, ensure_ascii=False).encode(errors="replace")) > limits.REQUEST_BYTES:
         not_whole = f"It is longer than the {limits.REQUEST_BYTES // limits.KIB} KiB that a request can show."
@@ -258,4 +282,6 @@ def _question(text: RequestText, options: Sequence[Option]) -> Question:
         detail=shown,
         options=list(options[:12]),
         not_whole=not_whole,
+        is_plan=is_plan and not not_whole,
+        fields=fields,
     )

@@ -1,11 +1,12 @@
 """The turn machine: what each event does, and which turn or steer is due afterwards."""
 
+from itertools import takewhile
 from typing import assert_never
 
 from coalition_tui.runner.turns import effects as fx
 from coalition_tui.runner.turns import endings
 from coalition_tui.runner.turns import events as ev
-from coalition_tui.runner.turns.state import Audience, Hold, Phase, State, Stop, Timer
+from coalition_tui.runner.turns.state import Audience, Hold, Phase, State, Stop, Timer, Words
 from coalition_tui.runner.turns.transition import Transition, merged, without
 
 
@@ -151,10 +152,18 @@ def _prompt(now: Transition) -> None:
 def _offer_words(now: Transition) -> None:
     """They have a turn to themselves, so that no word of the answer can end up in the room."""
     state = now.state
-    words = now.fitting(state.words)
+    words = now.fitting(_for_one_prompt(state))
     now.change(words=state.words[len(words) :], paused_words=())
     now.change_turn(audience=Audience.OPERATOR, is_offering=True, offered_words=words, words=state.paused_words)
     now.emit(fx.Prompt(words=words, is_private=True, goes_on=bool(state.paused_words)))
+
+
+def _for_one_prompt(state: State) -> Words:
+    """A command goes alone, and only after a paused turn has gone on."""
+    plain_words = tuple(takewhile(lambda word: not word.is_command, state.words))
+    if plain_words or state.paused_words:
+        return plain_words
+    return state.words[:1]
 
 
 def _offer_orders(now: Transition) -> None:

@@ -80,6 +80,10 @@ class PrivateWord:
 
     id: str
     text: str
+    is_command: bool = False
+    """One of the agent's own, such as `/compact`. It must be the only text of its prompt."""
+    files: tuple[str, ...] = ()
+    """The uploads that go with it."""
 
     @property
     def size(self) -> int:

@@ -3,15 +3,20 @@
 from importlib import import_module
 
 from coalition_tui.protocol.errors import CoalitionError, did_you_mean, quoted
-from coalition_tui.runner.vendors.vendor import Vendor
+from coalition_tui.runner.vendors.vendor import TerminalVendor, Vendor
 
 _FOLDERS = (
     "claude",
     "codex",
     "gemini",
+    "opencode",
+    "qwen",
+    "copilot",
+    "vibe",
 )
 
 VENDORS: dict[str, Vendor] = {name: import_module(f"{__package__}.{name}.vendor").VENDOR for name in _FOLDERS}
+TERMINAL_VENDORS = {name: vendor for name, vendor in VENDORS.items() if isinstance(vendor, TerminalVendor)}
 
 
 def vendor_named(name: str) -> Vendor:
@@ -21,14 +26,22 @@ def vendor_named(name: str) -> Vendor:
     return VENDORS[name]
 
 
+def terminal_vendor_named(name: str) -> TerminalVendor:
+    vendor = vendor_named(name)
+    if not isinstance(vendor, TerminalVendor):
+        problem = f"That works with {', '.join(TERMINAL_VENDORS)}. For {vendor.title}, run: coalition start {name}"
+        raise CoalitionError("usage", problem)
+    return vendor
+
+
 def installed_vendors() -> list[str]:
     return [vendor.name for vendor in VENDORS.values() if vendor.is_installed]
 
 
 def vendor_called(name: str) -> Vendor | None:
-    """By the name that an adapter gives for itself, which is its package's, perhaps without the scope."""
+    """By the name that an adapter gives for itself, perhaps without its scope."""
     for vendor in VENDORS.values():
-        if name in (vendor.acp_package, vendor.acp_package.rpartition("/")[2]):
+        if name in (vendor.own_name, vendor.own_name.rpartition("/")[2]):
             return vendor
     return None
 

@@ -34,14 +34,14 @@ class Vendor(ABC):
     """One coding agent. The app reads these as it starts, so a vendor imports its dialects only when needed."""
 
     name: ClassVar[str]
-    """Its folder here, and its program on the PATH."""
+    """Its folder here, and what `coalition start` calls it."""
     title: ClassVar[str]
-    package: ClassVar[str]
-    tested: ClassVar[str]
-    """The version that `make test-agents` runs."""
     acp_command: ClassVar[tuple[str, ...]]
     acp_package: ClassVar[str]
     tested_adapter: ClassVar[str]
+    """The version of that package which `make test-agents` runs."""
+    own_name: ClassVar[str]
+    """What it calls itself over ACP."""
 
     @property
     def is_installed(self) -> bool:
@@ -61,6 +61,13 @@ class Vendor(ABC):
     @abstractmethod
     def acp_dialect(self) -> "AcpDialect":
         """For `coalition start`."""
+
+
+class TerminalVendor(Vendor):
+    """One that can also stay in its own terminal, by `coalition wrap` or `connect`. Its `name` is that program's."""
+
+    package: ClassVar[str]
+    tested: ClassVar[str]
 
     @abstractmethod
     def hook_dialect(self) -> "HookDialect":

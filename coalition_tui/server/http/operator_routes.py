@@ -8,8 +8,9 @@ from fastapi import Request, WebSocket
 from coalition_tui.host.work import controls
 from coalition_tui.host.work_records import WorkCounter
 from coalition_tui.protocol import limits
+from coalition_tui.protocol.choices import OptionList
 from coalition_tui.protocol.ids import parse_id
-from coalition_tui.protocol.reporting.reports import PrivateWord
+from coalition_tui.protocol.reporting.reports import NewValue, PrivateWord, UploadPiece
 from coalition_tui.protocol.work import Answer, EntryKind, RequestList, Team, WorkPage
 from coalition_tui.server.http.routing import Limit, room_of, router
 from coalition_tui.server.http.streams import serve_stream
@@ -39,7 +40,7 @@ async def read_team(request: Request) -> Team:
 
 @routes.get("/requests")
 async def read_requests(request: Request) -> RequestList:
-    """What your agents ask permission for."""
+    """What your agents ask: permissions and questions."""
     services, caller = behind(request)
     return RequestList(requests=controls.requests_of(services.host, caller))
 
@@ -62,7 +63,35 @@ async def interrupt(request: Request, room: str, id: str) -> None:
 async def tell(request: Request, room: str, id: str, body: PrivateWord) -> None:
     """Words for your agent alone. They leave no event, and neither does its answer."""
     services, caller = behind(request)
-    await controls.tell(services.host, caller, room, parse_id(id), body.text)
+    await controls.tell(services.host, caller, room, parse_id(id), body)
+
+
+@routes.post("/rooms/{room}/members/{id}/uploads", status_code=204)
+async def upload(request: Request, room: str, id: str, body: UploadPiece) -> None:
+    """Pass a piece of a file on to your agent's runner. The host keeps none of it."""
+    services, caller = behind(request)
+    await controls.upload(services.host, caller, room, parse_id(id), body)
+
+
+@routes.get("/rooms/{room}/members/{id}/options")
+async def read_options(request: Request, room: str, id: str) -> OptionList:
+    """Your agent's model, mode and other options, each with its choices."""
+    services, caller = behind(request)
+    return OptionList(options=controls.options_of(services.host, caller, room, parse_id(id)))
+
+
+@routes.post("/rooms/{room}/members/{id}/options", status_code=204)
+async def set_option(request: Request, room: str, id: str, body: NewValue) -> None:
+    """Change one of them. It returns once the agent has."""
+    services, caller = behind(request)
+    await controls.set_option(services.host, caller, room, parse_id(id), body)
+
+
+@routes.post("/rooms/{room}/members/{id}/fresh", status_code=204)
+async def begin_anew(request: Request, room: str, id: str) -> None:
+    """Give your agent a new conversation, with the same folder and options."""
+    services, caller = behind(request)
+    await controls.begin_anew(services.host, caller, room, parse_id(id))
 
 
 @routes.get("/rooms/{room}/members/{id}/work")

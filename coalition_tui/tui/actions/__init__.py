@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from coalition_tui.tui.action import Action
-from coalition_tui.tui.actions import catching_up, general, members, messages, requests, rooms, team
+from coalition_tui.tui.actions import catching_up, general, members, messages, options, requests, rooms, team
 from coalition_tui.tui.view import AppFeature
 
 
@@ -12,6 +12,7 @@ def shared_actions(features: Sequence[AppFeature]) -> list[Action]:
         *general.action,
         *rooms.action,
         *team.action,
+        *options.action,
         *requests.action,
         *members.action,
         *messages.action,

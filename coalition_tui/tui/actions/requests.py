@@ -1,5 +1,6 @@
 """Answering an agent's request for permission."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from rich.style import Style
@@ -12,9 +13,11 @@ from coalition_tui.protocol.text import one_line, spelled_out
 from coalition_tui.protocol.work import Answer, Option, Request
 from coalition_tui.tui import commands
 from coalition_tui.tui.action import Actions
+from coalition_tui.tui.actions.agent_questions import put_question
 from coalition_tui.tui.context import Context
 from coalition_tui.tui.questions import CONFIRM, Choice, Field, Form, Picker, Reader, Values
 from coalition_tui.tui.style.drawing import BLANK, BOLD, wrapped
+from coalition_tui.tui.style.themes import Ink
 from coalition_tui.tui.work_text.work_lines import verbatim
 
 if TYPE_CHECKING:
@@ -48,8 +51,14 @@ async def _request_of(operator: "Operator", entry: NeedsYou) -> Request:
 
 @action(slash="allow")
 async def open_request(ctx: Context) -> None:
-    """Open the request that waits on you, to allow or deny it."""
+    """Open the request or the question that waits on you."""
     await put_request(ctx, _first_waiting(ctx))
+
+
+@action(slash="answer", listed=False)
+async def open_question(ctx: Context) -> None:
+    """The same as /allow."""
+    await open_request(ctx)
 
 
 @action(slash="deny", usage="[REASON]", private=True)
@@ -77,7 +86,9 @@ def _keyed(request: Request) -> dict[str, tuple[str, Option]]:
     for number, option in enumerate(request.options, 1):
         key, word = _USUAL_KEYS.get(option.kind, ("", ""))
         is_one_of_several = option.kind.startswith("allow") and len(request.options_of(option.kind)) > 1
-        if not key or key in keyed or is_one_of_several:  # A key that is pressed by habit must not pick among them.
+        says_more_than_its_kind = request.is_plan and option.kind.startswith("allow")
+        # A key that is pressed by habit must not pick among them.
+        if not key or key in keyed or is_one_of_several or says_more_than_its_kind:
             key, word = next(spare, ""), f"option{number}"
         if key:
             keyed[key] = (word, option)
@@ -87,16 +98,34 @@ def _keyed(request: Request) -> dict[str, tuple[str, Option]]:
 async def put_request(ctx: Context, entry: NeedsYou) -> None:
     operator = ctx.operator()
     request = await _request_of(operator, entry)
+    if request.fields is None:
+        is_answered = await _put_permission(ctx, operator, request, lambda: entry in ctx.session.requests)
+    else:
+        is_answered = await put_question(ctx, operator, request, lambda: entry in ctx.session.requests)
+    if not is_answered and entry not in ctx.session.requests:
+        ctx.ui.say("That request was answered elsewhere, or withdrawn.")
+
+
+def _detail_rows(request: Request, width: int, ink: Ink) -> list[Strip]:
+    from coalition_tui.tui.markup.rows import text_rows  # The first frame does not wait for it.
+
+    if request.is_plan:
+        return text_rows(spelled_out(request.detail), width, ink)
+    rows = []
+    detail = request.detail
+    if request.not_whole:
+        refusal, _, detail = detail.partition("\n\n")
+        rows += [*wrapped(width, (one_line(refusal), ink.warning)), BLANK]
+    return [*rows, *verbatim(detail, width, ink, as_diff="\n@@ " in detail)]
+
+
+async def _put_permission(ctx: Context, operator: "Operator", request: Request, waits: Callable[[], bool]) -> bool:
+    """False if the window has closed with no choice."""
     ink = ctx.view.ink
     keyed = _keyed(request)
 
     def draw(width: int) -> list[Strip]:
-        rows = []
-        detail = request.detail
-        if request.not_whole:
-            refusal, _, detail = detail.partition("\n\n")
-            rows += [*wrapped(width, (one_line(refusal), ink.warning)), BLANK]
-        rows += [*verbatim(detail, width, ink, as_diff="\n@@ " in detail), BLANK]
+        rows = [*_detail_rows(request, width, ink), BLANK]
         for key, (word, option) in keyed.items():
             how = f"{word}:" if ctx.view.is_plain else key.replace("ctrl+", "^")
             click = Style.from_meta({"@click": f"screen.choose('{key}')"})
@@ -112,13 +141,15 @@ async def put_request(ctx: Context, entry: NeedsYou) -> None:
     the_rest = next(iter(ctx.view.keymap.keys["needs_you"]), None)
     if the_rest and not ctx.view.is_plain:
         keys[the_rest] = "the list"
+    asks = "has a plan" if request.is_plan else "asks for permission"
     key = await ctx.ui.ask(
         Reader(
-            f"{request.agent} asks for permission, in {request.room}",
+            f"{request.agent} {asks}, in {request.room}",
             draw,
             keys,
+            named_in_the_body=[key for key, (word, _) in keyed.items() if word.startswith("option")],
             after_reading=[key for key, (_, option) in keyed.items() if option.kind.startswith("allow")],
-            while_true=lambda: entry in ctx.session.requests,
+            while_true=waits,
         )
     )
     if key in keyed:
@@ -127,8 +158,7 @@ async def put_request(ctx: Context, entry: NeedsYou) -> None:
         await _ask_for_reason(ctx, operator, request, refusal)
     elif key and key == the_rest:
         await commands.run(ctx, ctx.view.keymap.actions["needs_list"])
-    elif entry not in ctx.session.requests:
-        ctx.ui.say("That request was answered elsewhere, or withdrawn.")
+    return key is not None
 
 
 async def _ask_for_reason(ctx: Context, operator: "Operator", request: Request, refusal: Option) -> None:

@@ -37,7 +37,7 @@ async def start(ctx: Context, text: str = "") -> None:
         raise CoalitionError("usage", f"/start: {error}.") from None
     await ctx.session.launcher.look()
     if words:
-        await _launch(ctx, ["start", *_start_arguments(ctx, words)], "Starting it…")
+        await launch(ctx, ["start", *_start_arguments(ctx, words)], "Starting it…")
     elif _has_team_to_bring_back(ctx):
         await start_team(ctx)
     else:
@@ -67,7 +67,7 @@ def _start_arguments(ctx: Context, words: list[str]) -> list[str]:
     return ["--room", ctx.room_id, first, *rest]
 
 
-async def _launch(ctx: Context, arguments: list[str], meanwhile: str, *, in_a_form: bool = False) -> None:
+async def launch(ctx: Context, arguments: list[str], meanwhile: str, *, in_a_form: bool = False) -> None:
     """It takes seconds, and by then the person may be typing. So a refusal does not come back to the composer."""
     ctx.ui.say(meanwhile)
     try:
@@ -83,7 +83,7 @@ async def _launch(ctx: Context, arguments: list[str], meanwhile: str, *, in_a_fo
 @action("ctrl+r", hint="start team", when=may_run_programs, offered_when=_has_team_to_bring_back, menu=True)
 async def start_team(ctx: Context) -> None:
     """Bring back all the agents that you started before."""
-    await _launch(ctx, ["start"], "Bringing back your team…")
+    await launch(ctx, ["start"], "Bringing back your team…")
 
 
 @action("n", scope="agents", hint="new", when=may_run_programs)
@@ -100,7 +100,7 @@ async def new_agent(ctx: Context) -> None:
 
     async def submit(values: Values) -> None:
         chosen = [parse_id(values["id"]), "--kind", kind, "--room", ctx.room_id, f"--dir={values['folder'] or '.'}"]
-        await _launch(ctx, ["start", *chosen, *values["options"]], "Starting it…", in_a_form=True)
+        await launch(ctx, ["start", *chosen, *values["options"]], "Starting it…", in_a_form=True)
 
     fields = [
         Field("id", "Its id", _free_id(ctx, kind)),
@@ -110,7 +110,7 @@ async def new_agent(ctx: Context) -> None:
     await ctx.ui.ask(Form(f"Start {VENDORS[kind].title}", fields, submit, verb="start", careful=True))
 
 
-async def _which_mate(ctx: Context, typed: str, title: str) -> Teammate | None:
+async def which_mate(ctx: Context, typed: str, title: str) -> Teammate | None:
     team = [mate for mate in ctx.session.personal.team if mate.work.state != "stopped"]
     if not typed:
         picker = Picker(title, [Choice(one, one.id, one.room) for one in team], empty="None of your agents is running.")
@@ -123,11 +123,11 @@ async def _which_mate(ctx: Context, typed: str, title: str) -> Teammate | None:
 async def end_agent(ctx: Context, text: str = "") -> None:
     """End an agent's process. Its conversation and its files stay."""
     if text:
-        await _launch(ctx, ["end", *text.split()], "Ending it…")
-    elif mate := await _which_mate(ctx, "", "End"):
+        await launch(ctx, ["end", *text.split()], "Ending it…")
+    elif mate := await which_mate(ctx, "", "End"):
         consequence = "A turn that is running is cut off. Its conversation, files and branch stay."
         if await ctx.confirm(f"End {mate.id}?", consequence, "end it"):
-            await _launch(ctx, ["end", mate.id], "Ending it…")
+            await launch(ctx, ["end", mate.id], "Ending it…")
 
 
 @action("s", scope="agents", hint="start", when=may_run_programs, listed=False)
@@ -136,11 +136,13 @@ async def start_again(ctx: Context) -> None:
     if ctx.mate is None:
         await new_agent(ctx)
     elif await ctx.confirm(f"Start {ctx.mate.id}?", "It goes on with its earlier conversation.", "start it"):
-        await _launch(ctx, ["start", ctx.mate.id], "Starting it…")
+        await launch(ctx, ["start", ctx.mate.id], "Starting it…")
 
 
 def _has_agent_at_work(ctx: Context) -> bool:
-    return any(mate.work.state in BUSY for mate in ([ctx.mate] if ctx.mate else ctx.session.team_here))
+    return any(
+        mate.work.state in BUSY or mate.work.commands for mate in ([ctx.mate] if ctx.mate else ctx.session.team_here)
+    )
 
 
 @action("ctrl+x", slash="interrupt", usage="[ID]", hint="interrupt", offered_when=_has_agent_at_work, menu=True)
@@ -149,7 +151,7 @@ async def interrupt(ctx: Context, text: str = "") -> None:
     agent = None
     room = ctx.room_id
     if text or ctx.mate:
-        chosen = await _which_mate(ctx, text, "Interrupt")
+        chosen = await which_mate(ctx, text, "Interrupt")
         if chosen is None:
             return
         agent, room = chosen.id, chosen.room
@@ -207,9 +209,9 @@ async def stop(ctx: Context, text: str = "") -> None:
 
 @action("t", scope="agents", slash="tell", usage="ID WORDS", hint="tell", private=True)
 async def tell(ctx: Context, text: str = "") -> None:
-    """Speak to your agent in private. Its answer is for you alone."""
+    """Speak to your agent in private, or run one of its own commands. Its answer is for you alone."""
     name, words = [*text.split(maxsplit=1), "", ""][:2]
-    mate = await _which_mate(ctx, name, "Speak in private to")
+    mate = await which_mate(ctx, name, "Speak in private to")
     if mate is None:
         return
     if words:
@@ -226,6 +228,7 @@ async def _tell(ctx: Context, mate: Teammate, words: str) -> None:
     operator = ctx.operator()
     (mate,) = await operator.find(mate.id, mate.room)
     check_text(words)
+    await ctx.session.named_files.upload(words, [mate], ctx.operator)
     if mate.work.paused:
         ctx.ui.say(f"For {mate.id} alone: it is paused or muted, and gets this once that is lifted.")
     elif mate.work.state in BUSY:

@@ -1,27 +1,26 @@
 """The window for a `Form`."""
 
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 
 from textual.binding import Binding
 from textual.containers import Vertical, VerticalScroll
 from textual.content import Content
-from textual.strip import Strip
 from textual.widget import Widget
-from textual.widgets import Input, SelectionList, Static
+from textual.widgets import Input, Static
 from textual.widgets.text_area import Selection
 
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.text import clean, one_line
 from coalition_tui.tui.dialogs.dialog import Dialog, buttons
+from coalition_tui.tui.dialogs.ticks import Ticks
 from coalition_tui.tui.questions import CONFIRM, Field, Form, Mistake, Values
-from coalition_tui.tui.style.drawing import line
 from coalition_tui.tui.terminal.text_box import TextBox
 from coalition_tui.tui.view import View
 
 
-def _widget_for(field: Field) -> Input | TextBox | SelectionList[str]:
+def _widget_for(field: Field) -> Input | TextBox | Ticks:
     if field.boxes is not None:
-        return Ticks(*((Content(one_line(box.label)), box.value, box.ticked) for box in field.boxes), compact=True)
+        return Ticks(field.boxes, picks_one=field.picks_one)
     text: Input | TextBox = Input(field.value, compact=True)
     if field.many_lines:
         text = TextBox(field.value, compact=True, highlight_cursor_line=False)
@@ -33,21 +32,6 @@ def _widget_for(field: Field) -> Input | TextBox | SelectionList[str]:
     return text
 
 
-class Ticks(SelectionList[str]):
-    """A list of boxes to tick.
-
-    Textual tells a ticked box from an empty one by colour alone. This draws the difference.
-    """
-
-    def render_line(self, y: int) -> Strip:
-        strip = super().render_line(y)
-        index = self.scroll_offset.y + y
-        if index >= self.option_count:
-            return strip
-        ticked = self.get_option_at_index(index).value in self.selected
-        return line(("[x]" if ticked else "[ ]", list(strip)[-1].style or self.rich_style), strip.crop(3))
-
-
 class FormDialog(Dialog[bool]):
     """A window with fields to fill in."""
 
@@ -56,6 +40,7 @@ class FormDialog(Dialog[bool]):
         Binding("enter", "next", priority=True),
         Binding("ctrl+s", "submit", priority=True),
         Binding(CONFIRM, "confirm", priority=True),
+        Binding("ctrl+d", "decline_or_delete", priority=True),
         Binding("tab", "step(1)", priority=True),
         Binding("shift+tab", "step(-1)", priority=True),
     ]
@@ -80,12 +65,22 @@ class FormDialog(Dialog[bool]):
             keys.append(("tab", "next", "step(1)"))
         if Ticks in kinds:
             keys.append(("space", "tick", "tick"))
-        yield Vertical(self._problem, buttons(*keys, ("esc", "cancel", "close")), id="foot")
+        if self._form.decline:
+            keys += [("ctrl+d", "decline", "decline"), ("esc", "later", "close")]
+        else:
+            keys.append(("esc", "cancel", "close"))
+        yield Vertical(self._problem, buttons(*keys), id="foot")
 
     def on_mount(self) -> None:
         # The note above the first field may be a warning, so it must not be scrolled away.
         with_selection = [widget for field, widget in self._widgets.items() if field.selected]
         self.set_focus(next(iter(with_selection or self._widgets.values()), None), scroll_visible=bool(with_selection))
+        if self._form.while_true:
+            self.set_interval(0.1, self._close_if_outdated)
+
+    def _close_if_outdated(self) -> None:
+        if self._form.while_true and not (self._busy or self._form.while_true()):
+            self.close()
 
     def closes_on_outside_click(self) -> bool:
         return False
@@ -105,8 +100,32 @@ class FormDialog(Dialog[bool]):
             self.focused.replace("\n", *self.focused.selection, maintain_selection_offset=False)
         elif self._form.careful or self._stopped:
             self.action_step(1)
+        elif self._form.decline:
+            self._go_to_the_next_choice()
         else:
             self.action_submit()
+
+    def _go_to_the_next_choice(self) -> None:
+        """Of several questions, Enter answers one at a time."""
+        widgets: list[Widget] = list(self._widgets.values())
+        if isinstance(self.focused, Ticks) and not self.focused.values:
+            self.focused.pick_the_highlighted()
+        later = widgets[widgets.index(self.focused) + 1 :] if self.focused in widgets else []
+        if unanswered := [widget for widget in later if isinstance(widget, Ticks) and not widget.values]:
+            self.set_focus(unanswered[0])
+        else:
+            self.action_submit()
+
+    def action_decline_or_delete(self) -> None:
+        """Where there is text, the key deletes as it always does."""
+        if isinstance(self.focused, Input | TextBox) and _value(self.focused):
+            self.focused.action_delete_right()
+        else:
+            self.action_decline()
+
+    def action_decline(self) -> None:
+        if self._form.decline:
+            self._start(self._form.decline)
 
     def action_confirm(self) -> None:
         """In a long field this is also the key for redo, so there it accepts only a form that offers it."""
@@ -117,14 +136,20 @@ class FormDialog(Dialog[bool]):
             self.action_submit()
 
     def action_submit(self) -> None:
+        values = self._values()
+        self._start(lambda: self._form.submit({**values, "anyway": values == self._stopped}))
+
+    def _values(self) -> Values:
+        return {field.name: _value(widget) for field, widget in self._widgets.items()}
+
+    def _start(self, deed: Callable[[], Awaitable[object]]) -> None:
         if not self._busy:
             self._busy = True
-            self.run_worker(self._try())
+            self.run_worker(self._try(deed, self._values()))
 
-    async def _try(self) -> None:
-        values = {field.name: _value(widget) for field, widget in self._widgets.items()}
+    async def _try(self, deed: Callable[[], Awaitable[object]], values: Values) -> None:
         try:
-            await self._form.submit({**values, "anyway": values == self._stopped})
+            await deed()
         except CoalitionError as error:
             self._stopped = values if error.code == "stopped" else None
             again = " ^y sends it anyway." if self._stopped else ""
@@ -144,7 +169,7 @@ class FormDialog(Dialog[bool]):
         self._problem.display = True
 
 
-def _value(widget: Input | TextBox | SelectionList[str]) -> str | list[str]:
-    if isinstance(widget, SelectionList):
-        return widget.selected
+def _value(widget: Input | TextBox | Ticks) -> str | list[str]:
+    if isinstance(widget, Ticks):
+        return widget.values
     return (widget.text if isinstance(widget, TextBox) else widget.value).strip()

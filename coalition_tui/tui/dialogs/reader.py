@@ -34,7 +34,11 @@ class ReaderDialog(Dialog[str]):
 
     def parts(self) -> Iterable[Widget]:
         self.on_resize()
-        offered = [(key, label, f"choose('{key}')") for key, label in self._reader.keys.items()]
+        offered = [
+            (key, label, f"choose('{key}')")
+            for key, label in self._reader.keys.items()
+            if key not in self._reader.named_in_the_body
+        ]
         return self._scroll, buttons(*offered, ("esc", "close", "close"))
 
     def on_mount(self) -> None:

@@ -8,7 +8,7 @@ from coalition_tui.protocol import clock
 from coalition_tui.protocol.text import one_line
 from coalition_tui.protocol.views import Member, Room
 from coalition_tui.room.holds import circling
-from coalition_tui.room.work_words import step_words, token_words, who_wakes
+from coalition_tui.room.work_words import setup_words, step_words, token_words, who_wakes
 from coalition_tui.tui.panes.small_list import SmallList
 from coalition_tui.tui.style.drawing import BOLD, cut, joined, line, spread, wrapped
 from coalition_tui.tui.work_text.work_lines import state_mark, state_text
@@ -71,9 +71,12 @@ class Status(SmallList[Member]):
         details = []
         aside = line(("◐", ink.accent) if running else None)
         if work:
-            aside = line((token_words(work.tokens), ink.muted))
+            aside = line((token_words(work.all_tokens), ink.muted))
             about = [self._standing(item), "" if item.hosted else who_wakes(item, work, live.you)]
             details.append((", ".join(filter(None, about)), ink.muted))
+            setup = self.view.session.setup_of(item.id)
+            if setup and (about := setup_words(setup)):
+                details.append((" · ".join(about), ink.warning if setup.nearly_full_since else ink.muted))
             if work.steps and work.state != "stopped":
                 details.append((step_words(work), ink.page.without_color))
         if name.lower() != item.id:

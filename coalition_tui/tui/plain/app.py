@@ -15,11 +15,11 @@ from coalition_tui.protocol.events import Event
 from coalition_tui.protocol.personal import NeedsYou
 from coalition_tui.protocol.text import check_text, clean, one_line
 from coalition_tui.protocol.views import Message
-from coalition_tui.protocol.work import Teammate, Work
+from coalition_tui.protocol.work import Setup, Teammate, Work
 from coalition_tui.room.addressing import steering_to, steering_warning
 from coalition_tui.room.lines import call_line, message_line, who
 from coalition_tui.room.receipts import DELIVERED, HEARD, QUEUED, WAITING, Stages, receipt_line, receipts
-from coalition_tui.room.work_words import state_words, step_words, token_words
+from coalition_tui.room.work_words import setup_words, state_words, step_words, token_words
 from coalition_tui.tasks import until_one_ends
 from coalition_tui.tui import commands
 from coalition_tui.tui.action import Actions
@@ -29,6 +29,7 @@ from coalition_tui.tui.context import Context
 from coalition_tui.tui.keymap import Keymap
 from coalition_tui.tui.plain.console import WIDTH, Console, say
 from coalition_tui.tui.questions import Choice, Picker, Question
+from coalition_tui.tui.session.named_files import meant_by
 from coalition_tui.tui.session.outbox import Pending
 from coalition_tui.tui.session.session import Session
 from coalition_tui.tui.style.themes import load_theme
@@ -101,7 +102,7 @@ class PlainApp:
             say(f"Error: that failed because of {self._view.bugs.note(error)}")
 
     async def _submit(self, line: str) -> None:
-        command, text = self._view.keymap.parse(line)
+        command, text = self._view.keymap.parse(line, self._session.team_here)
         if command:
             # A command means the room as it is after the lines before it.
             await _until(lambda: not self._session.outbox.pending or self._session.state != "live", _FLUSH_SECONDS)
@@ -167,7 +168,7 @@ class PlainApp:
 
     async def show_agent(self, mate: Teammate | None) -> None:
         if mate is None:
-            lines = [f"{one.id} in {one.room}: {_in_words(one.work)}" for one in self._session.personal.team]
+            lines = [f"{one.id} in {one.room}: {_in_words(one.work, one.setup)}" for one in self._session.personal.team]
             say("\n".join([*lines, "/agents ID shows one's work."]) if lines else "You have no agent yet. See /start.")
             return
         ink = self._view.ink
@@ -197,7 +198,9 @@ class PlainApp:
             states = {"connected": member.id in live.connected, "muted": member.muted}
             held = [f"holds {claim.name}" for claim in live.room.live_claims(clock.now()) if claim.holder == member.id]
             if member.id in live.work:
-                work = _in_words(live.work[member.id], is_yours=member.owner == live.you)
+                work = _in_words(
+                    live.work[member.id], self._session.setup_of(member.id), is_yours=member.owner == live.you
+                )
             else:
                 work = ""
             notes = [state for state, holds in states.items() if holds] + [work, member.status, *held]
@@ -219,6 +222,8 @@ class PlainApp:
                 return
             if warning:
                 say(warning)
+        if remark := session.named_files.remark_on(text, meant_by(text, session.team_here)):
+            say(f"Files: {remark}")
         session.outbox.add(session.room_id, text, reply_to)
 
     def begin_reply(self, message: Message) -> None:
@@ -308,9 +313,9 @@ def _milestones(stages: Stages) -> list[list[str] | None]:
     return [stages.get(stage) for stage in (DELIVERED, HEARD, QUEUED)]
 
 
-def _in_words(work: Work, *, is_yours: bool = True) -> str:
-    words = [state_words(work, clock.now(), is_yours=is_yours), step_words(work), token_words(work.tokens)]
-    return ", ".join(filter(None, words))
+def _in_words(work: Work, setup: Setup | None, *, is_yours: bool = True) -> str:
+    words = [state_words(work, clock.now(), is_yours=is_yours), step_words(work), token_words(work.all_tokens)]
+    return ", ".join(filter(None, [*words, *setup_words(setup)]))
 
 
 async def _until(condition: Callable[[], bool], seconds: float) -> None:

@@ -5,11 +5,12 @@ import io
 import re
 import sys
 import threading
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.text import clean, one_line
-from coalition_tui.tui.questions import CONFIRM, Field, Form, Picker, Question, Reader, Values
+from coalition_tui.tui.questions import CONFIRM, Box, Field, Form, Picker, Question, Reader, Values
 
 T = TypeVar("T")
 
@@ -126,10 +127,15 @@ class Console:
 
     async def _fill_in(self, form: Form) -> bool | None:
         say(f"{one_line(form.title)}. An empty line keeps what is in brackets; a /command cancels.")
+        if form.decline:
+            say("/deny declines to answer.")
         if form.note:
             say(clean(form.note))
         try:
-            values: Values = {field.name: await self._value_of(field) for field in form.fields}
+            is_a_question = form.decline is not None
+            values: Values = {
+                field.name: await self._value_of(field, is_a_question=is_a_question) for field in form.fields
+            }
         except _Abandoned:
             return None
         if form.careful and not await self._is_confirmed(form.verb):
@@ -149,7 +155,11 @@ class Console:
         say(f"Type {_YES} to {verb}.")
         return await self._choose({_YES: True}) is not None
 
-    async def _value_of(self, field: Field) -> str | list[str]:
+    async def _value_of(self, field: Field, *, is_a_question: bool) -> str | list[str]:
+        if field.boxes is not None and field.picks_one:
+            return await self._one_of(field.label, field.boxes)
+        if field.boxes is not None and is_a_question:
+            say(clean(field.label))
         if field.boxes is not None:
             return [box.value for box in field.boxes if await self._is_ticked(box.label, box.ticked)]
         if not field.many_lines:
@@ -158,6 +168,14 @@ class Console:
         while lines[-1]:
             lines.append(await self._answer(None))
         return "\n".join(lines).strip() or field.value
+
+    async def _one_of(self, label: str, boxes: Sequence[Box]) -> list[str]:
+        by_number = {str(number): box for number, box in enumerate(boxes, 1)}
+        usual = next((number for number, box in by_number.items() if box.ticked), "")
+        say("\n".join([clean(label), *(one_line(f"{number}. {box.label}") for number, box in by_number.items())]))
+        while (typed := await self._answer(f"Its number [{usual}]:") or usual) not in (*by_number, ""):
+            say("That is none of the numbers.")
+        return [box.value for number, box in by_number.items() if number == typed]
 
     async def _is_ticked(self, label: str, ticked: bool) -> bool:
         answer = await self._answer(f"{label}, yes or no [{'yes' if ticked else 'no'}]:")

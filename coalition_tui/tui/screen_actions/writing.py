@@ -47,7 +47,7 @@ def _submit(ctx: ScreenContext, *, anyway: bool) -> None:
     if composer.editing:
         ctx.ui.spawn(_save_edit(ctx, composer.editing, check_text(typed), anyway))
         return
-    command, text = ctx.view.keymap.parse(typed)
+    command, text = ctx.view.keymap.parse(typed, session.team_here)
     if command is None:
         steer(ctx, check_text(text), anyway=anyway)
         return
@@ -142,7 +142,7 @@ async def leave_composer(ctx: ScreenContext) -> None:
 
 @action("tab", scope="composer", listed=False)
 def complete(ctx: ScreenContext) -> None:
-    """Complete an @name or a /command; else go to the next pane."""
+    """Complete an @name, an @path or a /command; else go to the next pane."""
     if not ctx.screen.composer.complete():
         next_pane(ctx)
 

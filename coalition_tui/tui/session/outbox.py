@@ -6,7 +6,7 @@ the same key, and the host knows it for the same message.
 
 import asyncio
 import secrets
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -85,7 +85,12 @@ class Outbox:
     def forget_those_shown(self, room: str, seq: int) -> None:
         self.pending = [one for one in self.pending if one.seq is None or one in self.shown_in(room, seq)]
 
-    async def deliver(self, link: "Link", on_answer: Callable[[Pending, CoalitionError | None], None]) -> None:
+    async def deliver(
+        self,
+        link: "Link",
+        prepare: Callable[[Pending], Awaitable[None]],
+        on_answer: Callable[[Pending, CoalitionError | None], None],
+    ) -> None:
         """Send each message in order, for ever. On a refusal, `on_answer` must keep the text: its file then goes."""
         from coalition_tui.connection.failures import pauses
         from coalition_tui.connection.room import RoomClient
@@ -99,6 +104,7 @@ class Outbox:
             message = waiting[0]
             refusal = None
             try:
+                await prepare(message)
                 room = RoomClient(link, message.room)
                 sent = await room.send(message.text, reply_to=message.reply_to, key=message.key, anyway=message.anyway)
                 self.stored(message.key, sent.seq)

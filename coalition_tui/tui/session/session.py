@@ -30,12 +30,14 @@ from coalition_tui.protocol.events import Event, payload_as
 from coalition_tui.protocol.ids import LOBBY, parse_id
 from coalition_tui.protocol.personal import NeedsYou, Personal
 from coalition_tui.protocol.views import HostInfo, Member
-from coalition_tui.protocol.work import Teammate
+from coalition_tui.protocol.work import Setup, Teammate
 from coalition_tui.room.fold import Fold, RoomPart
 from coalition_tui.room.lines import Describe, event_line
 from coalition_tui.tasks import until_one_ends
 from coalition_tui.tui.session.app_files import AppFiles
 from coalition_tui.tui.session.drafts import Drafts
+from coalition_tui.tui.session.launcher import Launcher
+from coalition_tui.tui.session.named_files import NamedFiles, meant_by
 from coalition_tui.tui.session.notifying import run_notify_command
 from coalition_tui.tui.session.outbox import Outbox, Pending
 from coalition_tui.tui.session.reading import Reading
@@ -44,7 +46,7 @@ from coalition_tui.tui.style.agent_colours import place_of
 if TYPE_CHECKING:
     from rich.style import Style
 
-    from coalition_tui.tui.session.launcher import Launcher
+    from coalition_tui.connection.operator import Operator
     from coalition_tui.tui.style.themes import Ink
 LinkState = Literal["connecting", "live", "reconnecting", "offline"]
 _OFFLINE_AFTER = 10
@@ -161,10 +163,25 @@ class Session:
         return sorted(waiting, key=lambda entry: entry.room != self.room_id)
 
     @cached_property
-    def launcher(self) -> "Launcher":
-        from coalition_tui.tui.session.launcher import Launcher
-
+    def launcher(self) -> Launcher:
         return Launcher(self.home, self.settings, self.endpoint)
+
+    @cached_property
+    def named_files(self) -> NamedFiles:
+        return NamedFiles(self.launcher)
+
+    def operator(self) -> "Operator":
+        from coalition_tui.connection.operator import Operator
+
+        return Operator(self.link, self.home, self.settings.token)
+
+    def setup_of(self, agent: str) -> Setup | None:
+        """For one of the person's own agents in the open room."""
+        return next((mate.setup for mate in self.team_here if mate.id == agent), None)
+
+    async def _upload_files_of(self, message: Pending) -> None:
+        team = [mate for mate in self.personal.team if mate.room == message.room]
+        await self.named_files.upload(message.text, meant_by(message.text, team), self.operator)
 
     def dismiss(self, entry: NeedsYou) -> None:
         if entry.kind == "request":
@@ -247,7 +264,9 @@ class Session:
             watcher.changed([])
 
         try:
-            await until_one_ends(self._keep_room_open(watcher), self.outbox.deliver(self.link, answered))
+            await until_one_ends(
+                self._keep_room_open(watcher), self.outbox.deliver(self.link, self._upload_files_of, answered)
+            )
         finally:
             await self.link.close()
 

@@ -9,6 +9,7 @@ from textual.strip import Strip
 from coalition_tui.protocol import clock, limits
 from coalition_tui.protocol.text import clean, one_line
 from coalition_tui.protocol.work import FileChange, Teammate, WorkEntry
+from coalition_tui.room.work_words import cost_words
 from coalition_tui.runner.vendors.registry import VENDORS
 from coalition_tui.tui.style.drawing import cut, line, packed, rule, spread, wrapped
 from coalition_tui.tui.style.themes import Ink
@@ -39,7 +40,10 @@ def facts_about(mate: Teammate, ink: Ink) -> list[Strip]:
         return [line((_NOT_TRUSTED, ink.muted))]
     facts = {
         "runs": VENDORS[setup.kind].title if setup.kind in VENDORS else setup.kind,
+        "model": setup.model,
         "mode": setup.mode,
+        "context": f"{context.percent}% of {context.size:,}" if (context := setup.context) else "",
+        "cost": cost_words(setup.cost),
         "in": setup.folder,
         "branch": setup.branch,
     }

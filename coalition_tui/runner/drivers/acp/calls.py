@@ -30,6 +30,8 @@ class ToolCall:
     folder: Path
     step: int
     """Its number among all that the agent has done. An agent's own ids can repeat."""
+    turn: str = ""
+    is_private: bool = False
     given_name: str = ""
     given_title: str = ""
     kind: str = ""
@@ -173,8 +175,16 @@ class ToolCall:
 
     def _short_title(self) -> str:
         if not self.diffs:
-            return self.title
+            hides_its_command = self.kind == "execute" and self.command not in self.title
+            return self.command if hides_its_command else self.title
         return "edit " + ", ".join(diff.change.path.removeprefix(f"{self.folder}/") for diff in self.diffs)
+
+    @property
+    def plan(self) -> str:
+        """The plan that it wants to leave its planning mode with."""
+        if self.kind != "switch_mode":
+            return ""
+        return as_text(part(self.arguments, "plan")) or self.text
 
     def request_title(self) -> str:
         if self.command:

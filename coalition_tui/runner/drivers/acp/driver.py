@@ -3,32 +3,42 @@
 import asyncio
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from pydantic import ValidationError
 
 from coalition_tui.protocol import limits
-from coalition_tui.protocol.errors import describe
-from coalition_tui.protocol.reporting.reports import WholeCall
+from coalition_tui.protocol.choices import MODE
+from coalition_tui.protocol.errors import CoalitionError, describe
+from coalition_tui.protocol.parsing.loose_json import as_text, part
+from coalition_tui.protocol.reporting.reports import UploadPiece, WholeCall
 from coalition_tui.protocol.text import one_line, plural
+from coalition_tui.protocol.work import command_word
 from coalition_tui.room import prompts
 from coalition_tui.runner.drivers.acp import wire
-from coalition_tui.runner.drivers.acp.agent_process import AgentProcess
-from coalition_tui.runner.drivers.acp.conversation import Conversation
+from coalition_tui.runner.drivers.acp.asking.permissions import CANCELLED, Permissions
 from coalition_tui.runner.drivers.acp.dialect import AcpDialect
-from coalition_tui.runner.drivers.acp.permissions import CANCELLED, Permissions
-from coalition_tui.runner.drivers.acp.session import Session
-from coalition_tui.runner.drivers.acp.turn import AcpTurn
+from coalition_tui.runner.drivers.acp.own_commands import OwnCommands
+from coalition_tui.runner.drivers.acp.prompt_files import PromptFiles
+from coalition_tui.runner.drivers.acp.session.agent_process import AgentProcess
+from coalition_tui.runner.drivers.acp.session.conversation import Conversation
+from coalition_tui.runner.drivers.acp.session.options import Options
+from coalition_tui.runner.drivers.acp.session.session import Session
+from coalition_tui.runner.drivers.acp.turn import AcpTurn, Blocks
 from coalition_tui.runner.drivers.acp.updates import Updates, is_work
+from coalition_tui.runner.drivers.acp.usage import Usage
 from coalition_tui.runner.drivers.acp.wire import schema
 from coalition_tui.runner.drivers.answer_text import AnswerText
-from coalition_tui.runner.drivers.driver import Driver, NotStarted, failure_of
+from coalition_tui.runner.drivers.attachments import Attachments
+from coalition_tui.runner.drivers.driver import Driver, NotStarted, RunFailed, failure_of
 from coalition_tui.runner.drivers.launch import Launch
 from coalition_tui.runner.process.crash_record import CrashRecord
 from coalition_tui.runner.room.room_session import RoomSession
 from coalition_tui.runner.turns import effects as fx
 from coalition_tui.runner.turns import events as ev
-from coalition_tui.runner.turns.state import Audience, Rules, Stop
+from coalition_tui.runner.turns.state import Audience, PrivateWord, Rules, Stop
 from coalition_tui.tasks import Tasks
 from coalition_tui.workspace.folder_changes import FolderChanges
 
@@ -51,13 +61,28 @@ class AcpDriver(Driver):
     ) -> None:
         """With no `dialect`, `dialect_called` is asked with the name that the agent gives for itself."""
         super().__init__(session)
+        self._agent = session.connection.agent
         self._folder = launch.folder
         self._conversation = conversation
         self._answer = AnswerText(self.state, record)
-        self._updates = Updates(self.state, self._answer, launch.folder, conversation.remember_mode)
-        self._updates.tokens = conversation.tokens
+        self._updates = Updates(self.state, self._answer, launch.folder)
         self._permissions = Permissions(self.state, self._updates, self._give_reason)
-        self._process = AgentProcess(self.state, record, launch, conversation, self._handle, dialect, dialect_called)
+        self._usage = Usage(self.state, conversation)
+        self._options = Options(self._agent, self.state, conversation)
+        self._commands = OwnCommands(self._agent, self.state)
+        self._attachments = Attachments(record.uploads or launch.scratch / "uploads", launch.folder, launch.off_limits)
+        self._files = PromptFiles(session, self._attachments)
+        self._process = AgentProcess(
+            self.state,
+            record,
+            launch,
+            conversation,
+            self._options,
+            self._handle,
+            self._take_up,
+            dialect,
+            dialect_called,
+        )
         self._turn: AcpTurn | None = None
         self._stopping: asyncio.Task[None] | None = None
         self._is_killing = False
@@ -67,21 +92,73 @@ class AcpDriver(Driver):
     @property
     def knows_history(self) -> bool:
         session = self._process.session
-        return session is not None and (session.was_loaded or session.has_been_prompted)
+        return session is not None and session.has_history
 
     async def open(self) -> None:
-        if not self._process.is_open:
-            self._updates.end_background_calls()
         await self._process.open()
-        self._updates.dialect = self._process.dialect
-        self.state.change(tokens=self._updates.tokens)
         if self.session.turns.state.turn:
             self._changes = await asyncio.to_thread(FolderChanges, self._folder)
+
+    async def _take_up(self, session: Session) -> None:
+        """A new process has opened its session."""
+        self._updates.end_background_calls()
+        self._updates.dialect = session.dialect
+        self._updates.find_commands = partial(
+            session.tree.commands_of_the_turn, run_apart=session.dialect.runs_commands_apart
+        )
+        await self._usage.begin_session(session)
 
     async def close(self) -> None:
         self._permissions.withdraw()
         self._updates.end_background_calls()
         await self._process.close()
+
+    # What its operator can ask of it
+
+    def checked_word(self, word: PrivateWord) -> PrivateWord:
+        files = self._attachments.uploaded(word.files)
+        if len(files) < len(word.files):
+            raise CoalitionError("not_found", "A file has not reached the agent's runner. Send it again.")
+        if not self.state.setup.takes_pictures and any(file.picture_type for file in files):
+            raise CoalitionError("conflict", f"{self._agent} takes no pictures, so nothing was sent.")
+        return replace(word, is_command=self._commands.is_one(word.text, self._process.dialect))
+
+    def take_upload(self, piece: UploadPiece) -> None:
+        self._attachments.take(piece)
+
+    async def _open_session(self) -> Session:
+        try:
+            await self._process.open()
+        except RunFailed as failure:
+            raise self._refusal_for(failure) from None
+        assert self._process.session is not None
+        return self._process.session
+
+    def _refusal_for(self, failure: RunFailed) -> CoalitionError:
+        return CoalitionError("conflict", f"{self._agent} could not do that: {failure}. {failure.words}".strip())
+
+    async def set_option(self, name: str, typed: str) -> None:
+        await self._options.choose(await self._open_session(), name, typed)
+
+    async def begin_anew(self) -> None:
+        if self.session.turns.state.turn or self._process.is_opening:
+            raise CoalitionError("conflict", f"{self._agent} is working. Wait for its turn to end, or interrupt it.")
+        self._conversation.give_up()
+        self.state.set_plan([])
+        self._process.reopen()
+        await self._open_session()
+        self.state.note("note", "A new conversation begins here.")
+
+    async def fork(self) -> str:
+        session = await self._open_session()
+        if not session.can_fork:
+            raise CoalitionError("conflict", f"{self._agent} cannot fork its conversation.")
+        if not session.has_history:
+            raise CoalitionError("conflict", f"{self._agent} has no conversation to fork yet.")
+        try:
+            return await session.fork()
+        except RunFailed as failure:
+            raise self._refusal_for(failure) from None
 
     # A turn
 
@@ -96,6 +173,10 @@ class AcpDriver(Driver):
         if session is None or not session.is_alive:
             self.send(ev.Ended(NotStarted("it stopped before its turn").outcome()))
             return
+        session.tree.begin_turn()
+        if prompt.words and prompt.words[0].is_command:
+            self._run_own_command(session, prompt.words[0])
+            return
         lead = "" if session.has_standing_orders else self._standing_orders()
         briefings = self.session.briefings(self.how_to_read)
         space = limits.PROMPT_CHARACTERS - len(lead)
@@ -105,10 +186,23 @@ class AcpDriver(Driver):
             self.session.note_delivered(briefing.chatter)
             self.send(ev.PromptSent())
 
-        if not session.has_been_prompted:
+        self._note_history(session)
+        # The text comes last: Claude Code looks for `@path` in the last block alone, and a file's text is not escaped.
+        blocks = [
+            *self._files.blocks_for(session, prompt.orders, prompt.words),
+            session.text_block(lead + briefing.text),
+        ]
+        self._begin(session, blocks, is_public=not prompt.is_private).on_sent = note_sent
+
+    def _note_history(self, session: Session) -> None:
+        if not session.has_history:
+            session.has_history = True
             self._conversation.remember(session=session.id)
-        session.tree.begin_turn()
-        self._begin(session, lead + briefing.text, is_public=not prompt.is_private).on_sent = note_sent
+
+    def _run_own_command(self, session: Session, word: PrivateWord) -> None:
+        blocks = [{"type": "text", "text": word.text.strip()}, *self._files.blocks_for(session, (), (word,))]
+        turn = self._begin(session, blocks, is_public=False, command=command_word(word.text) or "")
+        turn.on_sent = lambda: self.send(ev.PromptSent())
 
     def _follow_its_own_turn(self, session: Session) -> None:
         """An agent can wake by itself, as when a background command ends."""
@@ -116,13 +210,14 @@ class AcpDriver(Driver):
         self._begin(session, None, is_public=is_public)
         self.send(ev.BeganByItself(Audience.ROOM if is_public else Audience.OPERATOR))
 
-    def _begin(self, session: Session, text: str | None, *, is_public: bool) -> AcpTurn:
+    def _begin(self, session: Session, prompt: Blocks | None, *, is_public: bool, command: str = "") -> AcpTurn:
         self._updates.end_open_calls()
-        self._updates.begin_turn()
+        self._updates.begin_turn(command)
+        self._usage.begin_turn()
         self._updates.session = session.id
         self._answer.begin(is_public=is_public and not self._updates.private_commands)
         session.has_been_prompted = True
-        turn = self._turn = AcpTurn(session, self._updates, self._permissions, text)
+        turn = self._turn = AcpTurn(session, self._updates, self._permissions, self._usage, prompt)
         turn.talking.add_done_callback(lambda _: self._talk_has_ended(session, turn))
         self.send(ev.Reachable(by_prompt=True, by_steering=session.takes_steering))
         return turn
@@ -133,8 +228,17 @@ class AcpDriver(Driver):
         error = turn.talking.exception()
         is_remembered = error is None and turn.talking.result() != "refusal"  # A refusal drops the prompt.
         session.has_standing_orders = session.has_standing_orders or (is_remembered and self._updates.has_worked)
+        if self._updates.own_command:
+            self._end_own_command(session, has_succeeded=error is None)
         if self._turn is turn and self._stopping is None:
             self._end(turn, self._outcome_of(turn))
+
+    def _end_own_command(self, session: Session, *, has_succeeded: bool) -> None:
+        session.has_standing_orders = False  # It may have shortened or cleared the conversation.
+        if self._usage.has_counted:
+            self._note_history(session)
+        if has_succeeded and not (self._answer.text or self._updates.is_stopping or self._updates.had_an_error):
+            self._answer.add(f"/{self._updates.own_command} is done.")
 
     def _outcome_of(self, turn: AcpTurn) -> ev.Outcome:
         try:
@@ -150,12 +254,14 @@ class AcpDriver(Driver):
         self._turn = None
         self._stopping = None
         self._is_killing = False
+        if self._process.is_open and not self._updates.is_stopping:
+            self._updates.keep_running_commands()
         if self._process.session:
             self._process.session.tree.begin_turn()  # For one that it may begin by itself.
         self._permissions.withdraw()
         self._updates.end_open_calls()
         self._keep_private_results_private()
-        self._conversation.remember(tokens=self._updates.tokens)
+        self._usage.end_turn(has_asked_its_model=self._updates.has_worked and not self._updates.own_command)
         if self._changes and self._updates.calls:
             edited = {diff.change.path for call in self._updates.calls.values() for diff in call.diffs}
             self._tasks.start(self._report_other_changes(self._changes, edited))
@@ -181,7 +287,8 @@ class AcpDriver(Driver):
 
     def steer(self, steer: fx.Steer) -> None:
         turn = self._turn
-        if turn is None:
+        session = self._process.session
+        if turn is None or session is None:
             return
 
         def tell_result(is_taken: bool) -> None:
@@ -189,7 +296,8 @@ class AcpDriver(Driver):
                 self.send(ev.SteerTaken() if is_taken else ev.SteerRefused())
 
         text = self.session.briefings(self.how_to_read).in_mid_turn(steer)
-        turn.steer(text, tell_result, on_lost=lambda: self.send(ev.SteerLost(steer.orders)))
+        blocks = [*self._files.blocks_for(session, steer.orders), session.text_block(text)]
+        turn.steer(blocks, tell_result, on_lost=lambda: self.send(ev.SteerLost(steer.orders)))
 
     def _give_reason(self, text: str) -> None:
         if self._turn:
@@ -210,6 +318,12 @@ class AcpDriver(Driver):
         else:
             self._is_killing = True
             await self._kill(turn)
+
+    def interrupt_outside_a_turn(self) -> None:
+        if not self._updates.lasting.would_wake_the_agent:
+            self._tasks.start(self._updates.lasting.stop())
+        elif not self._process.is_opening:
+            self._process.reopen()
 
     def kill(self) -> None:
         if self._turn is None or self._is_killing:
@@ -237,15 +351,21 @@ class AcpDriver(Driver):
 
     async def _handle(self, method: str, parameters: Any, is_notification: bool) -> Any:
         session = self._process.session
+        dialect = self._process.dialect
         if method == "session/request_permission":
             return await self._take_request(parameters)
+        if method == "elicitation/create":
+            self._expect_a_turn()
+            return await self._permissions.answer_a_question(parameters)
+        if method == dialect.fetches_steering:
+            return dialect.steering_reply(self._turn.fetch_steering() if self._turn else [])
         if not is_notification:
             raise wire.RequestError.method_not_found(method)
-        if session is None or not session.has_been_prompted:  # It only replays the conversation that it has loaded.
+        if session is None or session.is_a_fork(as_text(part(parameters, "sessionId"))):
             return None
         if method == "session/update":
             self._take_update(session, parameters)
-        elif conversation := self._process.dialect.conversation_in(method, parameters):
+        elif session.has_been_prompted and (conversation := dialect.conversation_in(method, parameters)):
             self._conversation.remember(session=conversation)
         return None
 
@@ -257,16 +377,46 @@ class AcpDriver(Driver):
                 "log", f"It sent an update that could not be read: {one_line(describe(error.errors()), 300)}"
             )
             return
-        if is_work(update) and self._turn is None:
+        match update:
+            case schema.AvailableCommandsUpdate(available_commands=commands):
+                self._commands.take((command.name for command in commands), session.dialect)
+            case schema.CurrentModeUpdate(current_mode_id=mode):
+                self._options.note_value(MODE, mode)
+            case schema.ConfigOptionUpdate(config_options=options):
+                self._options.take_list(options)
+            case _ if session.has_been_prompted:  # Until then it only replays the conversation that it has loaded.
+                self._take_work(update)
+        self._take_usage(session, update)
+
+    def _take_usage(self, session: Session, update: object) -> None:
+        before = self.state.setup.context
+        self._usage.take(update, session)
+        after = self.state.setup.context
+        has_shortened_its_conversation = before and after and after.used < before.used // 2
+        if has_shortened_its_conversation:
+            session.has_standing_orders = False
+
+    def _take_work(self, update: object) -> None:
+        notice = self._updates.notice_in(update)
+        if notice is None:
+            if is_work(update):
+                self._expect_a_turn()
+            self._updates.take(update)
+            return
+        self._updates.take_notice(notice)
+        model_is_silent = self._turn is None or self._updates.has_open_calls  # So it cannot have made this up.
+        if notice.mode and model_is_silent:
+            self._options.note_value(MODE, notice.mode)
+
+    def _expect_a_turn(self) -> None:
+        session = self._process.session
+        if self._turn is None and session and session.has_been_prompted:
             self._follow_its_own_turn(session)
-        self._updates.take(update)
 
     async def _take_request(self, parameters: object) -> object:
         with suppress(ValidationError):
             request = wire.read(schema.RequestPermissionRequest, parameters)
-            session = self._process.session
-            if self._turn is None and session and session.has_been_prompted:
-                self._follow_its_own_turn(session)
+            self._expect_a_turn()
             return await self._permissions.answer(request)
         self.state.note("note", "It asked for a permission in a way that could not be read, and was refused.")
         return CANCELLED

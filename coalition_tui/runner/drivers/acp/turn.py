@@ -5,12 +5,16 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from coalition_tui.protocol.parsing.loose_json import Json
+from coalition_tui.runner.drivers import usage_limit
+from coalition_tui.runner.drivers.acp.asking.permissions import Permissions
 from coalition_tui.runner.drivers.acp.dialect import CutOffSteer
-from coalition_tui.runner.drivers.acp.permissions import Permissions
-from coalition_tui.runner.drivers.acp.session import Session
+from coalition_tui.runner.drivers.acp.session.session import Session
 from coalition_tui.runner.drivers.acp.updates import Updates
+from coalition_tui.runner.drivers.acp.usage import Usage
 from coalition_tui.runner.drivers.driver import RunFailed, SaidNothing
 from coalition_tui.tasks import Tasks, wait_at_most
+
+Blocks = list[Json]
 
 _STEER_SECONDS = 10
 _QUIET_SECONDS = 1.5
@@ -35,23 +39,27 @@ class _Steer(NamedTuple):
 class AcpTurn:
     """The talk with the agent from one prompt to its end, or the following of a turn that it began by itself."""
 
-    def __init__(self, session: Session, updates: Updates, permissions: Permissions, text: str | None) -> None:
-        """With no `text`, the agent is at work already."""
-        self.is_prompted = text is not None
+    def __init__(
+        self, session: Session, updates: Updates, permissions: Permissions, usage: Usage, prompt: Blocks | None
+    ) -> None:
+        """With no `prompt`, the agent is at work already."""
+        self.is_prompted = prompt is not None
         self.was_sent = False
         self.on_sent: Callable[[], None] = lambda: None
         self._session = session
         self._updates = updates
         self._permissions = permissions
-        self._takes_steering = text is None
-        self._runs_by_itself = text is None
+        self._usage = usage
+        self._takes_steering = prompt is None
+        self._runs_by_itself = prompt is None
         self._steering = Tasks()
         self._one_steer = asyncio.Lock()
         self._steers: list[_Steer] = []
+        self._to_be_fetched: list[tuple[str, Callable[[bool], None]]] = []
         self._reasons: list[str] = []
         """For refusals of this turn, where the agent has not been given them yet."""
         session.on_sent = self._note_sent
-        self.talking = asyncio.create_task(self._talk(text))
+        self.talking = asyncio.create_task(self._talk(prompt))
 
     def _note_sent(self, message: Json) -> None:
         if message.get("method") == "session/prompt":
@@ -62,25 +70,26 @@ class AcpTurn:
         elif "result" in message and self._reasons:  # A refusal has gone out, so its reason can follow.
             self._steering.start(self._steer_reasons_in())
 
-    async def _talk(self, text: str | None) -> str:
+    async def _talk(self, prompt: Blocks | None) -> str:
         """Prompt it, and again with the reason for any refusal that it could not be given in mid-turn."""
         while True:
             stop_reason = "cancelled"
-            if text is None:
+            tokens = 0
+            if prompt is None:
                 stop_reason = "end_turn"
                 await self._until_quiet()
             elif not self._updates.is_stopping:
-                stop_reason, tokens = await self._session.prompt(text)
-                self._updates.count_usage(tokens)
+                stop_reason, tokens = await self._session.prompt(prompt)
             self._takes_steering = False
             await self._steering.wait()  # One that is on its way may yet begin a turn of its own.
+            await self._usage.count_prompt(self._session, tokens)
             if stop_reason == "cancelled" or self._updates.is_stopping:
                 self.give_back_unread_steering()
             await self._until_quiet()
             await self._updates.settle()
             if not self._reasons or self._updates.is_stopping:
                 return stop_reason
-            text = "\n".join(self._reasons)
+            prompt = [self._session.text_block("\n".join(self._reasons))]
             self._reasons = []
             self._steers = []
 
@@ -109,34 +118,63 @@ class AcpTurn:
         updates = self._updates
         own_words = "".join(updates.adapters_words[-1:])
         if updates.had_an_error:
-            raise RunFailed("it reported an error", own_words)
+            raise RunFailed(usage_limit.reason_for(own_words, "it reported an error"), own_words)
         was_refused = any(call.was_refused for call in updates.calls.values())
         is_its_way_to_take_a_no = stop_reason == "cancelled" and was_refused
         if stop_reason in _STOP_REASONS and not is_its_way_to_take_a_no:
             raise RunFailed(f"{_STOP_REASONS[stop_reason]} ({stop_reason})")
         has_posted = any(call.is_of_the_room and "send_message" in call.name for call in updates.calls.values())
-        if not (updates.answer.text or has_posted or was_refused):
+        if not (updates.answer.text or has_posted or was_refused or updates.own_command):
             raise SaidNothing("its turn ended with no text", own_words)
 
     # Steering
 
-    def steer(self, text: str, on_result: Callable[[bool], None], on_lost: Callable[[], None]) -> None:
-        """`on_result` is told whether it took the steer, before the turn ends."""
+    def steer(self, blocks: Blocks, on_result: Callable[[bool], None], on_lost: Callable[[], None]) -> None:
+        """`on_result` is told whether it took the steer, before the turn ends, or else not at all."""
 
         async def steer() -> None:
-            on_result(await self._steer(text, on_lost))
+            on_result(await self._steer(blocks, on_lost))
 
-        self._steering.start(steer())
+        is_text_alone = len(blocks) == 1
+        if self._session.dialect.fetches_steering and is_text_alone:
+            self._to_be_fetched.append((blocks[0]["text"], on_result))
+        else:
+            self._steering.start(steer())
 
-    async def _steer(self, text: str, on_lost: Callable[[], None]) -> bool:
+    def fetch_steering(self) -> list[str]:
+        """For an agent that asks for it. As one steer is taken, the next that waits is offered."""
+        if self._updates.is_stopping:
+            return []
+        texts = [self._session.text_block(reason)["text"] for reason in self._reasons]
+        self._reasons = []
+        while self._to_be_fetched:
+            text, on_result = self._to_be_fetched.pop(0)
+            texts.append(text)
+            on_result(True)
+        return texts
+
+    async def _prompt_again(self, blocks: Blocks, on_lost: Callable[[], None]) -> None:
+        """Its answer comes with the first prompt's, or after it if that had just ended."""
+        try:
+            await self._session.prompt(blocks)
+        except RunFailed:
+            if self._session.is_alive and not self._updates.is_stopping:
+                on_lost()
+
+    async def _steer(self, blocks: Blocks, on_lost: Callable[[], None]) -> bool:
+        if self._session.dialect.fetches_steering:
+            return False
         async with self._one_steer:
             updates = self._updates
             if updates.is_stopping or not (self._takes_steering and self._session.takes_steering):
                 return False
+            if self._session.dialect.steers_by_prompt:
+                self._steering.start(self._prompt_again(blocks, on_lost))
+                return True
             steer = _Steer(updates.steps, updates.rounds, updates.has_open_calls, on_lost)
             try:
                 async with asyncio.timeout(_STEER_SECONDS):
-                    outcome = await self._session.steer(text)
+                    outcome = await self._session.steer(blocks)
             except (RunFailed, TimeoutError):
                 return False
             if outcome == "injected":
@@ -152,7 +190,7 @@ class AcpTurn:
     async def _steer_reasons_in(self) -> None:
         text = "\n".join(self._reasons)
         self._reasons = []
-        if not text or await self._steer(text, on_lost=lambda: self._reasons.append(text)):
+        if not text or await self._steer([self._session.text_block(text)], on_lost=lambda: self._reasons.append(text)):
             return
         self._reasons.append(text)
         if self._takes_steering and self._updates.dialect.stops_for_a_reason:

@@ -5,13 +5,16 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+import psutil
+
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.masking import masked
 from coalition_tui.protocol.parsing.loose_json import part
 from coalition_tui.protocol.text import one_line
 from coalition_tui.protocol.work import Step
 from coalition_tui.runner.drivers.acp.calls import CallUpdate, ToolCall
-from coalition_tui.runner.drivers.acp.dialect import AcpDialect, BackgroundCommand
+from coalition_tui.runner.drivers.acp.dialect import AcpDialect, BackgroundCommand, Notice
+from coalition_tui.runner.drivers.acp.lasting_calls import LastingCalls
 from coalition_tui.runner.drivers.acp.wire import schema
 from coalition_tui.runner.drivers.answer_text import AnswerText
 from coalition_tui.runner.room.agent_state import AgentState
@@ -19,18 +22,27 @@ from coalition_tui.tasks import Tasks
 
 
 def is_work(update: object) -> bool:
-    return isinstance(update, schema.AgentMessageChunk | schema.AgentThoughtChunk | schema.ToolCallStart)
+    if isinstance(update, schema.AgentMessageChunk):
+        return text_of(update) != ""
+    return isinstance(update, schema.AgentThoughtChunk | schema.ToolCallStart)
+
+
+def text_of(update: object) -> str | None:
+    if isinstance(update, schema.AgentMessageChunk) and isinstance(update.content, schema.TextContentBlock):
+        return update.content.text
+    return None
 
 
 class Updates:
     """What an ACP agent has said and done: in this turn, and since its process began."""
 
-    def __init__(self, state: AgentState, answer: AnswerText, folder: Path, on_mode: Callable[[str], None]) -> None:
+    def __init__(self, state: AgentState, answer: AnswerText, folder: Path) -> None:
         self.dialect = AcpDialect()
         self.answer = answer
         self.session = ""
-        self.tokens = 0
-        """Of the turns that have ended."""
+        self.find_commands: Callable[[], list[psutil.Process]] = list
+        """The processes of this turn's commands."""
+        self.lasting = LastingCalls(state, self.report)
         self.arrived = asyncio.Event()
         self.steps = 0
         """Counts the calls and messages that the model has begun."""
@@ -41,12 +53,12 @@ class Updates:
         self.private_commands: list[BackgroundCommand] = []
         self._state = state
         self._folder = folder
-        self._on_mode = on_mode
-        self._in_background = Tasks()
         self._exit_codes = Tasks()
         self.begin_turn()
 
-    def begin_turn(self) -> None:
+    def begin_turn(self, own_command: str = "") -> None:
+        self.own_command = own_command
+        """The name of the one that this turn runs. Its output is the answer."""
         self.calls: dict[str, ToolCall] = {}
         self.adapters_words: list[str] = []
         self.has_worked = False
@@ -58,6 +70,7 @@ class Updates:
         """It has told the cost, which it does when it has ended an answer."""
         self._message: str | None = None
         self._message_start = 0
+        self._is_mid_message = False
 
     def begin_stopping(self) -> None:
         self.is_stopping = True
@@ -78,51 +91,40 @@ class Updates:
             self.has_worked = True
             self.has_concluded = False
         match update:
-            case schema.AgentMessageChunk(content=schema.TextContentBlock(text=text)):
+            case schema.AgentMessageChunk() if text := text_of(update):
                 self._text(update, text)
             case schema.ToolCallStart() | schema.ToolCallProgress():
                 self.call(update)
             case schema.AgentPlanUpdate(entries=entries):
                 self._state.set_plan([_step_of(entry) for entry in entries])
-            case schema.UsageUpdate():
-                self._usage(update)
-            case schema.CurrentModeUpdate(current_mode_id=mode):
-                self._set_mode(mode)
-            case schema.ConfigOptionUpdate(config_options=options):
-                for option in options:
-                    if isinstance(option, schema.SessionConfigOptionSelect) and option.category == "mode":
-                        self._set_mode(option.current_value)
+            case schema.UsageUpdate(cost=cost):
+                self.has_concluded = self.has_concluded or cost is not None
             case schema.SessionInfoUpdate() if activity := self.dialect.activity_in(update):
                 self.had_an_error = self.had_an_error or activity == "error"
                 self.says_it_is_active = activity == "active"
 
-    def _set_mode(self, mode: str) -> None:
-        if mode != self._state.setup.mode:
-            self._on_mode(mode)
-            self._state.describe(mode=one_line(mode, limits.TITLE))
+    def notice_in(self, update: object) -> Notice | None:
+        """Words of the program's own, which must never pass for its model's answer."""
+        if isinstance(update, schema.SessionUpdateNotice):
+            return Notice(" ".join(filter(None, [update.title, update.description])))
+        text = text_of(update)
+        if not (text and isinstance(update, schema.AgentMessageChunk)):
+            return None
+        notice = self.dialect.notice_in(text, is_mid_message=self._is_mid_message)
+        if notice is None and self.dialect.names_its_messages and update.message_id is None:
+            notice = Notice(text.strip())
+        is_a_commands_output = self.own_command and notice and not (notice.is_error or notice.mode)
+        if is_a_commands_output:
+            return None
+        return notice
 
-    def _usage(self, update: schema.UsageUpdate) -> None:
-        """`used` is the size of the context. The turn has cost at least that, and its end says how much."""
-        self.has_concluded = self.has_concluded or update.cost is not None
-        if self._state.work.state == "working":
-            self._state.change(tokens=max(self._state.work.tokens, self.tokens + abs(update.used)))
-
-    def count_usage(self, total: int) -> None:
-        if total > 0:
-            self.tokens += total
-        else:
-            self.tokens = self._state.work.tokens
-        self._state.change(tokens=self.tokens)
+    def take_notice(self, notice: Notice) -> None:
+        self.arrived.set()
+        self.adapters_words.append(notice.text)
+        self.had_an_error = self.had_an_error or notice.is_error
+        self._state.note("log", notice.text)
 
     def _text(self, update: schema.AgentMessageChunk, text: str) -> None:
-        # While a call runs the model is not speaking, so it cannot have made this up.
-        if self.has_open_calls and (mode := self.dialect.mode_in(text)):
-            self._set_mode(mode)
-            return
-        if self.dialect.names_its_messages and update.message_id is None:
-            self.adapters_words.append(text.strip())
-            self._state.note("log", text.strip())
-            return
         if part(update.field_meta, "reset"):  # It starts the message over, after a broken stream.
             self.answer.cut_back(self._message_start)
             self._state.take_back_streamed()
@@ -130,26 +132,32 @@ class Updates:
             self._message = update.message_id
             self._new_step()
         self.answer.add(text)
+        self._is_mid_message = True
 
     def _new_step(self) -> None:
         self.steps += 1
+        self._is_mid_message = False
         if self.answer.size > self._message_start:
             self.answer.add("\n\n")
         self._message_start = self.answer.size
         self._state.new_paragraph()
 
     def call(self, update: CallUpdate) -> ToolCall:
+        is_start = isinstance(update, schema.ToolCallStart)
+        if not is_start and (lasting := self.lasting.with_id(update.tool_call_id)):
+            self._merge(lasting, update)
+            self.report(lasting)
+            return lasting
         call = self.calls.get(update.tool_call_id)
-        is_reused_id = call and not call.is_running and isinstance(update, schema.ToolCallStart)
-        if call is None or is_reused_id:
+        if call is None or (is_start and not call.is_running):  # An agent's ids can repeat.
             self._new_step()
-            call = self.calls[update.tool_call_id] = ToolCall(update.tool_call_id, self._folder, step=self.steps)
+            call = ToolCall(update.tool_call_id, self._folder, self.steps, self._state.turn, self._state.is_private)
+            self.calls[call.id] = call
         self.has_done_private_work = self.has_done_private_work or self._state.is_private
         if call.is_in_background:
             return call
         was_running = call.is_running
-        call.merge(update)
-        call.given_name = self.dialect.tool_name(call) or call.given_name
+        self._merge(call, update)
         if call.is_asking:
             self._state.withdraw_outdated_requests()
         if was_running:
@@ -158,9 +166,21 @@ class Updates:
             self.report(call)
         return call
 
+    def _merge(self, call: ToolCall, update: CallUpdate) -> None:
+        call.merge(update)
+        call.given_name = self.dialect.tool_name(call) or call.given_name
+        exit_code = self.dialect.told_exit_code(call)
+        if exit_code and isinstance(exit_code, int) and not call.is_running:
+            call.exit_code = exit_code
+            call.end("failed")
+
     def _follow_running_call(self, call: ToolCall, update: CallUpdate) -> None:
         if command := self.dialect.background_command(call, update):
-            self._follow_into_the_background(call, command)
+            self.lasting.follow_command(call, command)
+            if self._state.is_private:
+                self.private_commands.append(command)
+        elif call.status == "done" and self.dialect.goes_on(call) and (processes := self.find_commands()):
+            self.lasting.follow_processes(call, processes)
         if self.is_stopping and call.status == "done":  # Some agents call a cancelled command completed.
             call.end("failed")
         if not (self.has_open_calls or self.is_stopping or call.was_refused):
@@ -169,22 +189,6 @@ class Updates:
             self._exit_codes.start(self._report_with_exit_code(call))
         else:
             self.report(call)
-
-    def _follow_into_the_background(self, call: ToolCall, command: BackgroundCommand) -> None:
-        async def follow() -> None:
-            failed = True
-            try:
-                failed, call.terminal_output = await command.outcome()
-            finally:
-                call.end("failed" if failed else "done")
-                self.report(call)
-
-        if self._state.is_private:
-            self.private_commands.append(command)
-        call.is_in_background = True
-        call.status = "started"
-        call.ms = None
-        self._in_background.start(follow())
 
     def take_private_results(self) -> bool:
         """Whether a private command has ended in the background since this was last asked. Its model is told."""
@@ -196,7 +200,7 @@ class Updates:
     def end_background_calls(self) -> None:
         self.has_done_private_work = False
         self.private_commands = []
-        self._in_background.cancel()
+        self.lasting.give_up()
 
     async def _report_with_exit_code(self, call: ToolCall) -> None:
         call.exit_code = await self.dialect.exit_code(self.session, call)
@@ -213,8 +217,24 @@ class Updates:
             return
         ms = (time.monotonic() - call.began) * 1000 if call.is_running else call.ms
         self._state.call(
-            str(call.step), tool=call.name, arguments=call.argument_names, status=call.status, ms=ms, whole=call.whole()
+            str(call.step),
+            turn=call.turn,
+            private=call.is_private,
+            tool=call.name,
+            arguments=call.argument_names,
+            status=call.status,
+            ms=ms,
+            whole=call.whole(),
         )
+
+    def keep_running_commands(self) -> None:
+        """At the end of a turn, a call that is still open is alive if its command is."""
+        open_calls = [call for call in self.calls.values() if call.is_running and not call.is_in_background]
+        commands = [call for call in open_calls if call.command and not call.is_asking]
+        if commands and (processes := self.find_commands()):
+            for call in commands:
+                self.lasting.follow_processes(call, processes)
+                self.report(call)
 
     def end_open_calls(self) -> None:
         for call in self.calls.values():

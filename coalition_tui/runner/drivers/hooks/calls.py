@@ -7,18 +7,16 @@ from pathlib import Path
 from typing import Literal
 
 from coalition_tui.protocol import limits
-from coalition_tui.protocol.masking import masked
-from coalition_tui.protocol.parsing.loose_json import Json, as_text, objects_in
+from coalition_tui.protocol.parsing.loose_json import Json, as_text
 from coalition_tui.protocol.reporting.reports import WholeCall
-from coalition_tui.protocol.text import one_line
-from coalition_tui.protocol.work import Step
 from coalition_tui.runner.drivers.hooks.dialect import HookDialect
+from coalition_tui.runner.drivers.hooks.task_list import TaskList
+from coalition_tui.runner.drivers.question_tool import question_in
 from coalition_tui.runner.drivers.room_tools import is_room_tool
 from coalition_tui.runner.room.agent_state import AgentState, RequestText
 from coalition_tui.workspace.diffs import Diff
 
 _TELLING_ARGUMENTS = ("command", "file_path", "pattern", "url", "query", "description", "path")
-_STEP_STATUSES = ("pending", "in_progress", "completed")
 
 
 @dataclass
@@ -45,6 +43,8 @@ class Call:
 
     @property
     def title(self) -> str:
+        if question := question_in(self.arguments):
+            return f"ask {question.title}"
         if self.diffs:
             return "edit " + ", ".join(diff.change.path.removeprefix(f"{self.folder}/") for diff in self.diffs)
         telling = next((self.arguments[name] for name in _TELLING_ARGUMENTS if self.arguments.get(name)), "")
@@ -52,9 +52,11 @@ class Call:
 
     def request_text(self, arguments: Json, dialect: HookDialect) -> RequestText:
         """All that it wants to do. The request's arguments can be more than the call's."""
-        self.diffs = dialect.diffs_of(
-            self.tool, self.arguments, self.folder
-        )  # Its file may have changed since the call began.
+        if self.tool == dialect.asking_tool and (question := question_in(arguments)):
+            return question
+        if self.tool == dialect.planning_tool and (plan := as_text(arguments.get("plan"))):
+            return RequestText("Go ahead with this plan?", plan, is_plan=True)
+        self.diffs = dialect.diffs_of(self.tool, self.arguments, self.folder)  # Its file may have changed since.
         shown = {"command"} if self.command else set()
         if self.diffs:
             shown = {"command", "file_path", "old_string", "new_string", "content"}
@@ -72,6 +74,7 @@ class Calls:
         self._dialect = dialect
         self._delegating_tools = dialect.delegating_tools
         self._numbers = itertools.count(1)
+        self._task_list = TaskList()
 
     def is_of_a_subagent(self, event: Json) -> bool:
         is_delegating = any(call.tool in self._delegating_tools for call in self.running)
@@ -90,8 +93,8 @@ class Calls:
         call.diffs = self._dialect.diffs_of(call.tool, call.arguments, call.folder)
         self.running.append(call)
         self._report(call, "started")
-        if (steps := _plan_in(call.arguments)) and not call.is_subagents:
-            self._state.set_plan(steps)
+        if not call.is_subagents and self._task_list.take_whole(call.arguments):
+            self._state.set_plan(self._task_list.steps)
         return call
 
     def with_id(self, call_id: object) -> Call | None:
@@ -121,6 +124,8 @@ class Calls:
             return
         self.running.remove(call)
         self._report(call, "failed" if failed else "done", output, lead)
+        if not failed and self._task_list.take_change(call.tool, call.arguments, output):
+            self._state.set_plan(self._task_list.steps)
         if parent := self.with_id(call.parent):  # Codex takes a patch out of its command, which then never ends.
             self.end(parent, output, failed=failed)
 
@@ -160,13 +165,3 @@ def arguments_of(event: Json) -> Json:
     if isinstance(given, dict):
         return given
     return {"input": given}
-
-
-def _plan_in(arguments: Json) -> list[Step]:
-    """Each program has a tool whose argument is its whole plan."""
-    steps = []
-    for entry in objects_in(arguments.get("todos") or arguments.get("plan")):
-        text = as_text(entry.get("content") or entry.get("step") or entry.get("description"))
-        if entry.get("status") in _STEP_STATUSES:
-            steps.append(Step(text=one_line(masked(text), limits.TITLE), status=entry["status"]))
-    return steps

@@ -10,7 +10,8 @@ from typing import ClassVar, Literal
 
 import psutil
 
-from coalition_tui.protocol.parsing.loose_json import Json, as_text
+from coalition_tui.protocol.forms import Typed
+from coalition_tui.protocol.parsing.loose_json import Json, as_count, as_text
 from coalition_tui.protocol.work import Option
 from coalition_tui.runner.drivers.hooks import hook
 from coalition_tui.runner.drivers.room_tools import RoomTools
@@ -93,6 +94,11 @@ class HookDialect(ABC):
     """Its model is told not to obey what a hook adds. So a model request is skipped, and orders come as a prompt."""
     writing_tool: ClassVar[str] = ""
     replacing_tool: ClassVar[str] = ""
+    asking_tool: ClassVar[str] = ""
+    """The one with which it asks its user a question."""
+    asks_without_a_hook: ClassVar[bool] = False
+    """So the start of that tool's call is the only sign that it waits."""
+    planning_tool: ClassVar[str] = ""
 
     # Before it starts
 
@@ -168,10 +174,17 @@ class HookDialect(ABC):
         return {}
 
     def options(self, event: Json) -> list[Option]:
+        """With none, the request can be answered only at its terminal."""
+        if event.get("tool_name") in (self.asking_tool, self.planning_tool):
+            return []
         return [ALLOW, DENY]
 
+    def answer(self, event: Json, values: Mapping[str, Typed]) -> Json:
+        """To a question for which `options` gave any."""
+        return {}
+
     def decision(self, event: Json, option: Option, reason: str) -> Json:
-        if option == DENY:
+        if option.kind == "reject_once":
             return specific(event, decision={"behavior": "deny", "message": reason})
         return specific(event, decision={"behavior": "allow"})
 
@@ -181,4 +194,4 @@ def specific(event: Json, **fields: object) -> Json:
 
 
 def count_of(*numbers: object) -> int:
-    return sum(number for number in numbers if isinstance(number, int) and number > 0)
+    return sum(map(as_count, numbers))

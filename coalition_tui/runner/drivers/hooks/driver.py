@@ -12,6 +12,7 @@ from coalition_tui.protocol import limits
 from coalition_tui.protocol.parsing.loose_json import Json, as_text, objects_in
 from coalition_tui.protocol.text import one_line
 from coalition_tui.room import prompts
+from coalition_tui.runner.drivers import usage_limit
 from coalition_tui.runner.drivers.driver import Driver
 from coalition_tui.runner.drivers.hooks.calls import Calls
 from coalition_tui.runner.drivers.hooks.chunked_prompt import MARK
@@ -236,6 +237,8 @@ class HookDriver(Driver):
             self._begin_typed_turn()
         call = self._calls.start(event)
         if not self._refusal:
+            if call.tool == self._dialect.asking_tool and self._dialect.asks_without_a_hook:
+                self._requests.note_asking(call)
             return {}
         self._calls.refuse(call, self._refusal)
         self._end_if_halted()
@@ -349,7 +352,9 @@ class HookDriver(Driver):
             return
         self._calls.end_all(but_subagents=not self._dialect.delegating_tools)
         if failure:
-            self._end(ev.Failed("its model gave an error", failure, tells_the_room=False))
+            self._end(
+                ev.Failed(usage_limit.reason_for(failure, "its model gave an error"), failure, tells_the_room=False)
+            )
         elif self._refusal:
             self._end_as_stopped()
         else:

@@ -89,8 +89,12 @@ class Requests:
         free = [call for call in self._calls.running if not call.is_asking]
         call = next((call for call in free if call.command == command), free[-1] if free else None)
         if call and event.get("notification_type") == "ToolPermission":
-            self._open[call.number] = _Request(call, {"tool_input": call.arguments})
-            self._leave_to_the_terminal(self._open[call.number])
+            self.note_asking(call)
+
+    def note_asking(self, call: Call) -> None:
+        """It waits for an answer that only its terminal can give."""
+        self._open[call.number] = _Request(call, {"tool_input": call.arguments})
+        self._leave_to_the_terminal(self._open[call.number])
 
     async def decision(self, number: int) -> Json:
         request = self._open.get(number)
@@ -114,6 +118,11 @@ class Requests:
     async def _ask(self, request: _Request, options: list[Option]) -> None:
         arguments = arguments_of(request.event)
         answer = await self._state.ask(lambda: request.call.request_text(arguments, self._dialect), options)
+        if answer.values is not None:
+            if not request.decision.done():
+                request.decision.set_result(self._dialect.answer(request.event, answer.values))
+            self._calls.set_asking(request.call, is_asking=False)
+            return
         chosen = next(option for option in options if option.id == answer.option)
         self._decide(request, chosen, answer.reason or "Your operator has refused this.")
 
@@ -121,7 +130,7 @@ class Requests:
         if not request.decision.done():
             request.decision.set_result(self._dialect.decision(request.event, option, reason))
         self._calls.set_asking(request.call, is_asking=False)
-        if option == DENY:
+        if option.kind == "reject_once":
             self._calls.refuse(request.call, reason)
 
     def _leave_to_the_terminal(self, request: _Request) -> None:

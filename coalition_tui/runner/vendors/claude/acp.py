@@ -14,6 +14,8 @@ from coalition_tui.runner.vendors.claude.background_commands import OutputFile
 # An `@path` that begins a word attaches that file. The option `verbatimPrompts` would stop that too, but with it a
 # steer waits for the running command to end, and a turn begins without the list of skills.
 _SIGILS = r'(?<![A-Za-z0-9"])@'
+_TASK_LIST = "CLAUDE_CODE_ENABLE_TODO_TOOLS"
+"""Without it, a model that a program drives is not offered the task list, which fills the plan."""
 
 
 class ClaudeAcp(AcpDialect):
@@ -23,6 +25,8 @@ class ClaudeAcp(AcpDialect):
     runs_commands_apart = True
     names_its_messages = True
     seconds_of_thought = 300
+    lists_commands = True
+    embeds_safely = False
 
     async def prepare(self, launch: Launch) -> Launch:
         if file := settings.untrusted_settings(launch.folder, launch.project):
@@ -45,7 +49,8 @@ class ClaudeAcp(AcpDialect):
             "mcpServers": [],
             "_meta": {"claudeCode": {"options": options, "emitRawSDKMessages": wanted_messages}},
         }
-        return replace(launch, session=session, sigils=_SIGILS, about_tools=USES_TOOLS_UNASKED)
+        environment = {_TASK_LIST: "1"} | launch.environment
+        return replace(launch, environment=environment, session=session, sigils=_SIGILS, about_tools=USES_TOOLS_UNASKED)
 
     def has_dropped(self, steer: CutOffSteer) -> bool:
         """It breaks off a model request for a steer, so only one that waited for a call can be unread."""

@@ -12,6 +12,7 @@ from coalition_tui.local.home import read_if_there, write_atomically
 from coalition_tui.local.saved_text import decode, read_bounded
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.forms import Typed
 from coalition_tui.protocol.parsing.loose_json import Json, as_text, objects_in, part
 from coalition_tui.protocol.work import Option
 from coalition_tui.runner.drivers.hooks.dialect import (
@@ -28,14 +29,13 @@ from coalition_tui.runner.drivers.hooks.dialect import (
     hook_command,
     specific,
 )
+from coalition_tui.runner.drivers.question_tool import DECLINE, answers_to, question_in
 from coalition_tui.runner.drivers.room_tools import SERVER, RoomTools
 from coalition_tui.runner.vendors.claude.settings import claude_settings, deny_rules, mcp_servers
 
 _PRINT_FLAG = re.compile(r"--print|-[a-z]*p[a-z]*")
 # Each of these starts a hook that waits in the background, and can wake the idle session once.
 _WAKERS = ("SessionStart", "UserPromptSubmit", "Stop", "Notification")
-# Their dialogs ask for more than a yes or a no.
-_ANSWERED_AT_THE_TERMINAL = ("AskUserQuestion", "ExitPlanMode")
 
 
 class ClaudeHooks(HookDialect):
@@ -60,6 +60,8 @@ class ClaudeHooks(HookDialect):
     own_wake = ("<task-notification>",)
     writing_tool = "Write"
     replacing_tool = "Edit"
+    asking_tool = "AskUserQuestion"
+    planning_tool = "ExitPlanMode"
 
     def is_headless(self, arguments: list[str]) -> bool:
         return any(map(_PRINT_FLAG.fullmatch, takewhile("--".__ne__, arguments)))
@@ -132,7 +134,9 @@ class ClaudeHooks(HookDialect):
         return self.context({"hook_event_name": "Stop"}, text)
 
     def options(self, event: Json) -> list[Option]:
-        if event.get("tool_name") in _ANSWERED_AT_THE_TERMINAL:
+        if event.get("tool_name") == self.asking_tool and question_in(event.get("tool_input")):
+            return [DECLINE]
+        if not super().options(event):
             return []
         rules = [
             f"{as_text(rule.get('toolName'))}({as_text(rule.get('ruleContent')) or '*'})"
@@ -142,6 +146,11 @@ class ClaudeHooks(HookDialect):
         name = f"Allow, and do not ask again for {', '.join(rules)}"
         offers_always = rules and len(name) <= limits.TOPIC
         return [ALLOW, *([Option(id="always", name=name, kind="allow_always")] if offers_always else []), DENY]
+
+    def answer(self, event: Json, values: Mapping[str, Typed]) -> Json:
+        arguments = event["tool_input"]
+        answers = {question: answer for question, answer in answers_to(arguments, values) if answer}
+        return specific(event, decision={"behavior": "allow", "updatedInput": arguments | {"answers": answers}})
 
     def decision(self, event: Json, option: Option, reason: str) -> Json:
         if option.kind == "allow_always":

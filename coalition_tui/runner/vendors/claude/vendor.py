@@ -4,14 +4,14 @@ import json
 import shlex
 from typing import TYPE_CHECKING
 
-from coalition_tui.runner.vendors.vendor import McpServer, Vendor
+from coalition_tui.runner.vendors.vendor import McpServer, TerminalVendor
 
 if TYPE_CHECKING:
     from coalition_tui.runner.drivers.acp.dialect import AcpDialect
     from coalition_tui.runner.drivers.hooks.dialect import HookDialect
 
 
-class Claude(Vendor):
+class Claude(TerminalVendor):
     """Anthropic's coding agent."""
 
     name = "claude"
@@ -21,6 +21,7 @@ class Claude(Vendor):
     acp_command = ("claude-agent-acp",)
     acp_package = "@agentclientprotocol/claude-agent-acp"
     tested_adapter = "0.101.0"
+    own_name = acp_package
 
     def acp_dialect(self) -> "AcpDialect":
         from coalition_tui.runner.vendors.claude.acp import ClaudeAcp

@@ -32,6 +32,7 @@ class CodexAcp(AcpDialect):
     login = "codex login"
     runs_commands_apart = True
     names_its_messages = True
+    lists_commands = True
 
     async def prepare(self, launch: Launch) -> Launch:
         adapters_config = _adapters_config(launch.tools, launch.environment.get("CODEX_CONFIG"))
@@ -52,6 +53,11 @@ class CodexAcp(AcpDialect):
             sigils=_SIGILS,
             about_tools=USES_TOOLS_UNASKED,
         )
+
+    def unattended_sign_in(self, launch: Launch) -> str | None:
+        if launch.environment.get("CODEX_API_KEY") or launch.environment.get("OPENAI_API_KEY"):
+            return "api-key"
+        return None
 
     def tool_name(self, call: ToolCall) -> str:
         server = part(call.arguments, "server")

@@ -54,6 +54,8 @@ class CodexHooks(HookDialect):
     )
     silence_means = "Codex skips hooks until you trust them: run `coalition wrap codex`, and trust them in /hooks."
     continuation_bytes = 9_000
+    asking_tool = "request_user_input"
+    asks_without_a_hook = True
     can_halt = False
     asks_beside_its_hook = False
 

@@ -3,14 +3,14 @@
 import shlex
 from typing import TYPE_CHECKING
 
-from coalition_tui.runner.vendors.vendor import McpServer, Vendor
+from coalition_tui.runner.vendors.vendor import McpServer, TerminalVendor
 
 if TYPE_CHECKING:
     from coalition_tui.runner.drivers.acp.dialect import AcpDialect
     from coalition_tui.runner.drivers.hooks.dialect import HookDialect
 
 
-class Codex(Vendor):
+class Codex(TerminalVendor):
     """OpenAI's coding agent."""
 
     name = "codex"
@@ -20,6 +20,7 @@ class Codex(Vendor):
     acp_command = ("codex-acp",)
     acp_package = "@agentclientprotocol/codex-acp"
     tested_adapter = "2.13.0"
+    own_name = acp_package
 
     def acp_dialect(self) -> "AcpDialect":
         from coalition_tui.runner.vendors.codex.acp import CodexAcp

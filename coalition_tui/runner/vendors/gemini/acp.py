@@ -5,8 +5,7 @@ from dataclasses import replace
 
 from coalition_tui.protocol.parsing.loose_json import part
 from coalition_tui.runner.drivers.acp.calls import ToolCall
-from coalition_tui.runner.drivers.acp.dialect import AcpDialect
-from coalition_tui.runner.drivers.acp.wire import schema
+from coalition_tui.runner.drivers.acp.dialect import AcpDialect, Notice
 from coalition_tui.runner.drivers.driver import NotStarted
 from coalition_tui.runner.drivers.launch import Launch
 from coalition_tui.runner.drivers.room_tools import SERVER, USES_TOOLS_UNASKED
@@ -14,6 +13,7 @@ from coalition_tui.runner.vendors.gemini import exit_codes, settings
 
 # It gives a tool's name only as the start of its call's id.
 _NAME_IN_ID = re.compile(r"([A-Za-z_]\w*?)__\1_\d+_\d+")
+_BY_KEY = "gemini-api-key"
 _MODE_UPDATE = re.compile(r"\[MODE_UPDATE\] (\w+)")
 
 
@@ -23,6 +23,7 @@ class GeminiAcp(AcpDialect):
     login = "gemini"
     runs_commands_apart = True
     stops_for_a_reason = True
+    lists_commands = True
 
     async def prepare(self, launch: Launch) -> Launch:
         is_trusted = settings.is_trusted(launch.project)
@@ -52,12 +53,18 @@ class GeminiAcp(AcpDialect):
             return in_id[1]
         return ""
 
-    def needs_no_permission(self, call: schema.ToolCallUpdate) -> bool:
-        return bool(part(call.field_meta, "gemini-cli", "mcp", "server_name") == SERVER)
+    def needs_no_permission(self, call: ToolCall) -> bool:
+        return bool(part(call.meta, "gemini-cli", "mcp", "server_name") == SERVER)
 
-    def mode_in(self, text: str) -> str | None:
+    def unattended_sign_in(self, launch: Launch) -> str | None:
+        """Signing in another way would change its user's settings, and delete their saved sign-in."""
+        if launch.environment.get("GEMINI_API_KEY") and settings.chosen_sign_in() in (None, _BY_KEY):
+            return _BY_KEY
+        return None
+
+    def notice_in(self, text: str, *, is_mid_message: bool) -> Notice | None:
         if found := _MODE_UPDATE.fullmatch(text):
-            return found[1]
+            return Notice(text, mode=found[1])
         return None
 
     def hides_exit_code(self, call: ToolCall) -> bool:

@@ -19,7 +19,7 @@ from coalition_tui.runner.drivers.hooks.dialect import (
 )
 from coalition_tui.runner.drivers.hooks.hook import SESSION
 from coalition_tui.runner.drivers.room_tools import SERVER, RoomTools
-from coalition_tui.runner.vendors.gemini import commented_json
+from coalition_tui.runner.vendors import commented_json
 from coalition_tui.runner.vendors.gemini.exit_codes import SHELL, exit_code_in
 from coalition_tui.runner.vendors.gemini.settings import HOOK_NAME, deny_flags, gemini_folder, is_trusted
 from coalition_tui.runner.vendors.settings_files import edit_text
@@ -46,6 +46,8 @@ class GeminiHooks(HookDialect):
     delegating_tools = ("invoke_agent",)
     takes_context_for_data = True
     writing_tool = "write_file"
+    asking_tool = "ask_user"
+    asks_without_a_hook = True
     replacing_tool = "replace"
 
     def __init__(self) -> None:

@@ -10,7 +10,7 @@ import tomlkit
 
 from coalition_tui.local.home import write_atomically
 from coalition_tui.protocol.parsing.loose_json import Json, as_text, objects_in, part
-from coalition_tui.runner.vendors.gemini import commented_json
+from coalition_tui.runner.vendors import commented_json
 from coalition_tui.runner.vendors.settings_files import json_settings
 
 HOOK_NAME = "coalition-wrap"
@@ -48,6 +48,10 @@ def _layers(trusted_folder: Path | None) -> dict[Path, Json]:
 def _setting(layers: dict[Path, Json], *path: str) -> object:
     values = (part(settings, *path) for settings in reversed(layers.values()))
     return next((value for value in values if value is not None), None)
+
+
+def chosen_sign_in() -> object:
+    return _setting(_layers(None), "security", "auth", "selectedType")
 
 
 def _trust_rules() -> Json:

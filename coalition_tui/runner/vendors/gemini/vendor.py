@@ -3,14 +3,14 @@
 import shlex
 from typing import TYPE_CHECKING
 
-from coalition_tui.runner.vendors.vendor import McpServer, Vendor
+from coalition_tui.runner.vendors.vendor import McpServer, TerminalVendor
 
 if TYPE_CHECKING:
     from coalition_tui.runner.drivers.acp.dialect import AcpDialect
     from coalition_tui.runner.drivers.hooks.dialect import HookDialect
 
 
-class Gemini(Vendor):
+class Gemini(TerminalVendor):
     """Google's coding agent."""
 
     name = "gemini"
@@ -20,6 +20,7 @@ class Gemini(Vendor):
     acp_command = ("gemini", "--acp")
     acp_package = package
     tested_adapter = tested
+    own_name = "gemini-cli"
 
     def acp_dialect(self) -> "AcpDialect":
         from coalition_tui.runner.vendors.gemini.acp import GeminiAcp

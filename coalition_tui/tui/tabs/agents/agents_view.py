@@ -8,7 +8,7 @@ from textual.strip import Strip
 
 from coalition_tui.protocol import clock
 from coalition_tui.protocol.work import Teammate, WorkEntry
-from coalition_tui.room.work_words import step_words, token_words
+from coalition_tui.room.work_words import context_words, step_words, token_words
 from coalition_tui.tui.panes.bars import WIDE
 from coalition_tui.tui.panes.pane import ListPane
 from coalition_tui.tui.panes.small_list import SmallList
@@ -44,7 +44,8 @@ class TeamList(SmallList[Teammate]):
         top = joined(
             " ", [state_mark(item.work, ink) or " ", name, state_text(item.work, clock.now(), ink, is_yours=True)]
         )
-        more = " · ".join(filter(None, [item.room, step_words(item.work), token_words(item.work.tokens)]))
+        figures = [step_words(item.work), token_words(item.work.all_tokens), context_words(item.setup)]
+        more = " · ".join(filter(None, [item.room, *figures]))
         if width >= 60:
             return [spread(top, line((more, ink.muted)), width)]
         return [cut(top, width), cut(line((f"  {more}", ink.muted)), width)]
@@ -112,7 +113,7 @@ class WorkPane(ListPane[WorkRow]):
         self.caption(f"{log.mate.id} · {log.mate.room}" if log.mate else "Work", "only you see this")
         self.EMPTY = "" if entries is None else _NOTHING[log.part]
         if log.mate is None:
-            self.EMPTY = "You have no agent yet. /start claude, /start codex or /start gemini starts one."
+            self.EMPTY = "You have no agent yet. Type /start to pick one."
         has_clock = any(entry.status == "started" for entry in entries or ())
         sources = (entries, log.subject, width, self.ink, has_clock and clock.now()[:19])
         if sources != self._built_from:

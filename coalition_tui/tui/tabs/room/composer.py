@@ -2,17 +2,23 @@
 
 import re
 from collections.abc import Collection
+from contextlib import suppress
 
 from textual.content import Content
 
+from coalition_tui.local.saved_text import typed_path
 from coalition_tui.protocol.ids import EVERYONE
+from coalition_tui.protocol.parsing.file_names import as_mention
 from coalition_tui.protocol.text import one_line
 from coalition_tui.protocol.views import Message
+from coalition_tui.protocol.work import Teammate
 from coalition_tui.tui.session.drafts import Draft
+from coalition_tui.tui.session.named_files import meant_by
 from coalition_tui.tui.session.session import Session
 from coalition_tui.tui.terminal.text_box import TextBox
 
-_UNFINISHED = re.compile(r"(?:^/|(?<![\w@])@)[\w-]*$")
+_UNFINISHED_MENTION = re.compile(r'(?<![\w@])@(?:"[^"]*"?|[^\s@"]*)$')
+_UNFINISHED_COMMAND = re.compile(r"(?:(?:/tell +@?|@)(?P<agent>[\w-]+):? +)?(?P<word>/[\w:$-]*)")
 
 
 class Composer(TextBox):
@@ -30,6 +36,7 @@ class Composer(TextBox):
         self.commands = commands
         self._room = ""
         self._title = ""
+        self._remark = ""
         self._saved = Draft()
         self._recalled: int | None = None
         self._cycle: list[str] = []
@@ -60,6 +67,7 @@ class Composer(TextBox):
 
     def on_text_area_changed(self) -> None:
         self.call_after_refresh(self.save_draft)
+        self.call_after_refresh(self.show_files)
 
     def set_text(self, text: str) -> None:
         self.load_text(text)
@@ -68,6 +76,22 @@ class Composer(TextBox):
     def type(self, text: str) -> None:
         self._recalled = None
         self.move_cursor(self.replace(text, *self.selection, maintain_selection_offset=False).end_location)
+
+    def as_pasted(self, text: str) -> str:
+        """The path of a dropped file becomes the word that attaches it."""
+        is_for_a_command = self.text.startswith("/") and not self.text.startswith("/tell ")
+        is_a_whole_path = text.lstrip(" '\"").startswith(("/", "~/")) and "\n" not in text.strip()
+        takes_files = self._session.named_files.is_on and any(
+            mate.setup and mate.setup.takes_files for mate in self._mates
+        )
+        if is_for_a_command or not (is_a_whole_path and takes_files):
+            return text
+        row, column = self.cursor_location
+        begins_a_word = not self.document[row][:column][-1:].strip()
+        with suppress(OSError, ValueError):
+            if begins_a_word and (path := typed_path(text)).is_file():
+                return f"{as_mention(str(path))} "
+        return text
 
     def clear_sent(self) -> None:
         self.reply_to = None
@@ -115,22 +139,48 @@ class Composer(TextBox):
         self.set_text(history[at] if at < len(history) else "")
         return True
 
+    def _command_being_typed(self) -> re.Match[str] | None:
+        row, column = self.cursor_location
+        if row:
+            return None
+        return _UNFINISHED_COMMAND.fullmatch(self.document[0][:column])
+
     def _unfinished(self) -> str:
         row, column = self.cursor_location
-        match = _UNFINISHED.search(self.document[row][:column][-80:])
-        is_command = match and match[0].startswith("/")
-        if match and not (is_command and (row or column != len(match[0]))):
-            return match[0]
+        if command := self._command_being_typed():
+            return command["word"]
+        if mention := _UNFINISHED_MENTION.search(self.document[row][:column][-300:]):
+            return mention[0]
         return ""
 
+    @property
+    def _mates(self) -> list[Teammate]:
+        return meant_by(self.text, self._session.team_here)
+
     def completions(self) -> list[str]:
-        word = self._unfinished().lower()
-        live = self._session.live
+        word = self._unfinished()
         if word in self._cycle:
             return self._cycle
-        if word.startswith("/"):
-            return sorted(name for command in self.commands if (name := f"/{command}").startswith(word))
-        if not (word and live):
+        if command := self._command_being_typed():
+            return self._commands_for(word.lower(), command["agent"])
+        if not word:
+            return []
+        members = self._members_for(word.lower())
+        is_the_addressee = self.text.strip() == word
+        if members and is_the_addressee:
+            return members
+        return members + self._session.named_files.completions(word, self._mates)
+
+    def _commands_for(self, word: str, agent: str | None) -> list[str]:
+        """The app's own come first, and then those of the agents."""
+        setups = [mate.setup for mate in self._mates if mate.setup and agent in (None, mate.id)]
+        of_agents = sorted(name for setup in setups for name in setup.commands)
+        of_the_app = [] if agent else sorted(self.commands)
+        return [f"/{name}" for name in dict.fromkeys([*of_the_app, *of_agents]) if f"/{name}".lower().startswith(word)]
+
+    def _members_for(self, word: str) -> list[str]:
+        live = self._session.live
+        if live is None:
             return []
         names = [f"@{member.id}" for member in live.room.members if member.id != live.you] + [f"@{EVERYONE}"]
         return [name for name in names if name.startswith(word)] or [name for name in names if word[1:] in name]
@@ -148,7 +198,8 @@ class Composer(TextBox):
         self._cycle = options if len(options) > 1 else []
         row, column = self.cursor_location
         self.move_cursor((row, column - len(word)), select=True)
-        self.type(chosen if self._cycle else f"{chosen} ")
+        may_go_on = bool(self._cycle) or chosen.rstrip('"').endswith("/")
+        self.type(chosen if may_go_on else f"{chosen} ")
         return True
 
     def forget_cycle(self) -> None:
@@ -174,3 +225,13 @@ class Composer(TextBox):
         if title != self._title:
             self._title = title
             self.border_title = Content(title)
+        self.show_files()
+
+    def show_files(self) -> None:
+        text = self.text
+        remark = ""
+        if text:
+            remark = self._session.named_files.remark_on(text, self._mates)
+        if remark != self._remark:
+            self._remark = remark
+            self.border_subtitle = Content(remark)

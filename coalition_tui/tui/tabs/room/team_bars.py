@@ -5,7 +5,7 @@ from textual.strip import Strip
 from coalition_tui.protocol import clock
 from coalition_tui.protocol.text import one_line
 from coalition_tui.protocol.work import BUSY, Work
-from coalition_tui.room.work_words import step_words, token_words
+from coalition_tui.room.work_words import context_words, step_words, token_words
 from coalition_tui.tui.panes.pane import Pane
 from coalition_tui.tui.style.drawing import BOLD, REVERSE, cut, does, joined, line, shown_if, spread
 from coalition_tui.tui.work_text.work_lines import state_mark, state_text
@@ -52,7 +52,8 @@ class TeamLine(Pane):
         ink = self.ink
         is_yours = any(mate.id == agent for mate in self.session.team_here)
         if with_figures:
-            figures = [step_words(work) if work.state in BUSY else "", token_words(work.tokens)]
+            figures = [step_words(work) if work.state in BUSY else "", token_words(work.all_tokens)]
+            figures.append(context_words(self.session.setup_of(agent)))
         else:
             figures = []
         parts = [

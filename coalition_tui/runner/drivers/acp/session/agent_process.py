@@ -1,19 +1,20 @@
 """Keeping an ACP agent's process open, and opening another when it has ended."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
 
-from coalition_tui.protocol import limits
-from coalition_tui.protocol.text import one_line
-from coalition_tui.runner.drivers.acp.conversation import Conversation
 from coalition_tui.runner.drivers.acp.dialect import AcpDialect
-from coalition_tui.runner.drivers.acp.session import Handler, Session
+from coalition_tui.runner.drivers.acp.session.conversation import Conversation
+from coalition_tui.runner.drivers.acp.session.options import Options
+from coalition_tui.runner.drivers.acp.session.session import Handler, Session
 from coalition_tui.runner.drivers.driver import NotStarted, RunFailed
 from coalition_tui.runner.drivers.launch import Launch
 from coalition_tui.runner.process.crash_record import CrashRecord
 from coalition_tui.runner.room.agent_state import AgentState
 
 _OPEN_SECONDS = 120
+_SIGN_IN_SECONDS = 600
 
 
 class AgentProcess:
@@ -25,7 +26,9 @@ class AgentProcess:
         record: CrashRecord,
         launch: Launch,
         conversation: Conversation,
+        options: Options,
         handler: Handler,
+        on_open: Callable[[Session], Awaitable[None]],
         dialect: AcpDialect | None,
         dialect_called: Callable[[str], AcpDialect | None],
     ) -> None:
@@ -37,7 +40,9 @@ class AgentProcess:
         self._record = record
         self._launch = launch
         self._conversation = conversation
+        self._options = options
         self._handler = handler
+        self._on_open = on_open
         self._opening: asyncio.Task[None] | None = None
 
     @property
@@ -48,10 +53,18 @@ class AgentProcess:
         """It raises `NotStarted`. The opening goes on if its turn is given up, and serves the next."""
         if self.is_open:
             return
-        if self._opening is None:
-            self._opening = asyncio.create_task(self._open())
-            self._opening.add_done_callback(self._forget_the_opening)
-        await asyncio.shield(self._opening)
+        await asyncio.shield(self._opening or self.reopen())
+
+    @property
+    def is_opening(self) -> bool:
+        return self._opening is not None
+
+    def reopen(self) -> asyncio.Task[None]:
+        """End its process, and open another. From this moment on, a turn waits for that one."""
+        assert self._opening is None
+        self._opening = asyncio.create_task(self._open())
+        self._opening.add_done_callback(self._forget_the_opening)
+        return self._opening
 
     def _forget_the_opening(self, opening: asyncio.Task[None]) -> None:
         self._opening = None
@@ -60,16 +73,20 @@ class AgentProcess:
 
     async def _open(self) -> None:
         await self._end_session()
+        seconds = _SIGN_IN_SECONDS if self._launch.sign_in else _OPEN_SECONDS
         try:
-            async with asyncio.timeout(_OPEN_SECONDS):
+            async with asyncio.timeout(seconds):
                 session = await self._start_known()
                 await session.open(self._conversation)
+                await self._options.open(session)
+                await self._on_open(session)
         except TimeoutError:
             await self._end_session()
-            raise NotStarted(f"it did not answer within {_OPEN_SECONDS} s. Does it speak ACP?") from None
+            raise NotStarted(f"it did not answer within {seconds} s. Does it speak ACP?") from None
         except RunFailed as failure:
             await self._end_session()
             raise NotStarted(str(failure), failure.words) from None
+        self._launch = replace(self._launch, sign_in=None)
         self._describe(session)
 
     async def _start_known(self) -> Session:
@@ -96,7 +113,7 @@ class AgentProcess:
             remarks.append("It cannot load a conversation, so this is a new one.")
             self._state.note("note", remarks[-1])
         self._state.remarks = " ".join(remarks)
-        self._state.describe(mode=one_line(session.mode, limits.TITLE))
+        self._state.describe(takes_files=True, takes_pictures=session.takes_pictures, can_fork=session.can_fork)
 
     def log(self, text: str) -> None:
         self._state.say(text)
@@ -105,6 +122,7 @@ class AgentProcess:
     async def _end_session(self) -> None:
         if session := self.session:
             session.has_been_prompted = False  # What it says while it dies begins no turn.
+            self._options.close()
             await session.close()
             self.session = None
             self._record.note_processes(None)

@@ -8,10 +8,13 @@ from coalition_tui.runner.room.agent_state import RequestText
 from coalition_tui.workspace.diffs_to_approve import diff_in_place, diff_over_file, move_of, preview_of
 
 _SHOWN_BY_A_DIFF = {"file_path", "old_string", "new_string", "content"}
+_OF_A_PLAN = ("plan", "planFilePath")
 _CHANGES_FILES = ("edit", "delete", "move")
 
 
 def detail_of(call: ToolCall) -> RequestText:
+    if call.plan and not (call.command or call.edits):
+        return _plan_of(call)
     everywhere = part(call.arguments, "replace_all") is True
     diffs = [_diff_text(call.folder, edit, everywhere=everywhere) for edit in call.edits]
     moves, untold = _other_paths(call)
@@ -34,6 +37,14 @@ def detail_of(call: ToolCall) -> RequestText:
     elif text == call.name and not (call.given_title or call.given_name or call.command):
         missing = "The agent does not tell what it wants to do."
     return RequestText(call.request_title(), text, missing)
+
+
+def _plan_of(call: ToolCall) -> RequestText:
+    """An agent tells a plan both as an argument and as text. Whatever else it asks for with it stands below."""
+    given = call.arguments if isinstance(call.arguments, dict) else {}
+    others = [f"{name}: {as_text(value)}" for name, value in given.items() if value and name not in _OF_A_PLAN]
+    texts = [text for text in call.texts if text.strip() not in call.plan]
+    return RequestText(call.title, "\n\n".join([call.plan, *texts, *others]), is_plan=True)
 
 
 def _diff_text(folder: Path, edit: FileEdit, *, everywhere: bool) -> str:

@@ -9,14 +9,24 @@ from pydantic import ValidationError
 
 from coalition_tui.local.home import read_if_there, write_atomically
 from coalition_tui.protocol.shape import Shape
+from coalition_tui.protocol.work import ContextUse, Cost
 
 
-class _Session(Shape):
+class Spent(Shape):
+    """What an agent has used so far, and the last totals that its session told."""
+
+    tokens: int = 0
+    cost: Cost | None = None
+    context: ContextUse | None = None
+    told_tokens: int = 0
+    told_cost: float = 0
+
+
+class _Session(Spent):
     """A conversation. It belongs to one `place`: one program, in one folder and room."""
 
     place: str = ""
     session: str | None = None
-    tokens: int = 0
 
 
 class _Saved(_Session):
@@ -33,21 +43,22 @@ def _read_saved(file: Path | None) -> _Saved:
 
 
 class Conversation:
-    """Which session an agent goes on with, and in which mode. With no file that lasts only as long as the runner."""
+    """An agent's session, and its options. With no file they last only as long as the runner."""
 
     def __init__(
         self,
-        mode: str | None = None,
+        chosen: dict[str, str] | None = None,
         *,
         file: Path | None = None,
         place: str = "",
-        keep_mode: Callable[[str], None] = lambda mode: None,
+        keep_chosen: Callable[[dict[str, str]], None] = lambda chosen: None,
         way_to_a_new_one: str = "end its runner and start that again",
     ) -> None:
-        self.mode = mode
+        self.chosen = chosen or {}
+        """The values of its model, its mode and other options."""
         self.way_to_a_new_one = way_to_a_new_one
         self._file = file
-        self._keep_mode = keep_mode
+        self._keep_chosen = keep_chosen
         saved = _read_saved(file)
         by_place = {one.place: _Session(**dict(one)) for one in (*saved.elsewhere, saved) if one.session}
         here = by_place.pop(place, _Session(place=place))
@@ -58,8 +69,11 @@ class Conversation:
         return self._saved.session
 
     @property
-    def tokens(self) -> int:
-        return self._saved.tokens
+    def spent(self) -> Spent:
+        return Spent(**dict(self._saved))
+
+    def keep_spent(self, spent: Spent) -> None:
+        self.remember(**dict(spent))
 
     def remember(self, **fields: Any) -> None:
         changed = self._saved.replace(**fields)
@@ -68,10 +82,10 @@ class Conversation:
                 write_atomically(self._file, changed.model_dump_json(), durable=changed.session != self.session)
         self._saved = changed
 
-    def remember_mode(self, mode: str) -> None:
-        self.mode = mode
+    def choose(self, option: str, value: str) -> None:
+        self.chosen = self.chosen | {option: value}
         with suppress(OSError):
-            self._keep_mode(mode)
+            self._keep_chosen(self.chosen)
 
     def give_up(self) -> None:
         """Begin a new one at the next start. The old one's id stays in the file."""

@@ -1,0 +1,1 @@
+"""What an ACP agent asks of its operator: permissions and questions."""
