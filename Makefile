@@ -45,7 +45,7 @@ docs: $(VENV)/.dev
 
 # Mistral Vibe needs a newer Python than Coalition does.
 .agents/.vibe: tests/coding_agents/requirements.txt
-	@if PATH=.agents/python/bin:$$PATH python3.12 -m venv .agents/vibe 2>/dev/null; then \
+	@if PATH="$(CURDIR)/.agents/python/bin:$$PATH" python3.12 -m venv .agents/vibe 2>/dev/null; then \
 		.agents/vibe/bin/pip install -q --disable-pip-version-check -r $< && touch $@; \
 	else echo "Mistral Vibe needs python3.12, on the PATH or in .agents/python"; fi
 

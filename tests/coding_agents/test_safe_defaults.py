@@ -6,26 +6,13 @@ import re
 import pytest
 
 from tests.coding_agents.test_runner_recipes import recipes_for
-from tests.coding_agents.test_started import ASKS, NEVER_ASKS, SLOW
 from tests.coding_agents.test_wrapped import GATE, Wrapped
+from tests.support.coding_agents import ASKS, NEVER_ASKS, SLOW
 from tests.support.scripted_model import Shell, Use
-from tests.support.team import Operated
 from tests.support.waiting import until
 
 SECRET = "zq-the-secret"
 NAMES_FILES = "see @.env and @notes.txt or @~/private.txt and $deploy please"
-
-
-@pytest.fixture
-def start(station, sam):
-    async def started(kind, *options):
-        done = await station.run("coalition", "start", kind, *options)
-        assert done.status == 0, done.err
-        agent = Operated(sam, kind, station.project)
-        agent.message = done.out
-        return agent
-
-    return started
 
 
 def patch(*lines):
@@ -253,7 +240,8 @@ async def test_a_mode_that_an_answer_to_gemini_has_changed_is_kept_and_one_that_
     agent = await start("gemini")
     await sam.say("work")
     assert (await station.run("coalition", "allow", (await agent.request(SLOW))["id"], "--always")).status == 0
-    assert await agent.says("MODE_UPDATE", SLOW) == "[MODE_UPDATE] yolo"
+    await until(lambda: sam.needs_you("failed_run"), SLOW)
+    assert await sam.texts("gemini") == []
     await station.run("coalition", "end", "gemini")
     assert "in the mode autoEdit." in (await start("gemini", "--fresh")).message
 

@@ -1,26 +1,17 @@
 """`coalition start` with the real programs."""
 
 import json
-import os
 
 import pytest
 
 from tests.support import seal
+from tests.support.coding_agents import ASKS, NEVER_ASKS, SLOW
 from tests.support.scripted_model import Refuse, Shell, Use
 from tests.support.team import Operated, is_running
 from tests.support.waiting import until
 
-SLOW = 120
-ASKS = {"claude": "default", "codex": "read-only", "gemini": "default"}
-NEVER_ASKS = {"claude": "bypassPermissions", "codex": "agent-full-access", "gemini": "yolo"}
 # What makes Codex ask, where the others do by themselves.
 ESCALATED = {"codex": {"sandbox_permissions": "require_escalated", "justification": "It writes a file"}}
-
-
-@pytest.fixture
-def long():
-    """Seconds to sleep, by which a test knows its own command from those of the tests beside it."""
-    return str(100_000 + os.getpid())
 
 
 @pytest.fixture

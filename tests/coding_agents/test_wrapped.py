@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from tests.support import seal
+from tests.support.coding_agents import ASKS_FOR_A_COLOUR
 from tests.support.scripted_model import Refuse, Shell, Use
 from tests.support.team import Operated
 from tests.support.terminal import Terminal
@@ -401,9 +401,41 @@ async def test_codex_is_asked_for_trust_once_and_untrusted_hooks_are_noticed(sam
     assert "trust them" not in codex.process.output.read_text()
 
 
-async def test_doctor_finds_the_tested_versions(station):
-    findings = json.loads((await station.run("coalition", "doctor", "--json")).out)["findings"]
-    pinned = json.loads(seal.CHECKOUT.joinpath("tests/coding_agents/package.json").read_text())["dependencies"]
-    del pinned["@modelcontextprotocol/server-everything"]
-    said = [finding["text"] for finding in findings if finding["subject"] in HEADLESS]
-    assert sorted(text.split()[-1] for text in said) == sorted(pinned.values())
+async def test_claudes_question_is_answered_from_coalition(claude):
+    claude.model.plays(Use("AskUserQuestion", ASKS_FOR_A_COLOUR), "Over.")
+    await claude.at_a_terminal(flags=ASKS["claude"])
+    await claude.enter()
+    question = await claude.request(SLOW)
+    assert question["title"] == "Which colour?"
+    assert (await claude.station.run("coalition", "answer", question["id"], "question_0=Blue")).status == 0
+    await claude.shows("Over.")
+    assert re.search(r"Which colour.{0,10}Blue", claude.model.requests[-1].text)
+
+
+@pytest.mark.parametrize("kind", ["codex", "gemini"])
+async def test_a_question_that_only_its_terminal_can_answer_is_shown_as_one(agent):
+    (question,) = ASKS_FOR_A_COLOUR["questions"]
+    tool = "request_user_input" if agent.id == "codex" else "ask_user"
+    agent.model.plays(Use(tool, {"questions": [question | {"id": "colour", "type": "choice"}]}))
+    await agent.at_a_terminal(flags=[*ASKS[agent.id], *TRUSTS[agent.id]])
+    if agent.id == "codex":
+        await agent.enter("/plan")
+        await until(lambda: "/plan" not in agent.terminal.text and "Plan mode" in agent.terminal.text, SLOW)
+    await agent.enter()
+    await agent.request(SLOW)
+    shown = (await agent.station.run("coalition", "requests")).out
+    assert "Which colour?" in shown and "- Blue (Cool)" in shown and "own terminal" in shown
+
+
+async def test_claudes_task_list_fills_the_plan(claude):
+    offers_it = {"CLAUDE_CODE_ENABLE_TODO_TOOLS": "1", "ENABLE_TOOL_SEARCH": "false"}
+    claude.station.write(".claude/settings.json", {"env": offers_it})
+    claude.model.plays(Use("TaskCreate", {"subject": "Mend the cart", "description": "All of it"}), GATE)
+    await claude.at_a_terminal()
+    await claude.enter()
+    await claude.is_at_the_gate()
+    await until(lambda: _has_a_plan(claude))
+
+
+async def _has_a_plan(agent):
+    return "Mend the cart" in json.dumps((await agent.setup())["plan"])

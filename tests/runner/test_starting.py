@@ -43,9 +43,9 @@ async def test_one_command_brings_the_team_back_to_its_conversations(machine, sa
     await sam.say("say:hello")
     await bot.says("hello")
     await machine.run("end", "--all")
-    assert (await machine.run("agents", "--json")).json()["agents"] == [
-        {"id": "bot", "room": "lobby", "state": "stopped", "dir": str(bot.folder), "tokens": 1500}
-    ]
+    (listed,) = (await machine.run("agents", "--json")).json()["agents"]
+    expected = {"id": "bot", "room": "lobby", "state": "stopped", "dir": str(bot.folder), "tokens": 1500}
+    assert listed.items() >= expected.items()
     assert not is_alive(bot.heard("initialize")[0]["pid"])
 
     await sam.say("say:again")

@@ -5,12 +5,27 @@ import json
 import subprocess
 
 from tests.support.processes import Done
-from tests.support.scripted_model import ScriptedModel
+from tests.support.scripted_model import ScriptedModel, Use
 
 KINDS = ("claude", "codex", "gemini")
 MORE_KINDS = ("opencode", "qwen", "copilot", "vibe")
 ALL_KINDS = (*KINDS, *MORE_KINDS)
+SLOW = 120
+ASKS = {"claude": "default", "codex": "read-only", "gemini": "default", "qwen": "default"}
+NEVER_ASKS = {
+    "claude": "bypassPermissions",
+    "codex": "agent-full-access",
+    "gemini": "yolo",
+    "opencode": "build",
+    "qwen": "yolo",
+    "copilot": "Agent",
+    "vibe": "auto-approve",
+}
 HEADLESS = {"claude": ["claude", "-p"], "codex": ["codex", "exec"], "gemini": ["gemini", "-p"]}
+_COLOURS = [{"label": "Red", "description": "Warm"}, {"label": "Blue", "description": "Cool"}]
+ASKS_FOR_A_COLOUR = {
+    "questions": [{"question": "Which colour?", "header": "Colour", "options": _COLOURS, "multiSelect": False}]
+}
 
 CODEX_CONFIG = """\
 # My own settings.
@@ -45,12 +60,23 @@ api_base = "{url}/v1"
 name = "scripted"
 alias = "scripted"
 provider = "local"
+supports_images = true
 
 [[models]]
 name = "other"
 alias = "other"
 provider = "local"
 """
+
+
+def claim(kind, name):
+    """A call of a room tool. Vibe's model reaches an MCP tool only through a script."""
+    if kind == "vibe":
+        return Use(
+            "run_typescript",
+            {"code": f"async function main() {{ return await tools.mcp_coalition.claim({{name: {name!r}}}) }}"},
+        )
+    return Use("claim", {"name": name})
 
 
 class Workstation:
@@ -89,6 +115,11 @@ class Workstation:
                 "projects": {str(self.project): {"hasTrustDialogAccepted": True}},
             },
         )
+        qwen_model = {
+            "baseUrl": f"{self.models['qwen'].url}/v1",
+            "envKey": "OPENAI_API_KEY",
+            "generationConfig": {"modalities": {"image": True}},
+        }
         self.write(
             ".qwen/settings.json",
             {
@@ -96,14 +127,18 @@ class Workstation:
                 "memory": {"enableManagedAutoMemory": False},  # It would use up steps of the script.
                 "privacy": {"usageStatisticsEnabled": False},
                 "security": {"auth": {"selectedType": "openai"}},
+                "modelProviders": {"openai": [qwen_model | {"id": id} for id in ("scripted", "other")]},
             },
         )
         self.write(".vibe/config.toml", VIBE_CONFIG.format(url=self.models["vibe"].url))
-        sees_pictures = {"modalities": {"input": ["text", "image"], "output": ["text"]}}
+        described = {
+            "modalities": {"input": ["text", "image"], "output": ["text"]},
+            "limit": {"context": 200_000, "output": 8000},
+        }
         provider = {
             "npm": "@ai-sdk/openai-compatible",
             "options": {"baseURL": f"{self.models['opencode'].url}/v1"},
-            "models": {"scripted": sees_pictures, "other": {}},
+            "models": {"scripted": described, "other": {}},
         }
         self.write(
             ".config/opencode/opencode.json",

@@ -179,6 +179,8 @@ class ScriptedModel:
     def __init__(self):
         self.script = []
         self.requests = []
+        self.asides = []
+        self.aside = "{}"
         self._ids = itertools.count(1)
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         self._server.model = self
@@ -198,7 +200,8 @@ class ScriptedModel:
     def step_for(self, request):
         # A title, a routing question or a suggestion for the next prompt is no part of the turn.
         if not request.tools or "[SUGGESTION MODE:" in request.text:
-            return "{}"
+            self.asides.append(request)
+            return self.aside
         self.requests.append(request)
         step = self.script.pop(0) if self.script else "The script is over."
         return step(request) if callable(step) else step

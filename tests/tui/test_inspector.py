@@ -24,7 +24,7 @@ async def a_turn(sam, writer):
 async def test_calls_nest_under_their_turn_and_the_detail_follows_the_cursor(a_turn, open_app):
     async with open_app() as user:
         await user.press("f5")
-        await user.shows("writer weather run", 'forecast city="Oslo"', "writer 1k tokens")
+        await user.shows("writer weather run", 'forecast city="Oslo"', "writer 1.2k tokens")
         assert user.where("~ download")[0] == user.where("~ forecast")[0] + 2
         await user.press("j")
         await user.shows('"sky": "snow"')

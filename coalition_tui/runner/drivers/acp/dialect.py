@@ -62,6 +62,8 @@ class AcpDialect:
     unlisted_commands: tuple[str, ...] = ()
     embeds_safely = True
     """False if an `@path` inside an embedded file would attach that file too."""
+    locks_its_forks = False
+    """No other process can load a fork while the one that made it lives."""
     tells_session_total = False
     """The tokens in the answer to a prompt are those of the whole session, and not of that turn."""
     total_restarts = False

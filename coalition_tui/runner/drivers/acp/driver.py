@@ -2,24 +2,18 @@
 
 import asyncio
 from collections.abc import Callable, Collection
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any
-
-from pydantic import ValidationError
 
 from coalition_tui.protocol import limits
-from coalition_tui.protocol.choices import MODE
-from coalition_tui.protocol.errors import CoalitionError, describe
-from coalition_tui.protocol.parsing.loose_json import as_text, part
+from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.reporting.reports import UploadPiece, WholeCall
-from coalition_tui.protocol.text import one_line, plural
+from coalition_tui.protocol.text import plural
 from coalition_tui.protocol.work import command_word
 from coalition_tui.room import prompts
-from coalition_tui.runner.drivers.acp import wire
-from coalition_tui.runner.drivers.acp.asking.permissions import CANCELLED, Permissions
+from coalition_tui.runner.drivers.acp.asking.permissions import Permissions
 from coalition_tui.runner.drivers.acp.dialect import AcpDialect
+from coalition_tui.runner.drivers.acp.incoming import Incoming
 from coalition_tui.runner.drivers.acp.own_commands import OwnCommands
 from coalition_tui.runner.drivers.acp.prompt_files import PromptFiles
 from coalition_tui.runner.drivers.acp.session.agent_process import AgentProcess
@@ -27,9 +21,8 @@ from coalition_tui.runner.drivers.acp.session.conversation import Conversation
 from coalition_tui.runner.drivers.acp.session.options import Options
 from coalition_tui.runner.drivers.acp.session.session import Session
 from coalition_tui.runner.drivers.acp.turn import AcpTurn, Blocks
-from coalition_tui.runner.drivers.acp.updates import Updates, is_work
+from coalition_tui.runner.drivers.acp.updates import Updates
 from coalition_tui.runner.drivers.acp.usage import Usage
-from coalition_tui.runner.drivers.acp.wire import schema
 from coalition_tui.runner.drivers.answer_text import AnswerText
 from coalition_tui.runner.drivers.attachments import Attachments
 from coalition_tui.runner.drivers.driver import Driver, NotStarted, RunFailed, failure_of
@@ -72,13 +65,16 @@ class AcpDriver(Driver):
         self._commands = OwnCommands(self._agent, self.state)
         self._attachments = Attachments(record.uploads or launch.scratch / "uploads", launch.folder, launch.off_limits)
         self._files = PromptFiles(session, self._attachments)
+        incoming = Incoming(
+            self, self.state, conversation, self._updates, self._permissions, self._usage, self._options, self._commands
+        )
         self._process = AgentProcess(
             self.state,
             record,
             launch,
             conversation,
             self._options,
-            self._handle,
+            incoming.handle,
             self._take_up,
             dialect,
             dialect_called,
@@ -88,6 +84,18 @@ class AcpDriver(Driver):
         self._is_killing = False
         self._changes: FolderChanges | None = None
         self._tasks = Tasks()
+
+    @property
+    def current(self) -> AcpTurn | None:
+        return self._turn
+
+    @property
+    def acp_session(self) -> Session | None:
+        return self._process.session
+
+    @property
+    def dialect(self) -> AcpDialect:
+        return self._process.dialect
 
     @property
     def knows_history(self) -> bool:
@@ -156,7 +164,7 @@ class AcpDriver(Driver):
         if not session.has_history:
             raise CoalitionError("conflict", f"{self._agent} has no conversation to fork yet.")
         try:
-            return await session.fork()
+            return await self._process.fork(session)
         except RunFailed as failure:
             raise self._refusal_for(failure) from None
 
@@ -204,7 +212,7 @@ class AcpDriver(Driver):
         turn = self._begin(session, blocks, is_public=False, command=command_word(word.text) or "")
         turn.on_sent = lambda: self.send(ev.PromptSent())
 
-    def _follow_its_own_turn(self, session: Session) -> None:
+    def follow_its_own(self, session: Session) -> None:
         """An agent can wake by itself, as when a background command ends."""
         is_public = not self._updates.has_done_private_work and bool(self.session.turns.state.last_orders)
         self._begin(session, None, is_public=is_public)
@@ -346,77 +354,3 @@ class AcpDriver(Driver):
     def _stopped(self, turn: AcpTurn) -> ev.Stopped:
         """An agent that has shown no sign of its prompt may not have kept it."""
         return ev.Stopped(self._answer.text, lost_the_prompt=turn.is_prompted and not self._updates.has_worked)
-
-    # What the agent sends
-
-    async def _handle(self, method: str, parameters: Any, is_notification: bool) -> Any:
-        session = self._process.session
-        dialect = self._process.dialect
-        if method == "session/request_permission":
-            return await self._take_request(parameters)
-        if method == "elicitation/create":
-            self._expect_a_turn()
-            return await self._permissions.answer_a_question(parameters)
-        if method == dialect.fetches_steering:
-            return dialect.steering_reply(self._turn.fetch_steering() if self._turn else [])
-        if not is_notification:
-            raise wire.RequestError.method_not_found(method)
-        if session is None or session.is_a_fork(as_text(part(parameters, "sessionId"))):
-            return None
-        if method == "session/update":
-            self._take_update(session, parameters)
-        elif session.has_been_prompted and (conversation := dialect.conversation_in(method, parameters)):
-            self._conversation.remember(session=conversation)
-        return None
-
-    def _take_update(self, session: Session, parameters: object) -> None:
-        try:
-            update = wire.read(schema.SessionNotification, parameters).update
-        except ValidationError as error:
-            self.state.note(
-                "log", f"It sent an update that could not be read: {one_line(describe(error.errors()), 300)}"
-            )
-            return
-        match update:
-            case schema.AvailableCommandsUpdate(available_commands=commands):
-                self._commands.take((command.name for command in commands), session.dialect)
-            case schema.CurrentModeUpdate(current_mode_id=mode):
-                self._options.note_value(MODE, mode)
-            case schema.ConfigOptionUpdate(config_options=options):
-                self._options.take_list(options)
-            case _ if session.has_been_prompted:  # Until then it only replays the conversation that it has loaded.
-                self._take_work(update)
-        self._take_usage(session, update)
-
-    def _take_usage(self, session: Session, update: object) -> None:
-        before = self.state.setup.context
-        self._usage.take(update, session)
-        after = self.state.setup.context
-        has_shortened_its_conversation = before and after and after.used < before.used // 2
-        if has_shortened_its_conversation:
-            session.has_standing_orders = False
-
-    def _take_work(self, update: object) -> None:
-        notice = self._updates.notice_in(update)
-        if notice is None:
-            if is_work(update):
-                self._expect_a_turn()
-            self._updates.take(update)
-            return
-        self._updates.take_notice(notice)
-        model_is_silent = self._turn is None or self._updates.has_open_calls  # So it cannot have made this up.
-        if notice.mode and model_is_silent:
-            self._options.note_value(MODE, notice.mode)
-
-    def _expect_a_turn(self) -> None:
-        session = self._process.session
-        if self._turn is None and session and session.has_been_prompted:
-            self._follow_its_own_turn(session)
-
-    async def _take_request(self, parameters: object) -> object:
-        with suppress(ValidationError):
-            request = wire.read(schema.RequestPermissionRequest, parameters)
-            self._expect_a_turn()
-            return await self._permissions.answer(request)
-        self.state.note("note", "It asked for a permission in a way that could not be read, and was refused.")
-        return CANCELLED

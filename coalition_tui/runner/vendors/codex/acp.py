@@ -33,6 +33,7 @@ class CodexAcp(AcpDialect):
     runs_commands_apart = True
     names_its_messages = True
     lists_commands = True
+    locks_its_forks = True
 
     async def prepare(self, launch: Launch) -> Launch:
         adapters_config = _adapters_config(launch.tools, launch.environment.get("CODEX_CONFIG"))

@@ -60,7 +60,7 @@ class CopilotAcp(AcpDialect):
         if "file_text" in given:
             return "create"
         if call.kind == "other" and re.fullmatch(r"[a-z][\w-]*[_-][\w-]+", call.given_title):
-            return call.given_title
+            return re.sub(rf"^{SERVER}-(?=\w+$)", f"{SERVER}.", call.given_title)
         return ""
 
     def told_exit_code(self, call: ToolCall) -> object:

@@ -115,6 +115,17 @@ class AgentProcess:
         self._state.remarks = " ".join(remarks)
         self._state.describe(takes_files=True, takes_pictures=session.takes_pictures, can_fork=session.can_fork)
 
+    async def fork(self, session: Session) -> str:
+        """The id of a copy of its conversation, which another process can load. It raises `RunFailed`."""
+        if not self.dialect.locks_its_forks:
+            return await session.fork(session.id)
+        copier = await Session.start(self._launch, self.dialect, _ignore, self.log)
+        try:
+            await copier.initialize()
+            return await copier.fork(session.id)
+        finally:
+            await copier.close()
+
     def log(self, text: str) -> None:
         self._state.say(text)
         self._state.note("log", text)
@@ -132,3 +143,7 @@ class AgentProcess:
             opening.cancel()
             await asyncio.wait([opening])
         await self._end_session()
+
+
+async def _ignore(method: str, parameters: object, is_notification: bool) -> None:
+    """The handler for a process that is given no prompt."""

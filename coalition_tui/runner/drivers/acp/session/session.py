@@ -198,12 +198,12 @@ class Session:
         tools = {"name": SERVER, **self.launch.tools.server, "env": []}
         return {"cwd": str(self.launch.folder), "mcpServers": [tools]} | self.launch.session
 
-    async def fork(self) -> str:
-        """A copy of the conversation, for another process to load. Some agents can copy only one that they hold."""
+    async def fork(self, conversation: str) -> str:
+        """The id of a copy. Some agents can copy only a conversation that they hold."""
         parameters: Json = self._session_parameters() | {"mcpServers": []}
         self._forks_under_way += 1
         try:
-            answer = await self.request("session/fork", sessionId=self.id, **parameters)
+            answer = await self.request("session/fork", sessionId=conversation, **parameters)
         finally:
             self._forks_under_way -= 1
         copy = read_answer(schema.ForkSessionResponse, "session/fork", answer).session_id
