@@ -115,6 +115,8 @@ class Form(Question[bool]):
     """For someone's question, which goes on waiting if the form is only closed."""
     while_true: Callable[[], bool] | None = None
     """It closes by itself once this is false."""
+    keep: Callable[[Values], None] | None = None
+    """It is given what was filled in, if the form is closed without an answer."""
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from coalition_tui.protocol.views import Member
 from coalition_tui.tui.action import Action
 from coalition_tui.tui.bugs import BugLog
 from coalition_tui.tui.keymap import Keymap
+from coalition_tui.tui.questions import Values
 from coalition_tui.tui.session.session import Session, SessionFeature
 from coalition_tui.tui.style.drawing import BLANK, BOLD, Part, line, spread, wrapped
 from coalition_tui.tui.style.themes import Ink
@@ -104,6 +105,8 @@ class View:
     is_plain: bool = False
     offered: set[str] = field(default_factory=set)
     """What was offered unasked, and is not offered again in this sitting."""
+    unsent_forms: dict[str, Values] = field(default_factory=dict)
+    """What was filled into a form that was put off, by what the form is about."""
     _tabs: dict[str, Tab] = field(default_factory=dict)
 
     @property

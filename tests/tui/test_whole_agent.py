@@ -39,6 +39,20 @@ async def test_a_question_is_answered_by_keys_and_waits_through_a_closed_form(op
         assert (await answer_of(asking))["content"] == {"colour": "Blue", "parts": ["cart"]}
 
 
+async def test_a_form_that_is_put_off_keeps_what_was_filled_in(open_app, asking):
+    async with open_app() as user:
+        await user.click("bot asks: Which colour?")
+        await user.click("[ ] tax")
+        await user.press("escape", "ctrl+n")
+        await user.click("enter answer")
+        assert (await answer_of(asking))["content"] == {"parts": ["tax"]}
+
+
+async def test_a_command_with_an_attachment_is_refused(machine, bot):
+    done = await machine.run("tell", "bot", "/compact", "--attach", __file__)
+    assert done.failed_with("A command takes no attachment")
+
+
 async def test_a_question_is_answered_by_mouse(open_app, asking):
     async with open_app() as user:
         await user.click("bot asks: Which colour?")
@@ -48,7 +62,7 @@ async def test_a_question_is_answered_by_mouse(open_app, asking):
 
 
 async def test_a_question_is_answered_in_plain_mode(machine, asking):
-    await typing(machine, "/answer", "2", "teal", "yes", "yes")
+    await typing(machine, "/answer", "blue", "teal", "1, 9", "1, 2")
     assert (await answer_of(asking))["content"] == {"colour": "Blue", "other": "teal", "parts": ["cart", "tax"]}
 
 

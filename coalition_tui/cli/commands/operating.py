@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 RequestId = Annotated[str, typer.Argument(metavar="REQUEST", help="Its id, from `coalition requests`.")]
 Always = Annotated[bool, typer.Option("--always", help="For later requests like it too, where the agent offers that.")]
-Named = Annotated[str | None, typer.Option("--option", metavar="NAME", help="One of its options, by name or id.")]
+Named = Annotated[str | None, typer.Option("--option", metavar="NAME", help="One of its options, by name or number.")]
 InRoom = Annotated[str | None, typer.Option(metavar="ROOM", help="If it runs in several rooms.")]
 _STOP_SECONDS = 5
 
@@ -105,7 +105,9 @@ def _chosen(request: "Request", verb: str, *, always: bool, named: str | None) -
     else:
         wanted = named.strip().casefold()
         by_name = [option for option in request.options if option.name.strip().casefold() == wanted]
-        fitting = by_name or [option for option in request.options if option.id.casefold() == wanted]
+        by_id = [option for option in request.options if option.id.casefold() == wanted]
+        by_number = [option for number, option in enumerate(request.options, 1) if str(number) == wanted]
+        fitting = by_name or by_id or by_number
     if verb == "reject":
         fitting = [option for option in fitting if option.kind.startswith("reject")][:1]
     if len(fitting) == 1:

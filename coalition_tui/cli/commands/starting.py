@@ -126,9 +126,7 @@ def fork(
     source = remembered.find(agent)
     runner = _runner_of(place, agent)
     if source is None:
-        raise CoalitionError(
-            "member_not_found", f"Only an agent that `coalition start` runs here can be forked, and {agent} is none."
-        )
+        raise CoalitionError("member_not_found", f"{agent} was not started here, so it cannot be forked.")
     if runner is None:
         raise CoalitionError("conflict", f"{agent} is not running. Start it first: coalition start {agent}")
     start = asyncio.run(_fork_of(place, source, runner, new and parse_member_id(new), remembered.ids()))

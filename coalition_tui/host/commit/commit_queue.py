@@ -20,6 +20,7 @@ T = TypeVar("T")
 P = ParamSpec("P")
 
 # Work that nobody waits for gives up on company after this many seconds, and is committed alone.
+_SHUTTING_DOWN = "The host is shutting down."
 _RIDE_ALONG = 0.025
 _JOBS_AT_ONCE = 500
 # A request takes this many turns of the event loop to get from its socket to the queue.
@@ -107,6 +108,8 @@ class CommitQueue:
         return job.future
 
     async def read(self, query: Callable[Concatenate[Database, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+        if self._task.done():  # A client tries again after this, and not after an internal error.
+            raise CoalitionError("unavailable", _SHUTTING_DOWN)
         return await self._loop.run_in_executor(self._readers, lambda: query(self.database, *args, **kwargs))
 
     async def between_commits(self, chore: Callable[[], T]) -> T:
@@ -154,7 +157,7 @@ class CommitQueue:
     def _queue(self, work: Callable[[Batch], Any] | None) -> _Job:
         job = _Job(work, self._loop.create_future())
         if self._task.done():
-            job.future.set_exception(CoalitionError("unavailable", "The host is shutting down."))
+            job.future.set_exception(CoalitionError("unavailable", _SHUTTING_DOWN))
         else:
             self._jobs.append(job)
         return job

@@ -278,7 +278,7 @@ def _question(text: RequestText, options: Sequence[Option]) -> Question:
         options = [option for option in options if option.kind.startswith("reject")]
     return Question(
         nonce=secrets.token_hex(8),
-        title=one_line(storable(title, 4 * limits.KIB), limits.TITLE),
+        title=one_line(storable(title, 4 * limits.KIB), limits.TITLE).removesuffix(":"),
         detail=shown,
         options=list(options[:12]),
         not_whole=not_whole,

@@ -14,9 +14,10 @@ if TYPE_CHECKING:
     from coalition_tui.connection.operator import Operator
 
 
-def _field_of(number: int, field: FormField) -> Field:
+def _field_of(number: int, field: FormField, unsent: Values) -> Field:
     """It goes by its number, since an agent's names could be any of a form's own."""
-    default = [field.default] if isinstance(field.default, str) else field.default
+    given = unsent.get(str(number), field.default)
+    default = [given] if isinstance(given, str) else given
     if not field.choices:
         about = "" if field.kind == "text" and not field.required else f" ({field.takes})"
         return Field(str(number), field.label + about, "".join(default))
@@ -43,6 +44,8 @@ async def put_question(ctx: Context, operator: "Operator", request: Request, wai
                 field.value_for(given[field.name])
             except CoalitionError as error:
                 raise Mistake(str(number), error.message) from None
+        if fields and not any(given.values()):
+            raise Mistake("0", "The answer is empty. Fill something in, or decline the question.")
         await operator.answer(request, Answer.to_a_question(given))
         ctx.ui.say(f"Answered {request.agent}: {one_line(request.title, 80)}")
 
@@ -50,11 +53,14 @@ async def put_question(ctx: Context, operator: "Operator", request: Request, wai
         await operator.answer(request, Answer(option=refusal.id))
         ctx.ui.say(f"Declined {request.agent}'s question.")
 
-    shown = [_field_of(number, field) for number, field in enumerate(fields)]
+    def keep(values: Values) -> None:
+        ctx.view.unsent_forms[request.id] = values
+
+    unsent = ctx.view.unsent_forms.pop(request.id, {})
+    shown = [_field_of(number, field, unsent) for number, field in enumerate(fields)]
     note = _message_of(request)
-    return bool(
-        await ctx.ui.ask(Form(title, shown, submit, note=note, verb="answer", decline=decline, while_true=waits))
-    )
+    form = Form(title, shown, submit, note=note, verb="answer", decline=decline, while_true=waits, keep=keep)
+    return bool(await ctx.ui.ask(form))
 
 
 def _message_of(request: Request) -> str:

@@ -82,6 +82,11 @@ class FormDialog(Dialog[bool]):
         if self._form.while_true and not (self._busy or self._form.while_true()):
             self.close()
 
+    def action_close(self) -> None:
+        if self._form.keep:
+            self._form.keep(self._values())
+        self.close()
+
     def closes_on_outside_click(self) -> bool:
         return False
 

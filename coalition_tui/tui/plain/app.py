@@ -302,7 +302,7 @@ class PlainApp:
         else:
             bell = ""
         for entry in entries:
-            how = "\nType /allow to see all of it and answer." if entry.kind == "request" else ""
+            how = "\nType /answer to see all of it and answer." if entry.kind == "request" else ""
             say(f"{bell}Needs you in {entry.room}: {one_line(entry.text)}{how}")
 
     def trouble(self, error: CoalitionError) -> None:

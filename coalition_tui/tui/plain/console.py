@@ -156,10 +156,8 @@ class Console:
         return await self._choose({_YES: True}) is not None
 
     async def _value_of(self, field: Field, *, is_a_question: bool) -> str | list[str]:
-        if field.boxes is not None and field.picks_one:
-            return await self._one_of(field.label, field.boxes)
-        if field.boxes is not None and is_a_question:
-            say(clean(field.label))
+        if field.boxes is not None and (field.picks_one or is_a_question):
+            return await self._picked(field.label, field.boxes, picks_one=field.picks_one)
         if field.boxes is not None:
             return [box.value for box in field.boxes if await self._is_ticked(box.label, box.ticked)]
         if not field.many_lines:
@@ -169,19 +167,26 @@ class Console:
             lines.append(await self._answer(None))
         return "\n".join(lines).strip() or field.value
 
-    async def _one_of(self, label: str, boxes: Sequence[Box]) -> list[str]:
+    async def _picked(self, label: str, boxes: Sequence[Box], *, picks_one: bool) -> list[str]:
         by_number = {str(number): box for number, box in enumerate(boxes, 1)}
-        usual = next((number for number, box in by_number.items() if box.ticked), "")
+        by_word = {box.value.casefold(): box for box in boxes} | by_number
+        usual = " ".join(number for number, box in by_number.items() if box.ticked)
         say("\n".join([clean(label), *(one_line(f"{number}. {box.label}") for number, box in by_number.items())]))
-        while (typed := await self._answer(f"Its number [{usual}]:") or usual) not in (*by_number, ""):
+        prompt = "Its number" if picks_one else "Their numbers"
+        while True:
+            typed = (await self._answer(f"{prompt} [{usual or 'none'}]:") or usual).casefold()
+            words = [typed] if typed in by_word else typed.replace(",", " ").split()
+            if all(word in by_word for word in words) and not (picks_one and len(words) > 1):
+                return [by_word[word].value for word in words]
             say("That is none of the numbers.")
-        return [box.value for number, box in by_number.items() if number == typed]
 
     async def _is_ticked(self, label: str, ticked: bool) -> bool:
-        answer = await self._answer(f"{label}, yes or no [{'yes' if ticked else 'no'}]:")
-        if answer:
-            return answer.lower().startswith("y")
-        return ticked
+        answers = {"": ticked, "y": True, "yes": True, "n": False, "no": False}
+        while True:
+            typed = await self._answer(f"{label}, yes or no [{'yes' if ticked else 'no'}]:")
+            if typed.lower() in answers:
+                return answers[typed.lower()]
+            say("Type yes or no.")
 
     async def _answer(self, prompt: str | None) -> str:
         if prompt:

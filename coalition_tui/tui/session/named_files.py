@@ -85,6 +85,9 @@ class NamedFiles:
         agents = [mate.id for mate in mates]
         files = [name for name in names if name not in agents and name.removeprefix("./") in paths]
         files += uploads.dropped_files(text)
+        unknown = [name for name in names if "/" in name and name not in files]
+        if unknown and paths and not files:
+            return one_line(f"{unknown[0]} is none of the project's files", 100)
         if not files:
             return ""
         problems = (uploads.why_not_attached(mate, files) for mate in mates)

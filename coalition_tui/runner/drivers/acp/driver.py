@@ -129,7 +129,10 @@ class AcpDriver(Driver):
             raise CoalitionError("not_found", "A file has not reached the agent's runner. Send it again.")
         if not self.state.setup.takes_pictures and any(file.picture_type for file in files):
             raise CoalitionError("conflict", f"{self._agent} takes no pictures, so nothing was sent.")
-        return replace(word, is_command=self._commands.is_one(word.text, self._process.dialect))
+        is_command = self._commands.is_one(word.text, self._process.dialect)
+        if is_command and files:
+            raise CoalitionError("invalid", "A command takes no attachment, so nothing was sent.")
+        return replace(word, is_command=is_command)
 
     def take_upload(self, piece: UploadPiece) -> None:
         self._attachments.take(piece)
@@ -208,7 +211,7 @@ class AcpDriver(Driver):
             self._conversation.remember(session=session.id)
 
     def _run_own_command(self, session: Session, word: PrivateWord) -> None:
-        blocks = [{"type": "text", "text": word.text.strip()}, *self._files.blocks_for(session, (), (word,))]
+        blocks = [{"type": "text", "text": word.text.strip()}]
         turn = self._begin(session, blocks, is_public=False, command=command_word(word.text) or "")
         turn.on_sent = lambda: self.send(ev.PromptSent())
 

@@ -9,6 +9,10 @@ from coalition_tui.protocol.work import MOST_COMMANDS, command_word
 from coalition_tui.runner.drivers.acp.dialect import AcpDialect
 from coalition_tui.runner.room.agent_state import AgentState
 
+# Each program has its own name for these, and people type the one that they know.
+_FOR_A_NEW_CONVERSATION = ("clear", "new", "reset")
+_FOR_COMPACTING = ("compact", "compress")
+
 
 class OwnCommands:
     """The commands that an agent has listed."""
@@ -34,10 +38,18 @@ class OwnCommands:
         list_is_on_its_way = dialect.lists_commands and not self._has_listed
         if name in names or list_is_on_its_way:
             return True
-        hint = did_you_mean(f"/{name}", (f"/{one}" for one in names))
+        hint = self._hint_for(name)
         problem = (
             f"{self._agent} has no command /{one_line(name, 40)}.{hint} To send it as words, put a word before it."
         )
         if names:
             problem += f" It has: /{' /'.join(names)}"
         raise CoalitionError("unknown_command", problem)
+
+    def _hint_for(self, name: str) -> str:
+        names = self._state.setup.commands
+        if name in _FOR_A_NEW_CONVERSATION:
+            return f" For a new conversation: /fresh, or `coalition start {self._agent} --fresh`."
+        if name in _FOR_COMPACTING:
+            names = [one for one in names if one in _FOR_COMPACTING] or names
+        return did_you_mean(f"/{name}", (f"/{one}" for one in names))

@@ -128,6 +128,8 @@ class Updates:
         if part(update.field_meta, "reset"):  # It starts the message over, after a broken stream.
             self.answer.cut_back(self._message_start)
             self._state.take_back_streamed()
+        if self.own_command and text.strip() == self.answer.text:  # Some send a command's output twice.
+            return
         if update.message_id != self._message:
             self._message = update.message_id
             self._new_step()

@@ -20,6 +20,8 @@ from coalition_tui.runner.room.agent_state import AgentState, RequestText
 from coalition_tui.tasks import Tasks
 
 CANCELLED = {"outcome": {"outcome": "cancelled"}}
+_OWN_KEY = " (esc)"
+"""A hint for the agent's own terminal, which would be false here."""
 _DENY = Option(id="coalition-deny", name="Deny", kind="reject_once")
 """For a request that offers no way to say no."""
 
@@ -43,7 +45,7 @@ class Permissions:
     async def answer(self, request: schema.RequestPermissionRequest) -> Json:
         call = self._updates.call(request.tool_call.model_copy(update={"status": None}))
         options = [
-            Option(id=option.option_id, name=option.name[:4000], kind=option.kind)
+            Option(id=option.option_id, name=option.name[:4000].removesuffix(_OWN_KEY), kind=option.kind)
             for option in request.options
             if len(option.option_id) <= limits.TITLE
         ]

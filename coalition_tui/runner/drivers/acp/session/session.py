@@ -122,6 +122,7 @@ class Session:
     def _failure_of(self, error: wire.RequestError) -> RunFailed:
         details = part(error.data, "details") or part(error.data, "message") or error.data
         words = f"{_message_in(str(error))} {_message_in(as_text(details))}".strip()
+        words = words.removeprefix("Internal error ")  # JSON-RPC's name for the code, which hides the cause.
         if error.code == _NEEDS_LOGIN:
             return self._not_signed_in(words)
         return RunFailed(usage_limit.reason_for(f"{words} ({error.code})", "it reported an error"), words)
