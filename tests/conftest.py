@@ -10,6 +10,7 @@ from tests.support import seal
 from tests.support.members import owner_of
 from tests.support.processes import Machine
 from tests.support.providers import ModelServer, SearchServer
+from tests.support.repositories import GIT_CONFIG, new_repository
 from tests.support.system import Postgres
 from tests.support.table import Sitting
 from tests.support.team import ACP_AGENT, Operated
@@ -51,10 +52,20 @@ def home(tmp_path, monkeypatch):
         "TERM": "xterm-256color",
     }.items():
         monkeypatch.setenv(name, str(value))
+    monkeypatch.chdir(tmp_path)  # In the checkout, the app would take that for its project.
     yield tmp_path / "home"
     # The app survives a bug in an action or in drawing. A test must not.
     for log in tmp_path.glob("*/logs/app.log"):
         pytest.fail(f"The app logged a bug:\n{log.read_text()}")
+
+
+@pytest.fixture
+def shop(tmp_path, monkeypatch):
+    """A git repository with one commit, and a git that knows none of the machine's settings."""
+    (tmp_path / "gitconfig").write_text(GIT_CONFIG)
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "gitconfig"))
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    return new_repository(tmp_path / "shop")
 
 
 class Hosts:
@@ -135,8 +146,7 @@ async def sitting(sam, tmp_path):
 def start_agent(machine, sam, tmp_path):
     """Starts the agent of tests/support/acp_agent.py, as `coalition start` does any."""
 
-    async def start(*options, id="bot", flags=()):
-        folder = tmp_path / "project"
+    async def start(*options, id="bot", flags=(), folder=tmp_path / "project"):
         folder.mkdir(exist_ok=True)
         done = await machine.run("start", id, "--dir", folder, *options, "--", *ACP_AGENT, *flags)
         assert done.status == 0, done.err

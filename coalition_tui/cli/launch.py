@@ -34,7 +34,7 @@ def run_app_quickly() -> None:
             del os.environ[_NO_PLUGINS]  # The agents that the app starts must not inherit it.
         return features.for_app()
 
-    run_app(Place.find(), None, load_features=load_features)
+    run_app(Place.find(), None, in_this_project=True, load_features=load_features)
 
 
 def run_app(
@@ -42,6 +42,7 @@ def run_app(
     room: str | None,
     *,
     plain: bool = False,
+    in_this_project: bool = False,
     first_action: str | None = None,
     load_features: "Callable[[], list[AppFeature]]" = features.for_app,
 ) -> None:
@@ -56,6 +57,8 @@ def run_app(
         from coalition_tui.tui.session.session import Session
 
         session = Session(place.home, place.settings, endpoint, load_features, room)
+        if in_this_project and not place.ssh:
+            session.begin_in_this_project()
         if plain or is_dumb():
             import asyncio
 

@@ -15,7 +15,6 @@ from coalition_tui.local import local_runners
 from coalition_tui.local.host_file import lock
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.runner.background import answer_the_starter, read_from_starter
-from coalition_tui.runner.remembered import Remembered
 from coalition_tui.runner.wrap_runner import WrapRunner
 from coalition_tui.runner.wrapping import Wrapping
 from coalition_tui.shell.options import note
@@ -26,12 +25,16 @@ _IDS_TRIED = 20
 _ID_IS_TAKEN = ("runner_exists", "forbidden", "conflict")
 
 
-def _free_ids(place: Place, vendor: str) -> Iterator[str]:
+def _free_ids(place: Place, vendor: str, room: str) -> Iterator[str]:
     """Each is held while it is tried, so that two sessions which start at once get two."""
-    running = [runner.agent for runner in local_runners.runners(place.home, place.host_name)]
-    taken = {*running, *Remembered(place.home, place.host_name).ids()}
+    projects = place.projects()
+    places = [(runner.agent, runner.room) for runner in local_runners.runners(place.home, place.host_name)]
+    places += [(start.id, start.room) for start in place.remembered().all()]
+    # Each project has its own ids, and all other rooms share theirs.
+    taken = {agent for agent, its in places if its == room or not (projects.in_room(its) or projects.in_room(room))}
+    scope = room if projects.in_room(room) else ""
     for agent in itertools.chain([vendor], (f"{vendor}-{number}" for number in itertools.count(2))):
-        with suppress(Timeout), lock(place.home, f"wrap-{agent}").acquire(blocking=False):
+        with suppress(Timeout), lock(place.home, f"wrap-{agent}@{scope}").acquire(blocking=False):
             if agent not in taken:
                 yield agent
 
@@ -43,9 +46,10 @@ def _say(text: str) -> None:
 
 async def _run_as(agent: str, place: Place, room: str, runner: WrapRunner) -> None:
     """It waits for a host that is away, and lets the program start meanwhile."""
+    in_a_project = place.projects().in_room(room) is not None
     for wait in pauses():
         try:
-            async with place.link(agent, room=room, create=True) as link:
+            async with place.link(agent, room=room, create=True, only_there=in_a_project) as link:
                 await runner.run(link, agent, lambda: answer_the_starter({"agent": agent}))
             return
         except CoalitionError as error:
@@ -56,7 +60,7 @@ async def _run_as(agent: str, place: Place, room: str, runner: WrapRunner) -> No
 
 
 async def _join(place: Place, wrapping: Wrapping, runner: WrapRunner) -> None:
-    ids = iter([wrapping.agent]) if wrapping.agent else _free_ids(place, wrapping.vendor)
+    ids = iter([wrapping.agent]) if wrapping.agent else _free_ids(place, wrapping.vendor, wrapping.room)
     for tries, agent in enumerate(ids, 1):
         try:
             async with runner.known_as(agent):

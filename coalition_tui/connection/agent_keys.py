@@ -30,10 +30,10 @@ async def agent_token(
     return token
 
 
-async def _further_token(link: Link, agent: str) -> str:
+async def _further_token(link: Link, agent: str, only_room: str | None = None) -> str:
     """Empty if there is no such agent yet. Its other tokens go on working."""
     try:
-        return str((await link.request("POST", f"/v1/members/{agent}/token", keep=True))["token"])
+        return str((await link.request("POST", f"/v1/members/{agent}/token", keep=True, room=only_room))["token"])
     except CoalitionError as error:
         if error.code != "member_not_found":
             raise
@@ -41,13 +41,24 @@ async def _further_token(link: Link, agent: str) -> str:
 
 
 async def act_as(
-    link: Link, home: Home, settings: Settings, agent: str | None, *, room: str | None = None, create: bool = False
+    link: Link,
+    home: Home,
+    settings: Settings,
+    agent: str | None,
+    *,
+    room: str | None = None,
+    create: bool = False,
+    only_there: bool = False,
 ) -> Link:
     """Close the person's link, and return one for the agent. The `agent` setting allows no other."""
     agent = parse_id(agent or settings.agent or "")
     try:
         if settings.agent not in (None, agent):
             raise CoalitionError("forbidden", f"You are the agent {settings.agent}, and cannot act as {agent}.")
-        return Link(link.endpoint, await agent_token(link, home, agent, room=room, create=create))
+        token = await agent_token(link, home, agent, room=room, create=create)
+        is_the_agents_own_link = token == (await link.address()).token
+        if only_there and not is_the_agents_own_link:
+            token = await _further_token(link, agent, room)
+        return Link(link.endpoint, token)
     finally:
         await link.close()

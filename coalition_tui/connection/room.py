@@ -96,8 +96,11 @@ class RoomClient:
         attached = {"files": list(files)} if files else {}
         await self.request("POST", f"/members/{parse_id(agent)}/tell", {"text": text, **attached})
 
-    async def work_of(self, agent: str, part: str = "turns", limit: int = limits.PAGE) -> list[WorkEntry]:
-        return WorkPage(**await self.request("GET", f"/members/{parse_id(agent)}/work", part=part, limit=limit)).entries
+    async def work_of(
+        self, agent: str, part: str = "turns", limit: int = limits.PAGE, turn: str | None = None
+    ) -> list[WorkEntry]:
+        page = await self.request("GET", f"/members/{parse_id(agent)}/work", part=part, limit=limit, turn=turn)
+        return WorkPage(**page).entries
 
     async def work(self) -> AsyncGenerator[list[WorkEntry]]:
         """What the caller's own agents do in this room, as it happens."""

@@ -10,16 +10,18 @@ import os
 import shlex
 import shutil
 import subprocess
+import sys
 import tempfile
 import threading
 import time
 from pathlib import Path
+from typing import IO, TextIO
 from urllib.parse import urlsplit
 
 from coalition_tui.connection.address import Address
 from coalition_tui.connection.endpoints import Endpoint
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.text import one_line
+from coalition_tui.protocol.text import clean, one_line
 
 _PLAIN = ["-T", "-x", "-oRemoteCommand=none", "-oClearAllForwardings=yes"]
 _MASTER = [
@@ -38,6 +40,15 @@ def _stay_in_the_foreground() -> list[str]:
     if tried.returncode:
         return []
     return [option]
+
+
+def _copy_lines(source: IO[bytes] | None, target: TextIO) -> None:
+    """A file or a pipe gets the bytes, which may be a patch. A terminal gets nothing that it would act on."""
+    for line in source or ():
+        if target.isatty():
+            line = clean(line.decode(errors="replace")).encode()
+        target.buffer.write(line)
+        target.flush()
 
 
 class Ssh(Endpoint):
@@ -100,18 +111,30 @@ class Ssh(Endpoint):
         except (ValueError, TypeError, KeyError):
             raise self._failure(f"`{command}` did not answer as Coalition does") from None
 
-    def run_coalition(self, arguments: list[str]) -> subprocess.CompletedProcess[str]:
-        """A command of Coalition's on the far machine. Its arguments reach it as they are."""
-        command = f"{self._remote_command} {shlex.join(arguments)}"
-        return self._run(
-            *_PLAIN, "-oBatchMode=yes", "-oControlMaster=no", "--", self._destination, command, seconds=200
-        )
+    def command_for(self, arguments: list[str]) -> list[str]:
+        """The command line that runs a command of Coalition's on the far machine. Its arguments reach it as they are.
 
-    def _run(self, *arguments: str, seconds: float = 70) -> subprocess.CompletedProcess[str]:
+        Without a terminal ssh passes on no signal. So the far command is told to stop when its input ends.
+        """
+        command = f"{self._remote_command} --stop-with-input {shlex.join(arguments)}"
+        options = [*_PLAIN, "-oBatchMode=yes", "-oControlMaster=no"]
+        return ["ssh", "-S", str(self._control), *options, "--", self._destination, command]
+
+    def relay(self, arguments: list[str]) -> int:
+        """Run it, and print what it prints as it comes. Returns its exit status."""
+        pipes = subprocess.PIPE
+        with subprocess.Popen(self.command_for(arguments), stdin=pipes, stdout=pipes, stderr=pipes) as far:
+            errors = threading.Thread(target=_copy_lines, args=(far.stderr, sys.stderr), daemon=True)
+            errors.start()
+            _copy_lines(far.stdout, sys.stdout)
+            errors.join()
+            return far.wait()
+
+    def _run(self, *arguments: str) -> subprocess.CompletedProcess[str]:
         command = ["ssh", "-S", str(self._control), *arguments]
         try:
             return subprocess.run(
-                command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace", timeout=seconds
+                command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace", timeout=70
             )
         except subprocess.TimeoutExpired:
             raise self._failure("no answer") from None

@@ -14,7 +14,9 @@ class Caller:
     token: str | None = None
     """The digest of the token. None for the host and the agents that it runs, which have no rate limit."""
     only_room: str | None = None
-    """Set for a shared agent key, which opens one room."""
+    """Set for a token that opens one room."""
+    has_shared_key: bool = False
+    """Its token is a key that several agents use, each under an id that it names."""
     named: str | None = None
     """The id that the connection gives for itself, with `?agent=`."""
     is_runner: bool = False

@@ -56,6 +56,8 @@ class Token(Record):
     member: str | None = None
     room: str | None = None
     allow: list[str] = Field(default_factory=list)
+    only_room: str | None = None
+    """For a member's token that opens none of its other rooms."""
 
 
 class Invitation(Record):

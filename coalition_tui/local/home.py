@@ -4,7 +4,8 @@ import fcntl
 import os
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -80,6 +81,16 @@ class Home:
         return self.data_dir / "team"
 
     @property
+    def projects(self) -> Path:
+        """Each repository's room, and the commands that the person gave it."""
+        return self.data_dir / "projects"
+
+    @property
+    def work(self) -> Path:
+        """Snapshots of agents' folders, and the record of their turns."""
+        return self.data_dir / "work"
+
+    @property
     def app_state(self) -> Path:
         """Drafts, the outbox, input history and free times."""
         return self.data_dir / "app"
@@ -145,3 +156,11 @@ def is_locked(path: Path) -> bool:
     except (FileNotFoundError, NotADirectoryError):
         pass
     return False
+
+
+@contextmanager
+def exclusively(path: Path) -> Iterator[None]:
+    """Wait for the `flock` on that file, and hold it. It ends with its process, however that ends."""
+    with (private_folder(path.parent) / path.name).open("ab") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield

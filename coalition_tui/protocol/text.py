@@ -13,6 +13,7 @@ UNSAFE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
     "\ufff9-\ufffb\U000e0000-\U000e007f]"
 )
+_STYLING = re.compile(r"\x1b\[[\d;?]*[A-Za-z]|\x1b\(B")
 _CODE_OR_TAG = re.compile(r"(?<![`\\])`[^`]+`(?!`)|<(?=[A-Za-z/!?])")
 _SUBDIVISION_FLAG = re.compile("(?<=\U0001f3f4)[\U000e0061-\U000e007a]{4,6}\U000e007f")
 
@@ -33,6 +34,11 @@ def clean(text: str) -> str:
     if not UNSAFE.search(text):
         return text
     return UNSAFE.sub(_visible, _SUBDIVISION_FLAG.sub("", text.replace("\r\n", "\n")))
+
+
+def without_colours(output: str) -> str:
+    """A command's output, cleaned. Its colours and cursor moves are dropped, and not spelled out."""
+    return clean(_STYLING.sub("", output))
 
 
 def spelled_out(text: str) -> str:

@@ -232,6 +232,22 @@ class FileChange(Shape):
     removed: Count = 0
 
 
+class TurnOutcome(Shape):
+    """What a turn has done, as its folder and its calls tell it."""
+
+    turn: Annotated[Count, Field(description="Its number, from 1. With 0 its changes are not known")] = 0
+    files: Count = 0
+    added: Count = 0
+    removed: Count = 0
+    calls: Count = 0
+    failed: Count = 0
+    running: Count = 0
+    is_shared: Annotated[bool, Field(description="Someone else may have made some of the changes")] = False
+    why_unknown: Short = ""
+    order: Annotated[Count, Field(description="The last message that it carried out")] = 0
+    answer_key: Annotated[Short, Field(description="The key of its answer, if it has posted one")] = ""
+
+
 EntryKind = Literal["call", "span", "text", "told", "changes", "note", "failure", "log"]
 
 
@@ -253,6 +269,7 @@ class WorkEntry(Shape):
     files: list[FileChange] = []
     seq: Annotated[int, Field(description="For a call, its first event in the room's log")] = 0
     parent: Annotated[str, Field(description="The call or span inside which it ran")] = ""
+    outcome: Annotated[TurnOutcome | None, unless_empty("For an entry of the kind `changes`")] = None
 
 
 class Whole(Shape):

@@ -151,6 +151,11 @@ def in_private(words: Sequence[str]) -> str:
     return lead + section("In private, from your operator", lines)
 
 
+def notices_section(notices: Iterable[str]) -> str:
+    lines = [quoted_line({"notice": text}) for text in notices]
+    return section("News of your folder, from Coalition on your operator's machine", lines)
+
+
 def refusal_reason(title: str, reason: str) -> str:
     told = quoted_line({"from_operator": True, "refused": title, "reason": reason})
     return section("Your operator refused a request of yours", [told]) + "Go on with that in mind.\n"

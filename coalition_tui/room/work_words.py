@@ -3,7 +3,7 @@
 from coalition_tui.protocol import clock
 from coalition_tui.protocol.text import one_line, plural
 from coalition_tui.protocol.views import Member
-from coalition_tui.protocol.work import Cost, Setup, Work
+from coalition_tui.protocol.work import Cost, Setup, TurnOutcome, Work
 
 
 def elapsed(since: str, now: str) -> str:
@@ -77,3 +77,28 @@ def who_wakes(member: Member, work: Work, you: str) -> str:
     if member.owner == you:
         return "only you wake it"
     return f"only {member.owner} wakes it"
+
+
+def changes_words(outcome: TurnOutcome) -> str:
+    if not outcome.turn:
+        return f"changes unknown: {outcome.why_unknown}"
+    if not outcome.files:
+        return "no file changed"
+    if outcome.added or outcome.removed:
+        return f"{plural(outcome.files, 'file')} +{outcome.added:,} −{outcome.removed:,}"
+    return plural(outcome.files, "file")
+
+
+def calls_words(outcome: TurnOutcome) -> str:
+    counts = {"failed": outcome.failed, "running": outcome.running}
+    return ", ".join([plural(outcome.calls, "call"), *(f"{count:,} {word}" for word, count in counts.items() if count)])
+
+
+def sharing_words(outcome: TurnOutcome) -> str:
+    if outcome.is_shared and outcome.files:
+        return "in a shared folder"
+    return ""
+
+
+def outcome_words(outcome: TurnOutcome) -> str:
+    return " · ".join(filter(None, [changes_words(outcome), calls_words(outcome), sharing_words(outcome)]))

@@ -19,6 +19,8 @@ from coalition_tui.local.home import Home
 from coalition_tui.local.local_runners import LocalRunner, announced, own_announcement
 from coalition_tui.local.unix_socket import RUNNER_VARIABLE
 from coalition_tui.protocol.ids import parse_id
+from coalition_tui.review.journal import Author
+from coalition_tui.review.recorder import TurnRecorder
 from coalition_tui.runner.drivers.acp.session.conversation import Conversation
 from coalition_tui.runner.drivers.driver import Driver
 from coalition_tui.runner.drivers.launch import Launch, off_limits
@@ -68,12 +70,21 @@ async def crash_record_for(link: Link, home: Home, agent: str, room: str) -> Cra
     return CrashRecord.of(home, parse_id((await HostClient(link).info()).id), room, agent)
 
 
+def recorder_for(link: Link, home: Home, agent: str, room: str, folder: str, started_with: str) -> TurnRecorder:
+    author = Author(agent=agent, room=room, host=link.endpoint.name, folder=folder, started_with=started_with)
+    return TurnRecorder(home, author)
+
+
 async def keep_running(
     link: Link, home: Home, plan: Plan, say: Callable[[str], None], on_listening: Callable[[AgentState], None]
 ) -> None:
     """Until a signal ends it. `link` is the agent's."""
     is_trusted = plan.trust_host or await is_own_host(link, home)
-    session = RoomSession(HostConnection(link, plan.agent, plan.room), plan.policy, say, host_is_trusted=is_trusted)
+    recorder = None
+    if plan.speaks_acp:
+        recorder = recorder_for(link, home, plan.agent, plan.room, str(plan.folder), plan.started_with)
+    connection = HostConnection(link, plan.agent, plan.room)
+    session = RoomSession(connection, plan.policy, say, host_is_trusted=is_trusted, recorder=recorder)
     record = await crash_record_for(link, home, plan.agent, plan.room)
     reaper.adopt_orphans()
     with socket_folder() as scratch:

@@ -16,6 +16,7 @@ from typing import IO, TypeVar
 import psutil
 
 from coalition_tui.local import local_runners
+from coalition_tui.local.ending import send_signal
 from coalition_tui.local.home import Home, private_folder
 from coalition_tui.local.local_runners import LocalRunner
 from coalition_tui.local.settings import Settings
@@ -26,12 +27,12 @@ from coalition_tui.protocol.shape import Shape
 from coalition_tui.protocol.text import clean
 from coalition_tui.runner.assembly import Plan
 from coalition_tui.runner.drivers.acp.session.conversation import Conversation
-from coalition_tui.runner.process.ending import send_signal
 from coalition_tui.runner.process.environment import environment_without_token
 from coalition_tui.runner.remembered import Remembered, Start
 from coalition_tui.runner.room.policy import Policy
 from coalition_tui.runner.vendors.registry import vendor_named
-from coalition_tui.workspace.git import own_worktree
+from coalition_tui.workspace.repository import Repository
+from coalition_tui.workspace.worktrees import place_of
 
 S = TypeVar("S", bound=Shape)
 
@@ -50,19 +51,33 @@ def command_of(start: Start) -> list[str]:
     return start.command
 
 
+def folder_of(start: Start) -> Path:
+    """The one that its operator named. It raises unless that is there."""
+    if not Path(start.folder).is_dir():
+        raise CoalitionError("not_found", f"There is no folder {start.folder}. Name one with --dir.")
+    return Path(start.folder)
+
+
+def _place_in_the_worktree(start: Start) -> tuple[Path, str]:
+    """Its starter has made the worktree. Also returns the branch."""
+    source = Repository.at(folder_of(start))
+    worktree = Repository.at(place_of(source, start.worktree_name))
+    place = worktree.top / Path(start.folder).resolve().relative_to(source.top)
+    place.mkdir(parents=True, exist_ok=True)
+    return place, worktree.branch()
+
+
 def plan_for(start: Start, remembered: Remembered, token: str | None) -> Plan:
     command = command_of(start)
-    folder = Path(start.folder)
-    if not folder.is_dir():
-        raise CoalitionError("not_found", f"There is no folder {start.folder}. Name one with --dir.")
+    folder = folder_of(start)
     branch = ""
     if start.worktree:
-        folder, branch = own_worktree(folder, start.worktree_of or start.id)
+        folder, branch = _place_in_the_worktree(start)
     conversation = Conversation(
         start.chosen,
-        file=remembered.folder_of(start.id) / "conversation.json",
+        file=remembered.folder_of(start.id, start.room) / "conversation.json",
         place=json.dumps([start.kind, start.command, str(folder), start.room]),
-        keep_chosen=partial(remembered.keep_chosen, start.id),
+        keep_chosen=partial(remembered.keep_chosen, start.id, start.room),
         way_to_a_new_one=f"run: coalition start {start.id} --fresh",
     )
     if start.fresh:
@@ -140,6 +155,7 @@ class Starting:
                 print(clean(json.loads(line)), file=sys.stderr, flush=True)
         except KeyboardInterrupt:
             self._process.terminate()
+            self._process.wait()
             raise
         if not line:
             raise CoalitionError("no_command", f"{self.start.id} did not start. See {self._log}")

@@ -74,8 +74,10 @@ class Runner:
             self._tasks.start(sending)
         self._has_joined = True
         await self._take_up_earlier_work()
+        session.witness.open()
         await self._open_the_agent()
         self._is_ready = True
+        self._loop.begin_witnessing()
         self._driver.begin()
         if self._early_interrupt:
             self._turns.send(ev.Interrupted(await self._early_interrupt))
@@ -129,6 +131,7 @@ class Runner:
         await wait_at_most(_LAST_WORDS_SECONDS, self._loop.until(lambda state: state.turn is None))
         self._loop.close()
         await self._driver.close()
+        await wait_at_most(_LAST_WORDS_SECONDS, self.session.witness.settle())
         if is_connected and not self._driver.may_repeat_runs:
             is_held = self._turns.state.hold is not Hold.NONE
             await self.session.posts.settle(_LAST_WORDS_SECONDS / 6 if is_held else _LAST_WORDS_SECONDS)

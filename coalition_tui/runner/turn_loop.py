@@ -13,10 +13,13 @@ from coalition_tui.room import prompts
 from coalition_tui.runner.drivers.driver import Driver, NotStarted, failure_of
 from coalition_tui.runner.process.crash_record import CrashRecord
 from coalition_tui.runner.room.room_session import RoomSession
+from coalition_tui.runner.room.witness import EndedTurn
 from coalition_tui.runner.turns import effects as fx
 from coalition_tui.runner.turns import events as ev
-from coalition_tui.runner.turns.state import Audience, Hold, Phase, PrivateWord, State, Timer, Words
-from coalition_tui.tasks import Tasks
+from coalition_tui.runner.turns.state import Audience, Hold, Phase, PrivateWord, State, Timer, Turn, Words
+from coalition_tui.tasks import Tasks, wait_at_most
+
+_SNAPSHOT_SECONDS = 5
 
 
 class TurnLoop:
@@ -34,6 +37,9 @@ class TurnLoop:
         self._stepped = asyncio.Event()
         self._answers: dict[str, asyncio.Future[str]] = {}
         self._shown_turn = 0
+        self._witnessed: Turn | None = None
+        """The present turn as it was at the last step, once the runner is ready for turns."""
+        self._is_witnessing = False
         self._kept_words: Words = ()
         self._status = ""
         rules = replace(driver.rules, retries=session.policy.retries, timeout=session.policy.timeout)
@@ -51,11 +57,16 @@ class TurnLoop:
             self._stepped.clear()
             await self._stepped.wait()
 
+    def begin_witnessing(self) -> None:
+        """A turn before this is an earlier runner's, and is only being ended."""
+        self._is_witnessing = True
+
     def close(self) -> None:
         self._tasks.cancel()
         self._timers.cancel()
 
     def _after_a_step(self, effects: list[fx.Effect]) -> None:
+        self._end_witnessed_turn(effects)
         for effect in effects:
             self._carry_out(effect)
         self._keep_words()
@@ -119,6 +130,7 @@ class TurnLoop:
         is_for_the_room = opening is not None and opening.audience is Audience.ROOM
         try:
             await self._driver.open()
+            await self._session.witness.settle()
             if is_for_the_room:  # A private word needs no host.
                 await self._session.catch_up()
                 await self._session.fetch_history(is_wanted=not self._driver.knows_history)
@@ -178,6 +190,24 @@ class TurnLoop:
             self._kept_words = words
             self._record.note_words(words)
 
+    def _end_witnessed_turn(self, effects: list[fx.Effect]) -> None:
+        ended = self._witnessed
+        present = self._turns.state.turn
+        if ended is None or (present and present.number == ended.number):
+            return
+        self._witnessed = None
+        witness = self._session.witness
+        if not ended.is_under_way:
+            witness.drop_turn(self._state.turn)
+            return
+        posts = self._session.posts
+        orders = [order.seq for order in ended.orders or ended.offered]
+        answers = any(isinstance(one, fx.PostAnswer) and not prompts.is_silence(one.text) for one in effects)
+        answer_key = posts.answer_key if answers else ""
+        witness.end_turn(EndedTurn(self._state.turn, self._state.is_private, orders, answer_key))
+        # What the person changes once they have read the answer must not count as the agent's work.
+        posts.wait_for(lambda: wait_at_most(_SNAPSHOT_SECONDS, witness.settle()))
+
     # What the room and the operator see
 
     def _show_turn(self) -> None:
@@ -188,6 +218,10 @@ class TurnLoop:
             self._shown_turn = turn.number
             self._timers.cancel()
             self._state.begin_turn()
+            if self._is_witnessing:
+                self._session.witness.begin_turn(self._state.turn)
+        if self._is_witnessing:
+            self._witnessed = turn
         self._state.is_private = turn.audience is Audience.OPERATOR
         if turn.is_under_way and self._driver.converses:
             self._session.agent_may_have_read = True

@@ -18,7 +18,7 @@ from coalition_tui.local.home import Home
 from coalition_tui.local.local_runners import LocalRunner, announced, own_announcement
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.parsing.loose_json import Json, as_text
-from coalition_tui.runner.assembly import crash_record_for
+from coalition_tui.runner.assembly import crash_record_for, recorder_for
 from coalition_tui.runner.drivers.hooks.driver import HookDriver
 from coalition_tui.runner.drivers.hooks.wakers import Wakers
 from coalition_tui.runner.operator_requests import serve_operator
@@ -94,7 +94,8 @@ class WrapRunner:
         is_trusted = wrapping.trust_host or await is_own_host(link, self._home)
         policy = Policy(anyone_wakes=wrapping.anyone, anyone_steers=wrapping.anyone)
         connection = HostConnection(link, agent, wrapping.room)
-        session = RoomSession(connection, policy, lambda _: None, host_is_trusted=is_trusted)
+        recorder = recorder_for(link, self._home, agent, wrapping.room, wrapping.folder, self._me.started_with)
+        session = RoomSession(connection, policy, lambda _: None, host_is_trusted=is_trusted, recorder=recorder)
         session.state.change(wakes=False)
         session.state.describe(
             kind=wrapping.vendor, folder=wrapping.folder, interrupt_means=self._dialect.interrupt_means

@@ -134,7 +134,7 @@ class Guard:
             raise CoalitionError(
                 "forbidden", "This is a person's token, and the endpoint is for agents. Run: coalition connect ID"
             )
-        if caller.only_room and path.rstrip("/") != "/mcp":
+        if caller.has_shared_key and path.rstrip("/") != "/mcp":
             raise CoalitionError("forbidden", "A shared agent key opens only /mcp.")
         return caller
 

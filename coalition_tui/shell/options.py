@@ -15,6 +15,10 @@ Anyone = Annotated[bool, typer.Option("--anyone", help="Let anyone in the room s
 TrustHost = Annotated[
     bool, typer.Option("--trust-host", help="Let a server that is not yours carry its whole calls and your answers.")
 ]
+RoomToJoin = Annotated[
+    str | None, typer.Option(metavar="ROOM", help="The room to put it in.  [default: this project's, or lobby]")
+]
+InRoom = Annotated[str | None, typer.Option(metavar="ROOM", help="If several rooms have an agent of that id.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Room = Annotated[str, typer.Argument(metavar="ROOM", help="The room's id.")]
 MemberId = Annotated[str, typer.Argument(metavar="ID", help="The member's id.")]
@@ -48,3 +52,10 @@ def progress_bar(label: str, total: int, *, hidden: bool = False) -> Iterator[Ca
     ) as bar:
         task = bar.add_task(label, total=total)
         yield lambda steps: bar.advance(task, steps)
+
+
+def show_output(text: str) -> None:
+    """A command's output or an operation's progress, on standard error."""
+    from coalition_tui.protocol.text import without_colours
+
+    note(without_colours(text))

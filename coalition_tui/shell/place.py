@@ -6,18 +6,19 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from coalition_tui.local.agent_mark import require_being_the_person
 from coalition_tui.local.home import Home
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.text import clean
 
 if TYPE_CHECKING:
     from coalition_tui.connection.endpoints import Endpoint
     from coalition_tui.connection.link import Link
     from coalition_tui.connection.operator import Operator
     from coalition_tui.local.settings import Settings
+    from coalition_tui.review.projects import Projects
     from coalition_tui.runner.remembered import Remembered
 
 root_flags: dict[str, Any] = {}
@@ -80,8 +81,9 @@ class Place:
 
     @asynccontextmanager
     async def link(
-        self, agent: str | None = None, *, room: str | None = None, create: bool = False
+        self, agent: str | None = None, *, room: str | None = None, create: bool = False, only_there: bool = False
     ) -> AsyncIterator["Link"]:
+        """The person's, or else that agent's. With `only_there` it opens no other room of the agent's."""
         from coalition_tui.connection.agent_keys import act_as
         from coalition_tui.connection.link import Link
         from coalition_tui.local import servers
@@ -89,7 +91,9 @@ class Place:
         with self.endpoint() as endpoint:
             link = Link(endpoint)
             if agent or self.settings.agent:
-                link = await act_as(link, self.home, self.settings, agent, room=room, create=create)
+                link = await act_as(
+                    link, self.home, self.settings, agent, room=room, create=create, only_there=only_there
+                )
             try:
                 yield link
             except CoalitionError as error:
@@ -120,16 +124,33 @@ class Place:
 
         return Remembered(self.home, self.host_name)
 
+    def projects(self) -> "Projects":
+        from coalition_tui.review.projects import Projects
+
+        return Projects(self.home, self.host_name)
+
+    def room_meant(self, agent: str, named: str | None) -> str | None:
+        """Each project can have an agent of that id. Unless a room is named, this folder's is the one meant."""
+        from coalition_tui.protocol.ids import parse_id
+
+        if named:
+            return parse_id(named)
+        here = None if self.ssh else self.projects().room_at(Path())
+        if here is None:
+            return None
+        from coalition_tui.review.journal import Journal
+
+        authors = [journal.author for journal in Journal.all_of(self.home, self.host_name)]
+        return next((here for author in authors if (author.agent, author.room) == (agent, here)), None)
+
     def run_on_the_far_machine(self, command: str) -> NoReturn:
-        """For a command that is about processes: with --ssh it runs over there, with the same arguments."""
+        """For a command that is about processes or files: with --ssh it runs over there, with the same arguments."""
         from coalition_tui.connection.ssh import Ssh
 
         with self.endpoint() as far:
             assert isinstance(far, Ssh)
-            done = far.run_coalition(sys.argv[_position_of(command) :])
-        print(clean(done.stdout), end="")
-        print(clean(done.stderr), end="", file=sys.stderr)
-        sys.exit(done.returncode)
+            status = far.relay(sys.argv[_position_of(command) :])
+        sys.exit(status)
 
     def request(self, method: str, path: str, body: object = None, *, agent: str | None = None, **query: Any) -> Any:
         """For a command that is one request."""

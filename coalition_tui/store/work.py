@@ -55,18 +55,24 @@ def whole(database: Database, room: str, agent: str, entry_id: str) -> WholeEntr
 
 
 def newest(
-    database: Database, room: str, agent: str, kinds: Collection[EntryKind], limit: int, *, edits_only: bool = False
+    database: Database,
+    room: str,
+    agent: str,
+    kinds: Collection[EntryKind],
+    limit: int,
+    turn: str = "",
+    *,
+    edits_only: bool = False,
 ) -> list[WorkEntry]:
     """Oldest first."""
-    edits = " AND edits = 1" if edits_only else ""
-    rows = database.run(
-        f"SELECT brief FROM work WHERE agent = ? AND room = ? AND kind IN ({marks_for(kinds)}){edits}"
-        " ORDER BY number DESC LIMIT ?",
-        agent,
-        room,
-        *kinds,
-        limit,
-    )
+    conditions = f"agent = ? AND room = ? AND kind IN ({marks_for(kinds)})"
+    values = [agent, room, *kinds]
+    if edits_only:
+        conditions += " AND edits = 1"
+    if turn:
+        conditions += " AND brief LIKE ?"
+        values.append(f'%"turn":"{turn}"%')
+    rows = database.run(f"SELECT brief FROM work WHERE {conditions} ORDER BY number DESC LIMIT ?", *values, limit)
     return _entries(reversed(rows))
 
 

@@ -8,7 +8,7 @@ import signal
 import traceback
 from collections.abc import Awaitable, Coroutine, Sequence
 from contextlib import suppress
-from typing import Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from textual import events
 from textual.filter import LineFilter, NoColor
@@ -37,6 +37,9 @@ from coalition_tui.tui.terminal.textual_internals import AppWithInternals
 from coalition_tui.tui.theming import Theming
 from coalition_tui.tui.view import View, features_of
 from coalition_tui.tui.watcher import AppWatcher
+
+if TYPE_CHECKING:
+    from coalition_tui.review.work import WhichTurn
 
 T = TypeVar("T")
 
@@ -302,6 +305,10 @@ class CoalitionApp(AppWithInternals[CoalitionError], inherit_bindings=False):
         await self.open_tab("agents")
         if mate and self.main.agents:
             self.main.agents.team.select((mate.room, mate.id))
+
+    async def show_changes(self, mate: Teammate | None, which: "WhichTurn") -> None:
+        self.view.review.turn_to(mate, which)
+        await self.open_tab("review")
 
     def shows_tab(self, name: str) -> bool:
         return self.main.tab == name

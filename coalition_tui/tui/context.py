@@ -16,6 +16,7 @@ if TYPE_CHECKING:  # The app paints its first frame before the HTTP libraries ar
     from coalition_tui.connection.live import LiveRoom
     from coalition_tui.connection.operator import Operator
     from coalition_tui.connection.room import RoomClient
+    from coalition_tui.review.work import WhichTurn
 
 T = TypeVar("T")
 
@@ -39,6 +40,9 @@ class Ui(Protocol):
 
     async def show_agent(self, mate: Teammate | None) -> None:
         """Open the Agents tab."""
+
+    async def show_changes(self, mate: Teammate | None, which: "WhichTurn") -> None:
+        """Open the Review tab."""
 
     def shows_tab(self, name: str) -> bool: ...
 
@@ -71,7 +75,7 @@ class Context:
     """What is under the cursor of the focused list."""
     scopes: tuple[str, ...] = ("app",)
     mate: Teammate | None = None
-    """In the Agents tab, the agent that is selected."""
+    """In the Agents and Review tabs, the agent that is selected."""
 
     @property
     def session(self) -> Session:

@@ -24,6 +24,7 @@ from coalition_tui.tui.view import View
 if TYPE_CHECKING:
     from coalition_tui.tui.tabs.activity.activity_view import ActivityView
     from coalition_tui.tui.tabs.agents.agents_view import AgentsView
+    from coalition_tui.tui.tabs.review.review_view import ReviewView
 
 _SHORT = 20
 _TALL = 34
@@ -50,6 +51,7 @@ class MainScreen(Screen[None]):
         self.team_line = TeamLine(view, id="team-line")
         self.activity: ActivityView | None = None
         self.agents: AgentsView | None = None
+        self.review: ReviewView | None = None
         self._sections: dict[str, SectionPane] = {}
         self._body = Container(self.transcript, self.status, self.calls, id="body")
         self._grid_rows = ""
@@ -93,10 +95,12 @@ class MainScreen(Screen[None]):
         return (*getattr(self.focused, "SCOPES", ()), "app")
 
     @property
-    def own_pane(self) -> "SectionPane | ActivityView | AgentsView | None":
+    def own_pane(self) -> "SectionPane | ActivityView | AgentsView | ReviewView | None":
         """The pane of the open tab. The room has none."""
         if self.tab == "agents":
             return self.agents
+        if self.tab == "review":
+            return self.review
         if self.tab == "activity":
             return self.activity
         return self._sections.get(self.tab)
@@ -105,10 +109,12 @@ class MainScreen(Screen[None]):
     def mate(self) -> Teammate | None:
         if self.agents and self.tab == "agents":
             return self.agents.team.subject
+        if self.review and self.tab == "review":
+            return self.review.review.mate
         return None
 
     def shows_turn_of(self, room: str, agent: str | None) -> bool:
-        if self.mate:
+        if self.mate and self.tab == "agents":
             return (self.mate.room, self.mate.id) == (room, agent)
         return self.is_active and self.transcript.display and room == self.view.session.room_id
 
@@ -128,6 +134,11 @@ class MainScreen(Screen[None]):
 
             self.agents = AgentsView(self.view)
             await self._body.mount(self.agents, before=0)
+        elif tab == "review" and self.review is None:
+            from coalition_tui.tui.tabs.review.review_view import ReviewView
+
+            self.review = ReviewView(self.view)
+            await self._body.mount(self.review, before=0)
         elif tab in self.view.tab_specs and tab not in self._sections:
             self._sections[tab] = SectionPane(self.view, self.view.tab_specs[tab])
             await self._body.mount(self._sections[tab], before=0)
@@ -162,6 +173,8 @@ class MainScreen(Screen[None]):
             return self.activity.stops()
         if self.agents and self.tab == "agents":
             return [self.agents.team, self.agents.work]
+        if self.review and self.tab == "review":
+            return [self.review.files, self.review.diff]
         panes = self._panes(self._front)
         if self.composer.display:
             return [*panes, self.composer]
@@ -189,7 +202,7 @@ class MainScreen(Screen[None]):
         shown = self._panes(self._front)
         for pane in self._body.children:
             pane.display = pane in shown
-        for inner in self._body.query("#activity-view .boxed, #inspector, #agents-view .boxed"):
+        for inner in self._body.query("#activity-view .boxed, #inspector, #agents-view .boxed, #review-view .boxed"):
             is_in_the_way = self._zoomed is not None and inner not in self._zoomed.ancestors_with_self
             inner.set_class(is_in_the_way, "zoomed-away")
             inner.set_class(inner is self._zoomed, "zoomed")
@@ -254,5 +267,7 @@ class MainScreen(Screen[None]):
             yield self.activity.inspected.refresh()
         if self.agents and self.tab == "agents" and self.agents.work_log.is_stale:
             yield self.agents.work_log.refresh()
+        if self.review and self.tab == "review":
+            yield from self.review.fetches()
         if self.tab in self._sections and self._sections[self.tab].content.is_stale():
             yield self._sections[self.tab].content.refresh()

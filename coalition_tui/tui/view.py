@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from textual.strip import Strip
 
@@ -14,6 +15,9 @@ from coalition_tui.tui.questions import Values
 from coalition_tui.tui.session.session import Session, SessionFeature
 from coalition_tui.tui.style.drawing import BLANK, BOLD, Part, line, spread, wrapped
 from coalition_tui.tui.style.themes import Ink
+
+if TYPE_CHECKING:
+    from coalition_tui.tui.session.review import Review
 
 
 class Entry(NamedTuple):
@@ -108,6 +112,12 @@ class View:
     unsent_forms: dict[str, Values] = field(default_factory=dict)
     """What was filled into a form that was put off, by what the form is about."""
     _tabs: dict[str, Tab] = field(default_factory=dict)
+
+    @cached_property
+    def review(self) -> "Review":
+        from coalition_tui.tui.session.review import Review  # The first frame does not wait for it.
+
+        return Review(self.session)
 
     @property
     def tab_specs(self) -> dict[str, TabSpec]:

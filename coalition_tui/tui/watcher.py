@@ -98,6 +98,9 @@ class AppWatcher:
             self._in_trouble = self._session.state != "live"
             self._screen.hints.say(error.message, error=True)
 
+    def printed(self, text: str) -> None:
+        self._frame.repaint()
+
     def person_is_here(self) -> None:
         self._session.reading.was_witnessed(self._on_screen())
         for entry in self._session.needs_you:

@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.workspace.git import git
+from coalition_tui.workspace.git import Git
 
 _MOST_IN_A_REPOSITORY = 200_000
 _MOST_ELSEWHERE = 10_000
@@ -15,7 +15,9 @@ _MOST_ELSEWHERE = 10_000
 def files_of(folder: Path) -> list[str]:
     """From the folder on. In a repository, all that git does not ignore; elsewhere, what is not hidden."""
     try:
-        listed = git(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--deduplicate")
+        listed = Git.watching(folder).run(
+            "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--deduplicate"
+        )
     except CoalitionError:
         return sorted(islice(_visible_files(folder), _MOST_ELSEWHERE))
     return sorted(listed.decode(errors="replace").split("\0")[:-1][:_MOST_IN_A_REPOSITORY])

@@ -11,8 +11,8 @@ import pytest
 
 from coalition_tui.client import connect
 from coalition_tui.local import local_runners
+from coalition_tui.local.ending import send_signal
 from coalition_tui.local.home import Home
-from coalition_tui.runner.process.ending import send_signal
 from tests.support.members import Member
 from tests.support.processes import COALITION, is_alive
 from tests.support.team import ACP_AGENT

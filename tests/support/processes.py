@@ -16,9 +16,9 @@ import httpx
 import psutil
 
 from coalition_tui.local import local_runners
+from coalition_tui.local.ending import send_signal
 from coalition_tui.local.home import Home
 from coalition_tui.local.host_process import running_host, sign_in
-from coalition_tui.runner.process.ending import send_signal
 from tests.support import preloaded
 from tests.support.members import owner_of
 from tests.support.waiting import until

@@ -165,7 +165,10 @@ def run(
 @commands.command()
 def retry(
     agent: MemberId,
-    room: Annotated[str, typer.Option(metavar="ROOM", help="The room in which it failed.")] = "lobby",
+    room: Annotated[
+        str | None,
+        typer.Option(metavar="ROOM", help="The room in which it failed.  [default: this project's, or lobby]"),
+    ] = None,
     server: Server = None,
 ) -> None:
     """Have your agent's runner carry out the order of its last failed run again."""
@@ -173,5 +176,6 @@ def retry(
     from coalition_tui.protocol.ids import parse_id
 
     agent = parse_id(agent.removeprefix("@"))
-    Place.find(server=server).request("POST", f"{room_path(room)}/members/{agent}/retry", {})
+    place = Place.find(server=server)
+    place.request("POST", f"{room_path(place.room_meant(agent, room) or 'lobby')}/members/{agent}/retry", {})
     print(f"Asked {agent}'s runner to run it again.")

@@ -1,5 +1,9 @@
 """`coalition`, `open` and `demo`: the app."""
 
+import os
+import signal
+import sys
+import threading
 from typing import Annotated
 
 import typer
@@ -28,6 +32,7 @@ def root(
     theme: Theme = None,
     plain: Plain = False,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+    stop_with_input: Annotated[bool, typer.Option("--stop-with-input", hidden=True)] = False,
 ) -> None:
     """Run a team of AI agents in a room: watch, steer, stop and approve their work. With no command, open the app."""
     if version:
@@ -36,8 +41,16 @@ def root(
     flags = {"server": server, "ssh": ssh, "remote_command": remote_command, "ca": ca, "theme": theme}
     root_flags.update({name: value for name, value in flags.items() if value is not None})
     context.obj = plain
+    if stop_with_input and context.invoked_subcommand != "workbench":  # That reads its input itself.
+        threading.Thread(target=_interrupt_at_the_end_of_input, daemon=True).start()
     if context.invoked_subcommand is None:
-        run_app(Place.find(), None, plain=plain)
+        run_app(Place.find(), None, plain=plain, in_this_project=True)
+
+
+def _interrupt_at_the_end_of_input() -> None:
+    while os.read(sys.stdin.fileno(), 1024):
+        pass
+    signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
 
 
 @commands.command("open")

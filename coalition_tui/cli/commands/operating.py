@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from coalition_tui.protocol.errors import CoalitionError, quoted
-from coalition_tui.shell.options import AsJson, MemberId, Server, note, print_json
+from coalition_tui.shell.options import AsJson, InRoom, MemberId, Server, note, print_json
 from coalition_tui.shell.place import Place
 
 if TYPE_CHECKING:
@@ -16,7 +16,6 @@ commands = typer.Typer()
 RequestId = Annotated[str, typer.Argument(metavar="REQUEST", help="Its id, from `coalition requests`.")]
 Always = Annotated[bool, typer.Option("--always", help="For later requests like it too, where the agent offers that.")]
 Named = Annotated[str | None, typer.Option("--option", metavar="NAME", help="One of its options, by name or number.")]
-InRoom = Annotated[str | None, typer.Option(metavar="ROOM", help="If it runs in several rooms.")]
 _STOP_SECONDS = 5
 
 
@@ -161,7 +160,8 @@ def interrupt(
     place = Place.find(server=server).as_person("interrupt an agent")
     if place.ssh:
         place.run_on_the_far_machine("interrupt")
-    asyncio.run(_interrupt(place, agent and parse_id(agent.removeprefix("@")), room and parse_id(room)))
+    agent = agent and parse_id(agent.removeprefix("@"))
+    asyncio.run(_interrupt(place, agent, place.room_meant(agent or "", room)))
 
 
 async def _interrupt(place: Place, agent: str | None, room: str | None) -> None:
@@ -206,12 +206,14 @@ def tell(
     from coalition_tui.protocol.text import check_text, clean
     from coalition_tui.protocol.work import BUSY
 
+    place = Place.find(server=server).as_person("speak to an agent in private")
+    agent = parse_id(agent.removeprefix("@"))
     words = check_text(" ".join(text))
     attached = read_files(map(str, attach or ()))
 
     async def say() -> None:
-        async with Place.find(server=server).as_person("speak to an agent in private").operator() as operator:
-            mate = await operator.find_one(parse_id(agent.removeprefix("@")), room)
+        async with place.operator() as operator:
+            mate = await operator.find_one(agent, place.room_meant(agent, room))
             uploads = await upload_for(operator, mate, words, attached)
             is_busy = mate.work.state in BUSY
             if mate.work.paused:

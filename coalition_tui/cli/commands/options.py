@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from coalition_tui.shell.options import AsJson, MemberId, Server, note, print_json
+from coalition_tui.shell.options import AsJson, InRoom, MemberId, Server, note, print_json
 from coalition_tui.shell.place import Place
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ def set_option(
     agent: MemberId,
     option: Annotated[str | None, typer.Argument(metavar="[OPTION]", help="Such as model or mode.")] = None,
     value: Annotated[str | None, typer.Argument(metavar="[VALUE]", help="Leave it out to see the choices.")] = None,
-    room: Annotated[str | None, typer.Option(metavar="ROOM", help="If it runs in several rooms.")] = None,
+    room: InRoom = None,
     as_json: AsJson = False,
     server: Server = None,
 ) -> None:
@@ -29,11 +29,12 @@ def set_option(
     from coalition_tui.protocol.ids import parse_id
     from coalition_tui.protocol.text import one_line
 
+    place = Place.find(server=server).as_person("change an agent's options")
     agent = parse_id(agent.removeprefix("@"))
 
     async def change_or_read() -> list["AgentOption"]:
-        async with Place.find(server=server).as_person("change an agent's options").operator() as operator:
-            mate = await operator.find_one(agent, room)
+        async with place.operator() as operator:
+            mate = await operator.find_one(agent, place.room_meant(agent, room))
             if option is None:
                 return await operator.options(mate)
             if value is None:

@@ -1,14 +1,13 @@
 """`agents` and `end`: the coding agents that run in the background."""
 
-import json
-from pathlib import Path
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
 from coalition_tui.protocol.errors import CoalitionError, did_you_mean, quoted
 from coalition_tui.runner.vendors.registry import VENDORS, installed_vendors
-from coalition_tui.shell.options import AsJson, Server, note, print_json
+from coalition_tui.shell.options import AsJson, InRoom, Server, note, print_json
 from coalition_tui.shell.place import Place
 
 if TYPE_CHECKING:
@@ -52,16 +51,16 @@ async def _rows(place: Place, remembered: "Remembered") -> list[_Row]:
     async with place.operator() as operator:
         team = await operator.team()
         traced = {(one.id, one.room): one.tokens for one in await operator.traced_agents()}
-    starts = {start.id: start for agent in remembered.ids() if (start := remembered.find(agent))}
+    starts = {(start.id, start.room): start for start in remembered.all()}
     rows = []
     for mate in team:
         tokens = mate.work.tokens + traced.pop((mate.id, mate.room), 0)
-        if mate.work.state != "stopped" or mate.id in starts:
+        if mate.work.state != "stopped" or (mate.id, mate.room) in starts:
             rows.append(_Row(mate.id, mate.room, tokens, mate.work, mate.setup))
     rows += [_Row(agent, room, tokens) for (agent, room), tokens in traced.items()]
-    listed = {row.id for row in rows}
-    for start in starts.values():
-        if start.id not in listed:
+    listed = {(row.id, row.room) for row in rows}
+    for key, start in starts.items():
+        if key not in listed:
             rows.append(_Row(start.id, start.room, 0, Work(state="stopped"), Setup(folder=start.folder)))
     return rows
 
@@ -77,8 +76,9 @@ def agents(as_json: AsJson = False, server: Server = None) -> None:
     remembered = place.remembered()
     rows = asyncio.run(_rows(place, remembered))
     if as_json:
-        team = [start.id for start in remembered.team()]
-        print_json({"agents": [row.wire() for row in rows], "remembered": team, "installed": installed_vendors()})
+        team = [(start.id, start.room) for start in remembered.team()]
+        listed = [row.wire() | {"remembered": (row.id, row.room) in team} for row in rows]
+        print_json({"agents": listed, "remembered": [agent for agent, _ in team], "installed": installed_vendors()})
         return
     for row in rows:
         print(row.text())
@@ -91,6 +91,7 @@ def end(
     agent: AnyId = None,
     every: Annotated[bool, typer.Option("--all", help="All of your agents on this machine.")] = False,
     forget: Annotated[bool, typer.Option("--forget", help="Also drop what is remembered of it.")] = False,
+    room: InRoom = None,
     server: Server = None,
 ) -> None:
     """End an agent's process. Its files, worktree and branch stay."""
@@ -100,34 +101,59 @@ def end(
     import asyncio
 
     from coalition_tui.local import local_runners
-    from coalition_tui.protocol.ids import parse_id
     from coalition_tui.runner import background
-    from coalition_tui.runner.process.crash_record import CrashRecord, end_leftovers
+    from coalition_tui.runner.process.crash_record import end_leftovers
 
     if bool(agent) == every:
         raise CoalitionError("usage", "Give an agent's id, or --all.")
-    remembered = place.remembered()
-    running = local_runners.runners(place.home, place.host_name)
-    known = sorted({*remembered.ids(), *(runner.agent for runner in running)})
-    ids = [parse_id(agent.removeprefix("@"))] if agent else known
-    if agent and ids[0] not in known:
-        hint = did_you_mean(agent, known)
-        raise CoalitionError("member_not_found", f"No agent {quoted(agent)} was started on this machine.{hint}")
-    background.end([runner for runner in running if runner.agent in ids])
-    for one in ids:
-        asyncio.run(end_leftovers(place.home, one))
-    for one in ids:
-        was_running = any(runner.agent == one for runner in running)
+    running = {(runner.agent, runner.room): runner for runner in local_runners.runners(place.home, place.host_name)}
+    meant = _meant_by_end(place, agent, room, running)
+    background.end([runner for key, runner in running.items() if key in meant])
+    for one, its_room in meant:
+        asyncio.run(end_leftovers(place.home, one, its_room))
         if forget:
-            remembered.forget(one)
-            for record in CrashRecord.all_of(place.home, one).values():
-                record.forget_words()
-        print(f"{one} {'has ended' if was_running else 'was not running'}{', and is forgotten' if forget else ''}.")
+            _forget(place, one, its_room)
+        has_namesakes = len([key for key in meant if key[0] == one]) > 1
+        name = f"{one} in {its_room}" if has_namesakes else one
+        outcome = "has ended" if (one, its_room) in running else "was not running"
+        print(f"{name} {outcome}{', and is forgotten' if forget else ''}.")
 
 
-@commands.command(hidden=True)
-def project_files(folder: str) -> None:
-    """For the app under --ssh, which completes paths from this."""
-    from coalition_tui.workspace.project_files import files_of
+def _meant_by_end(
+    place: Place, agent: str | None, room: str | None, running: Collection[tuple[str, str]]
+) -> list[tuple[str, str]]:
+    """Each as its id and its room."""
+    from coalition_tui.protocol.ids import parse_id
+    from coalition_tui.review.journal import Journal
 
-    print(json.dumps(files_of(Path(folder))))
+    remembered = place.remembered()
+    known = {*running, *((one, its_room) for one in remembered.ids() for its_room in remembered.rooms_of(one))}
+    if agent is None:
+        return sorted(key for key in known if room in (None, key[1]))
+    agent = parse_id(agent.removeprefix("@"))
+    room = place.room_meant(agent, room)
+    wrapped = {(one.author.agent, one.author.room) for one in Journal.all_of(place.home, place.host_name)}
+    fitting = {key for key in known | wrapped if key[0] == agent and room in (None, key[1])}
+    meant = sorted(fitting & known or fitting)
+    if not meant:
+        hint = did_you_mean(agent, {one for one, _ in known} - {agent})
+        raise CoalitionError("member_not_found", f"No agent {quoted(agent)} was started on this machine.{hint}")
+    rooms = [its_room for _, its_room in meant]
+    if len(rooms) > 1 and any(map(place.projects().in_room, rooms)):
+        raise CoalitionError("ambiguous", f"There is a {agent} in {' and '.join(rooms)}. Name one with --room.")
+    return meant
+
+
+def _forget(place: Place, agent: str, room: str) -> None:
+    from coalition_tui.review import keeping
+    from coalition_tui.review.journal import Journal
+    from coalition_tui.runner.process.crash_record import CrashRecord
+
+    place.remembered().forget(agent, room)
+    for folder, record in CrashRecord.all_of(place.home, agent).items():
+        if folder.parent.name == room:
+            record.forget_words()
+    for journal in Journal.all_of(place.home, place.host_name):
+        if (journal.author.agent, journal.author.room) == (agent, room):
+            journal.forget()
+            keeping.tidy(place.home)

@@ -12,7 +12,7 @@ import typer
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.runner.vendors.registry import TERMINAL_VENDORS, terminal_vendor_named
 from coalition_tui.runner.vendors.vendor import Vendor
-from coalition_tui.shell.options import Anyone, Server, TrustHost, note
+from coalition_tui.shell.options import Anyone, RoomToJoin, Server, TrustHost, note
 from coalition_tui.shell.place import Place
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def wrap(
     kind: Annotated[str, typer.Argument(metavar="|".join(TERMINAL_VENDORS))],
     arguments: Annotated[list[str] | None, typer.Argument(metavar="[-- ARGS...]", help="The program's own.")] = None,
     agent: Annotated[str | None, typer.Option("--as", metavar="ID", help="Its id.  [default: its name]")] = None,
-    room: Annotated[str, typer.Option(metavar="ROOM", help="The room to put it in.")] = "lobby",
+    room: RoomToJoin = None,
     anyone: Anyone = False,
     trust_host: TrustHost = False,
     yes: Annotated[bool, typer.Option("--yes", help="Agree to a change that the program's settings need.")] = False,
@@ -42,7 +42,7 @@ def wrap(
 
     from coalition_tui.cli.bridge import IF_WRAPPED
     from coalition_tui.local.unix_socket import new_socket_folder
-    from coalition_tui.protocol.ids import parse_id, parse_member_id
+    from coalition_tui.protocol.ids import LOBBY, parse_id, parse_member_id
     from coalition_tui.runner.recipes import own_command
     from coalition_tui.runner.wrapping import Wrapping
 
@@ -62,7 +62,7 @@ def wrap(
     arguments = arguments or []
     is_interactive = sys.stdin.isatty() and sys.stdout.isatty() and not dialect.is_headless(arguments)
     agent = agent and parse_member_id(agent)
-    room = parse_id(room)
+    room = parse_id(room or place.projects().room_at(Path.cwd()) or LOBBY)
     dialect.install([*own_command(), "mcp", IF_WRAPPED], partial(_agree, vendor, has_agreed=yes))
     with socket.socket(socket.AF_UNIX) as listener:
         path = str(new_socket_folder() / "runner")

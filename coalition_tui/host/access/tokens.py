@@ -21,9 +21,9 @@ def digest(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
-def issue(batch: Batch, identity: Identity) -> str:
+def issue(batch: Batch, identity: Identity, only_room: str | None = None) -> str:
     secret = new_secret()
-    batch.put(digest(secret), Token(member=identity.id))
+    batch.put(digest(secret), Token(member=identity.id, only_room=only_room))
     batch.put(identity.id, identity.replace(has_token=True, revoked=False))
     return secret
 
@@ -50,11 +50,11 @@ async def authenticate(host: Host, secret: str) -> Caller:
         return Caller(host.record.owner, "human", key)
     token = host.records.get(Token, key)
     if token and token.room:
-        return Caller("", "agent", key, only_room=token.room)
+        return Caller("", "agent", key, only_room=token.room, has_shared_key=True)
     identity = token and token.member and host.records.get(Identity, token.member)
-    if not identity:
+    if not (token and identity):
         raise CoalitionError("unauthorized", "This token is wrong or was revoked. Check it, or ask for a new one.")
-    return Caller(identity.id, identity.kind, key)
+    return Caller(identity.id, identity.kind, key, only_room=token.only_room)
 
 
 def find_identity(records: Records, member: str) -> Identity:
@@ -84,7 +84,7 @@ async def rotate(host: Host, caller: Caller, member: str) -> str:
     return host.given_out[member]
 
 
-async def further_token(host: Host, caller: Caller, member: str) -> str:
+async def further_token(host: Host, caller: Caller, member: str, only_room: str | None = None) -> str:
     """A token for a person or their agent, beside those that they have.
 
     No client keeps an agent's token on disk, so each asks again. They get the same one, or the records would pile up.
@@ -92,15 +92,18 @@ async def further_token(host: Host, caller: Caller, member: str) -> str:
 
     def check(records: Records) -> Identity:
         identity = _holder(records, caller, member)
+        if only_room and identity.kind != "agent":
+            raise CoalitionError("invalid", "room: only an agent's token can be for one room.")
         if identity.revoked:
             raise CoalitionError("forbidden", f"{member!r} was revoked. To let it back in: coalition rotate {member}")
         return identity
 
     check(host.records)
-    earlier = host.given_out.get(member)
+    key = f"{member} in {only_room}" if only_room else member
+    earlier = host.given_out.get(key)
     if not (earlier and host.records.get(Token, digest(earlier))):
-        host.given_out[member] = await host.write(caller, lambda batch: issue(batch, check(batch.records)))
-    return host.given_out[member]
+        host.given_out[key] = await host.write(caller, lambda batch: issue(batch, check(batch.records), only_room))
+    return host.given_out[key]
 
 
 def _holder(records: Records, caller: Caller, member: str) -> Identity:

@@ -29,7 +29,7 @@ class RateLimit:
         if not self._per_second or caller.paid or caller.token is None:
             return None
         # All who speak through one shared key draw on one bucket.
-        payer = caller.token if caller.only_room else caller.id
+        payer = caller.token if caller.has_shared_key else caller.id
         now = self._clock()
         left, then = self._buckets.get(payer, (self._burst, now))
         left = min(self._burst, left + (now - then) * self._per_second)

@@ -97,7 +97,7 @@ class Toolbox:
         ids = {*map(parse_member_id, names), caller.id} - {""}
         if len(ids) > 1:
             raise CoalitionError("forbidden", "One connection speaks as one agent, and this names another.")
-        if caller.only_room is None:
+        if not caller.has_shared_key:
             return
         if not ids:
             raise CoalitionError(

@@ -196,8 +196,16 @@ class _Intake:
 
     def _changes(self, report: ChangesReport) -> None:
         if whole := self._kept_of(report.whole):
-            own_id = entry_id(self._agent, report.id)
-            self._entries.put(own_id, "changes", whole, turn=report.turn, text=whole.title, files=whole.files)
+            self._entries.put(
+                entry_id(self._agent, report.id),
+                "changes",
+                whole,
+                turn=report.turn,
+                private=report.private,
+                text=whole.title,
+                files=whole.files,
+                outcome=report.outcome,
+            )
 
     def _text(self, report: TextReport) -> None:
         text = storable(report.text, limits.WHOLE_PART_BYTES)

@@ -17,7 +17,18 @@ from coalition_tui.protocol.masking import storable
 from coalition_tui.protocol.reporting.runs import Runs
 from coalition_tui.protocol.shape import Input, Shape, at_most
 from coalition_tui.protocol.text import one_line
-from coalition_tui.protocol.work import Answer, Count, FileChange, PathText, Question, Setup, Short, Whole, Work
+from coalition_tui.protocol.work import (
+    Answer,
+    Count,
+    FileChange,
+    PathText,
+    Question,
+    Setup,
+    Short,
+    TurnOutcome,
+    Whole,
+    Work,
+)
 
 
 class _OfATurn(Input):
@@ -81,10 +92,11 @@ class TextReport(_OfATurn):
 
 
 class ChangesReport(_OfATurn):
-    """Files that changed during a turn, though no call said so."""
+    """The files that changed during a turn, and its outcome."""
 
     kind: Literal["changes"] = "changes"
     whole: WholeCall
+    outcome: TurnOutcome | None = None
 
 
 class StateReport(Input):

@@ -42,6 +42,7 @@ def off_limits(home: Home, folder: Path) -> list[Path]:
     for top in dict.fromkeys(path.resolve() for path in (home.config_dir, home.data_dir)):
         if folder.is_relative_to(top):
             own = [home.config, home.database, home.host_file, home.keys, home.run, home.app_state, home.team]
+            own += [home.projects, home.work]
             denied += [top / path.name for path in own if not folder.is_relative_to(top / path.name)]
         else:
             denied.append(top)

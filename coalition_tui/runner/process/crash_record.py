@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from coalition_tui.local import local_runners
+from coalition_tui.local.ending import Mark, end_marked
 from coalition_tui.local.home import Home, private_folder, read_if_there, write_atomically
-from coalition_tui.runner.process.ending import Mark, end_marked
 from coalition_tui.runner.turns.state import PrivateWord
 
 
@@ -114,10 +114,10 @@ class CrashRecord:
 
 async def end_leftovers(home: Home, agent: str | None, room: str | None = None) -> list[str]:
     """End what killed runners left running, and return their agents. One of that id may be running for another host."""
-    running = {runner.agent for runner in local_runners.runners(home)}
+    running = {(runner.room, runner.agent) for runner in local_runners.runners(home)}
     ended = []
     for folder, record in CrashRecord.all_of(home, agent or "*").items():
-        is_meant = folder.name not in running and room in (None, folder.parent.name)
+        is_meant = (folder.parent.name, folder.name) not in running and room in (None, folder.parent.name)
         if is_meant and await record.end_leftover_processes():
             ended.append(folder.name)
     return ended

@@ -1,8 +1,6 @@
 """Starting an agent's process, and ending it or the commands of one turn."""
 
 import asyncio
-import subprocess
-import sys
 from collections.abc import Collection, Iterable, Sequence
 from functools import partial
 from pathlib import Path
@@ -10,34 +8,15 @@ from typing import Any
 
 import psutil
 
+from coalition_tui.local import ending
 from coalition_tui.local.agent_mark import mark_this_process
+from coalition_tui.local.ending import MARK_VARIABLE, Mark, Watchdog, end_processes, marked_processes
 from coalition_tui.protocol import limits
-from coalition_tui.runner.process import ending
-from coalition_tui.runner.process.ending import MARK_VARIABLE, Mark, end_processes, marked_processes
 from coalition_tui.runner.process.fork_watch import ForkWatch, session_of
 from coalition_tui.runner.process.orphans import reaper
 from coalition_tui.tasks import wait_at_most
 
 _EXIT_SECONDS = 2
-
-
-class Watchdog:
-    """A shell that waits on a pipe from the runner. If that closes without a word, it ends the marked processes."""
-
-    def __init__(self, mark: Mark) -> None:
-        end_them = [sys.executable, "-P", "-m", ending.__name__, mark.variable, str(mark.limit)]
-        self._shell = subprocess.Popen(
-            ["/bin/sh", "-c", 'read -r word || exec "$@"', "coalition-watchdog", *end_them],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            cwd="/",
-            start_new_session=True,
-        )
-
-    def dismiss(self) -> None:
-        self._shell.kill()
-        self._shell.__exit__(None, None, None)
 
 
 class ProcessTree:

@@ -16,7 +16,7 @@ from coalition_tui.protocol.choices import MODE, MODEL, AgentOption
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.forms import FormField
 from coalition_tui.protocol.masking import cut, masked_for_approval, storable
-from coalition_tui.protocol.reporting.reports import CallReport, ChangesReport, StateReport, TextReport, WholeCall
+from coalition_tui.protocol.reporting.reports import CallReport, StateReport, TextReport
 from coalition_tui.protocol.text import one_line
 from coalition_tui.protocol.work import Answer, Option, Question, Request, Setup, Step, Work
 from coalition_tui.runner.room.connection import RoomConnection
@@ -61,6 +61,7 @@ class AgentState:
         self.is_private = False
         self.delivered = 0
         self.requests_changed = asyncio.Event()
+        self.on_call: Callable[[CallReport], None] = lambda report: None
         self._connection = connection
         self._seconds_blocked = 0.0
         self._blocked_since: float | None = None
@@ -145,14 +146,13 @@ class AgentState:
     def call(self, call_id: str, **fields: Any) -> None:
         """A call that has outlived its turn gives its own `turn` and `private`."""
         of_this_turn: dict[str, Any] = {"turn": self.turn, "private": self.is_private}
-        self.reporter.add(CallReport(id=f"{self._own} {call_id}"[:200], **of_this_turn | fields))
+        report = CallReport(id=f"{self._own} {call_id}"[:200], **of_this_turn | fields)
+        self.reporter.add(report)
+        self.on_call(report)
 
     def new_paragraph(self) -> None:
         """What is streamed from now on stands below what has been reported meanwhile."""
         self._piece = None
-
-    def changed_files(self, whole: WholeCall) -> None:
-        self.reporter.add(ChangesReport(id=self._new_id(), turn=self.turn, whole=whole))
 
     def stream(self, text: str) -> None:
         """More of the answer. A full piece is cut at a space, so that no credential is split past its mask."""

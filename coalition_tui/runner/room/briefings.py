@@ -20,10 +20,11 @@ _ALL_ASIDES = 3000
 
 
 class Briefing(NamedTuple):
-    """A prompt, and the chatter that the agent has once it has that."""
+    """A prompt, and the chatter and the notices that the agent has once it has that."""
 
     text: str
     chatter: Sequence[Message] = ()
+    notices: Sequence[str] = ()
 
 
 def order_of(message: Message, *, may_steer: bool) -> Order:
@@ -41,6 +42,10 @@ class Briefings:
     history: Sequence[Message]
     operator: str | None
     how_to_read: str
+    notices: dict[str, str]
+
+    def _with_notices(self, text: str, chatter: Sequence[Message] = ()) -> Briefing:
+        return Briefing(prompts.notices_section(self.notices.values()) + text, chatter, list(self.notices))
 
     def _lines(self, messages: Iterable[Message], each: int) -> Iterable[str]:
         return (prompts.message_line(message, self.operator, each) for message in messages)
@@ -67,12 +72,12 @@ class Briefings:
     def for_a_turn(self, prompt: fx.Prompt, space: int, *, with_members: bool, is_new: bool) -> Briefing:
         """For an agent that works for the room alone. `is_new` says that it remembers no earlier turn."""
         if prompt.is_private:
-            return Briefing(_in_private(prompt))
+            return self._with_notices(_in_private(prompt))
         lead = prompts.GO_ON if prompt.goes_on else ""
         if with_members:
             lead += prompts.members_and_claims(self.room, clock.now())
         lead += prompts.topic_section(self.room.topic)
-        space -= prompts.size_of(lead) + _SLACK
+        space -= prompts.size_of(lead) + _size(self.notices.values()) + _SLACK
 
         forgotten = prompt.paused_orders if is_new else ()
         orders = self._orders([*forgotten, *prompt.orders], space)
@@ -89,12 +94,12 @@ class Briefings:
         if self._is_more_unread(len(prompt.orders) + len(given)):
             lead += prompts.more_unread(self.how_to_read)
         lines = [line for _, line in sorted((orders | unread).items())]
-        return Briefing((lead + prompts.section("Unread messages", lines)).rstrip() + "\n", given)
+        return self._with_notices((lead + prompts.section("Unread messages", lines)).rstrip() + "\n", given)
 
     def for_a_hook(self, prompt: fx.Prompt, *, is_new: bool) -> Briefing:
         """For a program that is at its operator's work too. What is not for it is cut short."""
         if prompt.is_private:
-            return Briefing(_in_private(prompt))
+            return self._with_notices(_in_private(prompt))
         chatter = self.inbox.chatter
         asides = self._oldest(chatter, _ONE_ASIDE, _ALL_ASIDES)
         newest = self._newest(_besides(self.inbox.latest, set(asides)), _ONE_ASIDE, _ALL_ASIDES)
@@ -107,7 +112,7 @@ class Briefings:
             text += prompts.more_unread(self.how_to_read)
         text += prompts.section("Unread messages", list(orders.values()))
         is_all = not self.inbox.has_a_gap and len(asides) + len(newest) == len(chatter)
-        return Briefing(text.removesuffix("\n"), chatter if is_all else chatter[: len(asides)])
+        return self._with_notices(text.removesuffix("\n"), chatter if is_all else chatter[: len(asides)])
 
     def in_mid_turn(self, steer: fx.Steer) -> str:
         return prompts.in_mid_turn(list(self._orders(steer.orders, _ONE_ORDER + _SLACK).values()))

@@ -62,6 +62,15 @@ class PostQueue:
 
         self._queue.put_nowait(call)
 
+    def wait_for(self, work: Callable[[], Awaitable[object]]) -> None:
+        """Send nothing further until that is done."""
+        self._queue.put_nowait(work)
+
+    @property
+    def answer_key(self) -> str:
+        """That of the first message in which the open run would answer."""
+        return f"run-{self.run_id}-0"
+
     def begin_run(self, effect: fx.BeginRun, on_refusal: Callable[[CoalitionError], None]) -> None:
         seqs = [order.seq for order in effect.orders][-limits.PAGE_MAX :]
         run = Run(orders=seqs, through=effect.through, attempt=effect.attempt, id=self.run_id)

@@ -1,21 +1,26 @@
 """An agent's stay in a room: reading it, and keeping the host told of what the agent has been given."""
 
 from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import did_you_mean
 from coalition_tui.protocol.views import Message, Room, RoomView
 from coalition_tui.room.addressing import addressees, wakes
 from coalition_tui.runner.room.agent_state import AgentState
-from coalition_tui.runner.room.briefings import Briefings, order_of
+from coalition_tui.runner.room.briefings import Briefing, Briefings, order_of
 from coalition_tui.runner.room.connection import RoomConnection
 from coalition_tui.runner.room.inbox import Inbox
 from coalition_tui.runner.room.policy import Policy
 from coalition_tui.runner.room.post_queue import PostQueue
 from coalition_tui.runner.room.room_poster import RoomPoster
+from coalition_tui.runner.room.witness import Witness
 from coalition_tui.runner.turns import events as ev
 from coalition_tui.runner.turns.dispatcher import Dispatcher
 from coalition_tui.runner.turns.state import Order, Orders, Phase
+
+if TYPE_CHECKING:
+    from coalition_tui.review.recorder import TurnRecorder
 
 _WAIT_SECONDS = 45
 _HISTORY = 20
@@ -25,13 +30,20 @@ class RoomSession:
     """All that one runner has of its room. The runner and its driver share it."""
 
     def __init__(
-        self, connection: RoomConnection, policy: Policy, say: Callable[[str], None], *, host_is_trusted: bool
+        self,
+        connection: RoomConnection,
+        policy: Policy,
+        say: Callable[[str], None],
+        *,
+        host_is_trusted: bool,
+        recorder: "TurnRecorder | None" = None,
     ) -> None:
         self.connection = connection
         self.policy = policy
         self.host_is_trusted = host_is_trusted
         self.turns = Dispatcher()
         self.state = AgentState(connection, say, host_is_trusted=host_is_trusted)
+        self.witness = Witness(self.state, recorder)
         self.poster = RoomPoster(connection, policy.resting_status)
         self.posts = PostQueue(connection, self.poster, self.state)
         self.inbox = Inbox(connection, self._wakes_on)
@@ -54,7 +66,7 @@ class RoomSession:
         return None
 
     def briefings(self, how_to_read: str) -> Briefings:
-        return Briefings(self.inbox, self.room, self._history, self.operator, how_to_read)
+        return Briefings(self.inbox, self.room, self._history, self.operator, how_to_read, self.witness.notices())
 
     async def open(self) -> None:
         """Take up where the agent's last runner left off."""
@@ -152,6 +164,10 @@ class RoomSession:
         return (is_own or is_past) and message.seq not in unread and not was_dropped
 
     # What it has been given
+
+    def note_briefed(self, briefing: Briefing) -> None:
+        self.note_delivered(briefing.chatter)
+        self.witness.note_told(briefing.notices)
 
     def note_delivered(
         self, messages: Sequence[Message], *, are_orders: bool = False, in_mid_turn: bool = False

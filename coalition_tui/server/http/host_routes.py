@@ -95,11 +95,17 @@ async def call(request: Request, tool: str, arguments: dict[str, Any], runner: b
 
 
 @routes.post("/v1/members/{id}/token")
-async def rotate_token(request: Request, id: str, keep: bool = False) -> dict[str, str]:
-    """A token for yourself or your agent. Unless `keep` is set it is a new one, and the old ones stop at once."""
+async def rotate_token(request: Request, id: str, keep: bool = False, room: str | None = None) -> dict[str, str]:
+    """A token for yourself or your agent. Unless `keep` is set it is a new one, and the old ones stop at once.
+
+    With `keep` and `room`, the agent's token opens that room alone.
+    """
     services, caller = behind(request)
-    give = tokens.further_token if keep else tokens.rotate
-    return {"token": await give(services.host, caller, parse_id(id))}
+    if keep:
+        return {"token": await tokens.further_token(services.host, caller, parse_id(id), room and parse_id(room))}
+    if room:
+        raise CoalitionError("invalid", "room: it needs `keep`.")
+    return {"token": await tokens.rotate(services.host, caller, parse_id(id))}
 
 
 @routes.delete("/v1/members/{id}/token")

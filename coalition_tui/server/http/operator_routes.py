@@ -1,9 +1,9 @@
 """Routes for an agent's operator: its work, its requests, interrupts and private words. None starts a program."""
 
 import asyncio
-from typing import Literal
+from typing import Annotated, Literal
 
-from fastapi import Request, WebSocket
+from fastapi import Query, Request, WebSocket
 
 from coalition_tui.host.work import controls
 from coalition_tui.host.work_records import WorkCounter
@@ -22,6 +22,7 @@ routes = router("operator")
 _PARTS: dict[str, tuple[EntryKind, ...]] = {
     "turns": ("call", "text", "told", "changes", "note", "failure"),
     "edits": ("call", "changes"),
+    "outcomes": ("changes",),
     "log": ("log",),
     "spans": ("call", "span"),
 }
@@ -99,7 +100,8 @@ async def read_work(
     request: Request,
     room: str,
     id: str,
-    part: Literal["turns", "edits", "log", "spans"] = "turns",
+    part: Literal["turns", "edits", "outcomes", "log", "spans"] = "turns",
+    turn: Annotated[str, Query(pattern="^[A-Za-z0-9-]{0,64}$", description="Only those with this `turn`")] = "",
     limit: Limit = limits.PAGE,
 ) -> WorkPage:
     """The newest of what your agent did and said, oldest first."""
@@ -107,7 +109,8 @@ async def read_work(
     host = services.host
     agent = parse_id(id)
     found = controls.operated(host.rooms, caller, room, agent, "see its work")
-    entries = await host.commits.read(work.newest, found.id, agent, _PARTS[part], limit, edits_only=part == "edits")
+    edits_only = part == "edits"
+    entries = await host.commits.read(work.newest, found.id, agent, _PARTS[part], limit, turn, edits_only=edits_only)
     return WorkPage(entries=entries)
 
 

@@ -3,7 +3,18 @@
 from collections.abc import Sequence
 
 from coalition_tui.tui.action import Action
-from coalition_tui.tui.actions import catching_up, general, members, messages, options, requests, rooms, team
+from coalition_tui.tui.actions import (
+    catching_up,
+    general,
+    members,
+    messages,
+    options,
+    projects,
+    requests,
+    reviewing,
+    rooms,
+    team,
+)
 from coalition_tui.tui.view import AppFeature
 
 
@@ -13,6 +24,8 @@ def shared_actions(features: Sequence[AppFeature]) -> list[Action]:
         *rooms.action,
         *team.action,
         *options.action,
+        *projects.action,
+        *reviewing.action,
         *requests.action,
         *members.action,
         *messages.action,

@@ -99,4 +99,4 @@ async def fork_agent(ctx: Context, text: str = "") -> None:
         return
     if mate.setup and not mate.setup.can_fork:
         raise CoalitionError("conflict", f"{mate.id} cannot fork its conversation.")
-    await launch(ctx, ["fork", mate.id, *new], f"Forking {mate.id}…")
+    await launch(ctx, ["fork", mate.id, *new, "--room", mate.room], f"Forking {mate.id}…")

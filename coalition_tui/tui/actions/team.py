@@ -7,7 +7,7 @@ from pathlib import Path
 
 from coalition_tui.protocol.activity import Capture
 from coalition_tui.protocol.errors import CoalitionError, quoted
-from coalition_tui.protocol.ids import numbered, parse_id
+from coalition_tui.protocol.ids import is_id, numbered, parse_id
 from coalition_tui.protocol.text import check_text
 from coalition_tui.protocol.work import BUSY, Teammate
 from coalition_tui.runner.vendors.registry import VENDORS
@@ -24,8 +24,8 @@ def may_run_programs(ctx: Context) -> bool:
 
 def _has_team_to_bring_back(ctx: Context) -> bool:
     session = ctx.session
-    running = {mate.id for mate in session.personal.team if mate.work.state != "stopped"}
-    return session.live is not None and bool(set(session.launcher.remembered) - running)
+    running = {(mate.room, mate.id) for mate in session.personal.team if mate.work.state != "stopped"}
+    return session.live is not None and bool(session.launcher.remembered - running)
 
 
 @action(slash="start", usage="[ID] [KIND] [--dir DIR] [--worktree] …", when=may_run_programs, menu=True)
@@ -36,6 +36,7 @@ async def start(ctx: Context, text: str = "") -> None:
     except ValueError as error:
         raise CoalitionError("usage", f"/start: {error}.") from None
     await ctx.session.launcher.look()
+    await ctx.session.projects.read_project()
     if words:
         await launch(ctx, ["start", *_start_arguments(ctx, words)], "Starting it…")
     elif _has_team_to_bring_back(ctx):
@@ -45,7 +46,10 @@ async def start(ctx: Context, text: str = "") -> None:
 
 
 def _free_id(ctx: Context, base: str) -> str:
-    taken = {mate.id for mate in ctx.session.personal.team} | {member.id for member in ctx.live.room.members}
+    """Each project has ids of its own."""
+    taken = {member.id for member in ctx.live.room.members}
+    if ctx.session.projects.project is None:
+        taken |= {mate.id for mate in ctx.session.personal.team}
     return next(name for name in (numbered(base, number) for number in count(1)) if name not in taken)
 
 
@@ -57,7 +61,7 @@ def _start_arguments(ctx: Context, words: list[str]) -> list[str]:
     if rest and rest[0] in VENDORS:
         rest = ["--kind", *rest]
     rooms = {mate.room for mate in ctx.session.personal.team if mate.id == first}
-    belongs_elsewhere = first in VENDORS and rooms and ctx.room_id not in rooms
+    belongs_elsewhere = first in VENDORS and rooms and ctx.room_id not in rooms and not ctx.session.projects.project
     if belongs_elsewhere:
         earlier = [mate.id for mate in ctx.session.team_here if mate.id.startswith(f"{first}-")]
         if earlier:
@@ -70,9 +74,13 @@ def _start_arguments(ctx: Context, words: list[str]) -> list[str]:
 async def launch(ctx: Context, arguments: list[str], meanwhile: str, *, in_a_form: bool = False) -> None:
     """It takes seconds, and by then the person may be typing. So a refusal does not come back to the composer."""
     ctx.ui.say(meanwhile)
+    named = [word for word in arguments[1:] if is_id(word) and word != ctx.room_id]
+    output = ctx.session.outputs.begin(ctx.room_id, " ".join([arguments[0], *named[:1]]))
     try:
-        ctx.ui.say(await ctx.session.launcher.run(arguments))
+        ctx.ui.say(await ctx.session.launcher.run(arguments, output.add))
+        output.end(failed=False)
     except CoalitionError as error:
+        output.end(failed=True)
         if in_a_form:
             raise
         ctx.ui.say(error.message, error=True)
@@ -102,9 +110,12 @@ async def new_agent(ctx: Context) -> None:
         chosen = [parse_id(values["id"]), "--kind", kind, "--room", ctx.room_id, f"--dir={values['folder'] or '.'}"]
         await launch(ctx, ["start", *chosen, *values["options"]], "Starting it…", in_a_form=True)
 
+    folder = "~" if launcher.is_far else str(Path.cwd())
+    if project := ctx.session.projects.project:
+        folder = project.folder
     fields = [
         Field("id", "Its id", _free_id(ctx, kind)),
-        Field("folder", "The folder that it works in", "~" if launcher.is_far else str(Path.cwd())),
+        Field("folder", "The folder that it works in", folder),
         Field("options", "Options", boxes=[Box("--worktree", "In a git worktree and branch of its own", False)]),
     ]
     await ctx.ui.ask(Form(f"Start {VENDORS[kind].title}", fields, submit, verb="start", careful=True))
@@ -123,11 +134,13 @@ async def which_mate(ctx: Context, typed: str, title: str) -> Teammate | None:
 async def end_agent(ctx: Context, text: str = "") -> None:
     """End an agent's process. Its conversation and its files stay."""
     if text:
-        await launch(ctx, ["end", *text.split()], "Ending it…")
+        words = text.split()
+        is_here = any(mate.id == words[0].removeprefix("@") for mate in ctx.session.team_here)
+        await launch(ctx, ["end", *(["--room", ctx.room_id] if is_here else []), *words], "Ending it…")
     elif mate := await which_mate(ctx, "", "End"):
         consequence = "A turn that is running is cut off. Its conversation, files and branch stay."
         if await ctx.confirm(f"End {mate.id}?", consequence, "end it"):
-            await launch(ctx, ["end", mate.id], "Ending it…")
+            await launch(ctx, ["end", mate.id, "--room", mate.room], "Ending it…")
 
 
 @action("s", scope="agents", hint="start", when=may_run_programs, listed=False)
@@ -136,7 +149,7 @@ async def start_again(ctx: Context) -> None:
     if ctx.mate is None:
         await new_agent(ctx)
     elif await ctx.confirm(f"Start {ctx.mate.id}?", "It goes on with its earlier conversation.", "start it"):
-        await launch(ctx, ["start", ctx.mate.id], "Starting it…")
+        await launch(ctx, ["start", ctx.mate.id, "--room", ctx.mate.room], "Starting it…")
 
 
 def _has_agent_at_work(ctx: Context) -> bool:

@@ -1,6 +1,6 @@
 """Lines that must be seen exactly: code, and what was pasted from a terminal."""
 
-from functools import cache
+from functools import cache, lru_cache
 
 from rich.style import Style
 from textual.strip import Strip
@@ -11,12 +11,14 @@ from coalition_tui.tui.style.themes import Ink
 GOES_ON = "↪"
 # Colouring more than this would hold up the typing.
 _MOST_COLOURED = 12_000
+# For suffixes that several languages use.
+_USUAL = ("python", "javascript", "typescript", "html", "xml", "yaml", "sql", "perl", "ruby", "c", "cpp", "bash")
 
 
 def exact_rows(texts: list[str], language: str, width: int, ink: Ink) -> list[Strip]:
     """A row that goes on from the one above has an arrow."""
     rows = []
-    for coloured in _coloured(texts, language, ink):
+    for coloured in coloured_lines(texts, language, ink):
         if coloured.cell_length <= width:
             rows.append(coloured)
             continue
@@ -37,7 +39,20 @@ def _languages() -> frozenset[str]:
     return frozenset(alias for _, aliases, _, _ in get_all_lexers(plugins=False) for alias in aliases)
 
 
-def _coloured(texts: list[str], language: str, ink: Ink) -> list[Strip]:
+@lru_cache(maxsize=256)
+def language_of(path: str) -> str:
+    """By the file's name. Empty if that does not tell."""
+    from pygments.lexers import get_all_lexers
+
+    name = path.rpartition("/")[2]
+    suffix = f"*.{name.rpartition('.')[2]}"
+    fitting = [
+        aliases[0] for _, aliases, names, _ in get_all_lexers(plugins=False) if aliases and {name, suffix} & {*names}
+    ]
+    return next((one for one in fitting if one in _USUAL), min(fitting, key=len, default=""))
+
+
+def coloured_lines(texts: list[str], language: str, ink: Ink) -> list[Strip]:
     source = "\n".join(texts)
     plain = list(map(line, texts))
     if len(source) > _MOST_COLOURED or language not in _languages():

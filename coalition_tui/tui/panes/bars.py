@@ -38,8 +38,22 @@ class Header(Pane):
         right = joined(
             "  ", [self._elsewhere(), self._state(), self._tabs(width), self._needs_you(width), self._menu()]
         )
-        left = cut(joined(" ", [name, topic]), width - right.cell_length - 3 - joined(" ", notes).cell_length)
+        left = cut(
+            joined(" ", [name, self._project(), topic]), width - right.cell_length - 3 - joined(" ", notes).cell_length
+        )
         return [spread(line(" ", joined(" ", [left, *notes])), line(right, " "), width)]
+
+    def _project(self) -> Part:
+        project = self.session.projects.project
+        if project is None:
+            return None
+        click = does("project")
+        longest = max(12, self.size.width // 5)
+        folder = one_line(project.short_folder)
+        if len(folder) > longest:
+            folder = f"…{folder[-longest:]}"
+        branch = one_line(project.branch or "no branch", 30)
+        return line((f" {folder}  ", self.ink.muted + click), (branch, self.ink.accent + click))
 
     def _state(self) -> Part:
         state = self.session.state
@@ -56,7 +70,9 @@ class Header(Pane):
         return shown_if(unread, (text, self.ink.muted + does("rooms")))
 
     def _tabs(self, width: int) -> Part:
-        actions = {"room": "room_tab", "agents": "agents_tab", "activity": "activity_view"}
+        actions = {"room": "room_tab", "agents": "agents_tab", "review": "review_tab", "activity": "activity_view"}
+        if not (self.session.projects.summaries or self.tab == "review"):
+            del actions["review"]
         actions |= {name: f"{name}_tab" for name in self.view.tab_specs if self.view.shows_tab(name)}
         if width < 76:
             has_space = self.tab != "room" and width >= 50

@@ -1,4 +1,4 @@
-"""The two kinds of pane: one that draws lines, and one that draws a list with a cursor."""
+"""The kinds of pane: one that draws lines, one with a cursor, and one that draws a list."""
 
 from collections.abc import Hashable, Sequence
 from typing import Generic, TypeVar
@@ -159,7 +159,23 @@ class Pane(Widget):
         self.scroll_to_share(min(1, max(0, row / max(1, self.size.height - 1))))
 
 
-class ListPane(Pane, Generic[T], can_focus=True):
+class CursorPane(Pane, can_focus=True):
+    """A pane that the keys for moving work in."""
+
+    def move(self, step: int) -> None:
+        raise NotImplementedError
+
+    def page(self, direction: int) -> None:
+        raise NotImplementedError
+
+    def on_focus(self) -> None:
+        self.post_message(NeedsRepaint())
+
+    def on_blur(self) -> None:
+        self.post_message(NeedsRepaint())
+
+
+class ListPane(CursorPane, Generic[T]):
     """The cursor stays on its item while others come and go around it."""
 
     EMPTY = ""
@@ -297,9 +313,3 @@ class ListPane(Pane, Generic[T], can_focus=True):
                 self.select(key)
                 if self.is_plain_click(event) and "does" not in event.style.meta:
                     self.post_message(ItemChosen(self.SCOPES))
-
-    def on_focus(self) -> None:
-        self.post_message(NeedsRepaint())
-
-    def on_blur(self) -> None:
-        self.post_message(NeedsRepaint())

@@ -4,7 +4,7 @@ import asyncio
 import sys
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, replace
-from typing import Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from coalition_tui.connection.room import RoomClient
 from coalition_tui.protocol import clock
@@ -36,9 +36,13 @@ from coalition_tui.tui.style.themes import load_theme
 from coalition_tui.tui.view import View, features_of
 from coalition_tui.tui.work_text import agent_rows
 
+if TYPE_CHECKING:
+    from coalition_tui.review.work import WhichTurn
+
 T = TypeVar("T")
 
 _FIRST_LINES = 20
+_DIFF_LINES = 1000
 _FLUSH_SECONDS = 5
 
 action = Actions()
@@ -78,6 +82,7 @@ class PlainApp:
         self._receipt: tuple[int, dict[str, list[str]]] | None = None
         """The person's last steering, and how far it was last said to have come."""
         self._milestones_told: list[list[str] | None] = []
+        self._outcomes_told: set[str] = set()
         self._tasks: set[asyncio.Task[None]] = set()
         self._marking: asyncio.Future[Any] | None = None
 
@@ -183,6 +188,19 @@ class PlainApp:
             lines += ["Changed files:", *(row.strip.text for row in files)]
         say("\n".join(" ".join(one.split()) for one in lines))
 
+    async def show_changes(self, mate: Teammate | None, which: "WhichTurn") -> None:
+        from coalition_tui.review import operations, words
+
+        assert mate is not None
+        workbench = self._session.workbench
+        say("\n".join(words.as_lines(await workbench.call(operations.changes, mate.id, mate.room, which))))
+        lines = clean(await workbench.call(operations.patch, mate.id, mate.room, which)).split("\n")[:-1]
+        if len(lines) > _DIFF_LINES:
+            rest = f"{len(lines) - _DIFF_LINES:,} more lines. For all: coalition changes {mate.id} --patch"
+            lines = [*lines[:_DIFF_LINES], rest]
+        if lines:
+            say("\n".join(lines))
+
     def shows_tab(self, name: str) -> bool:
         return True  # Commands run one after the other, so nobody has left it.
 
@@ -268,7 +286,20 @@ class PlainApp:
                 self._receipt = (event.seq, {})
         session.reading.was_witnessed(event.seq for event in events if event.type == p.Posted.TYPE)
         self._follow_receipt()
+        self._tell_outcomes()
         self._mark_read()
+
+    def _tell_outcomes(self) -> None:
+        live = self._session.live
+        for message in live.messages[-_FIRST_LINES:] if live else ():
+            for entry in self._session.work.outcomes_under(message):
+                if entry.id not in self._outcomes_told:
+                    self._outcomes_told.add(entry.id)
+                    say(one_line(f"{entry.agent}'s turn, at #{message.seq}: {entry.text}"))
+
+    def printed(self, text: str) -> None:
+        if text:
+            say(text)
 
     def _follow_receipt(self) -> None:
         live = self._session.live

@@ -1,6 +1,15 @@
 """The actions that need a screen: moving about it, and writing in the composer."""
 
-from coalition_tui.tui.screen_actions import activity, agents, attaching, catching_up, inspecting, moving, writing
+from coalition_tui.tui.screen_actions import (
+    activity,
+    agents,
+    attaching,
+    catching_up,
+    inspecting,
+    moving,
+    reviewing,
+    writing,
+)
 
 ACTIONS = [
     *writing.action,
@@ -8,6 +17,7 @@ ACTIONS = [
     *moving.action,
     *catching_up.action,
     *agents.action,
+    *reviewing.action,
     *activity.action,
     *inspecting.action,
 ]

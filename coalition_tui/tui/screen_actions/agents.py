@@ -8,6 +8,7 @@ from coalition_tui.protocol.activity import Capture
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.work import WorkEntry
 from coalition_tui.tui.action import Actions
+from coalition_tui.tui.actions.reviewing import open_turn
 from coalition_tui.tui.actions.team import show_whole_call
 from coalition_tui.tui.screen_actions.context import ScreenContext
 from coalition_tui.tui.work_text.agent_rows import ChangedFile
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 action = Actions()
 
 _EDITS_SHOWN = 30
+_ELSEWHERE = "It changed during a turn. The diff is on the agent's own machine: coalition changes ID"
 _START_OF_A_FILE = re.compile(r"(?m)^(?=--- .*\n\+\+\+ )")
 
 
@@ -34,9 +36,12 @@ def show_turns(ctx: ScreenContext) -> None:
 
 
 @action("2", scope="agents", listed=False)
-def show_files(ctx: ScreenContext) -> None:
-    """The files that it has changed."""
-    _tab(ctx).work_log.part = "edits"
+async def show_files(ctx: ScreenContext) -> None:
+    """The files that it has changed: in the Review tab or, outside git, as its calls tell them."""
+    if ctx.mate and (ctx.mate.room, ctx.mate.id) in ctx.session.projects.summaries:
+        await ctx.ui.show_changes(ctx.mate, None)
+    else:
+        _tab(ctx).work_log.part = "edits"
 
 
 @action("3", scope="agents", listed=False)
@@ -62,7 +67,9 @@ async def open_its_room(ctx: ScreenContext) -> None:
 async def open_work(ctx: ScreenContext) -> None:
     """The whole call, or the file's diffs."""
     subject = ctx.subject
-    if isinstance(subject, WorkEntry) and subject.kind in ("call", "changes"):
+    if isinstance(subject, WorkEntry) and subject.outcome:
+        await open_turn(ctx, f"{subject.agent} {subject.outcome.turn}")
+    elif isinstance(subject, WorkEntry) and subject.kind in ("call", "changes"):
         await show_whole_call(ctx, subject.agent, await ctx.host.captured(subject.agent, subject.id))
     elif isinstance(subject, ChangedFile):
         entries = subject.entries[-_EDITS_SHOWN:]
@@ -78,5 +85,4 @@ async def _diff_of(ctx: ScreenContext, path: str, entry: WorkEntry) -> str:
     whole = await ctx.host.captured(entry.agent, entry.id)
     files = _START_OF_A_FILE.split(whole.diff)
     its_own = [one for one in files if {f"--- {path}", f"+++ {path}"} & set(one.split("\n", 2)[:2])]
-    how = "" if entry.kind == "call" else ", against git's index"
-    return f"{clock.local(entry.at):%d %b %H:%M:%S}{how}\n" + ("".join(its_own) or whole.diff).rstrip("\n")
+    return f"{clock.local(entry.at):%d %b %H:%M:%S}\n" + ("".join(its_own) or whole.diff or _ELSEWHERE).rstrip("\n")

@@ -34,7 +34,7 @@ def insert_file(ctx: ScreenContext, typed: str = "") -> None:
     _insert(ctx, f"`{one_line(str(path))}`\n", text, path.suffix[1:] if path.suffix[1:].isalnum() else "")
 
 
-@action(slash="diff", usage="[PATH]", when=_is_at_this_machine)
+@action(scope="composer", usage="[PATH]", when=_is_at_this_machine)
 async def insert_diff(ctx: ScreenContext, typed: str = "") -> None:
     """Put the working tree's diff into the composer."""
     text, untracked = await asyncio.to_thread(_changes, [str(typed_path(typed))] if typed else [])
@@ -48,13 +48,13 @@ async def insert_diff(ctx: ScreenContext, typed: str = "") -> None:
 
 
 def _changes(paths: list[str]) -> tuple[str, list[str]]:
-    from coalition_tui.workspace.git import git
+    from coalition_tui.workspace.git import Git
 
-    here = Path.cwd()
-    has_a_commit = git(here, "rev-list", "--all", "-n", "1")
+    git = Git.watching(Path.cwd())
+    has_a_commit = git.run("rev-list", "--all", "-n", "1")
     options = ["--no-color", "--no-ext-diff", "--no-textconv", "HEAD" if has_a_commit else "--cached"]
-    diff = git(here, "-c", "core.quotePath=false", "diff", *options, "--", *paths)
-    untracked = git(here, "ls-files", "-z", "--others", "--exclude-standard", "--", *paths)
+    diff = git.run("diff", *options, "--", *paths)
+    untracked = git.run("ls-files", "-z", "--others", "--exclude-standard", "--", *paths)
     return diff.decode(errors="replace"), untracked.decode(errors="replace").split("\0")[:-1]
 
 

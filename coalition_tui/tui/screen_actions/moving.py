@@ -4,8 +4,10 @@ from typing import TYPE_CHECKING, Any
 
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.work import WorkEntry
 from coalition_tui.tui.action import Actions
-from coalition_tui.tui.panes.pane import ListPane
+from coalition_tui.tui.actions.reviewing import open_turn
+from coalition_tui.tui.panes.pane import CursorPane
 from coalition_tui.tui.panes.small_list import SmallList
 from coalition_tui.tui.questions import Choice, Picker
 from coalition_tui.tui.screen_actions.context import ScreenContext
@@ -40,12 +42,12 @@ def previous_pane(ctx: ScreenContext) -> None:
     next_pane(ctx, -1)
 
 
-def _list(ctx: ScreenContext) -> "ListPane[Any] | SmallList[Any] | CallDetail | Transcript":
+def _list(ctx: ScreenContext) -> "CursorPane | SmallList[Any] | CallDetail | Transcript":
     """The focused list. From anywhere else, such as the composer, the transcript."""
     focused = ctx.screen.focused
     if ctx.screen.activity and ctx.screen.activity.detail.has_focus:
         return ctx.screen.activity.detail
-    if isinstance(focused, ListPane | SmallList):
+    if isinstance(focused, CursorPane | SmallList):
         return focused
     return ctx.screen.transcript
 
@@ -125,6 +127,21 @@ async def unfold(ctx: ScreenContext) -> None:
         transcript.toggle_look(ctx.message, "whole")
     elif ctx.message is ctx.live.messages[0]:
         await transcript.load(earlier=True)
+
+
+def _outcomes(ctx: ScreenContext) -> list[WorkEntry]:
+    if ctx.marked and ctx.opened:
+        return ctx.session.work.outcomes_under(ctx.marked)
+    return []
+
+
+@action("c", scope="transcript", hint="changes", offered_when=lambda ctx: bool(_outcomes(ctx)))
+async def open_outcome(ctx: ScreenContext) -> None:
+    """Open the calls and the diff of the turn that gave this answer."""
+    entry = next(reversed(_outcomes(ctx)), None)
+    if entry is None or entry.outcome is None:
+        raise CoalitionError("not_found", "That is no answer of an agent of yours.")
+    await open_turn(ctx, f"{entry.agent} {entry.outcome.turn}")
 
 
 @action("v", scope="transcript", slash="source")

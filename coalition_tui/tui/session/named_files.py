@@ -1,7 +1,5 @@
 """The files that a person names in the composer: completing their paths, and getting them to the agents."""
 
-import asyncio
-import json
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -16,7 +14,7 @@ from coalition_tui.protocol.parsing.file_names import as_mention, files_named_in
 from coalition_tui.protocol.text import one_line
 from coalition_tui.protocol.work import Teammate
 from coalition_tui.tasks import Tasks
-from coalition_tui.tui.session.launcher import Launcher
+from coalition_tui.tui.session.workbench import WorkbenchClient
 
 if TYPE_CHECKING:
     from coalition_tui.connection.operator import Operator
@@ -35,11 +33,11 @@ def meant_by(text: str, team: Sequence[Teammate]) -> list[Teammate]:
 class NamedFiles:
     """Knows the files of each agent's folder, as of a moment ago."""
 
-    def __init__(self, launcher: Launcher) -> None:
+    def __init__(self, workbench: WorkbenchClient) -> None:
         self.is_on = True
         """False in a browser, which must not reach the machine's files."""
         self.on_listed: Callable[[], None] = lambda: None
-        self._launcher = launcher
+        self._workbench = workbench
         self._paths: dict[str, list[str]] = {}
         self._asked_at: dict[str, float] = {}
         self._listing = Tasks()
@@ -56,14 +54,10 @@ class NamedFiles:
         return self._paths.get(folder, [])
 
     async def _list(self, folder: str) -> None:
-        from coalition_tui.workspace.project_files import files_of
+        from coalition_tui.review import operations
 
-        with suppress(CoalitionError, ValueError):
-            if self._launcher.is_far:
-                printed = await self._launcher.run(["project-files", folder])
-                self._paths[folder] = json.loads(printed.rpartition("\n")[2])
-            else:
-                self._paths[folder] = await asyncio.to_thread(files_of, Path(folder))
+        with suppress(CoalitionError):
+            self._paths[folder] = await self._workbench.call(operations.project_files, folder)
             self.on_listed()
 
     def completions(self, word: str, mates: Sequence[Teammate]) -> list[str]:

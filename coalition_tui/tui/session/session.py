@@ -11,6 +11,7 @@ from collections.abc import Callable, Coroutine, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from coalition_tui.connection.endpoints import Endpoint, HomeHost
@@ -40,7 +41,10 @@ from coalition_tui.tui.session.launcher import Launcher
 from coalition_tui.tui.session.named_files import NamedFiles, meant_by
 from coalition_tui.tui.session.notifying import run_notify_command
 from coalition_tui.tui.session.outbox import Outbox, Pending
+from coalition_tui.tui.session.outputs import Outputs
+from coalition_tui.tui.session.projects import ProjectWatch, first_choice_of_room
 from coalition_tui.tui.session.reading import Reading
+from coalition_tui.tui.session.workbench import WorkbenchClient
 from coalition_tui.tui.style.agent_colours import place_of
 
 if TYPE_CHECKING:
@@ -69,6 +73,9 @@ class Watcher(Protocol):
         """These entries are new in Needs you."""
 
     def trouble(self, error: CoalitionError) -> None: ...
+
+    def printed(self, text: str) -> None:
+        """One of the session's `outputs` has changed."""
 
 
 @dataclass(frozen=True)
@@ -114,6 +121,11 @@ class Session:
         self.problem: CoalitionError | None = None
         self.dismissed = set(self.files.dismissed())
         self.reading = Reading(self)
+        self.workbench = WorkbenchClient(home, endpoint)
+        self.projects = ProjectWatch(self.workbench, lambda: self.room_id)
+        self.outputs = Outputs()
+        self._project_to_open: Path | None = None
+        self._knows_its_room = True
         self._room_was_named = room is not None
         self._to_notify: asyncio.Queue[list[NeedsYou]] = asyncio.Queue()
         self.link = Link(endpoint)
@@ -124,6 +136,22 @@ class Session:
         self._on_closed: Callable[[], None] = lambda: None
         self._personal_listeners: list[asyncio.Event] = []
         self._personal_changed = self.watch_personal()
+
+    def begin_in_this_project(self) -> None:
+        """In a git repository, open its room. Only on the person's own host is that made unasked."""
+        from coalition_tui.review.projects import Projects, project_repository
+
+        try:
+            repository = project_repository(Path())
+        except CoalitionError:
+            return
+        room = Projects(self.home, self.endpoint.name).room_of(repository)
+        may_make_it = isinstance(self.endpoint, HomeHost) and repository.top != Path.home().resolve()
+        if may_make_it:
+            self._project_to_open = repository.top
+        if room or may_make_it:
+            self.room_id = room or first_choice_of_room(repository.main_checkout)
+        self._knows_its_room = room is not None or not may_make_it
 
     @property
     def open_room(self) -> LiveRoom:
@@ -168,7 +196,7 @@ class Session:
 
     @cached_property
     def named_files(self) -> NamedFiles:
-        return NamedFiles(self.launcher)
+        return NamedFiles(self.workbench)
 
     def operator(self) -> "Operator":
         from coalition_tui.connection.operator import Operator
@@ -207,8 +235,10 @@ class Session:
             self.room_id = room
             self.problem = None
             self._is_live = False
+            self._project_to_open = None
             self._close_room()
             self._switched.set()
+            self.projects.look_soon()
 
     def _close_room(self) -> None:
         self.live = None
@@ -238,7 +268,7 @@ class Session:
     async def open_ahead(self) -> None:
         """Where the local host is running, load the room now, so that the first frame has it."""
         host = running_host(self.home) if isinstance(self.endpoint, HomeHost) else None
-        if host and not host.certificate:
+        if host and self._knows_its_room and not host.certificate:
             with suppress(CoalitionError):
                 self._take(await LiveRoom.open(RoomClient(FirstLook(self.endpoint), self.room_id), self.fold))
                 self.open_room.go_on_with(RoomClient(self.link, self.room_id), self.fold)
@@ -254,6 +284,7 @@ class Session:
     async def run(self, watcher: Watcher) -> None:
         """Until cancelled. It raises only when the first connection shows that it can never work."""
         self._on_closed = watcher.closed
+        self.outputs.on_change = watcher.printed
         await asyncio.to_thread(importlib.import_module, "coalition_tui.connection.transport")
 
         def answered(message: Pending, refusal: CoalitionError | None) -> None:
@@ -269,9 +300,11 @@ class Session:
             )
         finally:
             await self.link.close()
+            await self.workbench.close()
 
     async def _keep_room_open(self, watcher: Watcher) -> None:
         await self._wait_for_host(watcher)
+        await self._find_the_projects_room(watcher)
 
         async def each_room() -> None:
             while True:
@@ -279,7 +312,19 @@ class Session:
                 await until_one_ends(self._follow_room(watcher), self._switched.wait())
 
         background = [feature.background(self, watcher.trouble) for feature in self.features if feature.background]
+        background.append(self.projects.keep_looking(lambda: watcher.changed([])))
         await until_one_ends(each_room(), *background, self._follow_personal(watcher), self._notify(watcher))
+
+    async def _find_the_projects_room(self, watcher: Watcher) -> None:
+        if self._project_to_open is None or self.live:
+            return
+        try:
+            room = await self.projects.room_for(HostClient(self.link), str(self._project_to_open))
+        except CoalitionError as error:
+            room = LOBBY
+            watcher.trouble(error)
+        if self._project_to_open:  # Otherwise the person has picked a room meanwhile.
+            self.room_id = room
 
     async def _wait_for_host(self, watcher: Watcher) -> None:
         for pause in pauses():
@@ -333,7 +378,9 @@ class Session:
             self._personal_changed.clear()
         while True:
             with suppress(CoalitionError):  # The room's stream was refused too, and says why.
-                await self.work.follow(RoomClient(self.link, self.room_id), lambda: watcher.changed([]))
+                client = RoomClient(self.link, self.room_id)
+                await self.work.load_outcomes(client, [mate.id for mate in self.team_here])
+                await self.work.follow(client, lambda: watcher.changed([]))
             await asyncio.sleep(4)
 
     async def _notify(self, watcher: Watcher) -> None:

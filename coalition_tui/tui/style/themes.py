@@ -85,6 +85,14 @@ class Theme(Input):
         def behind(colour: str) -> Style:
             return Style(bgcolor=Color.parse(colour).rich_color)
 
+        def tinted(colour: str, share: float) -> Style:
+            return Style(bgcolor=Color.parse(self.background).blend(Color.parse(colour), share).rich_color)
+
+        def for_a_diff(colour: str) -> tuple[Style, Style]:
+            if self.is_ansi or colour.startswith("ansi_"):  # The terminal's own colours cannot be mixed.
+                return text(colour), text(colour, reverse=True)
+            return tinted(colour, 0.12), tinted(colour, 0.32)
+
         roles = ("accent", "human", "agent", "success", "warning", "error")
         return Ink(
             page=text(self.foreground) + behind(self.background),
@@ -92,6 +100,7 @@ class Theme(Input):
             rule=text(self.border, dim=self.border == self.foreground),
             surface=behind(self.surface),
             selected=behind(self.selection),
+            changed_lines={"+": for_a_diff(self.success), "-": for_a_diff(self.error)},
             agents=[Style(color=colour.rich_color) for colour in palette(self.agent, is_dark=self.dark)],
             **{role: text(getattr(self, role)) for role in roles},
         )
@@ -113,6 +122,8 @@ class Ink:
     warning: Style
     error: Style
     agents: list[Style]
+    changed_lines: dict[str, tuple[Style, Style]]
+    """By a line's sign in a diff: for the line, and for the words in it that have changed."""
 
     def of(self, kind: str) -> Style:
         return {"human": self.human, "agent": self.agent}.get(kind, self.muted)

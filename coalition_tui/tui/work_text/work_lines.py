@@ -7,10 +7,10 @@ from rich.cells import chop_cells
 from rich.style import Style
 from textual.strip import Strip
 
-from coalition_tui.protocol.text import clean, duration, one_line, spelled_out
+from coalition_tui.protocol.text import clean, duration, one_line, plural, spelled_out
 from coalition_tui.protocol.work import FileChange, Work, WorkEntry
-from coalition_tui.room.work_words import elapsed, state_words
-from coalition_tui.tui.style.drawing import BOLD, ITALIC, joined, line, shown_if, spread, wrapped
+from coalition_tui.room.work_words import calls_words, changes_words, elapsed, sharing_words, state_words
+from coalition_tui.tui.style.drawing import BOLD, ITALIC, cut, does, joined, line, shown_if, spread, wrapped
 from coalition_tui.tui.style.themes import Ink
 
 
@@ -54,6 +54,25 @@ def call_row(entry: WorkEntry, now: str, width: int, ink: Ink) -> Strip:
     return spread(left, joined("  ", [line_counts(entry.files, ink), shown_if(took, (took, ink.muted))]), width)
 
 
+def added_and_removed(added: int, removed: int, ink: Ink) -> Strip | None:
+    if added or removed:
+        return line((f"+{added:,}", ink.success), " ", (f"−{removed:,}", ink.error))
+    return None
+
+
+def outcome_row(entry: WorkEntry, ink: Ink) -> Strip:
+    """A click on it opens the turn."""
+    outcome = entry.outcome
+    assert outcome is not None
+    changed = line((changes_words(outcome), ink.muted))
+    if outcome.files:
+        changed = joined(" ", [plural(outcome.files, "file"), added_and_removed(outcome.added, outcome.removed, ink)])
+    calls = (calls_words(outcome), ink.error if outcome.failed else ink.muted)
+    sharing = sharing_words(outcome)
+    words = joined((" · ", ink.muted), [changed, calls, shown_if(sharing, (sharing, ink.muted))])
+    return line(words, (" ▸", ink.accent)).apply_style(does("open_turn", f"{entry.agent} {outcome.turn}"))
+
+
 def turn_rows(
     entries: Sequence[WorkEntry], now: str, width: int, ink: Ink, answer_rows: Callable[[str], list[Strip]]
 ) -> list[tuple[WorkEntry, Strip]]:
@@ -71,6 +90,8 @@ def turn_rows(
 
 
 def _rows_of(entry: WorkEntry, now: str, width: int, ink: Ink) -> list[Strip]:
+    if entry.outcome:
+        return [cut(outcome_row(entry, ink), width)]
     if entry.kind in ("call", "changes"):
         return [call_row(entry, now, width, ink)]
     text = clean(entry.text[:4000])

@@ -122,7 +122,7 @@ class Keeper:
             return Speaker(vault.human())
         if caller.id in vault.people():
             raise CoalitionError("forbidden", f"{caller.id!r} is the person's id in the vault, and cannot be yours.")
-        if caller.only_room and caller.id not in vault.sheet_files():
+        if caller.has_shared_key and caller.id not in vault.sheet_files():
             return Speaker(caller.id, f"key-{(caller.token or '')[:8]}")
         return Speaker(caller.id, "" if self.is_owners(caller.id) else f"guest-{caller.id}")
 

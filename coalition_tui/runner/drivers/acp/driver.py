@@ -1,14 +1,13 @@
 """The driver for an agent that speaks the Agent Client Protocol."""
 
 import asyncio
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.reporting.reports import UploadPiece, WholeCall
-from coalition_tui.protocol.text import plural
+from coalition_tui.protocol.reporting.reports import UploadPiece
 from coalition_tui.protocol.work import command_word
 from coalition_tui.room import prompts
 from coalition_tui.runner.drivers.acp.asking.permissions import Permissions
@@ -33,7 +32,6 @@ from coalition_tui.runner.turns import effects as fx
 from coalition_tui.runner.turns import events as ev
 from coalition_tui.runner.turns.state import Audience, PrivateWord, Rules, Stop
 from coalition_tui.tasks import Tasks
-from coalition_tui.workspace.folder_changes import FolderChanges
 
 _PRIVATE_ANSWER = "My answer went to my operator alone, since it may hold the result of private work."
 
@@ -55,7 +53,6 @@ class AcpDriver(Driver):
         """With no `dialect`, `dialect_called` is asked with the name that the agent gives for itself."""
         super().__init__(session)
         self._agent = session.connection.agent
-        self._folder = launch.folder
         self._conversation = conversation
         self._answer = AnswerText(self.state, record)
         self._updates = Updates(self.state, self._answer, launch.folder)
@@ -82,7 +79,6 @@ class AcpDriver(Driver):
         self._turn: AcpTurn | None = None
         self._stopping: asyncio.Task[None] | None = None
         self._is_killing = False
-        self._changes: FolderChanges | None = None
         self._tasks = Tasks()
 
     @property
@@ -104,8 +100,6 @@ class AcpDriver(Driver):
 
     async def open(self) -> None:
         await self._process.open()
-        if self.session.turns.state.turn:
-            self._changes = await asyncio.to_thread(FolderChanges, self._folder)
 
     async def _take_up(self, session: Session) -> None:
         """A new process has opened its session."""
@@ -194,7 +188,7 @@ class AcpDriver(Driver):
         briefing = briefings.for_a_turn(prompt, space, with_members=True, is_new=not self.knows_history)
 
         def note_sent() -> None:
-            self.session.note_delivered(briefing.chatter)
+            self.session.note_briefed(briefing)
             self.send(ev.PromptSent())
 
         self._note_history(session)
@@ -273,10 +267,6 @@ class AcpDriver(Driver):
         self._updates.end_open_calls()
         self._keep_private_results_private()
         self._usage.end_turn(has_asked_its_model=self._updates.has_worked and not self._updates.own_command)
-        if self._changes and self._updates.calls:
-            edited = {diff.change.path for call in self._updates.calls.values() for diff in call.diffs}
-            self._tasks.start(self._report_other_changes(self._changes, edited))
-        self._changes = None
         self.send(ev.Ended(outcome))
 
     def _keep_private_results_private(self) -> None:
@@ -286,13 +276,6 @@ class AcpDriver(Driver):
         self.state.new_paragraph()
         self.state.stream(self._answer.text)
         self.send(ev.HeardPrivateWork())
-
-    async def _report_other_changes(self, changes: FolderChanges, edited: Collection[str]) -> None:
-        """What a shell command changed, which no call tells. The turn's end does not wait for it."""
-        if diffs := await asyncio.to_thread(changes.diffs, edited):
-            title = f"{plural(len(diffs), 'other file')} in its folder changed during the turn"
-            text = "\n".join(diff.text for diff in diffs)
-            self.state.changed_files(WholeCall(title=title, diff=text, files=[diff.change for diff in diffs]))
 
     # Steering
 

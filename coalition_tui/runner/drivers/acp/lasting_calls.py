@@ -6,9 +6,9 @@ from contextlib import suppress
 
 import psutil
 
+from coalition_tui.local.ending import end_processes, is_alive
 from coalition_tui.runner.drivers.acp.calls import ToolCall
 from coalition_tui.runner.drivers.acp.dialect import BackgroundCommand
-from coalition_tui.runner.process.ending import end_processes, is_alive
 from coalition_tui.runner.room.agent_state import AgentState
 from coalition_tui.tasks import Tasks
 

@@ -1,10 +1,9 @@
 """Text on its way to a wrapped program. What one hook cannot carry goes with the next."""
 
 import secrets
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-from coalition_tui.protocol.views import Message
+from coalition_tui.runner.room.briefings import Briefing
 from coalition_tui.runner.turns.state import Orders
 
 MARK = f"[Coalition {secrets.token_hex(4)}]"
@@ -19,7 +18,8 @@ class ChunkedPrompt:
 
     text: str
     orders: Orders = ()
-    chatter: Sequence[Message] = ()
+    briefing: Briefing | None = None
+    """What a prompt was made from."""
     is_steering: bool = False
     is_opened: bool = False
 

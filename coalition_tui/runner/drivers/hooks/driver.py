@@ -25,6 +25,7 @@ from coalition_tui.runner.room.room_session import RoomSession
 from coalition_tui.runner.turns import effects as fx
 from coalition_tui.runner.turns import events as ev
 from coalition_tui.runner.turns.state import Audience, Stop, Turn
+from coalition_tui.tasks import wait_at_most
 
 _HOST_SECONDS = 0.5
 # A reply that comes later than this before the hook's deadline might not be read.
@@ -123,7 +124,9 @@ class HookDriver(Driver):
         is_main = not self._calls.is_of_a_subagent(event)
         match moment:
             case "call":
-                return {"output": self._at_a_call(event, is_main=is_main)}
+                if not await self._may_begin_a_call(until, is_main=is_main):
+                    return {"again": True}
+                return {"output": self._at_a_call(event)}
             case "waiting":
                 self._requests.note_waiting(event)
                 return {}
@@ -232,9 +235,17 @@ class HookDriver(Driver):
             return self._dialect.skip_of_a_request(_WORDS_FOLLOW)
         return {}
 
-    def _at_a_call(self, event: Json, *, is_main: bool) -> Json:
-        if is_main and self._turn is None and not self._refusal:  # One of the user's own hooks has made it go on.
+    async def _may_begin_a_call(self, until: float, *, is_main: bool) -> bool:
+        """False while the snapshot from before the turn is still being taken. The hook then asks again."""
+        if self._refusal:
+            return True
+        if is_main and self._turn is None:  # One of the user's own hooks has made it go on.
             self._begin_typed_turn()
+        witness = self.session.witness
+        await wait_at_most(until - 2 * _MARGIN_SECONDS - time.time(), witness.settle())
+        return not witness.is_busy
+
+    def _at_a_call(self, event: Json) -> Json:
         call = self._calls.start(event)
         if not self._refusal:
             if call.tool == self._dialect.asking_tool and self._dialect.asks_without_a_hook:

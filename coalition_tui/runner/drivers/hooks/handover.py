@@ -49,7 +49,7 @@ class Handover:
             unfinished.is_steering = False
             self.pending = unfinished
         else:
-            self.pending = ChunkedPrompt(text, prompt.orders, briefing.chatter)
+            self.pending = ChunkedPrompt(text, prompt.orders, briefing)
         self._unfinished = None
         if not self.pending.text:
             self.next_piece()
@@ -78,7 +78,8 @@ class Handover:
             self.pending = None
             self._has_had_orders = self._has_had_orders or bool(pending.orders)
             self.has_standing_orders = self.has_standing_orders or bool(pending.orders)
-            self._session.note_delivered(pending.chatter)
+            if pending.briefing:
+                self._session.note_briefed(pending.briefing)
             self._session.turns.send(ev.SteerTaken() if pending.is_steering else ev.PromptSent())
         return piece
 

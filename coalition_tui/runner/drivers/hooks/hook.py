@@ -31,8 +31,10 @@ def main() -> int:
             text = _ask({"about": "wake"}, None)["text"]
             sys.stderr.buffer.write(text.encode(errors="replace"))
             return _WAKES_THE_PROGRAM
-        until = time.time() + PATIENCE_SECONDS
-        answer = _ask({"about": "hook", "kind": sys.argv[1], "event": event, "until": until}, PATIENCE_SECONDS)
+        answer = {"again": "yes"}
+        while "again" in answer:
+            until = time.time() + PATIENCE_SECONDS
+            answer = _ask({"about": "hook", "kind": sys.argv[1], "event": event, "until": until}, PATIENCE_SECONDS)
         if "request" in answer:
             answer = _ask({"about": "decision", "request": answer["request"]}, None)
         if answer.get("output"):

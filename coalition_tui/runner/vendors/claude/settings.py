@@ -8,7 +8,7 @@ from typing import Any
 from coalition_tui.protocol.parsing.loose_json import Json, part
 from coalition_tui.runner.drivers.room_tools import SERVER, RoomTools
 from coalition_tui.runner.vendors.settings_files import edit_json, json_settings
-from coalition_tui.workspace.git import main_checkout
+from coalition_tui.workspace.repository import main_checkout
 
 # What a project's settings can do without starting a program or widening a right.
 _HARMLESS_SETTINGS = {"$schema", "permissions", "model", "attribution", "includeCoAuthoredBy", "outputStyle"}

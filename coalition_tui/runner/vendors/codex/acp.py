@@ -15,7 +15,7 @@ from coalition_tui.runner.drivers.launch import Launch
 from coalition_tui.runner.drivers.room_tools import USES_TOOLS_UNASKED, RoomTools
 from coalition_tui.runner.process.process_tree import ProcessTree
 from coalition_tui.runner.vendors.codex.settings import mcp_servers
-from coalition_tui.workspace.git import main_checkout, top_of
+from coalition_tui.workspace.repository import main_checkout, top_of
 
 # `$name` attaches a skill's file, and `[@name](…)` a plugin's.
 _SIGILS = r"\$(?=[A-Za-z])|(?<=\[)@"

@@ -13,7 +13,7 @@ from coalition_tui.runner.drivers.launch import Launch
 from coalition_tui.runner.drivers.room_tools import SERVER, USES_TOOLS_UNASKED
 from coalition_tui.runner.vendors import commented_json
 from coalition_tui.runner.vendors.settings_files import json_settings
-from coalition_tui.workspace.git import top_of
+from coalition_tui.workspace.repository import top_of
 
 _NOTICE = re.compile(r"(Info|Warning|Error): \S")
 _STILL_RUNS = re.compile(r"<command [^<>]*(?:still running|started in (?:detached )?background)[^<>]*>\s*\Z")
@@ -80,7 +80,7 @@ class CopilotAcp(AcpDialect):
 
 def _files_with_hooks(folder: Path) -> list[Path]:
     files = []
-    for place in {folder, top_of(folder) or folder}:
+    for place in {folder, top_of(folder)}:
         settings = [file for pattern in _SETTINGS_WITH_HOOKS for file in place.glob(pattern)]
         files += [file for file in settings if json_settings(file, commented_json.loads).get("hooks")]
         files += place.glob(".github/hooks/**/*.json")

@@ -10,14 +10,17 @@ from coalition_tui.protocol import clock, limits
 from coalition_tui.protocol.events import Author
 from coalition_tui.protocol.text import clean
 from coalition_tui.protocol.views import Message
+from coalition_tui.protocol.work import WorkEntry
 from coalition_tui.room.receipts import receipts
 from coalition_tui.tui.bugs import BugLog
 from coalition_tui.tui.session.outbox import Pending
 from coalition_tui.tui.session.session import Session
-from coalition_tui.tui.style.drawing import BLANK, BOLD, ITALIC, cut, does, line, rule, wrapped
+from coalition_tui.tui.style.drawing import BLANK, BOLD, ITALIC, cut, does, line, rule, shown_if, wrapped
 from coalition_tui.tui.style.themes import Ink
 from coalition_tui.tui.tabs.room import message_lines as look
 from coalition_tui.tui.tabs.room.live_turns import live_turns
+from coalition_tui.tui.tabs.room.output_rows import output_rows
+from coalition_tui.tui.work_text.work_lines import outcome_row
 
 GUTTER = 3
 # Pending messages have no seq yet. They borrow one above every real one.
@@ -61,7 +64,8 @@ class Blocks:
         self.messages = [*(live.messages if live else ())]
         if not (live and live.more_after):
             self.messages += map(self._as_message, pending)
-            self._live_turns = live_turns(session, self.text_width, height, ink)
+            below = [live_turns(session, self.text_width, height, ink), output_rows(session, self.text_width, ink)]
+            self._live_turns = [row for rows in below if rows for row in (BLANK, *rows)][1:]
             if self._live_turns:
                 self.messages.append(Message.model_construct(seq=_LIVE, reply_to=None))
 
@@ -127,11 +131,13 @@ class Blocks:
         selected = message.seq == self._selected
         opened = self.looks.get(message.seq)
         marked = message.seq == self._marked
-        moment = (message, stages, parent, label, selected, marked, opened, self._width, self._ink)
+        outcomes = self._session.work.outcomes_under(message) if is_real else []
+        moment = (message, outcomes, stages, parent, label, selected, marked, opened, self._width, self._ink)
         cached = self._cache.get(message.seq)
         if cached is None or cached[0] != moment:
             try:
                 strips = self._lines(message, label, parent, stages, selected=selected)
+                strips = [*strips, *(self._outcome_line(message, entry) for entry in outcomes)]
             except Exception as error:
                 problem = f"A message of {message.author.id}, shown as typed because of {self._bugs.note(error)}"
                 strips = wrapped(self.text_width, (problem, self._ink.error), "\n", clean(message.text))
@@ -140,6 +146,11 @@ class Blocks:
             ]
             cached = self._cache[message.seq] = (moment, rows)
         return cached[1]
+
+    def _outcome_line(self, message: Message, entry: WorkEntry) -> Strip:
+        ink = self._ink
+        whose = shown_if(entry.agent != message.author.id, (f"{entry.agent}: ", ink.muted))
+        return cut(line(("┊ ", ink.muted), whose, outcome_row(entry, ink)), self.text_width)
 
     def _lines(
         self, message: Message, label: str, parent: Message | None, stages: dict[str, list[str]], *, selected: bool

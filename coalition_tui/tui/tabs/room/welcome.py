@@ -58,6 +58,8 @@ def _offers(view: View, width: int) -> list[list[Strip]]:
     if not launcher.installed:
         return [wrapped(width, ("/start", key + does("start")), " runs Claude Code, Codex or Gemini CLI.", indent=3)]
     where = "on the far machine" if launcher.is_far else "in this folder"
+    if view.session.projects.project:
+        where = "in this project"
     starts = [
         wrapped(width, (f"/start {kind}", key + does("start", kind)), f" runs {VENDORS[kind].title} {where}.", indent=3)
         for kind in launcher.installed

@@ -6,6 +6,7 @@ Run as a program, with a mark, it ends what a killed runner has left behind.
 import asyncio
 import secrets
 import signal
+import subprocess
 import sys
 import time
 from collections.abc import Callable, Collection, Iterable
@@ -96,6 +97,25 @@ async def end_processes(find: Callable[[], list[psutil.Process]], known: Iterabl
 
 async def end_marked(mark: Mark) -> bool:
     return await end_processes(lambda: marked_processes(mark))
+
+
+class Watchdog:
+    """A shell that waits on a pipe from this process. If that closes without a word, it ends the marked processes."""
+
+    def __init__(self, mark: Mark) -> None:
+        end_them = [sys.executable, "-P", "-m", __name__, mark.variable, str(mark.limit)]
+        self._shell = subprocess.Popen(
+            ["/bin/sh", "-c", 'read -r word || exec "$@"', "coalition-watchdog", *end_them],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            cwd="/",
+            start_new_session=True,
+        )
+
+    def dismiss(self) -> None:
+        self._shell.kill()
+        self._shell.__exit__(None, None, None)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,125 @@
+"""An agent's changes: all that it has not landed, or one turn's."""
+
+from dataclasses import replace
+
+from coalition_tui.protocol.shape import Shape
+from coalition_tui.review.journal import Turn
+from coalition_tui.review.work import AgentWork, WhichTurn
+from coalition_tui.workspace.changes import (
+    ChangedFile,
+    changed_files,
+    changes_between,
+    patch_between,
+    without_ignore_effects,
+)
+from coalition_tui.workspace.git import Git, readable
+from coalition_tui.workspace.pending import dirty_submodules
+from coalition_tui.workspace.snapshots import Snapshot
+from coalition_tui.workspace.worktrees import Base
+
+
+class Changes(Shape):
+    """The changed files, and what must be known to read them rightly."""
+
+    agent: str
+    room: str
+    folder: str
+    branch: str
+    base: str
+    has_worktree: bool
+    ahead: int = 0
+    behind: int = 0
+    turn: Turn | None = None
+    turns: list[int] = []
+    """The numbers of those that have changed something, and are kept."""
+    shared_with: list[str] = []
+    is_working: bool = False
+    files: list[ChangedFile] = []
+    dirty_submodules: list[str] = []
+    old_tree: str = ""
+    new_tree: str = ""
+
+    @property
+    def is_shared(self) -> bool:
+        return bool(self.shared_with) or not self.has_worktree
+
+    @property
+    def is_against_the_base(self) -> bool:
+        """Then its trees are as commits have them, and otherwise they are snapshots."""
+        return self.has_worktree and self.turn is None
+
+
+def git_for(work: AgentWork, *, is_against_the_base: bool) -> Git:
+    if is_against_the_base:
+        return work.scratch
+    return work.store.git
+
+
+def changes_of(work: AgentWork, which: WhichTurn) -> Changes:
+    base = work.base
+    with work.journal.locked():  # A turn that is just ending is waited for.
+        turns = work.journal.turns()
+    branch = work.repository.branch()
+    changes = Changes(
+        agent=work.agent,
+        room=work.journal.author.room,
+        folder=str(work.repository.top),
+        branch=branch,
+        base=base.name if base else branch,
+        has_worktree=base is not None,
+        turns=[turn.number for turn in turns if turn.files or turn.after is None],
+        shared_with=work.neighbours(),
+        is_working=work.is_working,
+    )
+    if base:
+        ahead, behind = work.repository.ahead_and_behind("HEAD", base.tip(work.repository))
+        changes = changes.replace(ahead=ahead, behind=behind)
+    if which is not None:
+        return _of_a_turn(work, changes, work.turn(which))
+    if base:
+        return _against_the_base(work, changes, base)
+    shared_with = {agent for turn in turns if turn.files for agent in turn.shared_with}
+    return _in_a_shared_folder(work, changes.replace(shared_with=sorted({*shared_with, *changes.shared_with})))
+
+
+def _of_a_turn(work: AgentWork, changes: Changes, turn: Turn) -> Changes:
+    git = work.store.git
+    before = turn.before
+    after = turn.after
+    if after is None:
+        after = work.snapshotter.take()
+        before = replace(before, tree=without_ignore_effects(git, work.repository.top, before, after))
+    files = changes_between(git, before, after)
+    changes = changes.replace(turn=turn, shared_with=turn.shared_with)
+    return changes.replace(files=files, old_tree=before.tree, new_tree=after.tree)
+
+
+def fork_point(work: AgentWork, base: Base) -> str:
+    """The last commit that the worktree shares with its base."""
+    shared = work.repository.git.text("merge-base", "HEAD", base.tip(work.repository), allowed=(0, 1))
+    return shared or base.first_commit
+
+
+def _against_the_base(work: AgentWork, changes: Changes, base: Base) -> Changes:
+    old = fork_point(work, base)
+    new = work.pending_tree()
+    files = changed_files(work.scratch, old, new)
+    dirty = [readable(path) for path in dirty_submodules(work.repository, work.store)]
+    listed = {file.path for file in files}
+    files += [ChangedFile(path, "modified", "submodule") for path in dirty if path not in listed]
+    return changes.replace(files=files, dirty_submodules=dirty, old_tree=old, new_tree=new)
+
+
+def _in_a_shared_folder(work: AgentWork, changes: Changes) -> Changes:
+    with work.journal.locked():
+        present = work.snapshotter.take()
+        baseline = work.journal.progress.baseline
+        if baseline is None or work.journal.open_turn is None:
+            baseline = work.baseline_at(present.tree)
+    files = changes_between(work.store.git, Snapshot(baseline.tree), Snapshot(present.tree))
+    return changes.replace(files=files, old_tree=baseline.tree, new_tree=present.tree)
+
+
+def patch_of(work: AgentWork, changes: Changes) -> bytes:
+    git = git_for(work, is_against_the_base=changes.is_against_the_base)
+    return patch_between(git, changes.old_tree, changes.new_tree)

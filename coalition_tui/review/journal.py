@@ -1,0 +1,163 @@
+"""The record of one agent's turns in one room. Its runner writes it, and the person's commands read it."""
+
+import hashlib
+import shutil
+import time
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, suppress
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import ValidationError
+
+from coalition_tui.local.home import Home, exclusively, read_if_there, write_atomically
+from coalition_tui.protocol.shape import Shape
+from coalition_tui.workspace.snapshots import Snapshot
+
+S = TypeVar("S", bound=Shape)
+
+
+class Author(Shape):
+    """The agent that a journal is of, and where it works."""
+
+    agent: str
+    room: str
+    host: str
+    folder: str
+    top: str = ""
+    """Of the checkout that the folder lies in. Empty outside git."""
+    started_with: str = ""
+    """The `token_digest` of its starter's `token` setting."""
+
+
+class Turn(Shape):
+    """One turn, with the folder as it was before and after."""
+
+    number: int
+    began: str
+    before: Snapshot
+    first_commit: str = ""
+    ended: str = ""
+    after: Snapshot | None = None
+    last_commit: str = ""
+    id: str = ""
+    """What its calls are reported under."""
+    orders: list[int] = []
+    """The messages that it carried out. Their text stays in the room, where it can be deleted."""
+    files: int = 0
+    shared_with: list[str] = []
+    was_cut_off: bool = False
+    """Its runner was killed, so `after` is from a later time."""
+    undone_at: str = ""
+
+
+class Baseline(Shape):
+    """For an agent in the person's own folder: how that would be without the agent's work."""
+
+    tree: str
+    seen: str
+    """The folder's tree when this was so."""
+    commit: str
+
+
+class Progress(Shape):
+    """What outlasts the turns, which are dropped as they age."""
+
+    turns: int = 0
+    baseline: Baseline | None = None
+
+
+def _folder_of_host(home: Home, host: str) -> Path:
+    return home.work / "agents" / hashlib.sha256(host.encode()).hexdigest()[:16]
+
+
+class Journal:
+    """The files of one agent in one room."""
+
+    def __init__(self, folder: Path, author: Author) -> None:
+        self.folder = folder
+        self.author = author
+
+    @classmethod
+    def of(cls, home: Home, author: Author) -> "Journal":
+        return cls(_folder_of_host(home, author.host) / author.room / author.agent, author)
+
+    @classmethod
+    def all_of(cls, home: Home, host: str | None = None) -> list["Journal"]:
+        journals = []
+        for file in sorted(home.work.glob("agents/*/*/*/author.json")):
+            author = _read(Author, file)
+            if author and host in (None, author.host):
+                journals.append(cls(file.parent, author))
+        return journals
+
+    def locked(self) -> AbstractContextManager[None]:
+        """While it is held, no turn begins or ends."""
+        return exclusively(self.folder / "lock")
+
+    def read(self, shape: type[S]) -> S | None:
+        """The one record of that kind."""
+        return _read(shape, self._file_of(shape))
+
+    def write(self, record: Shape) -> None:
+        write_atomically(self._file_of(type(record)), record.model_dump_json(), durable=False)
+
+    def erase(self, shape: type[Shape]) -> None:
+        self._file_of(shape).unlink(missing_ok=True)
+
+    def _file_of(self, shape: type[Shape]) -> Path:
+        return self.folder / f"{shape.__name__.lower()}.json"
+
+    @property
+    def progress(self) -> Progress:
+        return self.read(Progress) or Progress()
+
+    def forget(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    # Turns
+
+    def _file_of_turn(self, number: int) -> Path:
+        return self.folder / "turns" / f"{number}.json"
+
+    def turn(self, number: int) -> Turn | None:
+        return _read(Turn, self._file_of_turn(number))
+
+    def turns(self) -> list[Turn]:
+        """Those that are kept, oldest first."""
+        turns = (_read(Turn, file) for file in self.folder.glob("turns/*.json"))
+        return sorted(filter(None, turns), key=lambda turn: turn.number)
+
+    @property
+    def open_turn(self) -> Turn | None:
+        last = self.turn(self.progress.turns)
+        if last and last.after is None:
+            return last
+        return None
+
+    def write_turn(self, turn: Turn) -> None:
+        write_atomically(self._file_of_turn(turn.number), turn.model_dump_json(), durable=False)
+
+    def drop_turns(self, turns: Iterable[Turn]) -> None:
+        for turn in turns:
+            self._file_of_turn(turn.number).unlink(missing_ok=True)
+
+    # What the agent is to be told with its next prompt
+
+    def leave_notice(self, text: str) -> None:
+        write_atomically(self.folder / "notices" / f"{time.time_ns()}.txt", text)
+
+    def notices(self) -> dict[str, str]:
+        """By their names, oldest first."""
+        return {file.name: read_if_there(file) or "" for file in sorted(self.folder.glob("notices/*.txt"))}
+
+    def drop_notices(self, names: Iterable[str]) -> None:
+        for name in names:
+            (self.folder / "notices" / name).unlink(missing_ok=True)
+
+
+def _read(shape: type[S], file: Path) -> S | None:
+    """A power cut can leave one empty."""
+    with suppress(ValidationError):
+        return shape.model_validate_json(read_if_there(file) or "")
+    return None

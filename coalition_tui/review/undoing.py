@@ -1,0 +1,102 @@
+"""Taking back one turn's changes, and bringing them back."""
+
+from contextlib import suppress
+
+from coalition_tui.protocol import clock
+from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.text import plural
+from coalition_tui.review.journal import Turn
+from coalition_tui.review.recorder import close_turn
+from coalition_tui.review.summaries import summarise
+from coalition_tui.review.words import some_of
+from coalition_tui.review.work import AgentWork, WhichTurn
+from coalition_tui.workspace.git import GitError, readable
+from coalition_tui.workspace.merging import merge_trees
+from coalition_tui.workspace.restoring import restore, unstage
+
+
+def undo(work: AgentWork, which: WhichTurn) -> str:
+    """Unless one is named, its last turn that changed something and is not undone. Returns what was done."""
+    with work.journal.locked():
+        _settle(work, "undo")
+        candidates = [turn for turn in work.journal.turns() if turn.files and not turn.undone_at]
+        turn = _chosen(work, which, candidates, "has no turn with changes to undo")
+        if turn.undone_at:
+            raise CoalitionError("conflict", f"{work.agent}'s turn {turn.number} is undone already.")
+        assert turn.after is not None
+        paths = _apply(work, turn, turn.after.tree, turn.before.tree, "undone")
+        work.journal.write_turn(turn.replace(undone_at=clock.now()))
+        commits = ""
+        if turn.first_commit != turn.last_commit or turn.before.submodules != turn.after.submodules:
+            commits = " Commits stay as they are, so this is an uncommitted change."
+        work.journal.leave_notice(
+            f"Your operator used undo: the changes of your turn {turn.number}{_about(turn)} are undone. "
+            f"These files have changed back, so read them again before you edit: {some_of(paths, 40)}.{commits}"
+        )
+    summarise(work)
+    shared = ""
+    if turn.shared_with or work.base is None:
+        shared = " Its folder is shared, so that includes whatever others changed during the turn."
+    files = f"{plural(len(paths), 'file')}: {some_of(paths)}"
+    return f"Undid {work.agent}'s turn {turn.number}, in {files}.{commits}{shared} Redo brings it back."
+
+
+def redo(work: AgentWork, which: WhichTurn) -> str:
+    """Unless one is named, the turn that was undone last."""
+    with work.journal.locked():
+        _settle(work, "redo")
+        undone = sorted((turn for turn in work.journal.turns() if turn.undone_at), key=lambda turn: turn.undone_at)
+        turn = _chosen(work, which, undone, "has no undone turn")
+        if not turn.undone_at:
+            raise CoalitionError("conflict", f"{work.agent}'s turn {turn.number} is not undone.")
+        assert turn.after is not None
+        paths = _apply(work, turn, turn.before.tree, turn.after.tree, "redone")
+        work.journal.write_turn(turn.replace(undone_at=""))
+        work.journal.leave_notice(
+            f"Your operator used redo: the changes of your turn {turn.number}{_about(turn)}, which had been undone, "
+            f"are back in these files: {some_of(paths, 40)}."
+        )
+    summarise(work)
+    return f"Brought back {work.agent}'s turn {turn.number}, in {plural(len(paths), 'file')}: {some_of(paths)}."
+
+
+def _settle(work: AgentWork, deed: str) -> None:
+    work.require_rest(deed)
+    if cut_off := work.journal.open_turn:
+        close_turn(work, cut_off.replace(was_cut_off=True))
+
+
+def _chosen(work: AgentWork, which: WhichTurn, candidates: list[Turn], otherwise: str) -> Turn:
+    if which is not None:
+        return work.turn(which)
+    if not candidates:
+        raise CoalitionError("not_found", f"{work.agent} {otherwise}.")
+    return candidates[-1]
+
+
+def _about(turn: Turn) -> str:
+    if turn.orders:
+        return f" (for message {turn.orders[0]})"
+    return ""
+
+
+def _apply(work: AgentWork, turn: Turn, old: str, new: str, done: str) -> list[str]:
+    """Make the change from `old` to `new` in the folder as it is now. Returns the paths that this changed."""
+    name = f"{work.agent}'s turn {turn.number}"
+    if old == new:
+        raise CoalitionError("conflict", f"{name} changed no file.")
+    with work.snapshotter.held_still() as present:
+        merge = merge_trees(work.store.git, old, present.tree, new)
+        try:
+            if merge.conflicts:
+                places = some_of([conflict.words for conflict in merge.conflicts], separator="; ")
+                raise CoalitionError("conflict", f"Later work has changed the same place: {places}.")
+            baseline = None if work.base else work.baseline_at(present.tree)
+            restored = restore(work.snapshotter, present.tree, merge.tree)
+        except CoalitionError as error:
+            raise CoalitionError("conflict", f"{name} cannot be {done}. {error.message} Nothing was changed.") from None
+    if baseline:
+        work.keep_baseline(baseline.replace(seen=merge.tree))
+    with suppress(GitError):  # Another git has the index just now. The files are what counts.
+        unstage(work.repository, restored)
+    return [readable(change.path) for change in restored]

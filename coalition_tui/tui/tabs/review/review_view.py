@@ -1,0 +1,81 @@
+"""The Review tab's layout: the agents in a line, one's files, and the diff of one of those."""
+
+from collections.abc import Coroutine, Iterator
+from typing import Any
+
+from textual.app import ComposeResult
+from textual.containers import Container
+from textual.strip import Strip
+
+from coalition_tui.protocol.work import Teammate
+from coalition_tui.review import words
+from coalition_tui.tui.panes.bars import WIDE
+from coalition_tui.tui.panes.pane import Pane
+from coalition_tui.tui.style.drawing import BOLD, REVERSE, does, joined, line, spread
+from coalition_tui.tui.tabs.review.diff_pane import DiffPane
+from coalition_tui.tui.tabs.review.file_list import FileList
+from coalition_tui.tui.view import View
+from coalition_tui.tui.work_text.work_lines import added_and_removed
+
+
+class AuthorBar(Pane):
+    """The line with the agents that have work to review."""
+
+    def draw(self, width: int, height: int) -> list[Strip]:
+        review = self.view.review
+        right = line()
+        if review.changes:
+            click = does("pick_scope")
+            key = (self.view.keymap.shown("pick_scope"), self.ink.accent + BOLD + click)
+            right = line(key, (f" {words.scope_of(review.changes)} ", self.ink.muted + click))
+        team = review.team
+        chips = [self._chip(mate) for mate in team]
+        shown = team.index(review.mate) if review.mate in team else 0
+        while shown and joined("  ", chips[: shown + 1]).cell_length > width - right.cell_length - 2:
+            del chips[0]
+            shown -= 1
+        return [spread(line(" ", joined("  ", chips)), right, width)]
+
+    def _chip(self, mate: Teammate) -> Strip:
+        ink = self.ink
+        name = mate.id if mate.room == self.session.room_id else f"{mate.id} in {mate.room}"
+        style = self.session.colour_of(mate.id, ink) + BOLD
+        if mate == self.view.review.mate:
+            style += REVERSE
+        summary = self.session.projects.summaries.get((mate.room, mate.id))
+        counts = added_and_removed(summary.added, summary.removed, ink) if summary else None
+        return joined(" ", [(f" {name} ", style), counts]).apply_style(does("review_author", f"{mate.room} {mate.id}"))
+
+
+class ReviewView(Container):
+    """The layout of the Review tab."""
+
+    def __init__(self, view: View) -> None:
+        super().__init__(id="review-view")
+        self.review = view.review
+        self.authors = AuthorBar(view, id="authors")
+        self.files = FileList(view)
+        self.diff = DiffPane(view)
+
+    def compose(self) -> ComposeResult:
+        yield self.authors
+        yield Container(self.files, self.diff, id="review-panes")
+
+    def show(self) -> None:
+        width, height = self.size
+        is_wide = width >= WIDE
+        self.set_class(is_wide, "wide")
+        self.files.follow_the_review()
+        files_height = height - 1
+        if not is_wide:
+            files_height = 2 + min(self.files.lines_wanted(width - 3), max(2, height // 4))
+        if self.files.outer_size.height != files_height:
+            self.files.styles.height = files_height
+        for pane in (self.authors, self.files, self.diff):
+            pane.show()
+
+    def fetches(self) -> Iterator[Coroutine[Any, Any, object]]:
+        if self.review.is_stale:
+            yield self.review.refresh()
+        if self.review.lacks_its_diff:
+            yield self.review.load_diff()

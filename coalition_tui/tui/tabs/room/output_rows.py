@@ -1,0 +1,40 @@
+"""Below the transcript's last message: the output of what runs for the person alone."""
+
+from itertools import islice
+
+from textual.strip import Strip
+
+from coalition_tui.protocol import clock
+from coalition_tui.protocol.text import one_line
+from coalition_tui.room.work_words import elapsed
+from coalition_tui.tui.session.outputs import Output
+from coalition_tui.tui.session.session import Session
+from coalition_tui.tui.style.drawing import BLANK, BOLD, cut, does, joined, line
+from coalition_tui.tui.style.themes import Ink
+from coalition_tui.tui.work_text.work_lines import status_mark
+
+_LINES_SHOWN = 6
+
+
+def _is_worth_showing(session: Session, output: Output) -> bool:
+    """One that has ended stays until the person speaks."""
+    live = session.open_room
+    if output.room != session.room_id or not output.lines:
+        return False
+    spoke_at = next((message.at for message in reversed(live.messages) if message.author.id == live.you), "")
+    return not output.ended or output.ended > spoke_at
+
+
+def output_rows(session: Session, width: int, ink: Ink) -> list[Strip]:
+    if session.live is None:
+        return []
+    shown = [output for output in session.outputs.all if _is_worth_showing(session, output)]
+    return [row for output in shown[-3:] for row in (BLANK, *_rows_of(output, width, ink))][1:]
+
+
+def _rows_of(output: Output, width: int, ink: Ink) -> list[Strip]:
+    took = elapsed(output.began, output.ended or clock.now())
+    heading = joined(" ", [status_mark(output.status, ink), (one_line(output.title), BOLD), (f"{took} ▸", ink.muted)])
+    last = reversed(list(islice(reversed(output.lines), _LINES_SHOWN)))
+    rows = [heading, *(line(("┊ ", ink.muted), text[: width * 2].expandtabs(4)) for text in last)]
+    return [cut(row, width).apply_style(does("show_output", output.title)) for row in rows]
