@@ -6,7 +6,7 @@ import sys
 
 import uvloop
 
-from benchmarks import fan_out, hooks, host, inspecting, neighbours, postgres, size, team, terminal
+from benchmarks import fan_out, hooks, host, inspecting, neighbours, postgres, reviewing, size, team, terminal
 
 GROUPS = [
     terminal.start,
@@ -14,6 +14,8 @@ GROUPS = [
     terminal.memory,
     team.team,
     hooks.hooks,
+    reviewing.snapshots,
+    reviewing.diffs,
     inspecting.tap,
     inspecting.search,
     host.tools,

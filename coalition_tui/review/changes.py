@@ -89,7 +89,7 @@ def _of_a_turn(work: AgentWork, changes: Changes, turn: Turn) -> Changes:
     if after is None:
         after = work.snapshotter.take()
         before = replace(before, tree=without_ignore_effects(git, work.repository.top, before, after))
-    files = changes_between(git, before, after)
+    files = changes_between(work.store, before, after)
     changes = changes.replace(turn=turn, shared_with=turn.shared_with)
     return changes.replace(files=files, old_tree=before.tree, new_tree=after.tree)
 
@@ -102,8 +102,8 @@ def fork_point(work: AgentWork, base: Base) -> str:
 
 def _against_the_base(work: AgentWork, changes: Changes, base: Base) -> Changes:
     old = fork_point(work, base)
-    new = work.pending_tree()
-    files = changed_files(work.scratch, old, new)
+    new = work.pending_tree(work.snapshotter.take())
+    files = changed_files(work.scratch, work.store, old, new)
     dirty = [readable(path) for path in dirty_submodules(work.repository, work.store)]
     listed = {file.path for file in files}
     files += [ChangedFile(path, "modified", "submodule") for path in dirty if path not in listed]
@@ -116,7 +116,7 @@ def _in_a_shared_folder(work: AgentWork, changes: Changes) -> Changes:
         baseline = work.journal.progress.baseline
         if baseline is None or work.journal.open_turn is None:
             baseline = work.baseline_at(present.tree)
-    files = changes_between(work.store.git, Snapshot(baseline.tree), Snapshot(present.tree))
+    files = changes_between(work.store, Snapshot(baseline.tree), Snapshot(present.tree))
     return changes.replace(files=files, old_tree=baseline.tree, new_tree=present.tree)
 
 

@@ -101,7 +101,7 @@ def close_turn(work: AgentWork, turn: Turn) -> Recorded:
     git = work.store.git
     after = work.snapshotter.take()
     before = replace(turn.before, tree=without_ignore_effects(git, work.repository.top, turn.before, after))
-    files = changes_between(git, before, after)
+    files = changes_between(work.store, before, after)
     commit = work.repository.commit()
     if baseline := work.journal.progress.baseline:
         tree = work.with_others_changes(baseline.tree, turn.before.tree, before.tree)

@@ -6,6 +6,7 @@ from typing import Literal
 
 from coalition_tui.local import local_runners
 from coalition_tui.local.home import Home
+from coalition_tui.local.saved_text import saved_at
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.review.journal import Baseline, Journal, Turn
 from coalition_tui.review.projects import project_repository
@@ -15,7 +16,7 @@ from coalition_tui.workspace.git import Git
 from coalition_tui.workspace.merging import merge_trees
 from coalition_tui.workspace.pending import dirty_submodules, pending_tree, scratch_git
 from coalition_tui.workspace.repository import Repository
-from coalition_tui.workspace.snapshots import Snapshotter
+from coalition_tui.workspace.snapshots import Snapshot, Snapshotter
 from coalition_tui.workspace.store import Store
 from coalition_tui.workspace.worktrees import Base
 
@@ -55,8 +56,15 @@ class AgentWork:
     def scratch(self) -> Git:
         return scratch_git(self.repository, self.store)
 
-    def pending_tree(self) -> str:
-        return pending_tree(self.repository, self.scratch, included_in(self.repository))
+    def pending_tree(self, present: Snapshot) -> str:
+        """What a commit of all its work would hold. `present` is a snapshot that has just been taken."""
+        index = saved_at(self.repository.git_dir / "index")
+        question = (self.repository.top, present.tree, present.submodules, index)
+
+        def find() -> bytes:
+            return pending_tree(self.repository, self.scratch, included_in(self.repository)).encode()
+
+        return self.store.remembered(question, find).decode()
 
     # Who is at work
 
@@ -116,7 +124,8 @@ class AgentWork:
         commit = self.repository.commit()
         if not commit:
             return tree
-        uncommitted = {one.path for one in differences(self.scratch, commit, self.pending_tree())}
+        pending = pending_tree(self.repository, self.scratch)
+        uncommitted = {one.path for one in differences(self.scratch, commit, pending)}
         inner = tuple(path + b"/" for path in dirty_submodules(self.repository, self.store))
         changes = differences(self.store.git, tree, present)
         landed = [(one.path, one.new) for one in changes if not (one.path in uncommitted or one.path.startswith(inner))]

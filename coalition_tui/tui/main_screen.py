@@ -267,7 +267,5 @@ class MainScreen(Screen[None]):
             yield self.activity.inspected.refresh()
         if self.agents and self.tab == "agents" and self.agents.work_log.is_stale:
             yield self.agents.work_log.refresh()
-        if self.review and self.tab == "review":
-            yield from self.review.fetches()
         if self.tab in self._sections and self._sections[self.tab].content.is_stale():
             yield self._sections[self.tab].content.refresh()

@@ -4,12 +4,14 @@ import os
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from coalition_tui.workspace.git import Git, as_input, fields_of, readable
 from coalition_tui.workspace.snapshots import Snapshot
 from coalition_tui.workspace.staging import SUBMODULE_MODE, size_of_uncopied
+from coalition_tui.workspace.store import Store
 
 Status = Literal["added", "modified", "deleted", "renamed"]
 Kind = Literal["text", "binary", "link", "submodule", "uncopied"]
@@ -81,10 +83,12 @@ def differences(git: Git, old: str, new: str) -> list[Difference]:
     return differences_in(git.run(*_COMPARE, "-z", "--no-renames", old, new))
 
 
-def changed_files(git: Git, old: str, new: str) -> list[ChangedFile]:
+def changed_files(git: Git, store: Store, old: str, new: str) -> list[ChangedFile]:
+    """`old` and `new` are ids, and no names."""
     if old == new:
         return []
-    fields = iter(fields_of(git.run(*_COMPARE, *_RENAMES, "-z", "--raw", "--numstat", old, new)))
+    command = [*_COMPARE, *_RENAMES, "-z", "--raw", "--numstat", old, new]
+    fields = iter(fields_of(store.remembered((git.folder, command), partial(git.run, *command))))
     entries = []
     counts = []
     for field in fields:
@@ -127,9 +131,9 @@ def _kind_of(old: Entry, new: Entry, *, is_binary: bool) -> Kind:
     return "text"
 
 
-def changes_between(git: Git, before: Snapshot, after: Snapshot) -> list[ChangedFile]:
+def changes_between(store: Store, before: Snapshot, after: Snapshot) -> list[ChangedFile]:
     """The files, and the submodules that have moved to another commit."""
-    files = changed_files(git, before.tree, after.tree)
+    files = changed_files(store.git, store, before.tree, after.tree)
     for path in before.submodules.keys() | after.submodules.keys():
         old, new = (_submodule_entry(snapshot, path) for snapshot in (before, after))
         if old != new:

@@ -4,14 +4,16 @@ It shares no object with the person's repository, so their `git gc` cannot harm 
 either, so it runs none of their programs and keeps each file byte for byte.
 """
 
+import hashlib
 import os
 import shutil
 import tempfile
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from contextlib import suppress
 from pathlib import Path
 
-from coalition_tui.local.home import private_folder
+from coalition_tui.local.home import private_folder, write_atomically
 from coalition_tui.workspace.git import Git
 
 _AS_IT_IS = "* -text !eol !filter -ident !working-tree-encoding !diff !merge !conflict-marker-size\n"
@@ -27,6 +29,7 @@ _SETTINGS = {
 _SCRATCH_SECONDS = 24 * 3600
 _MOST_LOOSE_OBJECTS = 2000
 _MOST_PACKS = 40
+_SLOW_SECONDS = 0.1
 _IN_USE = "10.minutes.ago"
 """A newer object may belong to a snapshot that is just being taken."""
 
@@ -63,6 +66,18 @@ class Store:
                 raise
         finally:
             shutil.rmtree(draft, ignore_errors=True)
+
+    def remembered(self, question: object, work: Callable[[], bytes]) -> bytes:
+        """The result of slow work, which the next process that has the same question need not do again."""
+        file = self.folder / "scratch" / "answers" / hashlib.sha256(repr(question).encode()).hexdigest()
+        with suppress(FileNotFoundError):
+            if file.stat().st_mtime > time.time() - _SCRATCH_SECONDS / 2:  # It may name scratch objects.
+                return file.read_bytes()
+        began = time.monotonic()
+        answer = work()
+        if time.monotonic() - began > _SLOW_SECONDS:
+            write_atomically(file, answer)
+        return answer
 
     def bytes_beyond(self, trees: Collection[str], present: Collection[str]) -> int:
         """The space that these trees take, without what they share with the present ones."""

@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from tests.support.processes import COALITION, free_port
+from tests.support.repositories import sh
 from tests.support.system import program
 from tests.support.team import ACP_AGENT, Operated
 from tests.support.terminal import Terminal
@@ -156,3 +157,21 @@ async def test_start_runs_the_agent_on_the_far_machine_where_it_outlives_the_lin
         "bot has ended"
         in (await machine.run("--ssh", "box", "--remote-command", ssh.remote, "end", "bot", PATH=ssh.path)).out
     )
+
+
+async def test_a_far_projects_work_is_seen_and_undone(machine, other_machine, ssh, shop):
+    sh(shop, "echo heard.jsonl > .git/info/exclude")
+    far = ["--ssh", "box", "--remote-command", ssh.remote]
+    app = Terminal(machine, COALITION, *far, PATH=ssh.path)
+    await app.shows("● live")
+    await app.press(f"/project {shop}", "enter")
+    await app.shows("/shop  main")
+    await app.press(f"/start bot --worktree -- {shlex.join(ACP_AGENT)}", "enter")
+    await app.shows("bot idle")
+    await app.press("run:echo+more>>cart.txt say:done", "enter")
+    await app.shows("1 file +1")
+    assert "+more\n" in (await machine.run(*far, "changes", "bot", "--patch", PATH=ssh.path)).out
+    await app.press("/diff bot", "enter")
+    await app.shows("41 + more")
+    await app.press("u")
+    await app.shows("no work to review")

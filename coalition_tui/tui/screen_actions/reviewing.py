@@ -48,9 +48,7 @@ def _step_to_a_file(ctx: ScreenContext, step: int) -> bool:
     if not 0 <= at < len(files):
         ctx.ui.say("That was the last file." if step > 0 else "That was the first file.")
         return False
-    tab = _tab(ctx)
-    tab.files.select_file(files[at].path)
-    tab.files.follow_the_review()
+    _tab(ctx).files.select_file(files[at].path)
     return True
 
 

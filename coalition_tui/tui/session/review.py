@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 from textual.cache import LRUCache
@@ -32,6 +33,7 @@ class Review:
         """Of the turn that is shown."""
         self.problem = ""
         self.file: ChangedFile | None = None
+        self.on_change: Callable[[], None] = lambda: None
         self._session = session
         self._agent: tuple[str, str] | None = None
         self._diffs: LRUCache[ChangedFile, FileDiff] = LRUCache(20)
@@ -76,13 +78,14 @@ class Review:
     def outdate(self) -> None:
         self._fresh_until = 0
         self._session.projects.look_soon()
+        self.on_change()
 
     @property
     def is_stale(self) -> bool:
         return not self._is_reading and time.monotonic() > self._fresh_until
 
     async def refresh(self) -> None:
-        if self._is_reading:
+        if not self.is_stale:
             return
         self._is_reading = True
         try:

@@ -137,6 +137,10 @@ class AcpDialect:
     def background_command(self, call: ToolCall, update: CallUpdate) -> BackgroundCommand | None:
         return None
 
+    def untold_calls(self, session: str, since: str) -> list[schema.ToolCallStart]:
+        """The calls since that time which may be only in the program's own records. It is called off the event loop."""
+        return []
+
     def goes_on(self, call: ToolCall) -> bool:
         """It calls the command completed, though that still runs."""
         return False

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 
-from coalition_tui.protocol import limits
+from coalition_tui.protocol import clock, limits
 from coalition_tui.protocol.masking import masked
 from coalition_tui.protocol.parsing.loose_json import part
 from coalition_tui.protocol.text import one_line
@@ -68,6 +68,7 @@ class Updates:
         self.says_it_is_active = False
         self.has_concluded = False
         """It has told the cost, which it does when it has ended an answer."""
+        self._began = clock.now()
         self._message: str | None = None
         self._message_start = 0
         self._is_mid_message = False
@@ -213,6 +214,10 @@ class Updates:
     async def settle(self) -> None:
         """Wait until each call that has ended is reported."""
         await self._exit_codes.wait()
+        if not self.is_stopping:
+            for untold in await asyncio.to_thread(self.dialect.untold_calls, self.session, self._began):
+                if untold.tool_call_id not in self.calls:
+                    self.call(untold)
 
     def report(self, call: ToolCall) -> None:
         if call.is_of_the_room:

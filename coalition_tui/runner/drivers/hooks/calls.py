@@ -74,6 +74,7 @@ class Calls:
         self._dialect = dialect
         self._delegating_tools = dialect.delegating_tools
         self._numbers = itertools.count(1)
+        self._unsure: list[tuple[Call, str]] = []
         self._task_list = TaskList()
 
     def is_of_a_subagent(self, event: Json) -> bool:
@@ -129,10 +130,19 @@ class Calls:
         if parent := self.with_id(call.parent):  # Codex takes a patch out of its command, which then never ends.
             self.end(parent, output, failed=failed)
 
+    def end_unless_refuted(self, call: Call, output: str) -> None:
+        """For an end that does not tell whether it failed. The program's record has until `end_those_unsure`."""
+        self._unsure.append((call, output))
+
+    def end_those_unsure(self) -> None:
+        while self._unsure:
+            self.end(*self._unsure.pop(), failed=False)
+
     def refuse(self, call: Call, reason: str) -> None:
         self.end(call, reason, failed=True, lead="not allowed: ")
 
     def end_all(self, *, but_subagents: bool = False) -> None:
+        self.end_those_unsure()
         for call in list(self.running):
             if not (but_subagents and call.is_subagents):
                 self.end(call, "(The turn ended before this call did.)", failed=True)

@@ -84,6 +84,8 @@ class HookDialect(ABC):
     continuation_bytes: ClassVar[int] = sys.maxsize
     continuations_in_a_row: ClassVar[int] = sys.maxsize
     can_halt: ClassVar[bool] = True
+    records_exit_codes = False
+    """Only its record of the conversation says whether a command has failed."""
     asks_beside_its_hook: ClassVar[bool] = True
     """Its own prompt for a permission shows while the hook waits."""
     delegating_tools: ClassVar[tuple[str, ...]] = ()

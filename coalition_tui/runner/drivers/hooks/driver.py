@@ -180,6 +180,7 @@ class HookDriver(Driver):
         if path and path not in self._transcripts:
             self._transcripts[path] = TranscriptFile(Path(path))
         self._read_transcripts()
+        self._calls.end_those_unsure()
         self._end_if_silent()
         mode = one_line(as_text(event.get("permission_mode")), limits.TITLE) or self.state.setup.mode
         if (mode, "") != (self.state.setup.mode, self.state.setup.warning):
@@ -267,7 +268,10 @@ class HookDriver(Driver):
             if call := self._calls.meant_by(ended):
                 self._calls.end(call, as_text(ended.get("tool_response")), failed=True)
         outcome = self._dialect.outcome(event)
-        if call := self._calls.meant_by(event):
+        call = self._calls.meant_by(event)
+        if call and call.command and self._dialect.records_exit_codes and not outcome.failed:
+            self._calls.end_unless_refuted(call, outcome.output)
+        elif call:
             self._calls.end(call, outcome.output, failed=outcome.failed)
         self._requests.look(None)
         return not outcome.was_cancelled
@@ -392,6 +396,8 @@ class HookDriver(Driver):
             self._read_transcripts()
         if time.time() > self._last_hook + _RECORD_SECONDS:  # If its model had failed, its record would say so by now.
             self._end_if_silent()
+        if time.time() > self._last_hook + _IDLE_SECONDS:
+            self._calls.end_those_unsure()
         is_busy = self._turn or self._requests
         if is_busy:
             status = self._dialect.status(self._session_id)

@@ -14,6 +14,7 @@ from coalition_tui.runner.drivers.driver import NotStarted
 from coalition_tui.runner.drivers.launch import Launch
 from coalition_tui.runner.drivers.room_tools import USES_TOOLS_UNASKED, RoomTools
 from coalition_tui.runner.process.process_tree import ProcessTree
+from coalition_tui.runner.vendors.codex.records import Records
 from coalition_tui.runner.vendors.codex.settings import mcp_servers
 from coalition_tui.workspace.repository import main_checkout, top_of
 
@@ -34,6 +35,26 @@ class CodexAcp(AcpDialect):
     names_its_messages = True
     lists_commands = True
     locks_its_forks = True
+
+    def __init__(self) -> None:
+        self._records = Records()
+
+    def untold_calls(self, session: str, since: str) -> list[schema.ToolCallStart]:
+        return [
+            schema.ToolCallStart.model_validate(
+                {
+                    "sessionUpdate": "tool_call",
+                    "toolCallId": failed.call,
+                    "name": "exec_command",
+                    "title": failed.command,
+                    "kind": "execute",
+                    "status": "failed",
+                    "rawInput": {"command": failed.command},
+                    "rawOutput": {"output": failed.output, "exit_code": failed.exit_code},
+                }
+            )
+            for failed in self._records.failed_commands(session, since)
+        ]
 
     async def prepare(self, launch: Launch) -> Launch:
         adapters_config = _adapters_config(launch.tools, launch.environment.get("CODEX_CONFIG"))

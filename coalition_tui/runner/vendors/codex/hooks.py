@@ -26,6 +26,7 @@ from coalition_tui.runner.drivers.hooks.dialect import (
 from coalition_tui.runner.drivers.hooks.transcript_file import TranscriptFile
 from coalition_tui.runner.drivers.room_tools import RoomTools
 from coalition_tui.runner.vendors.codex.patches import diffs_in
+from coalition_tui.runner.vendors.codex.records import failure_in
 from coalition_tui.runner.vendors.codex.settings import codex_table, mcp_servers
 from coalition_tui.workspace.diffs import Diff
 
@@ -57,6 +58,7 @@ class CodexHooks(HookDialect):
     asking_tool = "request_user_input"
     asks_without_a_hook = True
     can_halt = False
+    records_exit_codes = True
     asks_beside_its_hook = False
 
     def is_headless(self, arguments: list[str]) -> bool:
@@ -94,7 +96,7 @@ class CodexHooks(HookDialect):
         return []
 
     def outcome(self, event: Json) -> Outcome:
-        """A command's exit status is only in the record, which has it before this hook fires."""
+        """A command's exit status is only in the record, which has it by now unless its sandbox has refused it."""
         response = event.get("tool_response")
         return Outcome(part(response, "isError") is True, as_text(response))
 
@@ -109,6 +111,8 @@ class CodexHooks(HookDialect):
                 yield CallEnded(call, item.get("status") != "completed" or bool(code), output)
             case {"type": "task_complete", "error": {"message": str(words)}}:
                 yield TurnEnded(words)
+            case _ if failed := failure_in(recorded):
+                yield CallEnded(failed.call, True, f"{failed.output.rstrip()}\nExit code {failed.exit_code}".lstrip())
 
     def owes_a_hook(self, program: psutil.Process, seconds_with_tools: float) -> bool:
         """Its first hook comes with its first prompt, and so does its record."""

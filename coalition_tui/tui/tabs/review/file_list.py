@@ -1,6 +1,6 @@
 """The pane with an agent's changed files and, for one turn, its calls."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 
 from textual.strip import Strip
 
@@ -26,6 +26,7 @@ class FileList(ListPane[Item]):
 
     def __init__(self, view: View) -> None:
         super().__init__(view, id="files")
+        self.on_select: Callable[[], None] = lambda: None
         self._items: list[Item] = []
         self._built_from: object = None
         self._subject: object = None
@@ -39,6 +40,10 @@ class FileList(ListPane[Item]):
         if isinstance(item, WorkEntry):
             return "call", item.id
         return None
+
+    def select(self, key: Hashable | None) -> None:
+        super().select(key)
+        self.on_select()
 
     def select_file(self, path: str) -> None:
         self.select(("file", path))

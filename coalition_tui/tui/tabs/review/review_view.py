@@ -1,7 +1,6 @@
 """The Review tab's layout: the agents in a line, one's files, and the diff of one of those."""
 
-from collections.abc import Coroutine, Iterator
-from typing import Any
+from collections.abc import Awaitable, Callable
 
 from textual.app import ComposeResult
 from textual.containers import Container
@@ -56,6 +55,7 @@ class ReviewView(Container):
         self.authors = AuthorBar(view, id="authors")
         self.files = FileList(view)
         self.diff = DiffPane(view)
+        self.review.on_change = self.files.on_select = self.show
 
     def compose(self) -> ComposeResult:
         yield self.authors
@@ -63,6 +63,8 @@ class ReviewView(Container):
 
     def show(self) -> None:
         width, height = self.size
+        if not (self.display and height):
+            return
         is_wide = width >= WIDE
         self.set_class(is_wide, "wide")
         self.files.follow_the_review()
@@ -73,9 +75,20 @@ class ReviewView(Container):
             self.files.styles.height = files_height
         for pane in (self.authors, self.files, self.diff):
             pane.show()
-
-    def fetches(self) -> Iterator[Coroutine[Any, Any, object]]:
         if self.review.is_stale:
-            yield self.review.refresh()
+            self.run_worker(self._show_after(self.review.refresh), exit_on_error=False)
         if self.review.lacks_its_diff:
-            yield self.review.load_diff()
+            self.run_worker(self._show_after(self.review.load_diff), exit_on_error=False)
+
+    async def _show_after(self, load: Callable[[], Awaitable[None]]) -> None:
+        """The person waits for this, so it does not wait for the app's next repaint."""
+        try:
+            await load()
+        except Exception as error:
+            self.review.problem = f"That failed because of {self.files.view.bugs.note(error)}"
+            self.files.show()
+        else:
+            self.show()
+
+    def on_resize(self) -> None:
+        self.show()

@@ -1,0 +1,63 @@
+"""The real programs' work in a repository: their changes, and undo."""
+
+import pytest
+
+from tests.coding_agents.test_wrapped import NEEDS_PERMISSION, Wrapped
+from tests.support.coding_agents import SLOW
+from tests.support.repositories import sh
+from tests.support.scripted_model import Shell
+from tests.support.waiting import until
+
+COMMIT = "echo 41 >> cart.txt; git commit -qam more"
+
+
+@pytest.fixture(autouse=True)
+def project(station):
+    sh(
+        station.project,
+        "seq 40 > cart.txt; git add -A; git -c user.name=sam -c user.email=s@example.org commit -qm one",
+    )
+    return station.project
+
+
+async def paths_of(station, *options):
+    return [file["path"] for file in (await station.run("coalition", "changes", *options, "--json")).json()["files"]]
+
+
+async def test_a_turn_in_a_worktree_is_undone_and_the_model_is_told(sam, station, script, kind, start_unasking):
+    script.plays(Shell(COMMIT), "Done.", "Noted.")
+    agent = await start_unasking(kind, "--worktree")
+    await sam.say("go")
+    await agent.says("Done.", SLOW)
+    assert await paths_of(station, kind, "--turn", "1") == ["cart.txt"]
+    assert (await station.run("coalition", "undo", kind)).status == 0
+    assert await paths_of(station, kind) == []
+    await sam.say("go on")
+    await agent.says("Noted.", SLOW)
+    assert script.holding("are undone") == [2]
+
+
+async def test_a_wrapped_programs_turn_has_its_changes(sam, station, script, kind):
+    script.plays(Shell(COMMIT), "Done.")
+    agent = Wrapped(sam, station, kind)
+    agent.headless()
+    await agent.exits()
+    assert await paths_of(station, kind, "--turn", "1") == ["cart.txt"]
+
+
+async def test_codex_commits_in_a_worktree_by_a_request_and_its_refused_try_counts(sam, station, start):
+    station.models["codex"].plays(Shell(COMMIT), Shell("git commit -qam more", NEEDS_PERMISSION["codex"]), "Done.")
+    codex = await start("codex", "--worktree")
+    await sam.say("go")
+    await station.run("coalition", "allow", (await codex.request(SLOW))["id"])
+    assert (await codex.entry(SLOW, kind="changes"))["text"] == "1 file +1 −0 · 2 calls, 1 failed"
+    assert sh(station.project, "git log -1 --format=%s coalition/codex") == "more"
+
+
+async def test_a_command_that_a_wrapped_codexs_sandbox_refuses_has_failed(sam, station):
+    station.models["codex"].plays(Shell(COMMIT), "Done.")
+    codex = Wrapped(sam, station, "codex")
+    codex.headless(flags=["--dangerously-bypass-hook-trust", "--sandbox", "workspace-write"])
+    await codex.exits()
+    calls = await until(codex.reported)
+    assert calls[-1]["status"] == "failed"
