@@ -12,7 +12,7 @@ from coalition_tui.review.workbench import Workbench
 from coalition_tui.review.worktrees import AgentWorktree
 from coalition_tui.runner.background import Starting, command_of, folder_of
 from coalition_tui.runner.remembered import Start
-from coalition_tui.shell.options import show_output
+from coalition_tui.shell.options import interrupt_on_any_signal, show_output
 from coalition_tui.shell.place import Place
 from coalition_tui.workspace.repository import Repository
 
@@ -37,6 +37,7 @@ def _prepared(place: Place, start: Start, *, makes_a_worktree: bool) -> Iterator
         bench = Workbench(place.home, place.host_name, show_output)
         worktree = AgentWorktree(bench, Repository.at(folder), start.worktree_name)
         if makes_a_worktree:
+            interrupt_on_any_signal()
             worktree.prepare(start.base)
         else:
             worktree.resume(start.id)

@@ -27,6 +27,7 @@ class Changes(Shape):
     branch: str
     base: str
     has_worktree: bool
+    has_lost_its_base: bool = False
     ahead: int = 0
     behind: int = 0
     turn: Turn | None = None
@@ -73,7 +74,8 @@ def changes_of(work: AgentWork, which: WhichTurn) -> Changes:
     )
     if base:
         ahead, behind = work.repository.ahead_and_behind("HEAD", base.tip(work.repository))
-        changes = changes.replace(ahead=ahead, behind=behind)
+        is_lost = bool(base.ref) and not work.repository.commit(base.ref)
+        changes = changes.replace(ahead=ahead, behind=behind, has_lost_its_base=is_lost)
     if which is not None:
         return _of_a_turn(work, changes, work.turn(which))
     if base:

@@ -37,9 +37,13 @@ class Turn(Shape):
     began: str
     before: Snapshot
     first_commit: str = ""
+    first_branch: str = ""
     ended: str = ""
     after: Snapshot | None = None
     last_commit: str = ""
+    last_branch: str = ""
+    undone_tree: str = ""
+    """What an undo goes back to."""
     id: str = ""
     """What its calls are reported under."""
     orders: list[int] = []

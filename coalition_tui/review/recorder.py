@@ -13,7 +13,7 @@ from coalition_tui.review import keeping
 from coalition_tui.review.journal import Author, Baseline, Journal, Progress, Turn
 from coalition_tui.review.summaries import Summary, summarise
 from coalition_tui.review.work import AgentWork
-from coalition_tui.workspace.changes import ChangedFile, changes_between, without_ignore_effects
+from coalition_tui.workspace.changes import ChangedFile, changes_between, tree_to_go_back_to, without_ignore_effects
 from coalition_tui.workspace.repository import top_of
 
 
@@ -71,7 +71,7 @@ class TurnRecorder:
             baseline = None if work.base else work.baseline_at(before.tree)
             commit = work.repository.commit()
             turn = Turn(number=number, id=turn_id, began=clock.now(), before=before, first_commit=commit)
-            self.journal.write_turn(turn.replace(shared_with=work.neighbours()))
+            self.journal.write_turn(turn.replace(first_branch=work.repository.branch(), shared_with=work.neighbours()))
             self.journal.write(Progress(turns=number, baseline=baseline))
 
     def drop_turn(self) -> None:
@@ -108,5 +108,7 @@ def close_turn(work: AgentWork, turn: Turn) -> Recorded:
         work.keep_baseline(Baseline(tree=tree, seen=after.tree, commit=commit))
     shared_with = sorted({*turn.shared_with, *work.neighbours()})
     ended = turn.replace(ended=clock.now(), before=before, after=after, last_commit=commit)
+    undone_tree = tree_to_go_back_to(git, work.repository.top, before, after, files)
+    ended = ended.replace(last_branch=work.repository.branch(), undone_tree=undone_tree)
     work.journal.write_turn(ended.replace(files=len(files), shared_with=shared_with))
     return Recorded(turn.number, work.repository.top, files, is_shared=bool(shared_with) or work.base is None)

@@ -56,7 +56,7 @@ def remark_on(file: ChangedFile) -> str:
 
 
 def _commits_of(old: Entry, new: Entry) -> str:
-    commits = [entry.id[:7] for entry in (old, new) if entry.exists]
+    commits = [entry.id[:7] for entry in (old, new) if entry.id.strip("0")]
     if commits:
         return f" at {' → '.join(commits)}"
     return ""
@@ -100,6 +100,11 @@ def remarks_on(changes: "Changes") -> list[str]:
         )
     if changes.turn and changes.turn.was_cut_off:
         remarks.append("The turn was cut off, so this runs up to when that was noticed.")
+    if (turn := changes.turn) and turn.after and turn.first_branch != turn.last_branch:
+        branches = f"from {turn.first_branch or 'no branch'} to {turn.last_branch or 'no branch'}"
+        remarks.append(f"The turn switched {branches}. This includes how those differ.")
+    if changes.has_lost_its_base:
+        remarks.append(f"The branch {changes.base} is gone, so this is against where its worktree began.")
     if changes.dirty_submodules:
         remarks.append(f"Work is not committed inside {some_of(changes.dirty_submodules)}. Its turns show that work.")
     return remarks
@@ -107,7 +112,7 @@ def remarks_on(changes: "Changes") -> list[str]:
 
 def heading_of(changes: "Changes") -> str:
     heading = f"{changes.agent}, {scope_of(changes)}: {size_of(changes.files)}."
-    if changes.is_against_the_base:
+    if changes.is_against_the_base and not changes.has_lost_its_base:
         distance = f"{plural(changes.ahead, 'commit')} ahead of {changes.base}, and {changes.behind:,} behind"
         return f"{heading} It is {distance}."
     return heading

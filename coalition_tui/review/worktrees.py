@@ -74,8 +74,11 @@ class AgentWorktree:
                 set_up(self.bench, self.source, worktree)
                 (worktree.git_dir / _UNFINISHED).unlink()
                 self._remark_on_the_set_up(worktree)
-        except BaseException:
+        except BaseException as error:
+            what_is_left = " The worktree is removed again." if self.new_branch else ""
             self.discard()
+            if isinstance(error, CoalitionError):
+                raise CoalitionError(error.code, f"{error.message} Nothing was started.{what_is_left}") from None
             raise
 
     def discard(self) -> None:

@@ -1,6 +1,7 @@
 """What the commands share: common options, and ways to print."""
 
 import json
+import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -52,6 +53,12 @@ def progress_bar(label: str, total: int, *, hidden: bool = False) -> Iterator[Ca
     ) as bar:
         task = bar.add_task(label, total=total)
         yield lambda steps: bar.advance(task, steps)
+
+
+def interrupt_on_any_signal() -> None:
+    """A closed terminal or a `kill` then ends the command as ctrl+c does, which lets it clean up."""
+    for number in (signal.SIGHUP, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
 
 
 def show_output(text: str) -> None:

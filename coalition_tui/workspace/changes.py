@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from coalition_tui.workspace.file_age import born_ns
 from coalition_tui.workspace.git import Git, as_input, fields_of, readable
 from coalition_tui.workspace.snapshots import Snapshot
 from coalition_tui.workspace.staging import SUBMODULE_MODE, size_of_uncopied
@@ -177,6 +178,22 @@ def without_ignore_effects(git: Git, top: Path, before: Snapshot, after: Snapsho
         if is_still_there or (not old.exists and have_rules_changed and is_old_file):
             unchanged.append((path, new))
     return with_entries(git, before.tree, unchanged)
+
+
+def tree_to_go_back_to(git: Git, top: Path, before: Snapshot, after: Snapshot, files: Sequence[ChangedFile]) -> str:
+    """`before`, with the added files that are older. Each was ignored or elsewhere, and may be the only copy."""
+    added = {file.path for file in files if file.status == "added"}
+    if not added:
+        return before.tree
+    has_deleted_one = any(file.status == "deleted" for file in files)
+    older = []
+    for path, _, new in differences(git, before.tree, after.tree):
+        place = top / os.fsdecode(path)
+        if readable(path) in added and _is_a_file(place) and born_ns(place) < before.time_ns:
+            may_be_one_that_was_moved_and_rewritten = has_deleted_one and place.lstat().st_mtime_ns > before.time_ns
+            if not may_be_one_that_was_moved_and_rewritten:
+                older.append((path, new))
+    return with_entries(git, before.tree, older)
 
 
 def _is_a_file(place: Path) -> bool:

@@ -27,7 +27,7 @@ class Conflict(NamedTuple):
     def words(self) -> str:
         runs = [str(first) if first >= last else f"{first}-{last}" for first, last in self.lines]
         if not runs:
-            return self.path
+            return f"{self.path}, as a whole"
         is_one_line = len(runs) == 1 and "-" not in runs[0]
         return f"{self.path}, {'line' if is_one_line else 'lines'} {', '.join(runs[:10])}"
 

@@ -21,7 +21,9 @@ def restore(snapshotter: Snapshotter, present: str, wanted: str) -> list[Differe
     leaving = {top / os.fsdecode(change.path) for change in changes if change.old.exists}
     for change in changes:
         _check(top, change, leaving)
-    permissions = {path: path.lstat().st_mode for path in leaving if not path.is_symlink()}
+    private = {top / os.fsdecode(path): mode for path, mode in snapshotter.private_modes().items()}
+    permissions = {path: mode for path, mode in private.items() if not os.path.lexists(path)}
+    permissions |= {path: path.lstat().st_mode for path in leaving if not path.is_symlink()}
     snapshotter.git.run("read-tree", "-m", "-u", present, wanted)
     for path, mode in permissions.items():
         _keep_permissions(path, mode)
@@ -53,7 +55,7 @@ def _in_the_way_of(path: Path, top: Path, leaving: set[Path]) -> Path | None:
 
 def _keep_permissions(path: Path, earlier: int) -> None:
     """Git knows only whether a file can be run, and would make a private file readable to all."""
-    if path.is_symlink() or not path.is_file():
+    if path.resolve() != path or not path.exists() or stat.S_IFMT(path.stat().st_mode) != stat.S_IFMT(earlier):
         return
     mode = stat.S_IMODE(earlier)
     can_be_run = bool(path.stat().st_mode & stat.S_IXUSR)

@@ -9,8 +9,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from coalition_tui.local.home import exclusively
-from coalition_tui.workspace.git import Git, GitError, fields_of, output_of, readable
+from coalition_tui.local.home import exclusively, write_atomically
+from coalition_tui.workspace.git import Git, GitError, as_input, fields_of, output_of, readable
 from coalition_tui.workspace.repository import Repository, key_of
 from coalition_tui.workspace.staging import Staging, dirty_paths
 from coalition_tui.workspace.store import Store
@@ -126,6 +126,7 @@ class Snapshotter:
         staging.dropped = [*self._held.intersection(staging.dropped), *unlisted]
         if staging or not self._tree:
             staging.carry_out(self.git, may_pack=True)
+            self._note_private(staging.private)
             self._held.difference_update(staging.missing, staging.dropped)
             self._held.update(staging.copied, staging.uncopied)
             self._tree = self.git.text("write-tree", "--missing-ok")
@@ -158,6 +159,18 @@ class Snapshotter:
                 return None
             self._listings[path] = _Listing(inner, path + b"/", self._hidden)
         return self._listings[path]
+
+    def private_modes(self) -> dict[bytes, int]:
+        """By path, for all that was private when it was seen. Git's trees do not say that."""
+        with suppress(FileNotFoundError):
+            entries = (entry.split(b" ", 1) for entry in fields_of(self._index.with_suffix(".modes").read_bytes()))
+            return {path: int(mode) for mode, path in entries}
+        return {}
+
+    def _note_private(self, modes: dict[bytes, int]) -> None:
+        if modes:
+            entries = (b"%d %s" % (mode, path) for path, mode in (self.private_modes() | modes).items())
+            write_atomically(self._index.with_suffix(".modes"), as_input(entries), durable=False)
 
     def _index_stamp(self) -> tuple[int, int] | None:
         with suppress(FileNotFoundError):

@@ -48,6 +48,8 @@ class Staging:
     missing: list[bytes] = field(default_factory=list)
     dropped: list[bytes] = field(default_factory=list)
     """Something is there, but no file that counts."""
+    private: dict[bytes, int] = field(default_factory=dict)
+    """The permissions of the files and folders that fewer people may read than the checkout's top."""
 
     @classmethod
     def of(cls, top: Path, paths: Mapping[bytes, str], untracked: Container[bytes], id_length: int = 40) -> "Staging":
@@ -69,6 +71,7 @@ class Staging:
             elif _stand_in(status, id_length) != paths[path]:
                 files[path] = status
 
+        staging.private = _private_among(root, files)
         space = MOST_UNTRACKED_BYTES
         for path, status in sorted(files.items(), key=lambda pair: pair[1].st_size):
             if path in untracked:
@@ -96,6 +99,17 @@ class Staging:
         for start in range(0, len(paths), _FILES_IN_A_PACK):
             some = as_input(paths[start : start + _FILES_IN_A_PACK])
             git.run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", given=some)
+
+
+def _private_among(root: bytes, files: Mapping[bytes, os.stat_result]) -> dict[bytes, int]:
+    if not files:
+        return {}
+    statuses: dict[bytes, os.stat_result | None] = dict(files)
+    for path in files:
+        while (path := path.rpartition(b"/")[0]) and path not in statuses:
+            statuses[path] = _status_of(root + path)
+    readers = os.lstat(root).st_mode & (stat.S_IRGRP | stat.S_IROTH)
+    return {path: status.st_mode for path, status in statuses.items() if status and readers & ~status.st_mode}
 
 
 def _status_of(path: bytes) -> os.stat_result | None:

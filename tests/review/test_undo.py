@@ -108,3 +108,28 @@ def test_what_has_no_copy_is_never_replaced(shop, turn, later):
     with pytest.raises(CoalitionError, match="no copy"):
         bot.undo()
     assert files_in(shop) == before
+
+
+@pytest.mark.parametrize("script", ["git add -f .env; git commit -qm oops", "mv .env example"])
+def test_a_file_that_was_ignored_is_never_deleted(shop, script):
+    sh(shop, "echo .env > .gitignore; echo precious > .env")
+    bot = Coder(shop)
+    bot.turn(f"{script}; echo 41 >> cart.txt; cp -p cart.txt copy; touch -d 2020-01-01 copy")
+    assert "may be the only copy" in bot.undo()
+    assert sh(shop, "cat .env example copy 2> /dev/null || true") == "precious"
+
+
+def test_a_deleted_private_file_and_folder_come_back_private(shop):
+    sh(shop, "umask 077; mkdir keys; echo x > keys/id")
+    bot = Coder(shop)
+    bot.turn("rm -r keys")
+    bot.undo()
+    assert [(shop / name).stat().st_mode & 0o777 for name in ("keys", "keys/id")] == [0o700, 0o600]
+
+
+def test_on_another_branch_it_is_refused(shop):
+    bot = Coder(shop)
+    bot.turn("git switch -qc feature; echo 41 >> cart.txt; git commit -qam more")
+    sh(shop, "git switch -q main")
+    with pytest.raises(CoalitionError, match="ended on feature"):
+        bot.undo()

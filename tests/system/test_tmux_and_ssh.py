@@ -173,5 +173,5 @@ async def test_a_far_projects_work_is_seen_and_undone(machine, other_machine, ss
     assert "+more\n" in (await machine.run(*far, "changes", "bot", "--patch", PATH=ssh.path)).out
     await app.press("/diff bot", "enter")
     await app.shows("41 + more")
-    await app.press("u")
+    await app.press("u", "^y")
     await app.shows("no work to review")

@@ -68,14 +68,14 @@ async def test_the_outcome_under_an_answer_opens_its_diff_and_calls(open_app, bo
         await user.shows("+ twenty", "✗ false")
 
 
-async def test_one_key_undoes_and_one_redoes(open_app, bot):
+async def test_a_turn_is_undone_and_redone_from_its_diff(open_app, bot):
     async with open_app(size=(80, 24)) as user:
         await user.shows("1 file")
         await user.enter("/diff bot")
         await user.shows("+ twenty")
-        await user.press("u")
+        await user.press("u", "ctrl+y")
         await user.shows("no work to review")
-        await user.press("U")
+        await user.press("U", "ctrl+y")
         await user.shows("+ twenty")
 
 

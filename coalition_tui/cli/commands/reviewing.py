@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -34,13 +35,21 @@ def work_of(place: Place, bench: "Workbench", agent: str, room: str | None) -> "
     from coalition_tui.local.local_runners import token_digest
     from coalition_tui.protocol.ids import parse_id
     from coalition_tui.review.work import AgentWork
+    from coalition_tui.workspace.repository import Repository
 
     agent = parse_id(agent.removeprefix("@"))
     journal = bench.journal_of(agent, place.room_meant(agent, room))
     if journal.author.started_with != token_digest(place.settings.token):
         # With a `token` setting the caller may be anyone. The host refuses this to all but the agent's operator.
         place.request("GET", f"/v1/rooms/{journal.author.room}/members/{agent}/work", limit=1)
-    return AgentWork(place.home, journal)
+    work = AgentWork(place.home, journal)
+    here = Repository.find(Path())
+    if room is None and here and here.key != work.repository.key and bench.projects.room_of(here):
+        its_room = journal.author.room
+        raise CoalitionError(
+            "ambiguous", f"This project has no {agent}. For the one in {its_room}, add --room {its_room}"
+        )
+    return work
 
 
 def _which(typed: str | None) -> "WhichTurn":

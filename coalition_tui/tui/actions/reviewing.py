@@ -95,6 +95,13 @@ async def _turn_back(ctx: Context, text: str, *, is_redo: bool) -> None:
     if not text and "review" in ctx.scopes and review.changes and review.changes.turn:
         which = review.changes.turn.number
     if mate := await author_meant(ctx, word, "Redo a turn of" if is_redo else "Undo a turn of"):
+        verb = "redo" if is_redo else "undo"
+        turn = f"turn {which}" if isinstance(which, int) else "last turn"
+        may_be_a_stray_key = "review" in ctx.scopes
+        if may_be_a_stray_key and not await ctx.confirm(
+            f"{verb.title()} {mate.id}'s {turn}?", "Later work stays.", verb
+        ):
+            return
         operation = operations.redo if is_redo else operations.undo
         ctx.ui.say(await ctx.session.workbench.call(operation, mate.id, mate.room, which))
         review.outdate()

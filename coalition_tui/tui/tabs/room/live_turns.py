@@ -62,7 +62,7 @@ def _entries_of(session: Session, mate: Teammate) -> list[WorkEntry]:
     is_of_an_earlier_turn = mate.work.state in BUSY and entries and entries[-1].turn != mate.turn
     if is_of_an_earlier_turn:
         return []
-    return entries
+    return [entry for entry in entries if not (entry.outcome and entry.outcome.order)]  # That stands under a message.
 
 
 def _turn(session: Session, mate: Teammate, entries: list[WorkEntry], width: int, most: int, ink: Ink) -> list[Strip]:
