@@ -13,6 +13,7 @@ from coalition_tui.cli.commands import (
     calls,
     doctor,
     hosts,
+    landing,
     operating,
     options,
     people,
@@ -36,7 +37,7 @@ cli = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 cli.callback(invoke_without_command=True)(app.root)
-_FOR_AGENTS = (starting, team, options, wrap, operating, reviewing, tracing, calls)
+_FOR_AGENTS = (starting, team, options, wrap, operating, reviewing, landing, tracing, calls)
 for module in (app, *_FOR_AGENTS, scripts, tail, agents, hosts, people, archive, web, doctor):
     cli.add_typer(module.commands)
 for commands in features.shell_commands():

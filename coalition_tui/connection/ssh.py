@@ -120,6 +120,11 @@ class Ssh(Endpoint):
         options = [*_PLAIN, "-oBatchMode=yes", "-oControlMaster=no"]
         return ["ssh", "-S", str(self._control), *options, "--", self._destination, command]
 
+    def with_a_terminal(self, command: list[str]) -> list[str]:
+        """The command line that runs a program on the far machine, in this terminal."""
+        options = ["-t", "-x", "-oRemoteCommand=none", "-oClearAllForwardings=yes", "-oControlMaster=no"]
+        return ["ssh", "-S", str(self._control), *options, "--", self._destination, shlex.join(command)]
+
     def relay(self, arguments: list[str]) -> int:
         """Run it, and print what it prints as it comes. Returns its exit status."""
         pipes = subprocess.PIPE

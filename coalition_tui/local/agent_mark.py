@@ -9,9 +9,10 @@ scratch host that it starts for its own tests.
 import os
 import resource
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
-from coalition_tui.local.home import Home
+from coalition_tui.local.home import Home, exclusively, is_locked, private_folder
 from coalition_tui.protocol.errors import CoalitionError
 
 _RLIMIT_LOCKS = 10  # Python has no name for it.
@@ -68,14 +69,27 @@ def require_person(home: Home, pid: int, deed: str) -> None:
         raise CoalitionError("forbidden", f"This process was started by {whose}. Only a person can {deed}.")
 
 
+@contextmanager
+def known_as_the_person(home: Home) -> Iterator[None]:
+    """While this process runs an agent's code, that can be told from the person even if no runner is there."""
+    file = private_folder(home.run / "people") / f"{os.getpid()}.{os.urandom(4).hex()}"
+    with exclusively(file):
+        try:
+            yield
+        finally:
+            file.unlink(missing_ok=True)
+
+
 def _limit_of_the_person(home: Home) -> int:
     """The person started the runners, whoever has started this process."""
     from coalition_tui.local.local_runners import runners
 
+    pids = [runner.pid for runner in runners(home)]
+    pids += [int(file.stem) for file in home.run.glob("people/*") if is_locked(file)]
     limits = [_limit_of(0)]
-    for runner in runners(home):
+    for pid in pids:
         with suppress(OSError):
-            limits.append(_limit_of(runner.pid))
+            limits.append(_limit_of(pid))
     return max(limits)
 
 

@@ -1,6 +1,7 @@
 """Room text made safe to show, and checked before it is stored."""
 
 import re
+from collections.abc import Sequence
 
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
@@ -56,6 +57,18 @@ def one_line(text: str, width: int | None = None) -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def some_of(names: Sequence[str], most: int = 5, separator: str = ", ") -> str:
+    listed = separator.join(map(shown_path, names[:most])) or "none"
+    if len(names) > most:
+        return f"{listed} and {len(names) - most:,} more"
+    return listed
+
+
+def shown_path(path: str) -> str:
+    """On one line, with all that cannot be seen spelled out."""
+    return spelled_out(path).replace("\n", "^J").replace("\t", "^I")
 
 
 def duration(ms: float) -> str:

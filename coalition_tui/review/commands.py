@@ -11,10 +11,11 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
-from coalition_tui.local.agent_mark import mark_this_process
+from coalition_tui.local.agent_mark import known_as_the_person, mark_this_process
 from coalition_tui.local.ending import MARK_VARIABLE, Mark, Watchdog, end_processes, marked_processes
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.review.workbench import Workbench
 from coalition_tui.workspace.git import without_git_variables
 
 _LOOK_SECONDS = 0.03
@@ -56,17 +57,15 @@ def _as_last_drawn(line: str) -> str:
     return line.rstrip("\r").rpartition("\r")[2][:_LONGEST_LINE]
 
 
-def run_command(
-    command: str, folder: Path, say: Callable[[str], None], is_stopped: Callable[[], bool], *, may_leave: bool = False
-) -> int:
+def run_command(bench: Workbench, command: str, folder: Path, *, may_leave: bool = False) -> int:
     """Its exit status. With `may_leave`, what a successful one has started in the background goes on."""
     mark = Mark.new()
     environment = without_git_variables(os.environ) | {MARK_VARIABLE: mark.variable}
     environment.pop("COALITION_TOKEN", None)
     watchdog = Watchdog(mark)
     # Not a pipe, which a process in the background would keep open, or die of.
-    with tempfile.TemporaryFile() as output:
-        lines = _Lines(output, say)
+    with known_as_the_person(bench.home), tempfile.TemporaryFile() as output:
+        lines = _Lines(output, bench.say)
         process = subprocess.Popen(
             ["/bin/sh", "-c", command],
             stdin=subprocess.DEVNULL,
@@ -79,7 +78,7 @@ def run_command(
         )
         try:
             while process.poll() is None:
-                if is_stopped():
+                if bench.is_stopped():
                     raise CoalitionError("cancelled", "It was stopped.")
                 if not lines.read_on():
                     time.sleep(_LOOK_SECONDS)

@@ -3,8 +3,8 @@
 import hashlib
 import shutil
 import time
-from collections.abc import Iterable
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -26,6 +26,8 @@ class Author(Shape):
     folder: str
     top: str = ""
     """Of the checkout that the folder lies in. Empty outside git."""
+    repository: str = ""
+    """Its `key`."""
     started_with: str = ""
     """The `token_digest` of its starter's `token` setting."""
 
@@ -68,11 +70,13 @@ class Progress(Shape):
     """What outlasts the turns, which are dropped as they age."""
 
     turns: int = 0
+    landed_turns: int = 0
+    """How many it had had when its work last landed."""
     baseline: Baseline | None = None
 
 
-def _folder_of_host(home: Home, host: str) -> Path:
-    return home.work / "agents" / hashlib.sha256(host.encode()).hexdigest()[:16]
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
 
 
 class Journal:
@@ -84,7 +88,7 @@ class Journal:
 
     @classmethod
     def of(cls, home: Home, author: Author) -> "Journal":
-        return cls(_folder_of_host(home, author.host) / author.room / author.agent, author)
+        return cls(home.work / "agents" / _digest(author.host) / author.room / author.agent, author)
 
     @classmethod
     def all_of(cls, home: Home, host: str | None = None) -> list["Journal"]:
@@ -106,6 +110,12 @@ class Journal:
     def write(self, record: Shape) -> None:
         write_atomically(self._file_of(type(record)), record.model_dump_json(), durable=False)
 
+    @contextmanager
+    def editing(self, shape: type[S]) -> Iterator[S]:
+        """Nobody else edits that record until the block ends. Each of its fields must have a default."""
+        with exclusively(self._file_of(shape).with_suffix(".lock")):
+            yield self.read(shape) or shape()
+
     def erase(self, shape: type[Shape]) -> None:
         self._file_of(shape).unlink(missing_ok=True)
 
@@ -115,6 +125,10 @@ class Journal:
     @property
     def progress(self) -> Progress:
         return self.read(Progress) or Progress()
+
+    @property
+    def has_its_folder(self) -> bool:
+        return bool(self.author.top) and Path(self.author.top).is_dir()
 
     def forget(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
@@ -132,6 +146,11 @@ class Journal:
         turns = (_read(Turn, file) for file in self.folder.glob("turns/*.json"))
         return sorted(filter(None, turns), key=lambda turn: turn.number)
 
+    def unlanded_turns(self) -> list[Turn]:
+        """Those that have changed something since its work last landed, and are not undone."""
+        landed = self.progress.landed_turns
+        return [turn for turn in self.turns() if turn.number > landed and turn.files and not turn.undone_at]
+
     @property
     def open_turn(self) -> Turn | None:
         last = self.turn(self.progress.turns)
@@ -148,8 +167,12 @@ class Journal:
 
     # What the agent is to be told with its next prompt
 
-    def leave_notice(self, text: str) -> None:
-        write_atomically(self.folder / "notices" / f"{time.time_ns()}.txt", text)
+    def leave_notice(self, text: str, about: str = "") -> None:
+        """One that is `about` something can be withdrawn by that word, for as long as it is not told."""
+        write_atomically(self.folder / "notices" / f"{time.time_ns()}-{_digest(about)}.txt", text)
+
+    def withdraw_notices(self, about: str) -> None:
+        self.drop_notices([file.name for file in self.folder.glob(f"notices/*-{_digest(about)}.txt")])
 
     def notices(self) -> dict[str, str]:
         """By their names, oldest first."""

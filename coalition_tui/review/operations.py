@@ -3,18 +3,25 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.shape import Shape
-from coalition_tui.review import undoing
-from coalition_tui.review.changes import Changes, changes_of, git_for, patch_of
+from coalition_tui.review import telling
+from coalition_tui.review.changing import checking, landing, undoing, updating
+from coalition_tui.review.changing.checking import Verdict
 from coalition_tui.review.projects import Commands, project_repository, suggested_commands
-from coalition_tui.review.summaries import Summary, summarise
+from coalition_tui.review.reading import looking
+from coalition_tui.review.reading.changes import changes_of, git_for, patch_of
+from coalition_tui.review.reading.comments import comment_on_the_file, keep_comment
+from coalition_tui.review.reading.origins import Origin, origins_of
+from coalition_tui.review.reading.review_state import Found, ReviewState, Scope, changes_in, review_state, search
+from coalition_tui.review.reading.summaries import summaries_of
+from coalition_tui.review.records import Comment, Summary
 from coalition_tui.review.words import from_home
 from coalition_tui.review.work import WhichTurn
 from coalition_tui.review.workbench import Workbench
-from coalition_tui.workspace.changes import Entry
+from coalition_tui.workspace.changes import ChangedFile
 from coalition_tui.workspace.hunks import Hunk, hunks_between
 from coalition_tui.workspace.project_files import files_of
 from coalition_tui.workspace.repository import Repository, branch_in
@@ -73,6 +80,11 @@ def project_of_room(bench: Workbench, room: str) -> ProjectState | None:
 
 
 @operation
+def project_of_agent(bench: Workbench, agent: str, room: str) -> ProjectState:
+    return project_at(bench, bench.projects.of(bench.work_of(agent, room).repository).folder)
+
+
+@operation
 def branch_at(bench: Workbench, folder: str) -> str:
     return branch_in(Path(folder))
 
@@ -93,29 +105,98 @@ def project_files(bench: Workbench, folder: str) -> list[str]:
 
 
 @operation
-def changes(bench: Workbench, agent: str, room: str, which: WhichTurn) -> Changes:
-    work = bench.work_of(agent, room)
-    found = changes_of(work, which)
-    if which is None:
-        summarise(work, found)
-    return found
-
-
-@operation
 def summaries(bench: Workbench) -> list[Summary]:
     """Of the agents that work in a git repository."""
-    return [summary for journal in bench.journals() if (summary := journal.read(Summary))]
+    return summaries_of(bench.home, bench.journals())
 
 
 @operation
-def patch(bench: Workbench, agent: str, room: str, which: WhichTurn) -> str:
+def review(bench: Workbench, agent: str, room: str, scope: Scope, *, is_a_look: bool = False) -> ReviewState:
+    return review_state(bench.work_of(agent, room), scope, is_a_look=is_a_look)
+
+
+@operation
+def patch(bench: Workbench, agent: str, room: str, scope: Scope) -> str:
     work = bench.work_of(agent, room)
-    return patch_of(work, changes_of(work, which)).decode(errors="replace")
+    return patch_of(work, changes_in(work, scope, is_a_look=False), with_binaries=False).decode(errors="replace")
+
+
+class FileHunks(NamedTuple):
+    """A file's hunks, and for each the turns that have made it."""
+
+    hunks: list[Hunk]
+    origins: list[list[Origin]]
 
 
 @operation
-def hunks(bench: Workbench, agent: str, room: str, old: Entry, new: Entry, *, is_against_the_base: bool) -> list[Hunk]:
-    return hunks_between(git_for(bench.work_of(agent, room), is_against_the_base=is_against_the_base), old, new)
+def hunks(
+    bench: Workbench, agent: str, room: str, file: ChangedFile, turn: Origin | None, *, is_against_the_base: bool
+) -> FileHunks:
+    """`turn` is given if the change is one turn's."""
+    work = bench.work_of(agent, room)
+    found = hunks_between(git_for(work, is_against_the_base=is_against_the_base), file.old, file.new)
+    if turn:
+        return FileHunks(found, [[turn]] * len(found))
+    return FileHunks(found, origins_of(work, file, found))
+
+
+@operation
+def search_diff(bench: Workbench, agent: str, room: str, scope: Scope, text: str) -> list[Found]:
+    work = bench.work_of(agent, room)
+    return search(work, changes_in(work, scope, is_a_look=False), text)
+
+
+@operation
+def mark_as_seen(bench: Workbench, agent: str, room: str, file: ChangedFile, *, is_seen: bool) -> None:
+    looking.mark_as_seen(bench.work_of(agent, room), file, is_seen=is_seen)
+
+
+@operation
+def comment(bench: Workbench, agent: str, room: str, written: Comment) -> None:
+    keep_comment(bench.work_of(agent, room), written)
+
+
+@operation
+def comment_on_lines(bench: Workbench, agent: str, room: str, path: str, first: int, last: int, text: str) -> None:
+    """On those lines of the file as it is now."""
+    work = bench.work_of(agent, room)
+    keep_comment(work, comment_on_the_file(work, path, first, last, text))
+
+
+@operation
+def send_comments(bench: Workbench, agent: str, room: str) -> str:
+    return telling.send_comments(bench.work_of(agent, room))
+
+
+@operation
+def ask_for_a_review(bench: Workbench, agent: str, room: str, reviewer: str, reviewers_room: str) -> str:
+    return telling.ask_for_a_review(bench.work_of(agent, room), reviewer, reviewers_room)
+
+
+@operation
+def check(bench: Workbench, agent: str, room: str) -> Verdict:
+    return checking.check(bench, bench.work_of(agent, room))
+
+
+@operation
+def usual_message(bench: Workbench, agent: str, room: str, order: str) -> str:
+    work = bench.work_of(agent, room)
+    return landing.usual_message(work, changes_of(work, None), order)
+
+
+@operation
+def land(bench: Workbench, agent: str, room: str, how: landing.How) -> Verdict:
+    return landing.land(bench, bench.work_of(agent, room), how)
+
+
+@operation
+def update(bench: Workbench, agent: str, room: str) -> str:
+    return updating.update(bench.work_of(agent, room))
+
+
+@operation
+def mend(bench: Workbench, agent: str, room: str) -> str:
+    return updating.mend(bench.work_of(agent, room))
 
 
 @operation

@@ -2,28 +2,19 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from coalition_tui.local.home import Home
 from coalition_tui.protocol import clock
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.review import keeping
-from coalition_tui.review.journal import Author, Baseline, Journal, Progress, Turn
-from coalition_tui.review.summaries import Summary, summarise
+from coalition_tui.review import keeping, telling
+from coalition_tui.review.journal import Author, Journal, Progress, Turn
+from coalition_tui.review.reading.summaries import is_outdated, summarise
+from coalition_tui.review.records import Check, Clashes, Comments, Looked, Markers, Summary
+from coalition_tui.review.turns import Recorded, close_turn
 from coalition_tui.review.work import AgentWork
-from coalition_tui.workspace.changes import ChangedFile, changes_between, tree_to_go_back_to, without_ignore_effects
-from coalition_tui.workspace.repository import top_of
-
-
-class Recorded(NamedTuple):
-    """What a turn has changed."""
-
-    number: int
-    top: Path
-    files: list[ChangedFile]
-    is_shared: bool
+from coalition_tui.review.workbench import Workbench
+from coalition_tui.workspace.repository import Repository
 
 
 class TurnRecorder:
@@ -33,6 +24,7 @@ class TurnRecorder:
         self.journal = Journal.of(home, author)
         self._home = home
         self._work: AgentWork | None = None
+        self._chores_work: AgentWork | None = None
 
     def _agent_work(self) -> AgentWork:
         """An agent can make its folder a repository, or remove one."""
@@ -43,11 +35,13 @@ class TurnRecorder:
 
     def _introduce(self) -> None:
         journal = self.journal
-        journal.author = journal.author.replace(top=str(top_of(Path(journal.author.folder))))
+        if repository := Repository.find(Path(journal.author.folder)):
+            journal.author = journal.author.replace(top=str(repository.top), repository=repository.key)
         earlier = journal.read(Author)
         if earlier and earlier.top != journal.author.top:  # Those turns were in another repository.
             journal.drop_turns(journal.turns())
-            journal.erase(Summary)
+            for record in (Summary, Check, Clashes, Comments, Looked, Markers):
+                journal.erase(record)
             journal.write(Progress(turns=journal.progress.turns))
         journal.write(journal.author)
 
@@ -72,7 +66,14 @@ class TurnRecorder:
             commit = work.repository.commit()
             turn = Turn(number=number, id=turn_id, began=clock.now(), before=before, first_commit=commit)
             self.journal.write_turn(turn.replace(first_branch=work.repository.branch(), shared_with=work.neighbours()))
-            self.journal.write(Progress(turns=number, baseline=baseline))
+            self.journal.write(progress.replace(turns=number, baseline=baseline))
+
+    def pass_on_findings(self, agent: str, room: str, text: str) -> None:
+        """What this agent has found in its review of that one's work."""
+        author = self.journal.author
+        with suppress(CoalitionError, OSError):
+            reviewed = Workbench(self._home, author.host).work_of(agent, room)
+            telling.pass_on_findings(reviewed, author.agent, text)
 
     def drop_turn(self) -> None:
         """It was given up before the agent had its prompt."""
@@ -88,27 +89,27 @@ class TurnRecorder:
                 raise CoalitionError("not_found", "It has no snapshot from before the turn.")
             return close_turn(self._agent_work(), turn.replace(orders=list(orders)))
 
-    def catch_up(self) -> None:
-        """What no turn has to wait for."""
+    def look_for_clashes(self) -> None:
+        """In mid-turn. It costs little if nothing has changed, or if there is nobody to clash with."""
         with suppress(CoalitionError, OSError):
-            summarise(AgentWork(self._home, self.journal))
+            work = self._own_for_chores()
+            may_clash = work.base or any(
+                journal.author.top != str(work.repository.top) for journal in work.colleagues()
+            )
+            if may_clash and is_outdated(work):
+                summarise(work)
+
+    def _own_for_chores(self) -> AgentWork:
+        """Chores run in another thread than the turn's own steps."""
+        if self._chores_work is None or not self._chores_work.repository.git_dir.exists():
+            self._chores_work = AgentWork(self._home, self.journal)
+        return self._chores_work
+
+    def catch_up(self) -> None:
+        """After a turn: what the next does not have to wait for."""
+        with suppress(CoalitionError, OSError):
+            work = self._own_for_chores()
+            if is_outdated(work):
+                summarise(work)
         with suppress(CoalitionError, OSError):
             keeping.tidy_if_due(self._home)
-
-
-def close_turn(work: AgentWork, turn: Turn) -> Recorded:
-    """Call it while the journal is locked."""
-    git = work.store.git
-    after = work.snapshotter.take()
-    before = replace(turn.before, tree=without_ignore_effects(git, work.repository.top, turn.before, after))
-    files = changes_between(work.store, before, after)
-    commit = work.repository.commit()
-    if baseline := work.journal.progress.baseline:
-        tree = work.with_others_changes(baseline.tree, turn.before.tree, before.tree)
-        work.keep_baseline(Baseline(tree=tree, seen=after.tree, commit=commit))
-    shared_with = sorted({*turn.shared_with, *work.neighbours()})
-    ended = turn.replace(ended=clock.now(), before=before, after=after, last_commit=commit)
-    undone_tree = tree_to_go_back_to(git, work.repository.top, before, after, files)
-    ended = ended.replace(last_branch=work.repository.branch(), undone_tree=undone_tree)
-    work.journal.write_turn(ended.replace(files=len(files), shared_with=shared_with))
-    return Recorded(turn.number, work.repository.top, files, is_shared=bool(shared_with) or work.base is None)

@@ -2,28 +2,16 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from coalition_tui.protocol.text import plural, spelled_out
+from coalition_tui.protocol.text import clean, plural, shown_path, some_of
+from coalition_tui.review.reading.changes import Changes
+from coalition_tui.review.reading.comments import PlacedComment
+from coalition_tui.review.records import Clash, Summary
 from coalition_tui.workspace.changes import ChangedFile, Entry, line_totals
-
-if TYPE_CHECKING:
-    from coalition_tui.review.changes import Changes
+from coalition_tui.workspace.merging import places_of
 
 STATUS_LETTERS = {"added": "A", "modified": "M", "deleted": "D", "renamed": "R"}
 _CAN_BE_RUN = "100755"
-
-
-def some_of(names: Sequence[str], most: int = 5, separator: str = ", ") -> str:
-    listed = separator.join(map(shown_path, names[:most])) or "none"
-    if len(names) > most:
-        return f"{listed} and {len(names) - most:,} more"
-    return listed
-
-
-def shown_path(path: str) -> str:
-    """On one line, with all that cannot be seen spelled out."""
-    return spelled_out(path).replace("\n", "^J").replace("\t", "^I")
 
 
 def from_home(folder: str) -> str:
@@ -75,8 +63,10 @@ def size_of(files: Sequence[ChangedFile]) -> str:
     return "no changes"
 
 
-def scope_of(changes: "Changes") -> str:
+def scope_of(changes: Changes) -> str:
     turn = changes.turn
+    if changes.is_since_the_last_look:
+        return "new since you last looked"
     if turn is None:
         return "all its work"
     if turn.undone_at:
@@ -86,7 +76,7 @@ def scope_of(changes: "Changes") -> str:
     return f"turn {turn.number}"
 
 
-def remarks_on(changes: "Changes") -> list[str]:
+def remarks_on(changes: Changes) -> list[str]:
     """What the person must know before they take these changes for the agent's finished work."""
     remarks = []
     if changes.is_working and not (changes.turn and changes.turn.after):
@@ -105,12 +95,14 @@ def remarks_on(changes: "Changes") -> list[str]:
         remarks.append(f"The turn switched {branches}. This includes how those differ.")
     if changes.has_lost_its_base:
         remarks.append(f"The branch {changes.base} is gone, so this is against where its worktree began.")
+    if changes.left_out:
+        remarks.append(f"It has added what git ignores, which never lands: {some_of(changes.left_out)}.")
     if changes.dirty_submodules:
         remarks.append(f"Work is not committed inside {some_of(changes.dirty_submodules)}. Its turns show that work.")
     return remarks
 
 
-def heading_of(changes: "Changes") -> str:
+def heading_of(changes: Changes) -> str:
     heading = f"{changes.agent}, {scope_of(changes)}: {size_of(changes.files)}."
     if changes.is_against_the_base and not changes.has_lost_its_base:
         distance = f"{plural(changes.ahead, 'commit')} ahead of {changes.base}, and {changes.behind:,} behind"
@@ -118,9 +110,29 @@ def heading_of(changes: "Changes") -> str:
     return heading
 
 
-def as_lines(changes: "Changes") -> list[str]:
+def as_lines(changes: Changes) -> list[str]:
     lines = [shown_path(heading_of(changes)), *remarks_on(changes)]
     for file in changes.files:
         about = "  ".join(filter(None, [counts_of([file]), remark_on(file)]))
         lines.append(f"  {STATUS_LETTERS[file.status]} {name_of(file)}  {about}".rstrip())
     return lines
+
+
+def clash_words(clash: Clash) -> str:
+    return f"clashes with {shown_path(clash.other)} in {places_of(clash.conflicts)}"
+
+
+def standing_lines(summary: Summary | None) -> list[str]:
+    """Its check and its clashes."""
+    if summary is None:
+        return []
+    lines = [f"It {clash_words(clash)}." for clash in summary.clashes]
+    if summary.check:
+        lines.append(f"Check: {summary.check}.")
+    return lines
+
+
+def comment_lines(placed: PlacedComment) -> list[str]:
+    """The comment, between its lines as they were and what has become of them."""
+    lines = [f"{shown_path(placed.place)}, {placed.state}", *placed.comment.quoted, f"you: {placed.comment.text}"]
+    return [clean(line.removesuffix("\r")) for line in (*lines, *(f"now: {line}" for line in placed.lines_now or ()))]

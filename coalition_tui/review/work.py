@@ -13,7 +13,7 @@ from coalition_tui.review.projects import project_repository
 from coalition_tui.workspace.changes import differences, with_entries
 from coalition_tui.workspace.filling import included_in
 from coalition_tui.workspace.git import Git
-from coalition_tui.workspace.merging import merge_trees
+from coalition_tui.workspace.merging import merge_trees, with_our_side
 from coalition_tui.workspace.pending import dirty_submodules, pending_tree, scratch_git
 from coalition_tui.workspace.repository import Repository
 from coalition_tui.workspace.snapshots import Snapshot, Snapshotter
@@ -66,6 +66,11 @@ class AgentWork:
 
         return self.store.remembered(question, find).decode()
 
+    def fork_point(self, base: Base) -> str:
+        """The last commit that its worktree shares with its base."""
+        shared = self.repository.git.text("merge-base", "HEAD", base.tip(self.repository), allowed=(0, 1))
+        return shared or base.first_commit
+
     # Who is at work
 
     def _running_journals(self) -> list[Journal]:
@@ -78,9 +83,12 @@ class AgentWork:
         is_running = any(journal.folder == self.journal.folder for journal in self._running_journals())
         return is_running and self.journal.open_turn is not None
 
-    def require_rest(self, deed: str) -> None:
-        if self.is_working:
-            raise CoalitionError("conflict", f"{self.agent} is still working. Let it finish or stop it, then {deed}.")
+    def colleagues(self) -> list[Journal]:
+        """The other agents of its host that have worked in its repository, whether or not they run."""
+        others = [
+            one for one in Journal.all_of(self.home, self.journal.author.host) if one.folder != self.journal.folder
+        ]
+        return [other for other in others if other.author.repository == self.repository.key]
 
     def neighbours(self) -> list[str]:
         """The other agents that run in the same checkout."""
@@ -113,12 +121,7 @@ class AgentWork:
 
     def with_others_changes(self, tree: str, before: str, after: str) -> str:
         """Where they have changed the agent's own lines, the two cannot be told apart, and all counts as its work."""
-        git = self.store.git
-        merge = merge_trees(git, before, tree, after)
-        if not merge.conflicted:
-            return merge.tree
-        kept = [(one.path, one.old) for one in differences(git, tree, merge.tree) if one.path in merge.conflicted]
-        return with_entries(git, merge.tree, kept)
+        return with_our_side(self.store.git, merge_trees(self.store.git, before, tree, after), tree)
 
     def _with_what_is_committed(self, tree: str, present: str) -> str:
         commit = self.repository.commit()

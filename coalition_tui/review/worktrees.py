@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.text import one_line, plural
+from coalition_tui.protocol.text import one_line, plural, some_of
 from coalition_tui.review.commands import how_it_ended, run_command
 from coalition_tui.review.projects import SUGGESTIONS_FILE, suggested_commands
-from coalition_tui.review.words import some_of
 from coalition_tui.review.work import store_of
 from coalition_tui.review.workbench import Workbench
 from coalition_tui.workspace import worktrees
@@ -29,7 +28,7 @@ def set_up(bench: Workbench, source: Repository, checkout: Repository, *, is_las
     fill_submodules(source.top, checkout, bench.say)
     if command := bench.projects.of(source).commands.setup:
         bench.say(f"$ {command}")
-        if status := run_command(command, checkout.top, bench.say, bench.is_stopped, may_leave=is_lasting):
+        if status := run_command(bench, command, checkout.top, may_leave=is_lasting):
             raise CoalitionError("conflict", f"The set-up `{one_line(command, 200)}` {how_it_ended(status)}.")
 
 

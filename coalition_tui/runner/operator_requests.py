@@ -18,9 +18,15 @@ async def serve_operator(request: Json, link: Link, runner: Runner) -> Json:
         case "control":
             control = Control(**request["control"])
             if control.kind == "tell" and request.get("wait"):
-                return {"answer": await runner.tell(control)}
+                return {"answer": (await runner.tell(control)).text}
             await runner.obey(control)
             return {"answer": None}
+        case "rework":
+            runner.tell(Control(kind="tell", text=request["text"]))
+            return {}
+        case "review":
+            runner.review(request["text"], request["agent"], request["room"])
+            return {}
         case "options":
             return OptionList(options=state.options).wire()
         case "fork":

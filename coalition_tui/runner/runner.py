@@ -15,6 +15,7 @@ from coalition_tui.runner.process.crash_record import CrashRecord
 from coalition_tui.runner.room.room_session import RoomSession
 from coalition_tui.runner.turn_loop import TurnLoop
 from coalition_tui.runner.turns import events as ev
+from coalition_tui.runner.turns.effects import AnswerInPrivate
 from coalition_tui.runner.turns.state import Hold, Phase, PrivateWord
 from coalition_tui.tasks import Tasks, wait_at_most
 
@@ -190,7 +191,7 @@ class Runner:
             case "fresh":
                 await self._driver.begin_anew()
 
-    def tell(self, control: Control) -> asyncio.Future[str]:
+    def tell(self, control: Control) -> asyncio.Future[AnswerInPrivate]:
         """Returns the answer to come."""
         if not self._driver.converses:
             raise CoalitionError("conflict", f"{self._connection.agent} takes no private words.")
@@ -198,6 +199,16 @@ class Runner:
         if word.size > self._driver.rules.most_characters:
             raise CoalitionError("message_too_long", "That is too long for one prompt. Split it.")
         return self._loop.tell(self._driver.checked_word(word))
+
+    def review(self, text: str, agent: str, room: str) -> None:
+        """Have it review that agent's work. Its answer is passed on, also if the person has left meanwhile."""
+
+        async def pass_on(answering: asyncio.Future[AnswerInPrivate]) -> None:
+            answer = await answering
+            if answer.has_finished and answer.text:
+                self.session.witness.pass_on_findings(agent, room, answer.text)
+
+        self._tasks.start(pass_on(self.tell(Control(kind="tell", text=text))))
 
     async def fork(self) -> str:
         return await self._driver.fork()

@@ -35,7 +35,7 @@ class TurnLoop:
         self._timers = Tasks()
         """Those of the present turn."""
         self._stepped = asyncio.Event()
-        self._answers: dict[str, asyncio.Future[str]] = {}
+        self._answers: dict[str, asyncio.Future[fx.AnswerInPrivate]] = {}
         self._shown_turn = 0
         self._witnessed: Turn | None = None
         """The present turn as it was at the last step, once the runner is ready for turns."""
@@ -46,7 +46,7 @@ class TurnLoop:
         self._turns.state = replace(self._turns.state, rules=rules)
         self._turns.on_step = self._after_a_step
 
-    def tell(self, word: PrivateWord) -> asyncio.Future[str]:
+    def tell(self, word: PrivateWord) -> asyncio.Future[fx.AnswerInPrivate]:
         """Returns the answer to come."""
         answer = self._answers[word.id] = asyncio.get_running_loop().create_future()
         self._turns.send(ev.Told(word))
@@ -111,8 +111,8 @@ class TurnLoop:
                 self._state.note(kind, text)
                 if kind != "told":
                     self._state.say(one_line(text, 800))
-            case fx.AnswerInPrivate(words, text):
-                self._answer_in_private(words, text)
+            case fx.AnswerInPrivate():
+                self._answer_in_private(effect)
             case _:
                 assert_never(effect)
 
@@ -177,11 +177,11 @@ class TurnLoop:
         tasks = self._tasks if effect.timer is Timer.RETRY else self._timers
         tasks.start(run())
 
-    def _answer_in_private(self, words: Words, text: str) -> None:
-        for word in words:
+    def _answer_in_private(self, effect: fx.AnswerInPrivate) -> None:
+        for word in effect.words:
             answer = self._answers.pop(word.id, None)
             if answer and not answer.done():
-                answer.set_result(text)
+                answer.set_result(effect)
 
     def _keep_words(self) -> None:
         state = self._turns.state

@@ -39,7 +39,7 @@ from coalition_tui.tui.view import View, features_of
 from coalition_tui.tui.watcher import AppWatcher
 
 if TYPE_CHECKING:
-    from coalition_tui.review.work import WhichTurn
+    from coalition_tui.review.reading.review_state import Scope
 
 T = TypeVar("T")
 
@@ -306,8 +306,8 @@ class CoalitionApp(AppWithInternals[CoalitionError], inherit_bindings=False):
         if mate and self.main.agents:
             self.main.agents.team.select((mate.room, mate.id))
 
-    async def show_changes(self, mate: Teammate | None, which: "WhichTurn") -> None:
-        self.view.review.turn_to(mate, which)
+    async def show_changes(self, mate: Teammate | None, scope: "Scope") -> None:
+        self.view.review.turn_to(mate, scope)
         await self.open_tab("review")
 
     def shows_tab(self, name: str) -> bool:

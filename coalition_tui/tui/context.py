@@ -16,7 +16,7 @@ if TYPE_CHECKING:  # The app paints its first frame before the HTTP libraries ar
     from coalition_tui.connection.live import LiveRoom
     from coalition_tui.connection.operator import Operator
     from coalition_tui.connection.room import RoomClient
-    from coalition_tui.review.work import WhichTurn
+    from coalition_tui.review.reading.review_state import Scope
 
 T = TypeVar("T")
 
@@ -41,7 +41,7 @@ class Ui(Protocol):
     async def show_agent(self, mate: Teammate | None) -> None:
         """Open the Agents tab."""
 
-    async def show_changes(self, mate: Teammate | None, which: "WhichTurn") -> None:
+    async def show_changes(self, mate: Teammate | None, scope: "Scope") -> None:
         """Open the Review tab."""
 
     def shows_tab(self, name: str) -> bool: ...

@@ -15,7 +15,8 @@ _MODIFIERS = re.compile(r"^(?:(?:ctrl|alt|shift|super)\+)*")
 _NAMED_KEYS = {*(key.value for key in Keys), *KEY_ALIASES, "space"}
 _SHORT = {"escape": "esc", "pageup": "pgup", "pagedown": "pgdn"}
 _LONG = {short: long for long, short in _SHORT.items()}
-_PLACE_AMONG_HINTS = {"interrupt": -1, "start_team": -1, "menu": 1, "help": 1, "quit": 1}
+_FIRST_HINTS = ("interrupt", "start_team", "cancel", "send_comments", "comment", "check", "land")
+_PLACE_AMONG_HINTS = dict.fromkeys(_FIRST_HINTS, -1) | dict.fromkeys(("menu", "help", "quit"), 1)
 
 
 def _textual_name(key: str) -> str | None:
@@ -80,7 +81,7 @@ class Keymap:
         return [action for action in self.actions.values() if action.is_offered(context)]
 
     def hinted(self, scopes: Iterable[str], context: object) -> list[Action]:
-        """For the bottom line. What stops or starts agents comes first, and the menu, help and quit last."""
+        """For the bottom line. What matters most comes first, and the menu, help and quit last."""
         hinted = [
             action
             for scope in scopes

@@ -114,7 +114,7 @@ class MainScreen(Screen[None]):
         return None
 
     def shows_turn_of(self, room: str, agent: str | None) -> bool:
-        if self.mate and self.tab == "agents":
+        if self.mate:
             return (self.mate.room, self.mate.id) == (room, agent)
         return self.is_active and self.transcript.display and room == self.view.session.room_id
 

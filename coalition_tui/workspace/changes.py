@@ -201,10 +201,11 @@ def _is_a_file(place: Path) -> bool:
     return not is_behind_a_link and (place.is_symlink() or place.is_file())
 
 
-def patch_between(git: Git, old: str, new: str) -> bytes:
+def patch_between(git: Git, old: str, new: str, *, with_binaries: bool) -> bytes:
     """A diff that `git apply` takes. It leaves out the files that were not copied."""
     uncopied = [(one.path, one.old) for one in differences(git, old, new) if is_uncopied(one)]
-    return git.run(*_COMPARE, *_RENAMES, "--patch", "--binary", old, with_entries(git, new, uncopied))
+    form = "--binary" if with_binaries else "--patch"
+    return git.run(*_COMPARE, *_RENAMES, "--patch", form, old, with_entries(git, new, uncopied))
 
 
 def is_uncopied(difference: Difference) -> bool:

@@ -9,9 +9,11 @@ from pathlib import Path
 from coalition_tui.local.saved_text import decode, read_bounded
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.workspace.changes import differences
 from coalition_tui.workspace.git import NO_HOOKS, Git, GitError, as_input, fields_of, readable
 from coalition_tui.workspace.pending import submodules_of
 from coalition_tui.workspace.repository import Repository
+from coalition_tui.workspace.staging import SUBMODULE_MODE
 
 INCLUDE_FILE = ".worktreeinclude"
 _COPIED_FILE = "coalition-included"
@@ -59,6 +61,9 @@ def fill_submodules(source: Path, checkout: Repository, say: Callable[[str], Non
         own = Repository.find(source / path)
         if own and own.top != source / path:
             own = None
+        is_filled = (checkout.top / path / ".git").exists() and Repository.at(checkout.top / path).commit() == commit
+        if is_filled:
+            continue
         try:
             _fill(checkout, path, commit, own)
         except GitError as error:
@@ -84,3 +89,20 @@ def _fill(checkout: Repository, path: str, commit: str, own: Repository | None) 
         if url := own.git.text("config", "remote.origin.url", allowed=(0, 1)):
             inner.run("config", "remote.origin.url", url)
     inner.run("checkout", "--quiet", "--detach", commit)
+
+
+def keep_submodule_commits(worktree: Repository, old: str, new: str) -> list[str]:
+    """A commit that was made in a worktree's submodule would go with that worktree. Returns what to tell the person."""
+    remarks = []
+    for change in differences(worktree.git, old, new):
+        if change.new.mode != SUBMODULE_MODE:
+            continue
+        path = os.fsdecode(change.path)
+        own = worktree.main_checkout / path
+        has_both = (own / ".git").exists() and (worktree.top / path / ".git").exists()
+        if has_both and not Repository.at(own).commit(change.new.id):
+            kept = f"{change.new.id}:refs/coalition/{change.new.id}"
+            Git(own, NO_HOOKS | {"protocol.file.allow": "always"}).run("fetch", "--quiet", worktree.top / path, kept)
+            remarks.append(f"Push the commit {change.new.id[:7]} of {path}, which only this machine has.")
+        remarks.append(f"The submodule {path} has moved: run `git submodule update --init`.")
+    return remarks

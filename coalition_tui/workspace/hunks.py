@@ -1,11 +1,11 @@
 """One file's change, line by line."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from coalition_tui.workspace.changes import Entry
-from coalition_tui.workspace.git import Git
+from coalition_tui.workspace.git import Git, fields_of, readable
 
 NO_NEWLINE = "\\ No newline at end of file"
 _HEADING = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@ ?(.*)")
@@ -76,3 +76,19 @@ def _all_of(text: str, sign: str) -> list[Hunk]:
     if not text.endswith("\n"):
         lines.append(NO_NEWLINE)
     return [Hunk(1, 1, "", lines)]
+
+
+def entries_at(git: Git, trees: Sequence[str], path: str) -> list[Entry]:
+    """The file at that path in each of the trees. Its mode is not looked up."""
+    if "\n" in path:
+        return [Entry()] * len(trees)
+    names = "".join(f"{tree}:{path}\n" for tree in trees).encode(errors="replace")
+    answers = git.text("cat-file", "--batch-check=%(objectname) %(objecttype)", given=names).split("\n")
+    return [Entry("100644", one.split()[0]) if one.endswith(" blob") else Entry() for one in answers[: len(trees)]]
+
+
+def paths_holding(git: Git, old: str, new: str, text: str) -> list[str]:
+    """The files in which an added or removed line holds the text, in any case."""
+    pattern = re.sub(r"[][\\^$.*+?(){}|]", r"\\\g<0>", text)
+    found = git.run("diff-tree", "-r", "-z", "-M", "--name-only", "--regexp-ignore-case", f"-G{pattern}", old, new)
+    return list(map(readable, fields_of(found)))

@@ -1,8 +1,10 @@
 """Merging in memory, with no checkout."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from coalition_tui.workspace.changes import Entry
+from coalition_tui.protocol.text import some_of
+from coalition_tui.workspace.changes import Entry, differences, with_entries
 from coalition_tui.workspace.git import Git, fields_of, readable
 from coalition_tui.workspace.hunks import hunks_between
 
@@ -90,3 +92,13 @@ def _marked_lines(git: Git, ours: Entry, merged_file: bytes, label: str) -> list
                 first = 0
             next_line += line.sign == "-"
     return runs
+
+
+def with_our_side(git: Git, merge: Merge, ours: str) -> str:
+    """The merge's tree, in which each file with a conflict is as the tree `ours` has it."""
+    changes = differences(git, ours, merge.tree) if merge.conflicted else []
+    return with_entries(git, merge.tree, [(one.path, one.old) for one in changes if one.path in merge.conflicted])
+
+
+def places_of(conflicts: Sequence[Conflict]) -> str:
+    return some_of([conflict.words for conflict in conflicts], separator="; ")

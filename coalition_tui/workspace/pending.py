@@ -6,8 +6,8 @@ Unlike a snapshot, this has line ends as git would store them, so it can be comp
 import os
 import shutil
 import tempfile
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from coalition_tui.workspace.git import Git, as_input, fields_of
@@ -36,15 +36,21 @@ def scratch_git(repository: Repository, store: Store) -> Git:
     )
 
 
-def pending_tree(repository: Repository, scratch: Git, left_out: Collection[bytes] = ()) -> str:
-    """`scratch` is its `scratch_git`. The files `left_out` do not count unless they are tracked."""
+@contextmanager
+def index_copy(repository: Repository, git: Git) -> Iterator[Git]:
+    """That git, with a copy of the checkout's index in place of the real one."""
     with tempfile.TemporaryDirectory(prefix="coalition-") as folder:
         index = Path(folder, "index")
         with suppress(FileNotFoundError):
             shutil.copy2(repository.git_dir / "index", index)
-        git = scratch.with_variables(GIT_INDEX_FILE=index)
+        yield git.with_variables(GIT_INDEX_FILE=index)
+
+
+def pending_tree(repository: Repository, scratch: Git, left_out: Collection[bytes] = ()) -> str:
+    """`scratch` is its `scratch_git`. The files `left_out` do not count unless they are tracked."""
+    with index_copy(repository, scratch) as git:
         dirty = dirty_paths(git.run(*_DIRTY))
-        for path in _only_seeming_dirty(git, index, dirty):
+        for path in _only_seeming_dirty(git, dirty):
             del dirty[path]
         others = fields_of(git.run("ls-files", "-z", "--others", "--exclude-standard"))
         untracked = {path.removesuffix(b"/") for path in others if path not in left_out}
@@ -58,13 +64,14 @@ def pending_tree(repository: Repository, scratch: Git, left_out: Collection[byte
         return git.text("write-tree", "--missing-ok")
 
 
-def _only_seeming_dirty(git: Git, index: Path, dirty: Collection[bytes]) -> set[bytes]:
+def _only_seeming_dirty(git: Git, dirty: Collection[bytes]) -> set[bytes]:
     """Git reads a file again that is as new as the index. Without its filter, such as LFS, that would differ."""
     has_filters = any(name.startswith("filter.") for name in git.settings)
     if not (has_filters and dirty):
         return set()
     fields = fields_of(git.run("check-attr", "-z", "--stdin", "filter", given=as_input(dirty)))
     filtered = {path for path, name in zip(fields[::3], fields[2::3], strict=True) if name != b"unspecified"}
+    index = Path(git.variables["GIT_INDEX_FILE"])
     written = index.stat().st_mtime_ns
     os.utime(index, (_FAR_FUTURE, _FAR_FUTURE))
     unchanged = filtered - dirty_paths(git.run(*_DIRTY)).keys()

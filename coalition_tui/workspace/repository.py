@@ -49,6 +49,11 @@ class Repository:
         """A file name that stands for the repository."""
         return key_of(self.common_dir)
 
+    @property
+    def hooks_of_the_person(self) -> Path:
+        """Those of the main checkout. A worktree may lack them, or have a copy that an agent has changed."""
+        return Path(Git(self.main_checkout).text("rev-parse", "--path-format=absolute", "--git-path", "hooks"))
+
     def branch(self) -> str:
         """Empty if it is on none."""
         return branch_in(self.top)

@@ -35,14 +35,14 @@ def _check(top: Path, change: Difference, leaving: set[Path]) -> None:
     name = readable(change.path)
     if is_uncopied(change):
         raise CoalitionError("conflict", f"There is no copy of {name}, which is too large or cannot be read.")
-    if change.new.exists and (obstacle := _in_the_way_of(path, top, leaving)):
+    if change.new.exists and (obstacle := in_the_way_of(path, top, leaving)):
         raise CoalitionError("conflict", f"{obstacle.relative_to(top)} is in the way, and there is no copy of it.")
     folder = next(parent for parent in path.parents if parent.is_dir())
     if not os.access(folder, os.W_OK):
         raise CoalitionError("conflict", f"{name} lies in a folder that cannot be written.")
 
 
-def _in_the_way_of(path: Path, top: Path, leaving: set[Path]) -> Path | None:
+def in_the_way_of(path: Path, top: Path, leaving: set[Path]) -> Path | None:
     """Git would replace an ignored file without a word."""
     for place in reversed([path, *path.parents[: len(path.parts) - len(top.parts) - 1]]):
         if place in leaving:

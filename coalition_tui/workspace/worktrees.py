@@ -114,7 +114,7 @@ def add_worktree(repository: Repository, place: Path, commit: str, branch: str |
 
 def remove_worktree(repository: Repository, place: Path, branch: str | None) -> None:
     """With all that is in it, and however far it was made."""
-    git = Git(repository.main_checkout, NO_HOOKS)
+    git = Git(repository.common_dir, NO_HOOKS)
     if not git.succeeds("worktree", "remove", "--force", "--force", place):
         _remove_folder(place)
         git.succeeds("worktree", "remove", "--force", "--force", place)

@@ -1,11 +1,14 @@
 """The real programs' work in a repository: their changes, and undo."""
 
+import asyncio
+
 import pytest
 
 from tests.coding_agents.test_wrapped import NEEDS_PERMISSION, Wrapped
 from tests.support.coding_agents import SLOW
 from tests.support.repositories import sh
 from tests.support.scripted_model import Shell
+from tests.support.terminal import Terminal
 from tests.support.waiting import until
 
 COMMIT = "echo 41 >> cart.txt; git commit -qam more"
@@ -61,3 +64,59 @@ async def test_a_command_that_a_wrapped_codexs_sandbox_refuses_has_failed(sam, s
     await codex.exits()
     calls = await until(codex.reported)
     assert calls[-1]["status"] == "failed"
+
+
+async def test_both_authors_hear_of_a_clash_in_mid_turn(sam, station, start_unasking, tmp_path):
+    agents = await asyncio.gather(*(start_unasking(kind, "--worktree") for kind in ("claude", "codex")))
+    waits = Shell(f"until test -e {tmp_path}/gate; do sleep 0.1; done")
+    for agent in agents:
+        station.models[agent.id].plays(Shell(f"sed -i s/^20$/{agent.id}/ cart.txt"), waits, Shell("true"), "Done.")
+    await sam.say("go")
+
+    async def both_are_told():
+        changes = (await station.run("coalition", "changes", "claude", "--json")).json()
+        return changes["clashes"] and not list(station.machine.home.glob("work/agents/*/*/*/notices/*.txt"))
+
+    await until(both_are_told, SLOW)
+    (tmp_path / "gate").touch()
+    for agent, other in (agents, agents[::-1]):
+        await agent.says("Done.", SLOW)
+        told = f"the agent {other.id}: git cannot merge cart.txt, line 20"
+        assert station.models[agent.id].requests[3].text.count(told) == 1
+
+
+async def test_three_agents_work_lands_without_leaving_the_app(sam, station, start_unasking):
+    """Two of them clash, and one fails the check."""
+    await station.run("coalition", "project", "--check", "! grep -r wrong . --include=*.txt")
+    steps = {
+        "claude": [Shell("sed -i s/^20$/claude/ cart.txt"), "Done."],
+        "codex": [Shell("sed -i s/^20$/codex/ cart.txt"), "Done.", Shell("sed -i '/^[<=>]/d' cart.txt"), "Mended."],
+        "gemini": [Shell("echo wrong > new.txt"), "Done.", Shell("echo right > new.txt"), "Mended."],
+    }
+    for kind in steps:
+        station.models[kind].plays(*steps[kind][:2])
+        agent = await start_unasking(kind, "--worktree")
+        await sam.say(f"@{kind} do your part")
+        await agent.says("Done.", SLOW)
+        await agent.becomes("idle")
+    for kind in steps:
+        station.models[kind].plays(*steps[kind][2:])
+    app = Terminal(station.machine, "coalition", "open", **station.variables)
+    await app.shows("Review 3")
+    landing = [("l", "The commit's message"), ("^y", "Landed")]
+    for key, shown in [
+        ("^l", "claude → main"),
+        *landing,
+        ("right", "m mend"),
+        ("m", "codex: Mended."),
+        *landing,
+        ("right", "gemini → main"),
+        landing[0],
+        ("^y", "check failed"),
+        ("m", "gemini: Mended."),
+        *landing,
+    ]:
+        await app.press(key)
+        await until(lambda text=shown: text in app.text and "still working" not in app.text, SLOW, why=lambda: app.text)
+    await app.shows("Landed gemini")
+    assert sh(station.project, "sed -n 20,21p cart.txt; cat new.txt; git status --porcelain") == "codex\nclaude\nright"

@@ -9,7 +9,7 @@ import pytest
 from coalition_tui.local.home import Home
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.review import keeping, operations, words
-from coalition_tui.review.changes import patch_of
+from coalition_tui.review.reading.changes import patch_of
 from coalition_tui.workspace.staging import LARGEST_FILE
 from tests.support.repositories import ODD_NAMES, Coder, files_in, new_repository, sh, with_submodule, workbench
 
@@ -146,8 +146,7 @@ def test_watching_leaves_no_trace_and_runs_no_program_of_the_repositorys(shop, t
     bot.turn("echo 41 >> cart.txt; echo new > new.txt")
     changes = bot.changes()
     bot.do(operations.patch, None)
-    old, new = changes.files[0].old, changes.files[0].new
-    assert bot.do(operations.hunks, old, new, is_against_the_base=worktree)[0].lines[-1] == "+41"
+    assert bot.do(operations.hunks, changes.files[0], None, is_against_the_base=worktree).hunks[0].lines[-1] == "+41"
     assert files_in(shop / ".git") == before
     assert not (tmp_path / "sprung").exists()
 

@@ -90,3 +90,17 @@ async def test_a_token_for_one_room_opens_no_other(sam, writer):
     await sam.ok("POST", "/v1/rooms/blog/members", {"id": "writer", "kind": "agent"})
     writer.token = (await sam.ok("POST", "/v1/members/writer/token", keep=True, room="blog"))["token"]
     assert [room["id"] for room in (await writer.ok("GET", "/v1/rooms"))["rooms"]] == ["blog"]
+
+
+async def test_work_is_checked_landed_and_cleaned_up_from_the_shell(machine, sam, start_agent, shop):
+    sh(shop, "echo heard.jsonl > .git/info/exclude")
+    bot = await start_agent("--worktree", folder=shop)
+    await machine.run("project", "--dir", shop, "--check", "test -e new.txt")
+    assert (await machine.run("check", "bot")).status == 1
+    await sam.say("@bot run:touch+new.txt say:done")
+    await bot.says("done")
+    assert (await machine.run("end", "bot", "--remove")).failed_with("would be lost")
+    assert (await machine.run("changes", "bot", "--json")).json()["check"] == "stale"
+    assert "The check has passed" in (await machine.run("land", "bot")).out
+    assert (await machine.run("end", "bot", "--remove")).status == 0
+    assert sh(shop, "git branch --format='%(refname:short) %(subject)'") == "main Run:touch+new.txt say:done"

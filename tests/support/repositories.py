@@ -4,6 +4,7 @@ import subprocess
 
 from coalition_tui.local.home import Home
 from coalition_tui.review import operations
+from coalition_tui.review.changing.landing import How
 from coalition_tui.review.journal import Author
 from coalition_tui.review.recorder import TurnRecorder
 from coalition_tui.review.workbench import Workbench
@@ -66,7 +67,7 @@ class Coder:
         return operation(workbench(), self.id, "lobby", *arguments, **options)
 
     def changes(self, which=None):
-        return self.do(operations.changes, which)
+        return self.do(operations.review, which).changes
 
     def counts(self, which=None):
         return {file.path: (file.added, file.removed) for file in self.changes(which).files}
@@ -79,3 +80,15 @@ class Coder:
 
     def text(self, name):
         return (self.folder / name).read_text()
+
+    def look(self, scope=None):
+        return self.do(operations.review, scope, is_a_look=True)
+
+    def summary(self):
+        return self.do(operations.review, None).summary
+
+    def land(self, **how):
+        return self.do(operations.land, How(**how))
+
+    def notices(self):
+        return list(self.recorder.journal.notices().values())

@@ -159,8 +159,8 @@ async def test_start_runs_the_agent_on_the_far_machine_where_it_outlives_the_lin
     )
 
 
-async def test_a_far_projects_work_is_seen_and_undone(machine, other_machine, ssh, shop):
-    sh(shop, "echo heard.jsonl > .git/info/exclude")
+async def test_a_far_projects_work_is_seen_undone_and_landed(machine, other_machine, ssh, shop):
+    sh(shop, "echo heard.jsonl > .git/info/exclude; git config user.name sam; git config user.email s@example.org")
     far = ["--ssh", "box", "--remote-command", ssh.remote]
     app = Terminal(machine, COALITION, *far, PATH=ssh.path)
     await app.shows("● live")
@@ -175,3 +175,11 @@ async def test_a_far_projects_work_is_seen_and_undone(machine, other_machine, ss
     await app.shows("41 + more")
     await app.press("u", "^y")
     await app.shows("no work to review")
+    await app.press("U", "^y")
+    await app.shows("41 + more")
+    await machine.run(*far, "project", "--dir", shop, "--check", "echo $((6 * 7)) tests; sleep 1", PATH=ssh.path)
+    await app.press("l")
+    await app.shows("The commit's message")
+    await app.press("^y")
+    await app.shows("42 tests")
+    await app.shows("Landed bot's work")

@@ -1,12 +1,13 @@
 """Projects, turns' outcomes, diffs and undo, in the app and in plain mode."""
 
 import shlex
+from contextlib import asynccontextmanager
 
 import pytest
 
 from tests.support.processes import COALITION
 from tests.support.repositories import new_repository, sh
-from tests.support.team import ACP_AGENT
+from tests.support.team import ACP_AGENT, is_running
 from tests.support.terminal import Terminal
 from tests.support.waiting import until
 
@@ -91,3 +92,92 @@ async def test_plain_mode_shows_a_diff_and_undoes_it(machine, bot):
     done = await machine.run("--plain", stdin=b"/diff bot last\n/undo bot\n")
     assert "+twenty" in done.out
     assert "twenty" not in (bot.folder / "cart.txt").read_text()
+
+
+@asynccontextmanager
+async def reviewing(open_app, **options):
+    async with open_app(**options) as user:
+        await user.shows("Review 1")
+        await user.press("ctrl+l")
+        await user.shows("┄┄")
+        yield user
+
+
+async def test_comments_outlast_the_app_and_go_as_one_private_order(sam, open_app, bot):
+    async with reviewing(open_app, size=(80, 24)) as user:
+        await user.press("enter", "j", "v", "j", "c")
+        await user.enter("say:first @.env")
+        await user.shows("you: say:first")
+        await user.press("g", "c")
+        await user.enter("say:second")
+        await user.shows("2 comments")
+    async with reviewing(open_app) as user:
+        await user.press("s")
+        await user.shows("its lines are unchanged")
+    assert bot.given("cart.txt:17-18") == bot.given("> +twenty") == ["session/prompt"]
+    assert "+twenty" not in str(await sam.events())
+
+
+async def test_a_hunk_names_its_order_and_opens_its_calls(open_app, bot):
+    async with reviewing(open_app, size=(170, 30)) as user:
+        await user.click('turn 1: "run:sed')
+        await user.shows("✗ false")
+
+
+async def test_a_reviewers_findings_reach_the_person_and_the_author(open_app, bot, start_agent, tmp_path):
+    sh(bot.folder, "echo ' say:Too+terse ' >> cart.txt")  # The test's agent says what its prompt tells it to.
+    await start_agent(id="reviewer", folder=tmp_path / "elsewhere")
+    async with reviewing(open_app) as user:
+        await user.press("r")
+        await user.shows("reviewer: Too terse")
+    await until(lambda: bot.given("> Too terse"))
+
+
+async def test_a_check_shows_its_output_and_can_be_stopped(open_app, machine, bot, shop):
+    await machine.run("project", "--dir", shop, "--check", "echo $((6 * 7)) tests; sleep 4711")
+    async with reviewing(open_app) as user:
+        await user.press("t")
+        await user.shows("42 tests")
+        await user.press("x")
+        await until(lambda: not is_running("sleep", "4711"))
+
+
+async def test_a_failed_landing_goes_to_the_agent_with_one_key(open_app, machine, bot, shop):
+    await machine.run("project", "--dir", shop, "--check", "echo $((6 * 7)) failed; false")
+    async with reviewing(open_app) as user:
+        await user.press("l")
+        await user.shows("The commit's message")
+        await user.press("ctrl+y")
+        await user.shows("has not landed")
+        await user.press("m")
+        await until(lambda: bot.given("> 42 failed"))
+
+
+async def test_a_search_goes_to_its_line(open_app, bot):
+    sh(bot.folder, "seq 50000 | sed s/^49000$/needle/ > long.txt")
+    async with reviewing(open_app) as user:
+        await user.press("/")
+        await user.type("needle")
+        await user.shows("long.txt:49000")
+        await user.press("enter")
+        await user.shows("49001 + 49001")
+
+
+async def test_the_editor_opens_at_the_line(machine, bot, tmp_path):
+    app = Terminal(machine, COALITION, EDITOR=f"sh -c 'echo $@ > {tmp_path}/opened' editor")
+    await app.shows("Review 1")
+    await app.press("^l")
+    await app.shows("┄┄")
+    await app.press("e")
+    await until((tmp_path / "opened").exists)
+    await app.shows("┄┄")
+    assert (tmp_path / "opened").read_text() == f"+20 {bot.folder}/cart.txt\n"
+
+
+async def test_plain_mode_comments_checks_and_lands(machine, bot, shop):
+    await machine.run("project", "--dir", shop, "--check", "echo $((6 * 7)) passed")
+    lines = ["/comment bot cart.txt:20 why?", "/diff bot", "/land bot", "Spell it", "", "", "", "", "/yes"]
+    done = await machine.run("--plain", stdin="\n".join(lines).encode() + b"\n")
+    assert "you: why?" in done.out
+    assert "42 passed" in done.out
+    assert sh(shop, "git log -1 --format=%s") == "Spell it"

@@ -12,8 +12,9 @@ from coalition_tui.shell.options import AsJson, InRoom, MemberId, Server, note, 
 from coalition_tui.shell.place import Place
 
 if TYPE_CHECKING:
-    from coalition_tui.review.changes import Changes
     from coalition_tui.review.operations import ProjectState
+    from coalition_tui.review.reading.changes import Changes
+    from coalition_tui.review.records import Summary
     from coalition_tui.review.work import AgentWork, WhichTurn
     from coalition_tui.review.workbench import Workbench
 
@@ -94,8 +95,8 @@ def project(
 
 
 def _print_project(state: "ProjectState") -> None:
+    from coalition_tui.protocol.text import shown_path
     from coalition_tui.review.projects import SUGGESTIONS_FILE
-    from coalition_tui.review.words import shown_path
 
     facts = {
         "folder": state.folder,
@@ -116,6 +117,7 @@ def _print_project(state: "ProjectState") -> None:
 def changes(
     agent: MemberId,
     turn: TurnOption = None,
+    new: Annotated[bool, typer.Option("--new", help="What has changed since you last looked.")] = False,
     patch: Annotated[bool, typer.Option("--patch", help="Print a diff that `git apply` takes.")] = False,
     room: InRoom = None,
     as_json: AsJson = False,
@@ -124,36 +126,40 @@ def changes(
     """Show all that an agent has changed and not landed, or what one turn changed."""
     place, bench = workbench_for("changes", "see an agent's changes", server)
     from coalition_tui.review import words
-    from coalition_tui.review.changes import changes_of
+    from coalition_tui.review.reading.review_state import changes_in
+    from coalition_tui.review.reading.summaries import summarise, summary_in
 
     if patch and as_json:
         raise CoalitionError("usage", "Give --patch or --json, not both.")
+    if turn and new:
+        raise CoalitionError("usage", "Give --turn or --new, not both.")
     work = work_of(place, bench, agent, room)
-    found = changes_of(work, _which(turn))
+    found = changes_in(work, "new" if new else _which(turn), is_a_look=new or not as_json)
+    summary = summarise(work) if turn else summary_in(work.journal)
     if as_json:
-        print_json(_as_json(found))
+        print_json(_as_json(found, summary))
     elif patch:
         _print_patch(work, found)
     else:
-        print("\n".join(words.as_lines(found)))
+        print("\n".join([*words.as_lines(found), *words.standing_lines(summary)]))
 
 
 def _print_patch(work: "AgentWork", found: "Changes") -> None:
-    from coalition_tui.protocol.text import clean
+    from coalition_tui.protocol.text import clean, some_of
     from coalition_tui.review import words
-    from coalition_tui.review.changes import patch_of
+    from coalition_tui.review.reading.changes import patch_of
 
     patch = patch_of(work, found)
     if sys.stdout.isatty():
         patch = clean(patch.decode(errors="replace")).encode()
     sys.stdout.buffer.write(patch)
     if uncopied := [file.path for file in found.files if file.kind == "uncopied"]:
-        note(f"The patch leaves out what was not copied: {words.some_of(uncopied)}")
+        note(f"The patch leaves out what was not copied: {some_of(uncopied)}")
     for remark in words.remarks_on(found):
         note(remark)
 
 
-def _as_json(found: "Changes") -> dict[str, Any]:
+def _as_json(found: "Changes", summary: "Summary | None") -> dict[str, Any]:
     files = []
     for file in found.files:
         counted = {"path": file.path, "status": file.status, "added": file.added, "removed": file.removed}
@@ -161,6 +167,7 @@ def _as_json(found: "Changes") -> dict[str, Any]:
         if file.old.has_content and file.new.has_content and file.old.mode != file.new.mode:
             more |= {"old_mode": file.old.mode, "mode": file.new.mode}
         files.append(counted | {name: value for name, value in more.items() if value})
+    clashes = summary.clashes if summary else []
     return {
         "base": found.base or None,
         "ahead": found.ahead,
@@ -168,7 +175,9 @@ def _as_json(found: "Changes") -> dict[str, Any]:
         "turn": found.turn and found.turn.number,
         "shared": found.is_shared,
         "shared_with": found.shared_with,
+        "check": summary.check if summary and summary.check != "running" else None,
         "files": files,
+        "clashes": [{"with": one.other, "paths": [conflict.path for conflict in one.conflicts]} for one in clashes],
     }
 
 
@@ -176,7 +185,7 @@ def _as_json(found: "Changes") -> dict[str, Any]:
 def undo(agent: MemberId, turn: TurnOption = None, room: InRoom = None, server: Server = None) -> None:
     """Take back the changes of an agent's last turn that made any. Later work stays."""
     place, bench = workbench_for("undo", "undo an agent's turn", server)
-    from coalition_tui.review import undoing
+    from coalition_tui.review.changing import undoing
 
     work = work_of(place, bench, agent, room)
     print(undoing.undo(work, _which(turn)))
@@ -186,7 +195,7 @@ def undo(agent: MemberId, turn: TurnOption = None, room: InRoom = None, server: 
 def redo(agent: MemberId, turn: TurnOption = None, room: InRoom = None, server: Server = None) -> None:
     """Bring back the changes that you have undone."""
     place, bench = workbench_for("redo", "redo an agent's turn", server)
-    from coalition_tui.review import undoing
+    from coalition_tui.review.changing import undoing
 
     work = work_of(place, bench, agent, room)
     print(undoing.redo(work, _which(turn)))

@@ -1,11 +1,14 @@
 """`agents` and `end`: the coding agents that run in the background."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
 from coalition_tui.protocol.errors import CoalitionError, did_you_mean, quoted
+from coalition_tui.protocol.text import one_line, plural
 from coalition_tui.runner.vendors.registry import VENDORS, installed_vendors
 from coalition_tui.shell.options import AsJson, InRoom, Server, note, print_json
 from coalition_tui.shell.place import Place
@@ -34,7 +37,6 @@ class _Row(NamedTuple):
         return own | {"dir": setup.get("folder")} | known
 
     def text(self) -> str:
-        from coalition_tui.protocol.text import one_line, plural
         from coalition_tui.room.work_words import setup_words
 
         state = self.work.state.replace("blocked", "needs you") if self.work else "traced"
@@ -91,10 +93,13 @@ def end(
     agent: AnyId = None,
     every: Annotated[bool, typer.Option("--all", help="All of your agents on this machine.")] = False,
     forget: Annotated[bool, typer.Option("--forget", help="Also drop what is remembered of it.")] = False,
+    remove: Annotated[
+        bool, typer.Option("--remove", help="Also forget it, and remove its worktree and branch, if no work is lost.")
+    ] = False,
     room: InRoom = None,
     server: Server = None,
 ) -> None:
-    """End an agent's process. Its files, worktree and branch stay."""
+    """End an agent's process. Without --remove its files, worktree and branch stay."""
     place = Place.find(server=server).as_person("end an agent")
     if place.ssh:
         place.run_on_the_far_machine("end")
@@ -108,15 +113,33 @@ def end(
         raise CoalitionError("usage", "Give an agent's id, or --all.")
     running = {(runner.agent, runner.room): runner for runner in local_runners.runners(place.home, place.host_name)}
     meant = _meant_by_end(place, agent, room, running)
+    removals = {key: _removal_of(place, *key) for key in meant if remove}
+    forget = forget or remove
     background.end([runner for key, runner in running.items() if key in meant])
     for one, its_room in meant:
         asyncio.run(end_leftovers(place.home, one, its_room))
+        if removal := removals.get((one, its_room)):
+            print(one_line(removal()))
         if forget:
             _forget(place, one, its_room)
         has_namesakes = len([key for key in meant if key[0] == one]) > 1
         name = f"{one} in {its_room}" if has_namesakes else one
         outcome = "has ended" if (one, its_room) in running else "was not running"
         print(f"{name} {outcome}{', and is forgotten' if forget else ''}.")
+
+
+def _removal_of(place: Place, agent: str, room: str) -> Callable[[], str] | None:
+    """What removes its worktree. None if that is gone already. It raises if work would be lost."""
+    from coalition_tui.cli.commands.reviewing import work_of
+    from coalition_tui.review.changing import removing
+    from coalition_tui.review.workbench import Workbench
+
+    bench = Workbench(place.home, place.host_name)
+    if not Path(bench.journal_of(agent, room).author.folder).exists():
+        return None
+    work = work_of(place, bench, agent, room)
+    removing.require_nothing_to_lose(bench, work)
+    return partial(removing.remove, bench, work)
 
 
 def _meant_by_end(

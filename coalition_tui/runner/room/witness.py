@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
@@ -14,15 +15,18 @@ from coalition_tui.protocol.text import one_line
 from coalition_tui.protocol.work import FileChange, TurnOutcome
 from coalition_tui.room.work_words import outcome_words
 from coalition_tui.runner.room.agent_state import AgentState
-from coalition_tui.tasks import Tasks, in_a_daemon_thread
+from coalition_tui.tasks import Tasks, in_a_daemon_thread, wait_at_most
 
 if TYPE_CHECKING:  # A hosted agent has no folder, and its host need not load this.
-    from coalition_tui.review.recorder import Recorded, TurnRecorder
+    from coalition_tui.review.recorder import TurnRecorder
+    from coalition_tui.review.turns import Recorded
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 _FILES_REPORTED = 100
+_NOTICE_SECONDS = 0.2
+_QUIET_SECONDS = 3
 
 
 class EndedTurn(NamedTuple):
@@ -48,6 +52,11 @@ class Witness:
         self._calls: dict[str, dict[str, str]] = {}
         """The status of each call, for the present turn and for those that still have a call running."""
         self._reports: dict[str, ChangesReport] = {}
+        self._one_chore = asyncio.Lock()
+        self._may_have_changed = asyncio.Event()
+        self._watching = Tasks()
+        self.on_notices: Callable[[], None] = lambda: None
+        """It is called now and then in mid-turn, while there are any."""
         state.on_call = self._note_call
 
     @property
@@ -81,20 +90,46 @@ class Witness:
 
     async def _open(self, recorder: "TurnRecorder") -> None:
         await self._in_order(recorder.open)
-        self._chores.start(in_a_daemon_thread(recorder.catch_up))
+        self._chores.start(self._do_chore(recorder.catch_up))
 
     def begin_turn(self, turn_id: str) -> None:
         if self._recorder:
             self._calls[turn_id] = {}
             self._steps.start(self._in_order(partial(self._recorder.begin_turn, turn_id)))
+            self._watching.start(self._look_for_clashes(self._recorder))
+            self._watching.start(self._look_for_notices())
+
+    async def _do_chore(self, chore: Callable[[], None]) -> None:
+        async with self._one_chore:
+            await in_a_daemon_thread(chore)
+
+    async def _look_for_clashes(self, recorder: "TurnRecorder") -> None:
+        """After each call, and now and then while one runs. It rests for longer than it has worked."""
+        while True:
+            await wait_at_most(_QUIET_SECONDS, self._may_have_changed.wait())
+            self._may_have_changed.clear()
+            began = time.monotonic()
+            await asyncio.shield(self._chores.start(self._do_chore(recorder.look_for_clashes)))
+            if self.notices():
+                self.on_notices()
+            await asyncio.sleep(max(_NOTICE_SECONDS, 2 * (time.monotonic() - began)))
+
+    async def _look_for_notices(self) -> None:
+        """Another agent's runner leaves one when it finds a clash."""
+        while True:
+            await asyncio.sleep(_NOTICE_SECONDS)
+            if self.notices():
+                self.on_notices()
 
     def drop_turn(self, turn_id: str) -> None:
         if self._recorder:
+            self._watching.cancel()
             self._calls.pop(turn_id, None)
             self._steps.start(self._in_order(self._recorder.drop_turn))
 
     def end_turn(self, turn: EndedTurn) -> None:
         if self._recorder:
+            self._watching.cancel()
             self._steps.start(self._end_turn(self._recorder, turn))
 
     async def _end_turn(self, recorder: "TurnRecorder", turn: EndedTurn) -> None:
@@ -112,7 +147,7 @@ class Witness:
         whole = WholeCall(files=files)
         report = ChangesReport(id=f"{turn.id} end", turn=turn.id, private=turn.is_private, whole=whole, outcome=outcome)
         self._report(report)
-        self._chores.start(in_a_daemon_thread(recorder.catch_up))
+        self._chores.start(self._do_chore(recorder.catch_up))
 
     def _report(self, report: ChangesReport) -> None:
         assert report.outcome is not None
@@ -129,18 +164,31 @@ class Witness:
             self._calls.pop(report.turn, None)
 
     def _note_call(self, call: CallReport) -> None:
+        if call.status != "started":
+            self._may_have_changed.set()
         if call.turn in self._calls:
             self._calls[call.turn][call.id] = call.status
         if call.turn in self._reports and call.status != "started":
             self._report(self._reports[call.turn])
 
-    # What the person has done to its folder
+    # What it is to be told of its folder
 
     def notices(self) -> dict[str, str]:
         with suppress(OSError):
             if self._recorder:
                 return self._recorder.journal.notices()
         return {}
+
+    def leave_again(self, notices: Iterable[str]) -> None:
+        """These texts were taken for told, and did not arrive."""
+        with suppress(OSError):
+            if self._recorder:
+                for text in notices:
+                    self._recorder.journal.leave_notice(text)
+
+    def pass_on_findings(self, agent: str, room: str, text: str) -> None:
+        if self._recorder:
+            self._chores.start(in_a_daemon_thread(partial(self._recorder.pass_on_findings, agent, room, text)))
 
     def note_told(self, notices: Iterable[str]) -> None:
         with suppress(OSError):

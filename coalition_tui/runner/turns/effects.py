@@ -134,6 +134,8 @@ class AnswerInPrivate:
 
     words: Words
     text: str
+    has_finished: bool = False
+    """Otherwise the text says why it has not."""
 
 
 Effect = (

@@ -40,12 +40,12 @@ def _finish(now: Transition, answer: ev.Answered) -> None:
         now.end_run(fx.PostAnswer(turn.orders, public[turn.audience]))
     else:
         now.end_run(fx.EndRun("not begun"))
-    _answer_in_private(now, answer.text)
+    _answer_in_private(now, answer.text, has_finished=True)
 
 
-def _answer_in_private(now: Transition, text: str) -> None:
+def _answer_in_private(now: Transition, text: str, *, has_finished: bool = False) -> None:
     if now.turn.words:
-        now.emit(fx.AnswerInPrivate(now.turn.words, text))
+        now.emit(fx.AnswerInPrivate(now.turn.words, text, has_finished))
 
 
 def _pause(now: Transition, *, lost_the_prompt: bool) -> None:

@@ -6,6 +6,7 @@ from coalition_tui.tui.action import Action
 from coalition_tui.tui.actions import (
     catching_up,
     general,
+    landing,
     members,
     messages,
     options,
@@ -26,6 +27,7 @@ def shared_actions(features: Sequence[AppFeature]) -> list[Action]:
         *options.action,
         *projects.action,
         *reviewing.action,
+        *landing.action,
         *requests.action,
         *members.action,
         *messages.action,

@@ -52,16 +52,17 @@ def _agent_and_turn(text: str) -> "tuple[str, WhichTurn]":
     return "".join(words), which
 
 
-@action("ctrl+l", slash="review", usage="[ID] [TURN]", menu=True)
+@action("ctrl+l", slash="review", usage="[ID] [TURN|new]", menu=True)
 async def review_tab(ctx: Context, text: str = "") -> None:
     """Review tab: what your agents have changed."""
-    word, which = _agent_and_turn(text)
+    is_new = text.split()[-1:] in (["new"], ["--new"])
+    word, which = _agent_and_turn(text.rpartition(" ")[0] if is_new else text)
     mate = ctx.mate
     if text or ctx.view.is_plain:
         mate = await author_meant(ctx, word, "Review")
         if mate is None:
             return
-    await ctx.ui.show_changes(mate, which)
+    await ctx.ui.show_changes(mate, "new" if is_new else which)
 
 
 @action(slash="diff", usage="[ID [TURN] | PATH]", listed=False)
@@ -75,7 +76,7 @@ async def diff(ctx: Context, text: str = "") -> None:
         await review_tab(ctx, text)
 
 
-@action("u", scope="review", slash="undo", usage="[ID] [TURN]", hint="undo")
+@action("u", scope="review", slash="undo", usage="[ID] [TURN]")
 async def undo(ctx: Context, text: str = "") -> None:
     """Take back the changes of an agent's last turn that made any, or of the turn that is shown."""
     await _turn_back(ctx, text, is_redo=False)

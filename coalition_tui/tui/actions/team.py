@@ -130,7 +130,7 @@ async def which_mate(ctx: Context, typed: str, title: str) -> Teammate | None:
     return next((mate for mate in found if mate.room == ctx.room_id), found[0])
 
 
-@action("e", scope="agents", slash="end", usage="[ID]", hint="end", when=may_run_programs)
+@action("e", scope="agents", slash="end", usage="[ID] [--forget] [--remove]", hint="end")
 async def end_agent(ctx: Context, text: str = "") -> None:
     """End an agent's process. Its conversation and its files stay."""
     if text:

@@ -78,8 +78,12 @@ class Header(Pane):
             has_space = self.tab != "room" and width >= 50
             actions = {self.tab: "menu"} if has_space else {}
         active = self.ink.accent + BOLD + Style(underline=True)
+        counts = {"review": len([one for one in self.session.projects.summaries.values() if one.files])}
         tabs = [
-            (name.title(), (active if name == self.tab else self.ink.muted) + does(run))
+            (
+                f"{name.title()} {counts.get(name) or ''}".strip(),
+                (active if name == self.tab else self.ink.muted) + does(run),
+            )
             for name, run in actions.items()
         ]
         return joined("  ", tabs)
@@ -196,11 +200,13 @@ class Hints(Pane):
         self.actions: list[Action] = []
         self.completions: list[str] = []
         self._notice: _Notice | None = None
+        self._key_pressed_at = 0.0
 
     def say(self, text: str, *, error: bool = False) -> None:
         """Good news does not push away an error that has hardly been seen."""
         last = self._notice
-        if last and last.is_error and not error and time.monotonic() - last.since < _NOTICE_SECONDS / 2:
+        is_unseen = last and self._key_pressed_at < last.since > time.monotonic() - _NOTICE_SECONDS / 2
+        if last and last.is_error and is_unseen and not error:
             return
         self._notice = _Notice(one_line(text, 600), error, time.monotonic())
         self.show()
@@ -210,6 +216,7 @@ class Hints(Pane):
 
     def key_pressed(self) -> None:
         """A notice that comes in the middle of typing must still be seen."""
+        self._key_pressed_at = time.monotonic()
         if self._notice and time.monotonic() - self._notice.since > 1.5:
             self.clear()
 

@@ -10,7 +10,8 @@ from coalition_tui.protocol.views import Member, Room
 from coalition_tui.room.holds import circling
 from coalition_tui.room.work_words import setup_words, step_words, token_words, who_wakes
 from coalition_tui.tui.panes.small_list import SmallList
-from coalition_tui.tui.style.drawing import BOLD, cut, joined, line, spread, wrapped
+from coalition_tui.tui.style.drawing import BOLD, cut, joined, line, packed, spread, wrapped
+from coalition_tui.tui.work_text.review_lines import summary_parts
 from coalition_tui.tui.work_text.work_lines import state_mark, state_text
 
 
@@ -89,6 +90,8 @@ class Status(SmallList[Member]):
         for detail in details:
             rows = wrapped(width, detail, indent=4)
             lines += rows if len(rows) <= 2 else [rows[0], cut(line(rows[1], " " * width), width)]
+        if review := summary_parts(self.view.session.projects.summaries.get((live.room.id, item.id)), ink):
+            lines += [line("    ", row) for row in packed(width - 4, (" · ", ink.muted), review)]
         for note in self.view.notes_on(item):
             lines.append(cut(line((f"    {one_line(note, 200)}", ink.muted)), width))
         return lines

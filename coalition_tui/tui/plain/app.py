@@ -35,9 +35,10 @@ from coalition_tui.tui.session.session import Session
 from coalition_tui.tui.style.themes import load_theme
 from coalition_tui.tui.view import View, features_of
 from coalition_tui.tui.work_text import agent_rows
+from coalition_tui.tui.work_text.review_lines import summary_parts
 
 if TYPE_CHECKING:
-    from coalition_tui.review.work import WhichTurn
+    from coalition_tui.review.reading.review_state import Scope
 
 T = TypeVar("T")
 
@@ -82,6 +83,8 @@ class PlainApp:
         self._receipt: tuple[int, dict[str, list[str]]] | None = None
         """The person's last steering, and how far it was last said to have come."""
         self._milestones_told: list[list[str] | None] = []
+        self._has_quit = False
+        self._clashes_told: set[str] = set()
         self._outcomes_told: set[str] = set()
         self._tasks: set[asyncio.Task[None]] = set()
         self._marking: asyncio.Future[Any] | None = None
@@ -94,6 +97,7 @@ class PlainApp:
         await _until(lambda: self._session.state != "connecting", 60)
         while (line := await self._console.read()) is not None:
             await self._showing_failure(self._submit(line))
+        await _until(lambda: not self._session.outputs.running or self._has_quit, 24 * 3600)
         await _until(lambda: not self._session.outbox.waiting(), _FLUSH_SECONDS)
         if waiting := self._session.outbox.waiting():
             say(f"{len(waiting)} not sent yet. They wait in the outbox for the next start.")
@@ -188,16 +192,19 @@ class PlainApp:
             lines += ["Changed files:", *(row.strip.text for row in files)]
         say("\n".join(" ".join(one.split()) for one in lines))
 
-    async def show_changes(self, mate: Teammate | None, which: "WhichTurn") -> None:
+    async def show_changes(self, mate: Teammate | None, scope: "Scope") -> None:
         from coalition_tui.review import operations, words
 
         assert mate is not None
         workbench = self._session.workbench
-        say("\n".join(words.as_lines(await workbench.call(operations.changes, mate.id, mate.room, which))))
-        lines = clean(await workbench.call(operations.patch, mate.id, mate.room, which)).split("\n")[:-1]
+        state = await workbench.call(operations.review, mate.id, mate.room, scope, is_a_look=True)
+        say("\n".join([*words.as_lines(state.changes), *words.standing_lines(state.summary)]))
+        lines = clean(await workbench.call(operations.patch, mate.id, mate.room, scope)).split("\n")[:-1]
         if len(lines) > _DIFF_LINES:
             rest = f"{len(lines) - _DIFF_LINES:,} more lines. For all: coalition changes {mate.id} --patch"
             lines = [*lines[:_DIFF_LINES], rest]
+        lines += [line for placed in state.comments for line in words.comment_lines(placed)]
+        lines += [clean(f"{finding.reviewer}'s findings: {finding.text}") for finding in state.findings]
         if lines:
             say("\n".join(lines))
 
@@ -221,7 +228,9 @@ class PlainApp:
                 )
             else:
                 work = ""
-            notes = [state for state, holds in states.items() if holds] + [work, member.status, *held]
+            summary = self._session.projects.summaries.get((live.room.id, member.id))
+            review = [part.text for part in summary_parts(summary, self._view.ink)]
+            notes = [state for state, holds in states.items() if holds] + [work, *review, member.status, *held]
             say(one_line(", ".join([who(member), *filter(None, notes), *self._view.notes_on(member)])))
 
     async def show_message(self, seq: int) -> None:
@@ -251,6 +260,7 @@ class PlainApp:
         say(f"To replace its text, type: /edit {message.seq} TEXT")
 
     def quit(self) -> None:
+        self._has_quit = True
         self._console.end_input()
 
     # The session's news
@@ -287,6 +297,7 @@ class PlainApp:
         session.reading.was_witnessed(event.seq for event in events if event.type == p.Posted.TYPE)
         self._follow_receipt()
         self._tell_outcomes()
+        self._tell_clashes()
         self._mark_read()
 
     def _tell_outcomes(self) -> None:
@@ -296,6 +307,13 @@ class PlainApp:
                 if entry.id not in self._outcomes_told:
                     self._outcomes_told.add(entry.id)
                     say(one_line(f"{entry.agent}'s turn, at #{message.seq}: {entry.text}"))
+
+    def _tell_clashes(self) -> None:
+        summaries = [one for one in self._session.projects.summaries.values() if one.room == self._session.room_id]
+        clashes = {f"{one.agent} clashes with {clash.other}." for one in summaries for clash in one.clashes}
+        for clash in sorted(clashes - self._clashes_told):
+            say(one_line(clash))
+        self._clashes_told = clashes
 
     def printed(self, text: str) -> None:
         if text:

@@ -2,9 +2,9 @@
 
 import os
 import re
-import shlex
 import subprocess
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from textual.app import SuspendNotSupported
@@ -23,6 +23,8 @@ from coalition_tui.tui.screen_actions.moving import next_pane
 from coalition_tui.tui.session.drafts import Draft
 
 action = Actions()
+
+_NOT_FOUND = 127
 
 
 @action("enter", scope="composer", hint="send", listed=False)
@@ -167,27 +169,27 @@ def editor(ctx: ScreenContext) -> None:
     with tempfile.TemporaryDirectory(dir=private_folder(ctx.session.files.folder)) as folder:
         path = Path(folder, "message.md")
         path.write_text(composer.text, encoding="utf-8")
-        try:
-            with ctx.screen.app.suspend():
-                problem = _edit(command, path)
-        except SuspendNotSupported:
-            problem = "cannot run in this terminal"
+        problem = run_in_the_terminal(ctx, ["sh", "-c", f'exec {command} "$1"', "coalition-editor", str(path)])
+        if not (problem or path.exists()):
+            problem = "left no file"
         if problem:
             raise CoalitionError("no_editor", f"The editor ({command}) {problem}. Your draft is unchanged.")
         composer.set_text(decode(path.read_bytes(), "The editor's file").text.rstrip("\n"))
     ctx.screen.go_to(composer)
 
 
-def _edit(command: str, path: Path) -> str | None:
-    """What went wrong, if anything. It must not raise: the app would stay suspended."""
+def run_in_the_terminal(ctx: ScreenContext, command: list[str]) -> str | None:
+    """Give an editor the terminal until it ends. Returns what went wrong, if anything."""
+    status = _NOT_FOUND
     try:
-        status = subprocess.call([*shlex.split(command), str(path)])
-    except (OSError, ValueError):
+        with ctx.screen.app.suspend(), suppress(OSError, ValueError):  # After an error the app would stay suspended.
+            status = subprocess.call(command)
+    except SuspendNotSupported:
+        return "cannot run in this terminal"
+    if status == _NOT_FOUND:
         return "could not be started; set $EDITOR"
     if status:
         return f"exited with status {status}"
-    if not path.exists():
-        return "left no file"
     return None
 
 

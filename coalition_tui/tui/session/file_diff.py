@@ -1,9 +1,12 @@
 """One file's diff as a list of lines, with each removed line paired to the one that took its place."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import groupby, zip_longest
 
+from coalition_tui.review.reading.comments import PlacedComment
+from coalition_tui.review.reading.origins import Origin
 from coalition_tui.workspace.changes import ChangedFile
 from coalition_tui.workspace.hunks import Hunk, Line
 
@@ -16,9 +19,11 @@ Pair = tuple[int | None, int | None]
 class FileDiff:
     """The lines of all hunks of a file."""
 
-    def __init__(self, file: ChangedFile, hunks: Sequence[Hunk]) -> None:
+    def __init__(self, file: ChangedFile, hunks: Sequence[Hunk], origins: Sequence[list[Origin]] = ()) -> None:
         self.file = file
         self.problem = ""
+        self.origins = origins
+        """For each hunk."""
         self.lines: list[Line] = []
         self.hunk_starts: list[int] = []
         for hunk in hunks:
@@ -54,3 +59,31 @@ class FileDiff:
     @cached_property
     def digits(self) -> int:
         return max(2, len(str(max((max(line.old, line.new) for line in self.lines[-3:]), default=0))))
+
+    def origins_at(self, at: int) -> list[Origin]:
+        hunk = bisect_right(self.hunk_starts, at) - 1
+        if 0 <= hunk < len(self.origins):
+            return self.origins[hunk]
+        return []
+
+    def position_of(self, at: int) -> int:
+        """A line's number in the new file. For a removed one, that of the line which follows it there."""
+        above = next(place for place in range(at, -1, -1) if self.lines[place].new)
+        is_after_it = above != at and self.lines[above].sign != HEADING
+        return self.lines[above].new + is_after_it
+
+    def place_of(self, number: int, sign: str = "+") -> int | None:
+        """Of the line with that number in the new file or, for the sign `-`, in the old."""
+        side = "old" if sign == "-" else "new"
+        fitting = (at for at, line in enumerate(self.lines) if getattr(line, side) == number and line.sign != HEADING)
+        return next(fitting, None)
+
+    def place_under(self, placed: PlacedComment) -> int | None:
+        """The line below which a comment stands. None if its lines are in no hunk."""
+        at = self.place_of(max(placed.first, placed.last))
+        is_on_removed_lines = all(line.startswith("-") for line in placed.comment.quoted)
+        if not is_on_removed_lines:
+            return at
+        above = len(self.lines) if at is None else at
+        last_removed = (place for place in range(above - 1, -1, -1) if self.lines[place].sign == "-")
+        return next((place for place in last_removed if self.position_of(place) == placed.last), at)

@@ -22,6 +22,7 @@ class Output:
     status: Literal["started", "done", "failed"] = "started"
     began: str = field(default_factory=clock.now)
     ended: str = ""
+    stop: Callable[[], object] | None = None
     lines: deque[str] = field(default_factory=lambda: deque(maxlen=_LINES_KEPT))
 
     def add(self, text: str) -> None:
@@ -41,6 +42,11 @@ class Outputs:
     def __init__(self) -> None:
         self.all: list[Output] = []
         self.on_change: Callable[[str], None] = lambda text: None
+
+    @property
+    def running(self) -> list[Output]:
+        """Those that can be stopped."""
+        return [output for output in self.all if output.stop and not output.ended]
 
     def begin(self, room: str, title: str) -> Output:
         output = Output(room, title, lambda text: self.on_change(text))

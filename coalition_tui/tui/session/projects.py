@@ -16,7 +16,7 @@ from coalition_tui.tui.session.workbench import WorkbenchClient
 
 if TYPE_CHECKING:  # The first frame does not wait for them.
     from coalition_tui.review.operations import ProjectState
-    from coalition_tui.review.summaries import Summary
+    from coalition_tui.review.records import Summary
 
 _LOOK_SECONDS = 2
 

@@ -10,10 +10,12 @@ from textual.cache import LRUCache
 from coalition_tui.connection.room import RoomClient
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.text import one_line
 from coalition_tui.protocol.work import Teammate, WorkEntry
 from coalition_tui.review import operations
-from coalition_tui.review.changes import Changes
-from coalition_tui.review.work import WhichTurn
+from coalition_tui.review.reading.changes import Changes
+from coalition_tui.review.reading.origins import Origin
+from coalition_tui.review.reading.review_state import ReviewState, Scope
 from coalition_tui.tui.session.file_diff import FileDiff
 from coalition_tui.tui.session.session import Session
 from coalition_tui.workspace.changes import ChangedFile
@@ -27,8 +29,10 @@ class Review:
     """The agent under review. Its changes are read again for as long as they are on screen."""
 
     def __init__(self, session: Session) -> None:
-        self.which: WhichTurn = None
-        self.changes: Changes | None = None
+        self.scope: Scope = None
+        self.state: ReviewState | None = None
+        self.orders: dict[tuple[str, int], str] = {}
+        """The text of the messages that ordered its turns, by room and seq."""
         self.calls: list[WorkEntry] = []
         """Of the turn that is shown."""
         self.problem = ""
@@ -38,8 +42,30 @@ class Review:
         self._agent: tuple[str, str] | None = None
         self._diffs: LRUCache[ChangedFile, FileDiff] = LRUCache(20)
         self._fresh_until = 0.0
+        self._begins_a_look = False
+        """What changes while the tab stays open has not been looked at."""
         self._is_reading = False
         self._is_reading_a_file = False
+
+    @property
+    def changes(self) -> Changes | None:
+        if self.state:
+            return self.state.changes
+        return None
+
+    def order_of(self, origin: Origin) -> str:
+        """The turn in words, with its order."""
+        room = self._agent[0] if self._agent else ""
+        if text := self.orders.get((room, origin.order)):
+            return f'turn {origin.turn}: "{one_line(text, 200)}"'
+        return f"turn {origin.turn}"
+
+    async def order_text(self, room: str, seq: int) -> str:
+        if seq and (room, seq) not in self.orders:
+            with suppress(CoalitionError):  # The diff needs no host.
+                page = await RoomClient(self._session.link, room).unasked.messages(before=seq + 1, limit=1)
+                self.orders[room, seq] = "".join(message.text for message in page.messages)
+        return self.orders.get((room, seq), "")
 
     @property
     def team(self) -> list[Teammate]:
@@ -57,7 +83,7 @@ class Review:
     def mate(self) -> Teammate | None:
         return next((mate for mate in self._session.personal.team if (mate.room, mate.id) == self._agent), None)
 
-    def turn_to(self, mate: Teammate | None, which: WhichTurn = None) -> None:
+    def turn_to(self, mate: Teammate | None, scope: Scope = None) -> None:
         """With no `mate`, the one that it was on, or else the first that has something to review."""
         if mate is None:
             summaries = self._session.projects.summaries
@@ -66,13 +92,15 @@ class Review:
             candidates = with_work or here or self.team
             mate = self.mate if self.mate in candidates else next(iter(candidates), None)
         agent = (mate.room, mate.id) if mate else None
-        if (agent, which) != (self._agent, self.which):
+        if (agent, scope) != (self._agent, self.scope):
             self._agent = agent
-            self.which = which
-            self.changes = None
+            self.scope = scope
+            self.state = None
             self.calls = []
             self.problem = ""
             self.file = None
+            self._diffs.clear()
+        self._begins_a_look = True
         self.outdate()
 
     def outdate(self) -> None:
@@ -100,27 +128,29 @@ class Review:
             self._is_reading = False
 
     async def _read(self) -> None:
-        wanted = (self._agent, self.which)
+        wanted = (self._agent, self.scope)
         if self._agent is None:
             return
         room, agent = self._agent
-        changes = None
+        is_a_look = self._begins_a_look
+        self._begins_a_look = False
+        state = None
         calls = []
         problem = ""
         try:
-            changes = await self._session.workbench.call(operations.changes, agent, room, self.which)
+            state = await self._session.workbench.call(operations.review, agent, room, self.scope, is_a_look=is_a_look)
         except CoalitionError as error:
             problem = error.message
-        if changes and changes.turn:
-            with suppress(CoalitionError):  # The diff needs no host.
+        if state and state.changes.turn:
+            with suppress(CoalitionError):
                 client = RoomClient(self._session.link, room).unasked
-                entries = await client.work_of(agent, "turns", limits.PAGE_MAX, changes.turn.id)
+                entries = await client.work_of(agent, "turns", limits.PAGE_MAX, state.changes.turn.id)
                 calls = [entry for entry in entries if entry.kind == "call"]
-        if wanted == (self._agent, self.which):
+        if wanted == (self._agent, self.scope):
             self.problem = problem
             self.calls = calls
-            if changes != self.changes:
-                self.changes = changes
+            if state != self.state:
+                self.state = state
 
     # One file
 
@@ -151,15 +181,17 @@ class Review:
         diff = FileDiff(file, [])
         if file.kind in ("text", "link"):
             try:
-                hunks = await self._session.workbench.call(
+                found = await self._session.workbench.call(
                     operations.hunks,
                     changes.agent,
                     changes.room,
-                    file.old,
-                    file.new,
+                    file,
+                    Origin.of(changes.turn) if changes.turn else None,
                     is_against_the_base=changes.is_against_the_base,
                 )
-                diff = await asyncio.to_thread(FileDiff, file, hunks)
+                for order in {origin.order for origins in found.origins for origin in origins}:
+                    await self.order_text(changes.room, order)
+                diff = await asyncio.to_thread(FileDiff, file, *found)
             except CoalitionError as error:
                 diff.problem = error.message
         self._diffs[file] = diff

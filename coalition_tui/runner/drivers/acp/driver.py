@@ -79,7 +79,10 @@ class AcpDriver(Driver):
         self._turn: AcpTurn | None = None
         self._stopping: asyncio.Task[None] | None = None
         self._is_killing = False
+        self._turn_with_notices: AcpTurn | None = None
+        """The one that is being offered some, or has refused them."""
         self._tasks = Tasks()
+        session.witness.on_notices = self._steer_notices_in
 
     @property
     def current(self) -> AcpTurn | None:
@@ -292,6 +295,25 @@ class AcpDriver(Driver):
         text = self.session.briefings(self.how_to_read).in_mid_turn(steer)
         blocks = [*self._files.blocks_for(session, steer.orders), session.text_block(text)]
         turn.steer(blocks, tell_result, on_lost=lambda: self.send(ev.SteerLost(steer.orders)))
+
+    def _steer_notices_in(self) -> None:
+        """If the agent takes no steering, they wait for its next prompt."""
+        turn = self._turn
+        session = self._process.session
+        is_open_to_them = turn is not None and turn.was_sent and not self._updates.own_command
+        if not (turn and session and is_open_to_them and session.takes_steering) or turn is self._turn_with_notices:
+            return
+        witness = self.session.witness
+        notices = witness.notices()
+        self._turn_with_notices = turn
+
+        def take_result(is_taken: bool) -> None:
+            if is_taken:
+                witness.note_told(notices)
+                self._turn_with_notices = None
+
+        text = prompts.notices_section(notices.values())
+        turn.steer([session.text_block(text)], take_result, on_lost=partial(witness.leave_again, notices.values()))
 
     def _give_reason(self, text: str) -> None:
         if self._turn:

@@ -5,6 +5,7 @@ import sys
 from coalition_tui.protocol import clock
 from coalition_tui.room import prompts
 from coalition_tui.runner.drivers.hooks.chunked_prompt import ChunkedPrompt
+from coalition_tui.runner.room.briefings import Briefing
 from coalition_tui.runner.room.room_session import RoomSession
 from coalition_tui.runner.turns import effects as fx
 from coalition_tui.runner.turns import events as ev
@@ -39,6 +40,9 @@ class Handover:
             self._session.turns.send(ev.Reachable(by_prompt, by_steering=not by_prompt))
             self._session.turns.send(ev.Reachable(by_prompt=False, by_steering=False))
             self.is_in_a_hook = False
+        if self.pending is None and not by_prompt and (notices := self._session.witness.notices()):
+            text = prompts.notices_section(notices.values())
+            self.pending = ChunkedPrompt(text, briefing=Briefing(text, notices=list(notices)), is_steering=True)
 
     def take_prompt(self, prompt: fx.Prompt) -> None:
         briefing = self._session.briefings(self._how_to_read).for_a_hook(prompt, is_new=not self._has_had_orders)

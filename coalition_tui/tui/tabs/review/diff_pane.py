@@ -6,11 +6,12 @@ from rich.cells import cell_len, chop_cells
 from textual import events
 from textual.strip import Strip
 
-from coalition_tui.protocol.text import one_line
+from coalition_tui.protocol.text import clean, one_line, plural
 from coalition_tui.review import words
+from coalition_tui.review.reading.comments import PlacedComment
 from coalition_tui.tui.panes.pane import CursorPane
 from coalition_tui.tui.session.file_diff import HEADING, FileDiff
-from coalition_tui.tui.style.drawing import BLANK, BOLD, REVERSE, cut, line, wrapped
+from coalition_tui.tui.style.drawing import BLANK, BOLD, REVERSE, cut, does, line, spread, wrapped
 from coalition_tui.tui.tabs.review.diff_text import DiffText
 from coalition_tui.tui.view import View
 
@@ -30,7 +31,12 @@ class DiffPane(CursorPane):
     def __init__(self, view: View) -> None:
         super().__init__(view, id="diff", classes="boxed")
         self.cursor = 0
+        self.selection_start: int | None = None
+        """Where a selection of lines has begun."""
         self.sought = ""
+        self._comments: dict[int, list[PlacedComment]] = {}
+        """By the line that they stand under."""
+        self._comments_of: object = None
         self._top = 0
         """The line that stands first."""
         self._path = ""
@@ -71,6 +77,32 @@ class DiffPane(CursorPane):
         if not self._row_count:
             return 0
         return self.lines_in(max(0, min(row, self._row_count - 1)))[-1]
+
+    @property
+    def _chosen_rows(self) -> range:
+        first, last = sorted(
+            self._row_of(at)
+            for at in (self.cursor, self.cursor if self.selection_start is None else self.selection_start)
+        )
+        return range(first, last + 1)
+
+    @property
+    def chosen_lines(self) -> list[int]:
+        """Those under the cursor or in the selection. On a hunk's heading, all that the hunk has changed."""
+        diff = self.diff
+        if not (diff and diff.lines):
+            return []
+        if self.selection_start is None and diff.lines[self.cursor].sign == HEADING:
+            end = next((start for start in diff.hunk_starts if start > self.cursor), len(diff.lines))
+            return [at for at in range(self.cursor, end) if diff.lines[at].sign in "+-"]
+        places = sorted(at for row in self._chosen_rows for at in self.lines_in(row))
+        return [at for at in places if diff.lines[at].sign in " +-"]
+
+    @property
+    def subject(self) -> PlacedComment | None:
+        """The unsent comment under the cursor."""
+        here = [placed for at in self.chosen_lines[-2:] for placed in self._comments.get(at, ())]
+        return next((placed for placed in here if placed.comment.sent_after_turn is None), None)
 
     # Moving
 
@@ -125,12 +157,21 @@ class DiffPane(CursorPane):
             self._path = path
             self._text = None
             self.cursor = 0
+            self.selection_start = None
             self._top = 0
         diff = review.diff or self.diff
         if diff and (diff is not self.diff or (self._text and self._text.ink is not self.ink)):
             self._text = DiffText(diff, self.ink)
             self.cursor = min(self.cursor, max(0, len(diff.lines) - 1))
             self._top = min(self._top, self.cursor)
+            self.selection_start = self.selection_start and min(self.selection_start, self.cursor)
+        comments = [one for one in (review.state.comments if review.state else ()) if one.comment.path == path]
+        if (diff, comments) != self._comments_of:
+            self._comments_of = (diff, comments)
+            self._comments = {}
+            for placed in comments:
+                if diff and (under := diff.place_under(placed)) is not None:
+                    self._comments.setdefault(under, []).append(placed)
 
     def settle(self, width: int, height: int) -> None:
         self.follow_the_review()
@@ -168,14 +209,29 @@ class DiffPane(CursorPane):
             strips = [line(one.extend_cell_length(half), ("│", self.ink.rule), other) for one, other in sides]
         else:
             strips = self._cell(row, width - 1, ("old", "new"))
+        for placed in (placed for at in places for placed in self._comments.get(at, ())):
+            strips += self._comment_strips(placed, width - 1)
         mark = line(("›", self.ink.accent + BOLD) if self.cursor in places else " ")
         return [line(mark if not number else " ", strip) for number, strip in enumerate(strips)]
+
+    def _comment_strips(self, placed: PlacedComment, width: int) -> list[Strip]:
+        """Where its lines have changed, they stand as they are now above it, so it shows how they were."""
+        ink = self.ink
+        was = [text[1:] for text in placed.comment.quoted if text[0] != "-"] if placed.lines_now is not None else []
+        rows = [cut(line((f"was {clean(text.rstrip()).expandtabs(4)}", ink.muted)), width - 8) for text in was[:4]]
+        said = [("you: ", ink.human + BOLD), (clean(placed.comment.text), ink.human), (f"  {placed.state}", ink.muted)]
+        return [line(("      ┃ ", ink.human), row) for row in (*rows, *wrapped(width - 8, *said))]
 
     def _heading(self, at: int, width: int) -> Strip:
         assert self.diff is not None
         heading = self.diff.lines[at]
-        text = line((f"┄┄ {heading.new} ", self.ink.accent), (one_line(heading.text, 200), self.ink.muted))
-        return cut(text, width).extend_cell_length(width).apply_style(self.ink.surface)
+        place = line((f"┄┄ {heading.new} ", self.ink.accent), (one_line(heading.text, 200), self.ink.muted))
+        origin = line(("not from one of its turns", self.ink.muted))
+        if origins := self.diff.origins_at(at):
+            more = f" and {plural(len(origins) - 1, 'more turn')}" if origins[1:] else ""
+            origin = cut(line(self.view.review.order_of(origins[0]), (more, self.ink.muted)), width * 2 // 3)
+            origin = origin.apply_style(self.ink.agent + does("show_turn", str(origins[0].turn)))
+        return spread(place, origin, width).apply_style(self.ink.surface)
 
     def _cell(self, at: int | None, width: int, sides: tuple[str, ...]) -> list[Strip]:
         """One line with its numbers, broken to that width."""
@@ -183,7 +239,7 @@ class DiffPane(CursorPane):
             return []
         diff = self._text.diff
         shown = diff.lines[at]
-        is_the_cursor = self.has_focus and self._row_of(at) == self._row_of(self.cursor)
+        is_the_cursor = self.has_focus and self._row_of(at) in self._chosen_rows
         numbers = " ".join(f"{getattr(shown, side) or '':>{diff.digits}}" for side in sides)
         sign_style = {"+": self.ink.success, "-": self.ink.error}.get(shown.sign, self.ink.muted)
         number_style = self.ink.accent + REVERSE if is_the_cursor else self.ink.muted

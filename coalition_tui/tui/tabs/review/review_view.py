@@ -10,11 +10,13 @@ from coalition_tui.protocol.work import Teammate
 from coalition_tui.review import words
 from coalition_tui.tui.panes.bars import WIDE
 from coalition_tui.tui.panes.pane import Pane
-from coalition_tui.tui.style.drawing import BOLD, REVERSE, does, joined, line, spread
+from coalition_tui.tui.session.outputs import Output
+from coalition_tui.tui.style.drawing import BOLD, REVERSE, Part, does, joined, line, spread
 from coalition_tui.tui.tabs.review.diff_pane import DiffPane
 from coalition_tui.tui.tabs.review.file_list import FileList
+from coalition_tui.tui.tabs.room.output_rows import rows_of
 from coalition_tui.tui.view import View
-from coalition_tui.tui.work_text.work_lines import added_and_removed
+from coalition_tui.tui.work_text.review_lines import summary_parts
 
 
 class AuthorBar(Pane):
@@ -42,8 +44,29 @@ class AuthorBar(Pane):
         if mate == self.view.review.mate:
             style += REVERSE
         summary = self.session.projects.summaries.get((mate.room, mate.id))
-        counts = added_and_removed(summary.added, summary.removed, ink) if summary else None
-        return joined(" ", [(f" {name} ", style), counts]).apply_style(does("review_author", f"{mate.room} {mate.id}"))
+        parts: list[Part] = [(f" {name} ", style), *summary_parts(summary, ink)[: 3 if self.size.width >= WIDE else 1]]
+        return joined(" ", parts).apply_style(does("review_author", f"{mate.room} {mate.id}"))
+
+
+class OutputPane(Pane):
+    """The last lines of the agent's check or landing, while that runs or if it has failed."""
+
+    @property
+    def output(self) -> Output | None:
+        mate = self.view.review.mate
+        outputs = [one for one in self.session.outputs.all if mate and one.room == mate.room and one.lines]
+        last = next((one for one in reversed(outputs) if mate and one.title.endswith(f" {mate.id}")), None)
+        summary = self.view.review.state and self.view.review.state.summary
+        has_failed = last and last.status == "failed" and summary and summary.check == "failed"
+        if last and (has_failed or not last.ended):
+            return last
+        return None
+
+    def draw(self, width: int, height: int) -> list[Strip]:
+        if self.output is None:
+            return []
+        heading, *last = rows_of(self.output, width - 1, self.ink)
+        return [line(" ", row) for row in (heading, *last[1 - height :])]
 
 
 class ReviewView(Container):
@@ -55,11 +78,13 @@ class ReviewView(Container):
         self.authors = AuthorBar(view, id="authors")
         self.files = FileList(view)
         self.diff = DiffPane(view)
+        self.output = OutputPane(view, id="review-output")
         self.review.on_change = self.files.on_select = self.show
 
     def compose(self) -> ComposeResult:
         yield self.authors
         yield Container(self.files, self.diff, id="review-panes")
+        yield self.output
 
     def show(self) -> None:
         width, height = self.size
@@ -68,12 +93,17 @@ class ReviewView(Container):
         is_wide = width >= WIDE
         self.set_class(is_wide, "wide")
         self.files.follow_the_review()
-        files_height = height - 1
+        output = self.output.output
+        output_height = min(1 + len(output.lines), 7, height // 4) if output else 0
+        self.output.display = bool(output_height)
+        if output_height and self.output.size.height != output_height:
+            self.output.styles.height = output_height
+        files_height = height - 1 - output_height
         if not is_wide:
-            files_height = 2 + min(self.files.lines_wanted(width - 3), max(2, height // 4))
+            files_height = 2 + min(self.files.lines_wanted(width - 3), max(2, height // 3 - 1))
         if self.files.outer_size.height != files_height:
             self.files.styles.height = files_height
-        for pane in (self.authors, self.files, self.diff):
+        for pane in (self.authors, self.files, self.diff, self.output):
             pane.show()
         if self.review.is_stale:
             self.run_worker(self._show_after(self.review.refresh), exit_on_error=False)

@@ -9,7 +9,7 @@ from coalition_tui.protocol.text import one_line
 from coalition_tui.room.work_words import elapsed
 from coalition_tui.tui.session.outputs import Output
 from coalition_tui.tui.session.session import Session
-from coalition_tui.tui.style.drawing import BLANK, BOLD, cut, does, joined, line
+from coalition_tui.tui.style.drawing import BLANK, BOLD, cut, does, joined, line, shown_if
 from coalition_tui.tui.style.themes import Ink
 from coalition_tui.tui.work_text.work_lines import status_mark
 
@@ -29,12 +29,14 @@ def output_rows(session: Session, width: int, ink: Ink) -> list[Strip]:
     if session.live is None:
         return []
     shown = [output for output in session.outputs.all if _is_worth_showing(session, output)]
-    return [row for output in shown[-3:] for row in (BLANK, *_rows_of(output, width, ink))][1:]
+    return [row for output in shown[-3:] for row in (BLANK, *rows_of(output, width, ink))][1:]
 
 
-def _rows_of(output: Output, width: int, ink: Ink) -> list[Strip]:
+def rows_of(output: Output, width: int, ink: Ink) -> list[Strip]:
     took = elapsed(output.began, output.ended or clock.now())
-    heading = joined(" ", [status_mark(output.status, ink), (one_line(output.title), BOLD), (f"{took} ▸", ink.muted)])
+    stop = shown_if(output.stop and not output.ended, ("/cancel stops it", ink.muted + does("cancel")))
+    title = (one_line(output.title), BOLD)
+    heading = joined(" ", [status_mark(output.status, ink), title, (f"{took} ▸", ink.muted), stop])
     last = reversed(list(islice(reversed(output.lines), _LINES_SHOWN)))
     rows = [heading, *(line(("┊ ", ink.muted), text[: width * 2].expandtabs(4)) for text in last)]
     return [cut(row, width).apply_style(does("show_output", output.title)) for row in rows]

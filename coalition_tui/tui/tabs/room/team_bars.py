@@ -8,6 +8,7 @@ from coalition_tui.protocol.work import BUSY, Work
 from coalition_tui.room.work_words import context_words, step_words, token_words
 from coalition_tui.tui.panes.pane import Pane
 from coalition_tui.tui.style.drawing import BOLD, REVERSE, cut, does, joined, line, shown_if, spread
+from coalition_tui.tui.work_text.review_lines import clash_mark
 from coalition_tui.tui.work_text.work_lines import state_mark, state_text
 
 _URGENCY = {"blocked": 0, "failed": 1, "working": 2, "idle": 3, "stopped": 4}
@@ -60,6 +61,7 @@ class TeamLine(Pane):
             state_mark(work, ink),
             (agent, self.session.colour_of(agent, ink) + does("status_pane")),
             state_text(work, clock.now(), ink, is_yours=is_yours),
+            clash_mark(self.session.projects.summaries.get((self.session.room_id, agent)), ink),
             *(shown_if(figure, (figure, ink.muted)) for figure in figures),
         ]
         return joined(" ", parts)

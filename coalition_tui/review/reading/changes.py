@@ -12,7 +12,10 @@ from coalition_tui.workspace.changes import (
     patch_between,
     without_ignore_effects,
 )
+from coalition_tui.workspace.committing import without_ignored
+from coalition_tui.workspace.filling import included_in
 from coalition_tui.workspace.git import Git, readable
+from coalition_tui.workspace.merging import merge_commits, scratch_commit
 from coalition_tui.workspace.pending import dirty_submodules
 from coalition_tui.workspace.snapshots import Snapshot
 from coalition_tui.workspace.worktrees import Base
@@ -31,23 +34,30 @@ class Changes(Shape):
     ahead: int = 0
     behind: int = 0
     turn: Turn | None = None
-    turns: list[int] = []
-    """The numbers of those that have changed something, and are kept."""
     shared_with: list[str] = []
     is_working: bool = False
     files: list[ChangedFile] = []
     dirty_submodules: list[str] = []
     old_tree: str = ""
     new_tree: str = ""
+    snapshot: str = ""
+    """The folder as it is after these changes."""
+    left_out: list[str] = []
+    """Ignored files that it has added by force."""
+    is_since_the_last_look: bool = False
 
     @property
     def is_shared(self) -> bool:
         return bool(self.shared_with) or not self.has_worktree
 
     @property
+    def is_all_its_work(self) -> bool:
+        return self.turn is None and not self.is_since_the_last_look
+
+    @property
     def is_against_the_base(self) -> bool:
         """Then its trees are as commits have them, and otherwise they are snapshots."""
-        return self.has_worktree and self.turn is None
+        return self.has_worktree and self.is_all_its_work
 
 
 def git_for(work: AgentWork, *, is_against_the_base: bool) -> Git:
@@ -59,7 +69,7 @@ def git_for(work: AgentWork, *, is_against_the_base: bool) -> Git:
 def changes_of(work: AgentWork, which: WhichTurn) -> Changes:
     base = work.base
     with work.journal.locked():  # A turn that is just ending is waited for.
-        turns = work.journal.turns()
+        turns = work.journal.unlanded_turns()
     branch = work.repository.branch()
     changes = Changes(
         agent=work.agent,
@@ -68,7 +78,6 @@ def changes_of(work: AgentWork, which: WhichTurn) -> Changes:
         branch=branch,
         base=base.name if base else branch,
         has_worktree=base is not None,
-        turns=[turn.number for turn in turns if turn.files or turn.after is None],
         shared_with=work.neighbours(),
         is_working=work.is_working,
     )
@@ -80,7 +89,7 @@ def changes_of(work: AgentWork, which: WhichTurn) -> Changes:
         return _of_a_turn(work, changes, work.turn(which))
     if base:
         return _against_the_base(work, changes, base)
-    shared_with = {agent for turn in turns if turn.files for agent in turn.shared_with}
+    shared_with = {agent for turn in turns for agent in turn.shared_with}
     return _in_a_shared_folder(work, changes.replace(shared_with=sorted({*shared_with, *changes.shared_with})))
 
 
@@ -93,23 +102,29 @@ def _of_a_turn(work: AgentWork, changes: Changes, turn: Turn) -> Changes:
         before = replace(before, tree=without_ignore_effects(git, work.repository.top, before, after))
     files = changes_between(work.store, before, after)
     changes = changes.replace(turn=turn, shared_with=turn.shared_with)
-    return changes.replace(files=files, old_tree=before.tree, new_tree=after.tree)
-
-
-def fork_point(work: AgentWork, base: Base) -> str:
-    """The last commit that the worktree shares with its base."""
-    shared = work.repository.git.text("merge-base", "HEAD", base.tip(work.repository), allowed=(0, 1))
-    return shared or base.first_commit
+    return changes.replace(files=files, old_tree=before.tree, new_tree=after.tree, snapshot=after.tree)
 
 
 def _against_the_base(work: AgentWork, changes: Changes, base: Base) -> Changes:
-    old = fork_point(work, base)
-    new = work.pending_tree(work.snapshotter.take())
+    old = work.fork_point(base)
+    present = work.snapshotter.take()
+    pending = work.pending_tree(present)
+    new, left_out = without_ignored(work.scratch, work.repository, old, pending, included_in(work.repository))
+    changes = changes.replace(snapshot=present.tree, left_out=list(map(readable, left_out)))
+    if changes.behind and _base_has_it_all(work, base, new):
+        new = old
     files = changed_files(work.scratch, work.store, old, new)
     dirty = [readable(path) for path in dirty_submodules(work.repository, work.store)]
     listed = {file.path for file in files}
     files += [ChangedFile(path, "modified", "submodule") for path in dirty if path not in listed]
     return changes.replace(files=files, dirty_submodules=dirty, old_tree=old, new_tree=new)
+
+
+def _base_has_it_all(work: AgentWork, base: Base, tree: str) -> bool:
+    """As after a pull request that was squashed."""
+    tip = base.tip(work.repository)
+    merge = merge_commits(work.scratch, scratch_commit(work.scratch, tree, "HEAD"), tip)
+    return not merge.conflicts and merge.tree == work.repository.git.text("rev-parse", f"{tip}^{{tree}}")
 
 
 def _in_a_shared_folder(work: AgentWork, changes: Changes) -> Changes:
@@ -119,9 +134,9 @@ def _in_a_shared_folder(work: AgentWork, changes: Changes) -> Changes:
         if baseline is None or work.journal.open_turn is None:
             baseline = work.baseline_at(present.tree)
     files = changes_between(work.store, Snapshot(baseline.tree), Snapshot(present.tree))
-    return changes.replace(files=files, old_tree=baseline.tree, new_tree=present.tree)
+    return changes.replace(files=files, old_tree=baseline.tree, new_tree=present.tree, snapshot=present.tree)
 
 
-def patch_of(work: AgentWork, changes: Changes) -> bytes:
+def patch_of(work: AgentWork, changes: Changes, *, with_binaries: bool = True) -> bytes:
     git = git_for(work, is_against_the_base=changes.is_against_the_base)
-    return patch_between(git, changes.old_tree, changes.new_tree)
+    return patch_between(git, changes.old_tree, changes.new_tree, with_binaries=with_binaries)

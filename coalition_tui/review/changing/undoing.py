@@ -4,21 +4,22 @@ from contextlib import suppress
 
 from coalition_tui.protocol import clock
 from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.protocol.text import some_of
 from coalition_tui.review.journal import Turn
-from coalition_tui.review.recorder import close_turn
-from coalition_tui.review.summaries import summarise
-from coalition_tui.review.words import some_of
+from coalition_tui.review.reading import looking
+from coalition_tui.review.reading.summaries import summarise
+from coalition_tui.review.turns import require_rest
 from coalition_tui.review.work import AgentWork, WhichTurn
 from coalition_tui.workspace.changes import differences
 from coalition_tui.workspace.git import GitError, readable
-from coalition_tui.workspace.merging import merge_trees
+from coalition_tui.workspace.merging import merge_trees, places_of
 from coalition_tui.workspace.restoring import restore, unstage
 
 
 def undo(work: AgentWork, which: WhichTurn) -> str:
     """Unless one is named, its last turn that changed something and is not undone. Returns what was done."""
     with work.journal.locked():
-        _settle(work, "undo")
+        require_rest(work, "undo")
         candidates = [turn for turn in work.journal.turns() if turn.files and not turn.undone_at]
         turn = _chosen(work, which, candidates, "has no turn with changes to undo")
         if turn.undone_at:
@@ -56,7 +57,7 @@ def _what_stays(work: AgentWork, turn: Turn) -> str:
 def redo(work: AgentWork, which: WhichTurn) -> str:
     """Unless one is named, the turn that was undone last."""
     with work.journal.locked():
-        _settle(work, "redo")
+        require_rest(work, "redo")
         undone = sorted((turn for turn in work.journal.turns() if turn.undone_at), key=lambda turn: turn.undone_at)
         turn = _chosen(work, which, undone, "has no undone turn")
         if not turn.undone_at:
@@ -70,12 +71,6 @@ def redo(work: AgentWork, which: WhichTurn) -> str:
         )
     summarise(work)
     return f"Brought back {work.agent}'s turn {turn.number}, in {some_of(paths)}."
-
-
-def _settle(work: AgentWork, deed: str) -> None:
-    work.require_rest(deed)
-    if cut_off := work.journal.open_turn:
-        close_turn(work, cut_off.replace(was_cut_off=True))
 
 
 def _chosen(work: AgentWork, which: WhichTurn, candidates: list[Turn], otherwise: str) -> Turn:
@@ -104,7 +99,7 @@ def _apply(work: AgentWork, turn: Turn, old: str, new: str, done: str) -> list[s
         merge = merge_trees(work.store.git, old, present.tree, new)
         try:
             if merge.conflicts:
-                places = some_of([conflict.words for conflict in merge.conflicts], separator="; ")
+                places = places_of(merge.conflicts)
                 raise CoalitionError("conflict", f"Later work has changed the same place: {places}.")
             if merge.tree == present.tree:
                 raise CoalitionError("conflict", "The files are already as that would make them.")
@@ -112,6 +107,7 @@ def _apply(work: AgentWork, turn: Turn, old: str, new: str, done: str) -> list[s
             restored = restore(work.snapshotter, present.tree, merge.tree)
         except CoalitionError as error:
             raise CoalitionError("conflict", f"{name} cannot be {done}. {error.message} Nothing was changed.") from None
+    looking.follow_own_change(work, present.tree, merge.tree)
     if baseline:
         work.keep_baseline(baseline.replace(seen=merge.tree))
     with suppress(GitError):  # Another git has the index just now. The files are what counts.

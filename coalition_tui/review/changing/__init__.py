@@ -1,0 +1,1 @@
+"""What the person does with an agent's work: undoing, checking, landing, updating and removing it."""

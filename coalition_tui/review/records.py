@@ -1,0 +1,105 @@
+"""What a journal holds about an agent's work, besides its turns. It has at most one of each."""
+
+from typing import Literal
+
+from coalition_tui.protocol.shape import Shape
+from coalition_tui.workspace.merging import Conflict
+
+CheckState = Literal["running", "passed", "failed", "stale"]
+
+
+class Check(Shape):
+    """The last run of the project's check."""
+
+    command: str
+    status: int
+    seconds: float
+    output: str
+    """Its last lines."""
+    trees: list[str]
+    """The snapshots that the result holds for."""
+    was_merged: bool = False
+    """It ran on the work merged with the base."""
+
+
+class Clash(Shape):
+    """Changes of two sides that git cannot merge."""
+
+    other: str
+    """An agent, or the base."""
+    room: str = ""
+    """The other agent's. Empty for the base."""
+    conflicts: list[Conflict]
+
+
+class Clashes(Shape):
+    """Those that the agent has now. It has been left a notice of each."""
+
+    clashes: list[Clash] = []
+
+
+class Summary(Shape):
+    """An agent's work that is not landed, as it was when that was last looked at."""
+
+    agent: str
+    room: str
+    base: str = ""
+    base_ref: str = ""
+    has_worktree: bool = False
+    files: int = 0
+    added: int = 0
+    removed: int = 0
+    behind: int = 0
+    snapshot: str = ""
+    base_commit: str = ""
+    commit: str = ""
+    """A scratch commit of its work, for others to try merging with."""
+    fork: str = ""
+    # These are not stored with it.
+    check: CheckState | None = None
+    clashes: list[Clash] = []
+
+
+class Looked(Shape):
+    """What the person has seen of the work."""
+
+    snapshot: str = ""
+    earlier: str = ""
+    """The snapshot of the look before, at which it was different."""
+    seen_files: dict[str, str] = {}
+    """For each that they have marked, the content that it had."""
+
+
+class Comment(Shape):
+    """The person's words on some lines."""
+
+    id: int = 0
+    path: str
+    first: int
+    last: int
+    """As `snapshot` numbers them. For removed lines alone, both are the line that follows those."""
+    snapshot: str
+    quoted: list[str]
+    """The lines of the diff, each with its sign."""
+    text: str
+    sent_after_turn: int | None = None
+
+
+class Finding(Shape):
+    """What another agent has said of the work."""
+
+    reviewer: str
+    text: str
+
+
+class Comments(Shape):
+    """All that has been said of the work since it last landed."""
+
+    comments: list[Comment] = []
+    findings: list[Finding] = []
+
+
+class Markers(Shape):
+    """The files in which an update has left git's conflict markers."""
+
+    paths: list[str] = []
