@@ -9,7 +9,7 @@ from coalition_tui.local import local_runners
 from coalition_tui.local.home import Home, exclusively
 from coalition_tui.protocol import clock, limits
 from coalition_tui.review.journal import Journal, Turn
-from coalition_tui.review.records import Comments, Looked
+from coalition_tui.review.records import Comments, Looked, Markers
 from coalition_tui.review.work import store_of
 from coalition_tui.workspace.repository import Repository
 from coalition_tui.workspace.snapshots import present_trees
@@ -70,6 +70,8 @@ def _tidy_store(home: Home, store: Store, journals: list[Journal], most_bytes: i
             present += [baseline.tree, baseline.seen]
         if looked := journal.read(Looked):
             present += filter(None, [looked.snapshot, looked.earlier])
+        if markers := journal.read(Markers):
+            present.append(markers.snapshot)
         present += [comment.snapshot for comment in (journal.read(Comments) or Comments()).comments]
 
     turns.sort(key=lambda pair: pair[0].ended)

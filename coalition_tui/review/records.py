@@ -97,9 +97,16 @@ class Comments(Shape):
 
     comments: list[Comment] = []
     findings: list[Finding] = []
+    under_review: tuple[str, int] | None = None
+    """The snapshot, and the number of the agent's turns, when a reviewer was last asked."""
 
 
 class Markers(Shape):
-    """The files in which an update has left git's conflict markers."""
+    """The files that an update could not merge."""
 
     paths: list[str] = []
+    """Those that have got git's conflict markers."""
+    unmarked: list[str] = []
+    """Those that could not, such as a binary file, or one that a side has deleted."""
+    snapshot: str = ""
+    """As the update has left them."""

@@ -7,11 +7,13 @@ from coalition_tui.local import async_socket, local_runners
 from coalition_tui.local.home import Home
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.text import plural, shown_path
+from coalition_tui.protocol.text import plural, shown_path, some_of
 from coalition_tui.review.reading.changes import changes_of, patch_of
 from coalition_tui.review.reading.comments import placed_comments
 from coalition_tui.review.records import Check, Comments, Finding
 from coalition_tui.review.work import AgentWork
+from coalition_tui.workspace.changes import differences
+from coalition_tui.workspace.git import readable
 
 _MOST_CHARACTERS = 30 * limits.KIB
 _RUNNER_SECONDS = 10
@@ -83,6 +85,8 @@ def ask_for_a_review(work: AgentWork, reviewer: str, room: str) -> str:
         f"They are passed on to {work.agent}. Its folder and its diff follow.{cut}\n\n"
         + quotation([shown_path(changes.folder), *patch[:_MOST_CHARACTERS].split("\n")])
     )
+    with work.journal.editing(Comments) as kept:
+        work.journal.write(kept.replace(under_review=(changes.snapshot, work.journal.progress.turns)))
     _ask(runner, about="review", text=text, agent=author.agent, room=author.room)
     return f"Asked {reviewer} to review {work.agent}'s work. Its findings will come to you both."
 
@@ -90,6 +94,11 @@ def ask_for_a_review(work: AgentWork, reviewer: str, room: str) -> str:
 def pass_on_findings(work: AgentWork, reviewer: str, text: str) -> None:
     text = text[:_MOST_CHARACTERS]
     with work.journal.editing(Comments) as kept:
+        if kept.under_review and kept.under_review[1] == work.journal.progress.turns:
+            changed = differences(work.store.git, kept.under_review[0], work.snapshotter.take().tree)
+            if changed:
+                paths = some_of([readable(change.path) for change in changed])
+                text = f"(During this review, and in no turn of {work.agent}'s, these have changed: {paths}.)\n{text}"
         others = [finding for finding in kept.findings if finding.reviewer != reviewer]
         work.journal.write(kept.replace(findings=[*others, Finding(reviewer=reviewer, text=text)]))
     words = (

@@ -1,7 +1,7 @@
 """Getting an agent's worktree ready, so that the project's tests run in it."""
 
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from coalition_tui.protocol.errors import CoalitionError
@@ -11,7 +11,7 @@ from coalition_tui.review.projects import SUGGESTIONS_FILE, suggested_commands
 from coalition_tui.review.work import store_of
 from coalition_tui.review.workbench import Workbench
 from coalition_tui.workspace import worktrees
-from coalition_tui.workspace.filling import copy_included, fill_submodules, included_in
+from coalition_tui.workspace.filling import copy_included, fill_submodules, included_in, take_included_as_they_are
 from coalition_tui.workspace.git import NO_HOOKS, Git
 from coalition_tui.workspace.pending import dirty_submodules, pending_tree, scratch_git
 from coalition_tui.workspace.repository import Repository
@@ -72,6 +72,7 @@ class AgentWorktree:
             if (worktree.git_dir / _UNFINISHED).exists():
                 set_up(self.bench, self.source, worktree)
                 (worktree.git_dir / _UNFINISHED).unlink()
+                take_included_as_they_are(worktree)
                 self._remark_on_the_set_up(worktree)
         except BaseException as error:
             what_is_left = " The worktree is removed again." if self.new_branch else ""
@@ -107,6 +108,8 @@ class AgentWorktree:
             base.give_to(worktree)
             self.remarks.append(f"It begins from {base.name}.")
             return
+        if earlier.ref and not worktree.commit(earlier.ref):  # It was renamed or deleted.
+            earlier = replace(earlier, ref=base.ref)
         if earlier.ref != base.ref:
             raise CoalitionError(
                 "conflict",

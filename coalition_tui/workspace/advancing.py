@@ -12,7 +12,7 @@ from coalition_tui.workspace.committing import require_nothing_under_way, writin
 from coalition_tui.workspace.git import Git, GitError, as_input
 from coalition_tui.workspace.merging import merge_trees, places_of
 from coalition_tui.workspace.pending import index_copy
-from coalition_tui.workspace.repository import Repository
+from coalition_tui.workspace.repository import Repository, short_name
 from coalition_tui.workspace.restoring import in_the_way_of
 from coalition_tui.workspace.staging import dirty_paths
 from coalition_tui.workspace.worktrees import checkouts_by_branch
@@ -43,6 +43,12 @@ class _Trees(NamedTuple):
 
 
 def _checkout_of(repository: Repository, ref: str) -> Repository | None:
+    git_dirs = [repository.common_dir, *repository.common_dir.glob("worktrees/*")]
+    for record in (record for git_dir in git_dirs for record in git_dir.glob("rebase-*/head-name")):
+        if record.read_text(errors="replace").strip() == ref:
+            raise CoalitionError(
+                "conflict", f"{short_name(ref)} is in the middle of a rebase. Finish or abort that first."
+            )
     folder = checkouts_by_branch(repository).get(ref)
     if folder and folder.is_dir():
         return Repository.at(folder)
@@ -60,7 +66,7 @@ def advance(repository: Repository, ref: str, old: str, new: str) -> None:
     """`new` descends from `old`, where the branch is. It is done whole even if this process is killed meanwhile."""
     checkout = _checkout_of(repository, ref)
     if checkout is None:
-        # Unlike `update-ref`, this refuses a branch that is being rebased.
+        # Unlike `update-ref`, this refuses a branch that has just been checked out.
         options = ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules"]
         _run_to_the_end(Git(repository.top), ["git", "fetch", *options, ".", f"{new}:{ref}"])
         return

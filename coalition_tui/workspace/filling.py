@@ -1,5 +1,6 @@
 """Giving a new worktree what git leaves out of it: its submodules, and the files that `.worktreeinclude` lists."""
 
+import filecmp
 import os
 import shutil
 import tempfile
@@ -39,6 +40,23 @@ def included_in(worktree: Repository) -> set[bytes]:
     if record.exists():
         return set(fields_of(record.read_bytes()))
     return set()
+
+
+def take_included_as_they_are(worktree: Repository) -> None:
+    """What the set-up has made of them is nobody's work."""
+    (worktree.git_dir / _COPIED_FILE).touch()
+
+
+def edited_included(worktree: Repository) -> list[str]:
+    """The included files that have been changed since, and so may hold what is nowhere else."""
+    edited = []
+    for path in sorted(map(os.fsdecode, included_in(worktree))):
+        copy = worktree.top / path
+        original = worktree.main_checkout / path
+        is_newer = copy.is_file() and copy.stat().st_mtime_ns > (worktree.git_dir / _COPIED_FILE).stat().st_mtime_ns
+        if is_newer and not (original.is_file() and filecmp.cmp(copy, original, shallow=False)):
+            edited.append(path)
+    return edited
 
 
 def _copy(source: Path, worktree: Path, name: str) -> bool:

@@ -103,20 +103,20 @@ async def test_three_agents_work_lands_without_leaving_the_app(sam, station, sta
         station.models[kind].plays(*steps[kind][2:])
     app = Terminal(station.machine, "coalition", "open", **station.variables)
     await app.shows("Review 3")
-    landing = [("l", "The commit's message"), ("^y", "Landed")]
+    form = ("l", "The commit's message")
     for key, shown in [
         ("^l", "claude → main"),
-        *landing,
-        ("right", "m mend"),
+        form,
+        ("^y", "m mend"),
         ("m", "codex: Mended."),
-        *landing,
-        ("right", "gemini → main"),
-        landing[0],
+        form,
+        ("^y", "gemini → main"),
+        form,
         ("^y", "check failed"),
         ("m", "gemini: Mended."),
-        *landing,
+        form,
+        ("^y", "Landed gemini"),
     ]:
         await app.press(key)
         await until(lambda text=shown: text in app.text and "still working" not in app.text, SLOW, why=lambda: app.text)
-    await app.shows("Landed gemini")
     assert sh(station.project, "sed -n 20,21p cart.txt; cat new.txt; git status --porcelain") == "codex\nclaude\nright"

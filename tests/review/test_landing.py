@@ -259,3 +259,10 @@ def test_work_that_was_squashed_into_the_base_elsewhere_is_landed(shop, bot):
     assert bot.counts() == {}
     removing.remove(workbench(), workbench().work_of("bot", None))
     assert subprocess.run(["git", "rev-parse", "-q", "--verify", "coalition/bot"], cwd=shop).returncode == 1
+
+
+def test_an_edit_to_an_included_file_is_not_removed_with_the_worktree(shop):
+    commit_on_main(shop, "echo .env | tee .gitignore > .worktreeinclude; echo A=1 > .env")
+    Coder(shop, worktree=True).turn("echo KEY=only-here >> .env")
+    with pytest.raises(CoalitionError, match=r"its changes to \.env"):
+        removing.remove(workbench(), workbench().work_of("bot", None))

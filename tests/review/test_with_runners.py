@@ -104,3 +104,12 @@ async def test_work_is_checked_landed_and_cleaned_up_from_the_shell(machine, sam
     assert "The check has passed" in (await machine.run("land", "bot")).out
     assert (await machine.run("end", "bot", "--remove")).status == 0
     assert sh(shop, "git branch --format='%(refname:short) %(subject)'") == "main Run:touch+new.txt say:done"
+
+
+async def test_a_clash_that_has_no_markers_does_not_land_unnoticed(machine, sam, start_agent, shop):
+    sh(shop, "echo heard.jsonl > .git/info/exclude")
+    await start_agent("--worktree", folder=shop)
+    sh(shop, "echo 41 >> ../shop.worktrees/bot/cart.txt; git rm -q cart.txt; git commit -qm gone")
+    assert "is mending" in (await machine.run("mend", "bot")).out
+    await machine.run("tell", "bot", "say:rested", "--wait")
+    assert (await machine.run("land", "bot")).failed_with("Nobody has touched cart.txt")

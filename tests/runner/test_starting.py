@@ -6,6 +6,7 @@ import subprocess
 from contextlib import AsyncExitStack
 
 import psutil
+import pytest
 
 from coalition_tui import features
 from coalition_tui.host.work_records import WorkRecord
@@ -85,6 +86,17 @@ async def test_a_worktree_keeps_uncommitted_work_through_forgetting(machine, sam
     assert git(project, "status", "--porcelain") == ""
 
 
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["claude"], "npm install -g @agentclientprotocol/claude-agent-acp"),
+        (["bot", "--", *ACP_AGENT, "needs-login"], "Please sign in"),
+        (["bot", "--mode", "wild", "--", *ACP_AGENT], "Pick one of: ask, careful"),
+        (["bot", "--dir", "/no/such", "--", *ACP_AGENT], "no folder /no/such"),
+        (["bot", "--worktree", "--", *ACP_AGENT], "--worktree needs a git repository"),
+        (["bot", "--", "/bin/sh", "-c", "echo no such flag >&2"], "no such flag"),
+    ],
+)
 async def test_a_start_that_fails_says_why_and_is_not_remembered(machine, sam, tmp_path, monkeypatch, arguments, words):
     monkeypatch.chdir(tmp_path)
     assert (await machine.run("start", *arguments, PATH=str(tmp_path))).failed_with(words)

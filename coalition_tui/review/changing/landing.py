@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from coalition_tui.local.home import exclusively, is_locked
 from coalition_tui.protocol.errors import CoalitionError
@@ -28,6 +28,7 @@ from coalition_tui.workspace.committing import writing_git
 from coalition_tui.workspace.filling import keep_submodule_commits
 from coalition_tui.workspace.merging import merge_commits, places_of, scratch_commit
 
+_ANOTHER_BASE = "To give it another base, end it and start it with --base."
 _TRIES = 3
 """The base can move while the check runs."""
 
@@ -98,7 +99,7 @@ def _agreed_changes(work: AgentWork, how: How) -> Changes:
         news = looking.unlooked_paths(work, changes)
     if news:
         looking.note_look(work, changes.snapshot)
-        ways = f"`coalition changes {work.agent} --new` shows how. Land again to take it as it is now."
+        ways = f"`/diff {work.agent} new` or `changes --new` shows how. Land again to take it as it is now."
         raise CoalitionError("conflict", f"It has changed since you looked: {some_of(news)}. {ways}")
     if not (changes.files or changes.ahead):
         raise CoalitionError("not_found", "There is nothing to land.")
@@ -151,9 +152,9 @@ class _Landing:
         if not self.ref:
             raise CoalitionError("conflict", "It did not begin from a branch, so it has no base to land on.")
         if not self.work.repository.commit(self.ref):
-            raise CoalitionError("not_found", f"There is no branch {self.changes.base} with a commit.")
+            raise CoalitionError("not_found", f"There is no branch {self.changes.base}. {_ANOTHER_BASE}")
         if self.how.pull_request:
-            pull_requests.remote_for(self.work.repository, self.ref)
+            pull_requests.require_a_pushed_base(self.work.repository, self.ref, self.changes.old_tree)
         elif not self.ref.startswith("refs/heads/"):
             raise CoalitionError("conflict", f"{self.changes.base} is a remote's branch. Open a pull request for it.")
 
@@ -224,11 +225,14 @@ class _Landing:
             advance(work.repository, self.ref, tip, commit)
         stands = ""
         try:
-            if self.changes.has_worktree:
+            if its_base := work.base:
                 move_worktree(work, commit, own.tree, self._tree_of(commit))
+                replace(its_base, first_commit=commit).give_to(work.repository)
                 stands = " Your worktree stands on that commit now, with no changes."
         except CoalitionError as error:
             remarks.append(f"Its worktree could not follow. {error.message}")
+        if (branch := work.repository.branch()) != self.changes.branch:
+            remarks.append(f"Its worktree is on {branch} now.")
         self._begin_anew(commit)
         work.journal.leave_notice(f"Your operator has landed your work on {base}, as commit {commit[:10]}.{stands}")
         if commit == tip:
@@ -267,4 +271,4 @@ class _Landing:
             looking.follow_own_change(work, self.changes.snapshot, work.snapshotter.take().tree)
         address = pull_requests.push_and_open(self.bench, work.repository, self.ref, self.message)
         work.journal.leave_notice(f"Your operator has committed and pushed your work, for a pull request: {address}")
-        return " ".join([f"Pushed {work.agent}'s work. Its pull request: {address}", *self._remarks()])
+        return " ".join([f"Pushed {work.agent}'s work.", *self._remarks(), f"Its pull request: {address}"])

@@ -83,9 +83,18 @@ def _as_committed(work: AgentWork, change: Difference, committed: Entry) -> Entr
 
 
 def require_fit_to_land(work: AgentWork, changes: Changes) -> None:
-    with_markers = [path for path in (work.journal.read(Markers) or Markers()).paths if _has_markers(work, path)]
+    markers = work.journal.read(Markers) or Markers()
+    with_markers = [path for path in markers.paths if has_markers(work, path)]
     if with_markers:
         raise CoalitionError("conflict", f"A clash is not mended yet: there are markers in {some_of(with_markers)}.")
+    if markers.unmarked:
+        settled = {readable(one.path) for one in differences(work.store.git, markers.snapshot, changes.snapshot)}
+        work.journal.write(markers.replace(unmarked=[]))
+        if unsettled := [path for path in markers.unmarked if path not in settled]:
+            problem = (
+                f"Nobody has touched {some_of(unsettled)} since it clashed with {changes.base}, so one side is lost."
+            )
+            raise CoalitionError("conflict", f"{problem} Look at it. Do this again to take it as it is.")
     named = work.repository.git.text("config", "--file", ".gitmodules", "--get-regexp", r"\.path$", allowed=(0, 1))
     for file in changes.files:
         is_a_new_repository = file.kind == "submodule" and file.new.mode == SUBMODULE_MODE and not file.old.exists
@@ -94,7 +103,7 @@ def require_fit_to_land(work: AgentWork, changes: Changes) -> None:
             raise CoalitionError("conflict", f"{problem} Remove its .git, or make it a submodule.")
 
 
-def _has_markers(work: AgentWork, path: str) -> bool:
+def has_markers(work: AgentWork, path: str) -> bool:
     file = work.repository.top / path
     return file.is_file() and any(line.startswith(b"<<<<<<< ") for line in file.read_bytes().split(b"\n"))
 

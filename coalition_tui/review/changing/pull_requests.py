@@ -5,7 +5,7 @@ import shutil
 from dataclasses import replace
 
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.text import one_line
+from coalition_tui.protocol.text import one_line, plural
 from coalition_tui.review.commands import run_command
 from coalition_tui.review.workbench import Workbench
 from coalition_tui.workspace.repository import Repository, short_name
@@ -26,6 +26,16 @@ def remote_for(repository: Repository, base: str) -> tuple[str, str]:
         if remote in remotes:
             return remote, short_name(base)
     raise CoalitionError("not_found", f"There is no remote to push to. Give {short_name(base)} an upstream.")
+
+
+def require_a_pushed_base(repository: Repository, base: str, fork: str) -> None:
+    """Or the push would publish commits of the person's own."""
+    remote, name = remote_for(repository, base)
+    if repository.refs(f"refs/remotes/{remote}"):
+        own = repository.git.text("rev-list", "--count", fork, "--not", f"--remotes={remote}")
+        if int(own):
+            problem = f"It builds on {plural(int(own), 'commit')} of yours that {remote} lacks."
+            raise CoalitionError("conflict", f"{problem} Push {name} first.")
 
 
 def push_and_open(bench: Workbench, worktree: Repository, base: str, message: str) -> str:

@@ -4,13 +4,14 @@ import os
 import shlex
 
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.text import plural
+from coalition_tui.protocol.text import plural, some_of
 from coalition_tui.review import words
 from coalition_tui.review.reading.changes import changes_of
 from coalition_tui.review.turns import require_rest
 from coalition_tui.review.work import AgentWork
 from coalition_tui.review.workbench import Workbench
 from coalition_tui.review.worktrees import is_dirty
+from coalition_tui.workspace.filling import edited_included
 from coalition_tui.workspace.pending import submodules_of
 from coalition_tui.workspace.repository import Repository
 from coalition_tui.workspace.worktrees import remove_worktree
@@ -35,8 +36,12 @@ def require_nothing_to_lose(bench: Workbench, work: AgentWork) -> None:
         lost = plural(changes.ahead, "commit")
     elif inner := _submodule_with_own_commits(worktree):
         lost = f"a commit in {inner}"
+    elif edited := edited_included(worktree):
+        lost = f"its changes to {some_of(edited)}, which git ignores"
     if lost:
-        way_on = f"Land it first. To throw it away: git worktree remove --force {shlex.quote(str(worktree.top))}"
+        way_on = (
+            f"Land or save it first. To throw it away: git worktree remove --force {shlex.quote(str(worktree.top))}"
+        )
         raise CoalitionError("conflict", f"{work.agent} has work that would be lost: {lost}. {way_on}")
 
 

@@ -1,9 +1,11 @@
 """Bringing an agent's worktree up to date with its base, and having the agent mend what has gone wrong."""
 
+from dataclasses import replace
+
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.text import plural
 from coalition_tui.review import telling
-from coalition_tui.review.changing.preparing import prepared, require_fit_to_land
+from coalition_tui.review.changing.preparing import has_markers, prepared, require_fit_to_land
 from coalition_tui.review.reading import looking
 from coalition_tui.review.reading.changes import Changes, changes_of
 from coalition_tui.review.reading.summaries import check_state, summarise
@@ -50,7 +52,7 @@ def _merge_the_base_in(work: AgentWork, changes: Changes) -> list[Conflict]:
         require_fit_to_land(work, changes)
         own = prepared(work, changes)
         tip = base.tip(work.repository)
-        merge = merge_commits(git, scratch_commit(git, own.tree, own.head), tip)
+        merge = merge_commits(git, scratch_commit(git, own.tree, own.head), base.ref or tip)  # Markers name it.
         if merge.conflicts:
             telling.own_runner(work)  # Markers are left only for an agent that can mend them now.
         commit = tip
@@ -59,8 +61,12 @@ def _merge_the_base_in(work: AgentWork, changes: Changes) -> list[Conflict]:
             parents = ["-p", own.head, "-p", tip]
             commit = git.text("commit-tree", "-m", f"Merge {changes.base}", *parents, of_its_commits)
         move_worktree(work, commit, own.tree, merge.tree)
-        work.journal.write(Markers(paths=[conflict.path for conflict in merge.conflicts]))
-        looking.follow_own_change(work, changes.snapshot, work.snapshotter.take().tree)
+        replace(base, first_commit=tip).give_to(work.repository)
+        present = work.snapshotter.take().tree
+        marked = [conflict.path for conflict in merge.conflicts if has_markers(work, conflict.path)]
+        unmarked = [conflict.path for conflict in merge.conflicts if conflict.path not in marked]
+        work.journal.write(Markers(paths=marked, unmarked=unmarked, snapshot=present))
+        looking.follow_own_change(work, changes.snapshot, present)
         news = f"{plural(changes.behind, 'new commit')} of {changes.base}"
         work.journal.leave_notice(
             f"Your operator has merged {news} into your worktree. Read a file again before you edit it."
@@ -74,7 +80,8 @@ def _order_to_mend(work: AgentWork, changes: Changes, places: str) -> None:
         work,
         f"Your work clashes with {changes.base}, which I have merged into your folder. Where git could not merge, the "
         f"files now have conflict markers: your side first, then that of {changes.base}. Resolve them so that both "
-        "changes do their job, and remove every marker. You need not commit.\n\n" + telling.quotation([places]),
+        "changes do their job, and remove every marker. A file that is listed as a whole has none: decide what it "
+        "should be. You need not commit.\n\n" + telling.quotation([places]),
     )
 
 

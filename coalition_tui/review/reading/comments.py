@@ -1,5 +1,7 @@
 """The person's comments on lines of the work, and what has become of those lines."""
 
+import posixpath
+
 from coalition_tui.protocol.errors import CoalitionError, quoted
 from coalition_tui.protocol.shape import Shape
 from coalition_tui.review.records import Comment, Comments
@@ -30,7 +32,7 @@ class PlacedComment(Shape):
     @property
     def state(self) -> str:
         if self.comment.sent_after_turn is None:
-            return "not sent"
+            return "not sent" if self.lines_now != [] else "not sent, and its lines are gone"
         if self.lines_now == []:
             return "its lines are gone"
         if self.lines_now:
@@ -52,6 +54,9 @@ def keep_comment(work: AgentWork, comment: Comment) -> None:
 
 
 def comment_on_the_file(work: AgentWork, path: str, first: int, last: int, text: str) -> Comment:
+    path = posixpath.normpath(path).removeprefix(f"{work.repository.top}/")
+    if path.startswith(("/", "../")) or first > last:
+        raise CoalitionError("invalid", "Give a path from the project's top, and the lower line number first.")
     snapshot = work.snapshotter.take().tree
     (entry,) = entries_at(work.store.git, [snapshot], path)
     if not entry.exists:
@@ -80,6 +85,8 @@ def _followed(work: AgentWork, comment: Comment, snapshot: str) -> PlacedComment
     old, new = entries_at(git, [comment.snapshot, snapshot], comment.path)
     if old == new:
         return unchanged
+    if not new.exists:
+        return unchanged.replace(lines_now=[])
     first, last, has_changed = follow_lines(hunks_between(git, old, new, context=0), comment.first, comment.last)
     lines_now = text_of(git, new).split("\n")[first - 1 : last][:_LINES_SHOWN] if has_changed else None
     return PlacedComment(comment=comment, first=first, last=last, lines_now=lines_now)

@@ -94,8 +94,18 @@ def _run_in_view(
             ctx.ui.say(f"{verdicts[0].text} {key} sends that to {mate.id} to mend.", error=True)
         else:
             ctx.ui.say(verdicts[0].text, error=not verdicts[0].has_succeeded)
+            await _go_on_to_the_next(ctx, mate)
 
     ctx.ui.spawn(follow())
+
+
+async def _go_on_to_the_next(ctx: Context, mate: Teammate) -> None:
+    """If the agent on screen has nothing left to review."""
+    await ctx.session.projects.look()
+    shown = ctx.view.review.mate
+    summary = ctx.session.projects.summaries.get((mate.room, mate.id))
+    if shown and (shown.room, shown.id) == (mate.room, mate.id) and summary and not summary.files:
+        ctx.view.review.turn_to(None)
 
 
 @action("x", scope="review", slash="cancel", hint="stop", offered_when=lambda ctx: bool(ctx.session.outputs.running))

@@ -1,5 +1,7 @@
 """What a room with no agent in it says."""
 
+from pathlib import Path
+
 from textual.strip import Strip
 
 from coalition_tui.runner.vendors.registry import VENDORS
@@ -29,6 +31,7 @@ def welcome(view: View, width: int, height: int, *, below: bool) -> list[Strip]:
     command = "coalition connect ID" + ("" if live.room.id == "lobby" else f" --room {live.room.id}")
     paragraphs = [
         wrapped(width, ("No agents here yet.", BOLD), indent=3),
+        *_elsewhere(view, width),
         *_offers(view, width),
         wrapped(
             width, (view.keymap.shown("demo"), key + does("demo")), " starts a demo with example agents.", indent=3
@@ -47,6 +50,25 @@ def welcome(view: View, width: int, height: int, *, below: bool) -> list[Strip]:
     if below:
         return []
     return [row for paragraph in paragraphs for row in paragraph]
+
+
+def _elsewhere(view: View, width: int) -> list[list[Strip]]:
+    """The agents that worked in this project before it had a room. They stay in theirs."""
+    project = view.session.projects.project
+    if project is None:
+        return []
+    places = (project.main_folder, f"{project.main_folder}.worktrees")
+    team = [mate for mate in view.session.personal.team if mate.setup and mate.work.state != "stopped"]
+    return [
+        wrapped(
+            width,
+            f"{mate.id} works here, in ",
+            (f"/room {mate.room}", view.ink.accent + does("rooms", mate.room)),
+            indent=3,
+        )
+        for mate in team[:5]
+        if mate.setup and any(Path(mate.setup.folder).is_relative_to(place) for place in places)
+    ]
 
 
 def _offers(view: View, width: int) -> list[list[Strip]]:
