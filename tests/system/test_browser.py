@@ -10,6 +10,7 @@ from playwright.async_api import async_playwright
 from websockets.asyncio.client import connect
 from websockets.exceptions import InvalidStatus
 
+from tests.support.repositories import sh
 from tests.support.system import program
 from tests.support.terminal import Screen
 from tests.support.waiting import until
@@ -171,3 +172,17 @@ async def test_a_closed_browser_gets_back_in_only_by_a_new_address_from_the_term
         await until(lambda: web.addresses()[-1] != address)
         await web.visit()
         assert (await visitor.get(site, headers=with_cookie)).status_code == 403
+
+
+async def test_work_is_reviewed_and_landed(web, sam, start_agent, shop):
+    sh(shop, "echo heard.jsonl > .git/info/exclude")
+    bot = await start_agent("--worktree", folder=shop)
+    await sam.say("run:sed+-i+s/^20$/twenty/+cart.txt say:done")
+    await bot.says("done")
+    visit = await web.visit()
+    await visit.enter("/review")
+    await visit.shows("+ twenty")
+    await visit.page.keyboard.press("l")
+    await visit.shows("Land")
+    await visit.page.keyboard.press("Control+y")
+    await until(lambda: "twenty" in sh(shop, "git show main:cart.txt"), why=lambda: visit.text)
