@@ -16,6 +16,7 @@ _SECTIONS = {
     "Open the app": "open demo web",
     "Bring in an agent": " ".join(_WAYS_IN),
     "Run your agents": "agents requests allow deny answer interrupt tell set fork retry end",
+    "Give them tasks": "task tasks",
     "Review their work": "project changes undo redo check land update mend",
     "Rooms, from a script": "rooms new say tail calls export import",
     "Other people": "serve invite join servers token rotate revoke",

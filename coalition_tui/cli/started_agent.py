@@ -4,6 +4,7 @@ import asyncio
 import sys
 from contextlib import suppress
 
+from coalition_tui import features
 from coalition_tui.connection.room import RoomClient
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.review.journal import Journal
@@ -45,7 +46,7 @@ async def _run(start: Start, token: str | None) -> None:
     in_a_project = place.projects().in_room(start.room) is not None
     try:
         async with place.link(start.id, room=start.room, create=True, only_there=in_a_project) as link:
-            await keep_running(link, place.home, plan, say, listening)
+            await keep_running(link, place.home, plan, features.for_runner, say, listening)
     except CoalitionError as error:
         if has_listened and error.code == "room_not_found":
             remembered.change(start.id, start.room, was_removed=True)

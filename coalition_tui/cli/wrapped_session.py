@@ -10,6 +10,7 @@ from pathlib import Path
 
 from filelock import Timeout
 
+from coalition_tui import features
 from coalition_tui.connection.failures import pauses
 from coalition_tui.local import local_runners
 from coalition_tui.local.host_file import lock
@@ -50,7 +51,7 @@ async def _run_as(agent: str, place: Place, room: str, runner: WrapRunner) -> No
     for wait in pauses():
         try:
             async with place.link(agent, room=room, create=True, only_there=in_a_project) as link:
-                await runner.run(link, agent, lambda: answer_the_starter({"agent": agent}))
+                await runner.run(link, agent, features.for_runner, lambda: answer_the_starter({"agent": agent}))
             return
         except CoalitionError as error:
             if runner.has_joined or not error.retryable:

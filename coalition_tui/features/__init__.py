@@ -1,4 +1,4 @@
-"""The two lists of features. Only `cli`, `embed` and `api` read them: the core imports no feature."""
+"""The lists of features. Only `cli`, `embed` and `api` read them: the core imports no feature."""
 
 from __future__ import annotations
 
@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from typer import Typer
 
+    from coalition_tui.connection.link import Link
     from coalition_tui.host.host import Host
     from coalition_tui.local.home import Home
+    from coalition_tui.runner.runner import Companion, Runner
     from coalition_tui.server.feature import HostFeature
     from coalition_tui.tui.view import AppFeature
 
@@ -22,6 +24,7 @@ def for_host(host: Host, home: Home) -> list[HostFeature]:
     from coalition_tui.features.party import host as party
     from coalition_tui.features.steward import host as steward
     from coalition_tui.features.table import host as table
+    from coalition_tui.features.tasks import host as tasks
 
     model = Model(host.settings)
     shared = SharedModel(host, model)
@@ -30,11 +33,19 @@ def for_host(host: Host, home: Home) -> list[HostFeature]:
         steward.feature(host, table.confidences),
         table.feature(host, shared),
         party.feature(host, home, model),
+        tasks.feature(host),
     ]
+
+
+def for_runner(runner: Runner, link: Link, home: Home) -> list[Companion]:
+    from coalition_tui.features.tasks.runner import TaskCompanion
+
+    return [TaskCompanion(runner, link, home)]
 
 
 # Each has an `app` module with a `FEATURE`, and may have a `cli` module with `commands`.
 _IN_THE_APP = [
+    "tasks",
     "hosted",
     "table",
     "party",

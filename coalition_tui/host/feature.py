@@ -6,7 +6,9 @@ from typing import NamedTuple, TypeVar
 
 from coalition_tui.host.caller import Caller
 from coalition_tui.host.commit.batch import CommitHooks, Rulebook
+from coalition_tui.protocol.digest import DigestLine
 from coalition_tui.protocol.personal import NeedsYou
+from coalition_tui.protocol.reporting.reports import Directions
 from coalition_tui.protocol.shape import Shape
 from coalition_tui.protocol.views import Member, Room
 
@@ -32,6 +34,12 @@ class FeatureHooks(CommitHooks):
     work: Callable[[Room], dict[str, Work]] = lambda room: {}
     """The background work that a room is due, by a name that changes whenever it must start afresh."""
     needs_you: Callable[[Member, Room], list[NeedsYou]] = lambda person, room: []
+    digest: Callable[[Member, Room, int], list[DigestLine]] = lambda person, room, since: []
+    """The lines with which the digest of what is new since that event begins."""
+    direct: Callable[[Directions, Room, Member], Directions] = lambda directions, room, agent: directions
+    """Adds to what an agent's runner is told."""
+    directing_events: Collection[str] = ()
+    """The types of event after which `direct` is asked again."""
     personal: Callable[[Caller, list[Room]], Shape | None] = lambda caller, rooms: None
     """Further fields for a member's own stream. It is given at least those of their rooms that it `tells_of`."""
     tells_of: Callable[[Room], bool] = lambda room: False
@@ -50,6 +58,7 @@ class Features(list[FeatureHooks]):
         super().__init__(features)
         self.rulebook = Rulebook(features)
         self.fold = self.rulebook.fold
+        self.directing_events = {name for feature in features for name in feature.directing_events}
 
     def service(self, kind: type[T]) -> T:
         return next(feature.service for feature in self if isinstance(feature.service, kind))

@@ -220,7 +220,8 @@ class Host:
         if advance.room is None:
             self.quotas.note_purge(room_id)
         self.feeds[room_id].publish(advance.news, advance.head.seq)
-        changes_standing = any(stored.event.type in _OF_STANDING for stored in advance.news)
+        types = {stored.event.type for stored in advance.news}
+        changes_standing = not (types.isdisjoint(_OF_STANDING) and types.isdisjoint(self.features.directing_events))
         changes_limits = self._note_limits(room_id, advance.room)
         if changes_standing or changes_limits or not advance.news:
             for (_, key), signal in self._record_signals.items():

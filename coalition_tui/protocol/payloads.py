@@ -76,6 +76,8 @@ class Posted(Wording):
     reply_to: int | None = None
     key: str | None = None
     backed_by: list[str] = Field(default_factory=list)
+    task: int | None = None
+    refers_to: list[int] = Field(default_factory=list)
 
 
 class Edited(Wording):

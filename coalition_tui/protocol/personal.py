@@ -22,6 +22,7 @@ class NeedsYou(Shape):
     seq: int | None = None
     agent: str | None = None
     request: str | None = None
+    task: int | None = None
 
 
 class Personal(Shape):

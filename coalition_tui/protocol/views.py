@@ -166,6 +166,8 @@ class Message(Shape):
     mentions: list[str] = Field(default_factory=list)
     to: Annotated[list[str] | None, Field(description="Whom it addresses, where its mentions do not say")] = None
     backed_by: Annotated[list[str], unless_empty("The people who signed for the work that the host calls for")] = []
+    task: Annotated[int | None, unless_empty("The task that it orders. It is never steered into a turn")] = None
+    refers_to: Annotated[list[int], unless_empty("Earlier messages that its agent is handed with it")] = []
     edited: bool = False
     edited_seq: Annotated[int | None, Field(description="The event of its latest edit")] = None
     deleted: bool = False

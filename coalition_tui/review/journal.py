@@ -72,6 +72,8 @@ class Progress(Shape):
     turns: int = 0
     landed_turns: int = 0
     """How many it had had when its work last landed."""
+    accepted_turns: int = 0
+    """How many it had had when the person last took its work as it is, without landing it."""
     baseline: Baseline | None = None
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.shape import Shape
 from coalition_tui.review import telling
-from coalition_tui.review.changing import checking, landing, undoing, updating
+from coalition_tui.review.changing import checking, landing, setting_aside, undoing, updating
 from coalition_tui.review.changing.checking import Verdict
 from coalition_tui.review.projects import Commands, project_repository, suggested_commands
 from coalition_tui.review.reading import looking
@@ -207,3 +207,8 @@ def undo(bench: Workbench, agent: str, room: str, which: WhichTurn) -> str:
 @operation
 def redo(bench: Workbench, agent: str, room: str, which: WhichTurn) -> str:
     return undoing.redo(bench.work_of(agent, room), which)
+
+
+@operation
+def bring_back(bench: Workbench, agent: str, room: str, task: int) -> str:
+    return setting_aside.bring_back(bench.work_of(agent, room), task)

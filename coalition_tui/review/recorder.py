@@ -5,13 +5,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from coalition_tui.local.home import Home
-from coalition_tui.protocol import clock
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.review import keeping, telling
-from coalition_tui.review.journal import Author, Journal, Progress, Turn
+from coalition_tui.review.journal import Author, Journal, Progress
 from coalition_tui.review.reading.summaries import is_outdated, summarise
-from coalition_tui.review.records import Check, Clashes, Comments, Looked, Markers, Summary
-from coalition_tui.review.turns import Recorded, close_turn
+from coalition_tui.review.records import Check, Clashes, Comments, Looked, Markers, Shelf, Summary
+from coalition_tui.review.turns import Recorded, close_turn, open_turn
 from coalition_tui.review.work import AgentWork
 from coalition_tui.review.workbench import Workbench
 from coalition_tui.workspace.repository import Repository
@@ -40,7 +39,7 @@ class TurnRecorder:
         earlier = journal.read(Author)
         if earlier and earlier.top != journal.author.top:  # Those turns were in another repository.
             journal.drop_turns(journal.turns())
-            for record in (Summary, Check, Clashes, Comments, Looked, Markers):
+            for record in (Summary, Check, Clashes, Comments, Looked, Markers, Shelf):
                 journal.erase(record)
             journal.write(Progress(turns=journal.progress.turns))
         journal.write(journal.author)
@@ -59,14 +58,7 @@ class TurnRecorder:
         with self.journal.locked():
             work = self._agent_work()
             self._close_cut_off_turn()
-            before = work.snapshotter.take()
-            progress = self.journal.progress
-            number = progress.turns + 1
-            baseline = None if work.base else work.baseline_at(before.tree)
-            commit = work.repository.commit()
-            turn = Turn(number=number, id=turn_id, began=clock.now(), before=before, first_commit=commit)
-            self.journal.write_turn(turn.replace(first_branch=work.repository.branch(), shared_with=work.neighbours()))
-            self.journal.write(progress.replace(turns=number, baseline=baseline))
+            open_turn(work, turn_id)
 
     def pass_on_findings(self, agent: str, room: str, text: str) -> None:
         """What this agent has found in its review of that one's work."""

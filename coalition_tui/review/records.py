@@ -3,6 +3,7 @@
 from typing import Literal
 
 from coalition_tui.protocol.shape import Shape
+from coalition_tui.protocol.work import Cost
 from coalition_tui.workspace.merging import Conflict
 
 CheckState = Literal["running", "passed", "failed", "stale"]
@@ -38,6 +39,49 @@ class Clashes(Shape):
     clashes: list[Clash] = []
 
 
+class Assignment(Shape):
+    """The task that an agent's present work is for."""
+
+    task: int
+    since: int
+    """The room's last change to its tasks before this one was taken."""
+    turns_before: int
+    is_one_of_several: bool = False
+    """Other agents do the same task, and only one of them will land."""
+    has_earlier_work: bool = False
+    """Work that was handed over to it."""
+    lies_on_other_work: bool = False
+    landed_as: str = ""
+    beaten_by: str = ""
+    """The agent whose attempt at the same task has landed."""
+    # As it was when a turn last ended.
+    turns: int = 0
+    paths: list[str] = []
+    base_commit: str = ""
+    seconds: float = 0
+    tokens: int = 0
+    cost: Cost | None = None
+
+
+class SetAside(Shape):
+    """Work that was taken out of an agent's folder. A ref in the repository keeps it."""
+
+    task: int
+    commit: str
+    """It holds all the files, and its parent is the commit that the folder stood on."""
+    fork: str
+    base_ref: str
+    paths: list[str]
+    at: str
+    comments: list[str] = []
+
+
+class Shelf(Shape):
+    """All work of an agent's that is set aside, oldest first."""
+
+    entries: list[SetAside] = []
+
+
 class Summary(Shape):
     """An agent's work that is not landed, as it was when that was last looked at."""
 
@@ -58,6 +102,9 @@ class Summary(Shape):
     # These are not stored with it.
     check: CheckState | None = None
     clashes: list[Clash] = []
+    assignment: Assignment | None = None
+    set_aside: list[int] = []
+    """The tasks whose work can be brought back."""
 
 
 class Looked(Shape):

@@ -1,4 +1,4 @@
-"""Closing a turn in the journal."""
+"""Opening and closing a turn in the journal."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -18,6 +18,25 @@ class Recorded(NamedTuple):
     top: Path
     files: list[ChangedFile]
     is_shared: bool
+
+
+def open_turn(work: AgentWork, turn_id: str) -> Turn:
+    """Call it while the journal is locked."""
+    before = work.snapshotter.take()
+    progress = work.journal.progress
+    baseline = None if work.base else work.baseline_at(before.tree)
+    turn = Turn(
+        number=progress.turns + 1,
+        id=turn_id,
+        began=clock.now(),
+        before=before,
+        first_commit=work.repository.commit(),
+        first_branch=work.repository.branch(),
+        shared_with=work.neighbours(),
+    )
+    work.journal.write_turn(turn)
+    work.journal.write(progress.replace(turns=turn.number, baseline=baseline))
+    return turn
 
 
 def close_turn(work: AgentWork, turn: Turn) -> Recorded:

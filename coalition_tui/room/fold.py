@@ -142,6 +142,8 @@ def posted_message(event: Event, posted: p.Posted) -> Message:
         mentions=posted.mentions,
         to=posted.to,
         backed_by=posted.backed_by,
+        task=posted.task,
+        refers_to=posted.refers_to,
         edited=posted.replaced,
         deleted=posted.erased,
     )

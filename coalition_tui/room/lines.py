@@ -35,6 +35,8 @@ def _time(at: str) -> str:
 
 def message_line(message: Message) -> str:
     reply = f", replying to #{message.reply_to}" if message.reply_to else ""
+    if message.task:
+        reply = f", task {message.task} for {', '.join(message.to or ())}"
     text = "(deleted)" if message.deleted else _indented(message.text) or "(edited later)"
     return f"{_time(message.at)} #{message.seq} {who(message.author)}{reply}: {text}"
 

@@ -51,7 +51,8 @@ def _line_with(message: Message, text: str, operator: str | None) -> str:
     fields["text"] = text
     if text != message.text:
         fields["cut"] = True
-    return quoted_line(fields | message.model_dump(include={"reply_to", "backed_by", "edited"}, exclude_defaults=True))
+    more = message.model_dump(include={"reply_to", "backed_by", "task", "refers_to", "edited"}, exclude_defaults=True)
+    return quoted_line(fields | more)
 
 
 def addressed_to(message: Message) -> dict[str, list[str]]:

@@ -36,7 +36,7 @@ from coalition_tui.runner.room.agent_state import AgentState
 from coalition_tui.runner.room.host_connection import HostConnection
 from coalition_tui.runner.room.policy import Policy
 from coalition_tui.runner.room.room_session import RoomSession
-from coalition_tui.runner.runner import Runner
+from coalition_tui.runner.runner import Companion, Runner
 from coalition_tui.runner.terminal_requests import put_requests
 from coalition_tui.runner.vendors.registry import VENDORS, vendor_called, vendor_run_by
 from coalition_tui.tasks import until_one_ends
@@ -75,8 +75,17 @@ def recorder_for(link: Link, home: Home, agent: str, room: str, folder: str, sta
     return TurnRecorder(home, author)
 
 
+Accompany = Callable[[Runner, Link, Home], list[Companion]]
+"""Gives the features' parts for a runner."""
+
+
 async def keep_running(
-    link: Link, home: Home, plan: Plan, say: Callable[[str], None], on_listening: Callable[[AgentState], None]
+    link: Link,
+    home: Home,
+    plan: Plan,
+    accompany: Accompany,
+    say: Callable[[str], None],
+    on_listening: Callable[[AgentState], None],
 ) -> None:
     """Until a signal ends it. `link` is the agent's."""
     is_trusted = plan.trust_host or await is_own_host(link, home)
@@ -101,6 +110,7 @@ async def keep_running(
         environment = environment_without_token() | agents_variables(link.endpoint, plan.agent, plan.room)
         environment[RUNNER_VARIABLE] = me.socket
         runner = Runner(session, _driver(home, plan, session, record, environment, scratch), record)
+        runner.companions = accompany(runner, link, home)
         async with runner_socket.listening(home, me, partial(serve_operator, link=link, runner=runner)):
             with announced(me):
                 listening = runner.listen(lambda: on_listening(session.state))

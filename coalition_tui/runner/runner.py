@@ -3,6 +3,7 @@
 import asyncio
 import secrets
 from collections.abc import Callable
+from typing import Protocol
 
 from coalition_tui.protocol.codes import Code
 from coalition_tui.protocol.errors import CoalitionError
@@ -17,11 +18,20 @@ from coalition_tui.runner.turn_loop import TurnLoop
 from coalition_tui.runner.turns import events as ev
 from coalition_tui.runner.turns.effects import AnswerInPrivate
 from coalition_tui.runner.turns.state import Hold, Phase, PrivateWord
-from coalition_tui.tasks import Tasks, wait_at_most
+from coalition_tui.tasks import Tasks, until_one_ends, wait_at_most
 
 _PAUSES = ("paused", "muted", "archived")
 _LAST_WORDS_SECONDS = 3
 _NOT_TRUSTED = "This agent does not trust the host with that. Do it on the agent's own machine."
+
+
+class Companion(Protocol):
+    """A feature's part beside a runner."""
+
+    def directions_changed(self) -> None: ...
+
+    async def run(self) -> None:
+        """From when the runner is ready for turns, until it ends."""
 
 
 class Runner:
@@ -50,6 +60,7 @@ class Runner:
         self._unfinished_controls: set[int] = set()
         self._early_interrupt: asyncio.Task[int] | None = None
         self._earlier_words = record.words()
+        self.companions: list[Companion] = []
 
     async def listen(self, on_listening: Callable[[], None] = lambda: None) -> None:
         """Until it is cancelled, or the host turns it away."""
@@ -87,7 +98,7 @@ class Runner:
         await session.read(0)
         await self._state.reporter.drain(5)
         on_listening()
-        await session.keep_reading()
+        await until_one_ends(session.keep_reading(), *(companion.run() for companion in self.companions))
 
     async def _open_the_agent(self) -> None:
         try:
@@ -160,6 +171,9 @@ class Runner:
             if new := sorted(asked - self._retries_taken):
                 self._tasks.start(self.session.order_again(new))
             self._retries_taken = asked
+            self.session.drop_withdrawn_orders()
+        for companion in self.companions:
+            companion.directions_changed()
 
     async def _take_from_the_host(self, control: Control) -> None:
         """Stopping is always safe, so only that needs no trust. A slow control holds up no other."""
@@ -191,11 +205,11 @@ class Runner:
             case "fresh":
                 await self._driver.begin_anew()
 
-    def tell(self, control: Control) -> asyncio.Future[AnswerInPrivate]:
+    def tell(self, control: Control, *, is_aside: bool = False) -> asyncio.Future[AnswerInPrivate]:
         """Returns the answer to come."""
         if not self._driver.converses:
             raise CoalitionError("conflict", f"{self._connection.agent} takes no private words.")
-        word = PrivateWord(secrets.token_hex(8), control.text, files=tuple(control.files))
+        word = PrivateWord(secrets.token_hex(8), control.text, files=tuple(control.files), is_aside=is_aside)
         if word.size > self._driver.rules.most_characters:
             raise CoalitionError("message_too_long", "That is too long for one prompt. Split it.")
         return self._loop.tell(self._driver.checked_word(word))
@@ -208,7 +222,7 @@ class Runner:
             if answer.has_finished and answer.text:
                 self.session.witness.pass_on_findings(agent, room, answer.text)
 
-        self._tasks.start(pass_on(self.tell(Control(kind="tell", text=text))))
+        self._tasks.start(pass_on(self.tell(Control(kind="tell", text=text), is_aside=True)))
 
     async def fork(self) -> str:
         return await self._driver.fork()

@@ -18,7 +18,7 @@ from coalition_tui.local.home import Home
 from coalition_tui.local.local_runners import LocalRunner, announced, own_announcement
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.parsing.loose_json import Json, as_text
-from coalition_tui.runner.assembly import crash_record_for, recorder_for
+from coalition_tui.runner.assembly import Accompany, crash_record_for, recorder_for
 from coalition_tui.runner.drivers.hooks.driver import HookDriver
 from coalition_tui.runner.drivers.hooks.wakers import Wakers
 from coalition_tui.runner.operator_requests import serve_operator
@@ -88,7 +88,7 @@ class WrapRunner:
         with announced(replace(self._me, agent=agent)):
             yield
 
-    async def run(self, link: Link, agent: str, on_listening: Callable[[], None]) -> None:
+    async def run(self, link: Link, agent: str, accompany: Accompany, on_listening: Callable[[], None]) -> None:
         """Until the program ends. `link` is the agent's."""
         wrapping = self._wrapping
         is_trusted = wrapping.trust_host or await is_own_host(link, self._home)
@@ -105,6 +105,7 @@ class WrapRunner:
         driver.is_in_an_earlier_turn = self._is_in_a_turn
         self._hooks = driver
         runner = Runner(session, driver, record)
+        runner.companions = accompany(runner, link, self._home)
 
         def listening() -> None:
             self._joined.set_result((link, runner))

@@ -45,6 +45,8 @@ class Action:
     """What may follow the slash command. If set, `run` takes that text as its second argument."""
     private: bool = False
     """What follows its slash command must reach neither the room nor the input history."""
+    preview: Callable[[Any, str], str] | None = None
+    """Given the session and what follows its slash command, the composer's title while that is typed."""
     hint: str | None = None
     """Its word in the bottom line."""
     menu: bool = False

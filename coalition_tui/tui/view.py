@@ -81,6 +81,8 @@ class TabSpec:
     """Whether the transcript and the composer stay."""
     attend: str | None = None
     """The action that is given the id of an entry of Needs you which leads to this tab."""
+    count: Callable[[Session], str] = lambda session: ""
+    """It stands after its name in the header."""
 
 
 @dataclass(frozen=True)

@@ -71,3 +71,11 @@ def stand_on(checkout: Repository, commit: str, work: str, wanted: str) -> None:
     git.run("update-index", "-q", "--refresh", allowed=(0, 1))
     git.run("read-tree", "-m", "-u", work, wanted)
     git.run("reset", "--quiet", "--mixed", commit)
+
+
+def apply_changes(checkout: Repository, start: str, end: str) -> None:
+    """Change its files as `end` has changed those of `start`: all of them, or none."""
+    git = writing_git(checkout)
+    patch = git.run("diff-tree", "-p", "--binary", "--full-index", start, end)
+    if patch:
+        git.run("apply", "--whitespace=nowarn", given=patch)

@@ -120,3 +120,33 @@ async def test_three_agents_work_lands_without_leaving_the_app(sam, station, sta
         await app.press(key)
         await until(lambda text=shown: text in app.text and "still working" not in app.text, SLOW, why=lambda: app.text)
     assert sh(station.project, "sed -n 20,21p cart.txt; cat new.txt; git status --porcelain") == "codex\nclaude\nright"
+
+
+async def test_ten_tasks_land_on_three_agents_through_a_kill_of_the_host(station, start_unasking):
+    """Each task's command fails unless the tasks before it have landed, and leaves a line each time that it runs."""
+    earlier = {4: [1, 2], 5: [3], 6: [4], 7: [4, 5], 8: [2], 9: [6, 7], 10: [8, 9]}
+    kinds = ["claude", "codex", "gemini"]
+    await station.run("coalition", "project", "--check", "test -s cart.txt")
+    for kind in kinds:
+        await start_unasking(kind, "--worktree")
+    for number in range(1, 11):
+        kind = kinds[number % 3]
+        needed = "".join(f"test -s {one}.txt && " for one in earlier.get(number, []))
+        station.models[kind].plays(Shell(f"{needed}echo ran >> {number}.txt"), f"Finished {number}.")
+        after = [word for one in {*earlier.get(number, []), number - 3} if one > 0 for word in ("--after", str(one))]
+        await station.run("coalition", "task", "add", f"Do part {number}", "--for", kind, "--land", *after)
+    listed = []
+
+    async def count_done():
+        listed[:] = (await station.run("coalition", "tasks", "--json")).json()["tasks"]
+        return sum(task["state"] == "done" for task in listed)
+
+    async def have_landed(count):
+        await asyncio.sleep(0.5)
+        return await count_done() >= count
+
+    await until(lambda: have_landed(4), 3 * SLOW, why=lambda: listed)
+    await station.machine.kill_host()
+    await until(lambda: have_landed(10), 3 * SLOW, why=lambda: listed)
+    assert [(station.project / f"{number}.txt").read_text() for number in range(1, 11)] == ["ran\n"] * 10
+    assert sh(station.project, "git rev-list --count HEAD") == "11"

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from coalition_tui import features
 from coalition_tui.protocol.errors import CoalitionError, did_you_mean, quoted
 from coalition_tui.protocol.text import clean
 from coalition_tui.runner.recipes import CLIENTS, Recipe
@@ -157,7 +158,7 @@ def run(
 
     async def listen() -> None:
         async with place.link(agent, room=room, create=True) as link:
-            await keep_running(link, place.home, plan, say, listening)
+            await keep_running(link, place.home, plan, features.for_runner, say, listening)
 
     asyncio.run(listen())
 

@@ -53,6 +53,8 @@ def land(
 ) -> None:
     """Merge an agent's work with its base, check the result, and move the base to it."""
     place, bench = workbench_for("land", "land an agent's work", server)
+    import asyncio
+
     from coalition_tui.review.changing import landing
     from coalition_tui.review.reading.changes import changes_of
 
@@ -60,7 +62,17 @@ def land(
     message = message or landing.usual_message(work, changes_of(work, None), _first_order(place, work))
     how = landing.How(message=message, keep_commits=keep_commits, unchecked=unchecked, pull_request=pull_request)
     interrupt_on_any_signal()
-    _report(landing.land(bench, work, how), work.agent)
+    verdict = landing.land(bench, work, how)
+    if verdict.task:
+        asyncio.run(_end_the_task(place, work, verdict.task, verdict.commit))
+    _report(verdict, work.agent)
+
+
+async def _end_the_task(place: Place, work: "AgentWork", task: int, commit: str) -> None:
+    from coalition_tui.features.tasks.client import TasksClient
+
+    async with place.link() as link:
+        await TasksClient(link, work.journal.author.room).note_landing(task, work.agent, commit)
 
 
 def _first_order(place: Place, work: "AgentWork") -> str:

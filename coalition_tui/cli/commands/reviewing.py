@@ -192,13 +192,22 @@ def undo(agent: MemberId, turn: TurnOption = None, room: InRoom = None, server: 
 
 
 @commands.command()
-def redo(agent: MemberId, turn: TurnOption = None, room: InRoom = None, server: Server = None) -> None:
-    """Bring back the changes that you have undone."""
+def redo(
+    agent: MemberId,
+    turn: TurnOption = None,
+    task: Annotated[int | None, typer.Option(metavar="N", help="Its work on that task, which was set aside.")] = None,
+    room: InRoom = None,
+    server: Server = None,
+) -> None:
+    """Bring back the changes that you have undone, or a dropped task's work."""
     place, bench = workbench_for("redo", "redo an agent's turn", server)
-    from coalition_tui.review.changing import undoing
+    from coalition_tui.review.changing import setting_aside, undoing
 
     work = work_of(place, bench, agent, room)
-    print(undoing.redo(work, _which(turn)))
+    if task is None:
+        print(undoing.redo(work, _which(turn)))
+    else:
+        print(setting_aside.bring_back(work, task))
 
 
 @commands.command(hidden=True)

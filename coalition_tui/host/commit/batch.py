@@ -110,6 +110,8 @@ class CommitHooks:
     review: Callable[["Batch", Turn, Command], None] = lambda batch, turn, command: None
     """Sees each command that would change the room, and may refuse it."""
     after_event: Callable[["Batch", str, Payload], None] = lambda batch, room_id, payload: None
+    instead_of_a_retry: Callable[[Room, list[int]], Command | None] = lambda room, orders: None
+    """The command by which a failed run's orders are run again, if they are the feature's."""
 
 
 class Rulebook:

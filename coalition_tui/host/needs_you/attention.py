@@ -156,7 +156,7 @@ class Attention:
         entries = [] if room.archived else await self._rooms_own_entries(room, me)
         for feature in self._host.features:
             entries += feature.needs_you(me, room)
-        return entries
+        return list({entry.id: entry for entry in entries}.values())  # A feature may say an entry in its own words.
 
     async def _rooms_own_entries(self, room: Room, me: Member) -> list[NeedsYou]:
         now = clock.now()

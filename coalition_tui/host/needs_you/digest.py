@@ -11,6 +11,7 @@ from coalition_tui.protocol import payloads as p
 from coalition_tui.protocol.digest import Digest, DigestLine
 from coalition_tui.protocol.events import Event, payload_as
 from coalition_tui.protocol.ids import EVERYONE
+from coalition_tui.protocol.parsing.questions import closing_question
 from coalition_tui.protocol.text import one_line
 from coalition_tui.protocol.views import Message, Room
 from coalition_tui.store import queries
@@ -25,6 +26,8 @@ async def digest_of(host: Host, room: Room, person: str, after: int | None) -> D
     read = records.marks(room.id, person).read
     since = read if after is None else after
     agents = [member.id for member in room.members if member.kind == "agent"]
+    me = room.member(person)
+    first_lines = [line for feature in host.features if me for line in feature.digest(me, room, since)]
 
     def build(database: Database) -> Digest:
         mentions = unseen_mentions(
@@ -47,7 +50,10 @@ async def digest_of(host: Host, room: Room, person: str, after: int | None) -> D
         for agent in agents:
             lines += _turn_lines(host, database, room.id, agent, began)
         lines += _claim_lines(queries.events_of(database, room.id, _CLAIM_EVENTS, since, limits.PAGE_MAX))
-        return Digest(messages=queries.unread_count(database, room.id, person, since), lines=sorted(lines, key=_rank))
+        told = {line.seq for line in first_lines}
+        others = [line for line in lines if line.kind not in ("finished", "failed") or line.seq not in told]
+        unread = queries.unread_count(database, room.id, person, since)
+        return Digest(messages=unread, lines=[*first_lines, *sorted(others, key=_rank)])
 
     return await host.commits.read(build)
 
@@ -65,7 +71,7 @@ def _asks(database: Database, room: str, message: Message, person: str) -> bool:
         parent = queries.message(database, room, message.reply_to)
     else:
         parent = None
-    return parent is not None and parent.author.id == person and _conclusion(message).endswith(("?", "？"))
+    return parent is not None and parent.author.id == person and bool(closing_question(message.text))
 
 
 def _conclusion(message: Message) -> str:

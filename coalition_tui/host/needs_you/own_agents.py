@@ -9,6 +9,7 @@ from coalition_tui.host.work.runs import failures_of, runs_of
 from coalition_tui.host.work_records import Circle, Edits, control_queue_of
 from coalition_tui.protocol import clock
 from coalition_tui.protocol.personal import NeedsYou
+from coalition_tui.protocol.reporting.runs import Failure
 from coalition_tui.protocol.text import one_line
 from coalition_tui.protocol.views import Room
 from coalition_tui.protocol.work import Setup, Teammate
@@ -59,6 +60,10 @@ def _nearly_full(agent: str, setup: Setup) -> str:
     return f"{agent}'s context is nearly full. {', and '.join([*ways[:1], f'/fresh {agent} begins a new one'])}"
 
 
+def failure_id(room: Room, agent: str, failure: Failure) -> str:
+    return f"{room.id}/failed_run/{agent}/{failure.at}"
+
+
 def failed_runs(records: Records, room: Room, person: str) -> list[NeedsYou]:
     entries = []
     for agent, failure in failures_of(records, room, person):
@@ -68,7 +73,7 @@ def failed_runs(records: Records, room: Room, person: str) -> list[NeedsYou]:
         else:
             why = failure.reason
         text = f"{agent} did not finish #{order}. {why[:1].upper()}{why[1:]}. /retry {agent} runs it again"
-        entry_id = f"{room.id}/failed_run/{agent}/{failure.at}"
+        entry_id = failure_id(room, agent, failure)
         entries.append(NeedsYou(id=entry_id, kind="failed_run", room=room.id, text=text, seq=order, agent=agent))
     return entries
 

@@ -51,7 +51,7 @@ def place_of(host: Host, room: Room, member: Member) -> int:
 def for_agent(message: Message) -> Json:
     shown = message.model_dump(include={"seq", "at", "author", "text", "reply_to", "reactions"})
     shown |= addressed_to(message)
-    rare = {"mentions", "backed_by", "edited", "edited_seq", "deleted"}
+    rare = {"mentions", "backed_by", "task", "refers_to", "edited", "edited_seq", "deleted"}
     return shown | message.model_dump(include=rare, exclude_defaults=True)
 
 

@@ -32,7 +32,7 @@ def _directions(host: Host, caller: Caller, room_id: str) -> Directions:
     hold = hold_on(room, member)
     if member.hosted:
         hold = hold or spending_hold(room, member)
-    return Directions(
+    directions = Directions(
         runs=runs_of(host.records, room.id, member.id),
         hold=hold.code if hold else None,
         operator=member.owner or "",
@@ -40,6 +40,9 @@ def _directions(host: Host, caller: Caller, room_id: str) -> Directions:
         controls=control_queue_of(host.records, room.id, member.id).controls,
         interrupt=host.interrupts.get(f"{room.id}/{member.id}"),
     )
+    for feature in host.features:
+        directions = feature.direct(directions, room, member)
+    return directions
 
 
 async def follow_directions(host: Host, caller: Caller, room_id: str) -> AsyncGenerator[Directions]:

@@ -1,11 +1,12 @@
 """Which orders a runner has taken, and which of its runs failed. A run may have had effects, so none is repeated
 unless its owner asks."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from coalition_tui.host.access.tokens import own_agent
 from coalition_tui.host.caller import Caller
 from coalition_tui.host.commit.batch import Batch
+from coalition_tui.host.commit.execute import execute
 from coalition_tui.host.host import Host
 from coalition_tui.host.records import Record, Records
 from coalition_tui.protocol.errors import CoalitionError
@@ -96,6 +97,14 @@ def note_answer(batch: Batch, room: str, agent: str, orders: list[int], answer: 
         batch.put(f"{room}/{person}", Answers(seqs=seqs[-_ANSWERS_KEPT:]))
 
 
+def forget_failures(batch: Batch, room: str, agent: str, orders: Collection[int]) -> None:
+    """Those of the runs that had one of these orders."""
+    runs = runs_of(batch.records, room, agent)
+    others = [failure for failure in runs.failures if set(failure.orders).isdisjoint(orders)]
+    if others != runs.failures:
+        _store(batch, room, agent, runs.replace(failures=others))
+
+
 async def retry(host: Host, caller: Caller, room: str, agent: str, order: int | None) -> None:
     own_agent(host.records, caller, agent, "have its order run again")
 
@@ -104,6 +113,10 @@ async def retry(host: Host, caller: Caller, room: str, agent: str, order: int | 
         matching = [failure for failure in runs.failures if order is None or order in failure.orders]
         if not matching:
             raise CoalitionError("not_found", f"{agent} has no failed run in {room} to run again.")
+        for feature in batch.rulebook.hooks:
+            if command := feature.instead_of_a_retry(batch.rooms[room], matching[-1].orders):
+                execute(batch, caller, room, command)
+                return
         others = [failure for failure in runs.failures if failure is not matching[-1]]
         _store(batch, room, agent, runs.replace(failures=others, retry=sorted({*runs.retry, *matching[-1].orders})))
 

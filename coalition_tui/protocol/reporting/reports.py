@@ -3,7 +3,7 @@
 Every source of reports is a translation into these few shapes. Sending a report again changes nothing.
 """
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -15,7 +15,7 @@ from coalition_tui.protocol.commands import Text
 from coalition_tui.protocol.forms import Typed
 from coalition_tui.protocol.masking import storable
 from coalition_tui.protocol.reporting.runs import Runs
-from coalition_tui.protocol.shape import Input, Shape, at_most
+from coalition_tui.protocol.shape import Input, Shape, at_most, unless_empty
 from coalition_tui.protocol.text import one_line
 from coalition_tui.protocol.work import (
     Answer,
@@ -179,3 +179,5 @@ class Directions(Shape):
     own: Annotated[list[str], Field(description="The operator, and their other agents in the room")] = []
     controls: list[Control] = []
     interrupt: Annotated[Control | None, Field(description="The latest one, even if it could not be stored")] = None
+    withdrawn: Annotated[list[int], unless_empty("Orders that must not begin any more")] = []
+    features: Annotated[dict[str, Any], unless_empty("By a feature's name, what its part beside the runner needs")] = {}

@@ -27,6 +27,9 @@ class Verdict(Shape):
     has_succeeded: bool = True
     can_be_mended: bool = False
     """By the agent, if it is sent the failure or the clash."""
+    task: int | None = None
+    commit: str = ""
+    """Where a task's work has landed."""
 
 
 def run_check(bench: Workbench, work: AgentWork, command: str, folder: Path, snapshot: str) -> Check:

@@ -18,8 +18,9 @@ from coalition_tui.review.changing.updating import move_worktree
 from coalition_tui.review.journal import Baseline
 from coalition_tui.review.reading import looking
 from coalition_tui.review.reading.changes import Changes, changes_of
+from coalition_tui.review.reading.clashes import are_rivals
 from coalition_tui.review.reading.summaries import summaries_of, summarise
-from coalition_tui.review.records import Check, Comments, Looked, Markers
+from coalition_tui.review.records import Assignment, Check, Comments, Looked, Markers
 from coalition_tui.review.turns import require_rest
 from coalition_tui.review.work import AgentWork
 from coalition_tui.review.workbench import Workbench
@@ -40,6 +41,8 @@ class How(Shape):
     keep_commits: bool = False
     unchecked: bool = False
     pull_request: bool = False
+    needs_a_check: bool = False
+    """Nobody has looked at the work, so it must not land where the project has none."""
     snapshot: str = ""
     """The work that they have agreed to. Without it, what they last looked at counts."""
 
@@ -64,7 +67,11 @@ def usual_message(work: AgentWork, changes: Changes, order: str = "") -> str:
 def land(bench: Workbench, work: AgentWork, how: How) -> Verdict:
     try:
         with _alone(bench, work):
-            text = _Landing(bench, work, how, _agreed_changes(work, how)).run()
+            assignment = work.journal.read(Assignment)
+            if assignment and assignment.beaten_by:
+                raise CoalitionError("conflict", f"{assignment.beaten_by}'s attempt at the same task has landed.")
+            landing = _Landing(bench, work, how, _agreed_changes(work, how))
+            text = landing.run()
     except CoalitionError as error:
         text = f"{work.agent}'s work has not landed. {error.message}"
         return Verdict(text=text, has_succeeded=False, can_be_mended=isinstance(error, _ForTheAgent))
@@ -72,6 +79,8 @@ def land(bench: Workbench, work: AgentWork, how: How) -> Verdict:
         with suppress(CoalitionError):
             summarise(work)
             summaries_of(work.home, work.colleagues())
+    if landing.commit and assignment:
+        return Verdict(text=text, task=assignment.task, commit=landing.commit)
     return Verdict(text=text)
 
 
@@ -116,6 +125,8 @@ class _Landing:
     how: How
     changes: Changes
     was_checked: bool = False
+    commit: str = ""
+    """Once the base has the work."""
 
     @property
     def ref(self) -> str:
@@ -186,6 +197,8 @@ class _Landing:
 
     def _check(self, trial: Trial, tree: str, tip: str) -> None:
         command = "" if self.how.unchecked else self.bench.projects.of(self.work.repository).commands.check
+        if self.how.needs_a_check and not command:
+            raise CoalitionError("conflict", "The project has no check.")
         trial.show(tree, tip)
         if command or trial.has_hooks:
             trial.set_up()
@@ -223,6 +236,8 @@ class _Landing:
         if commit != tip:
             remarks += keep_submodule_commits(work.repository, tip, commit)
             advance(work.repository, self.ref, tip, commit)
+        self.commit = commit
+        self._tell_the_rivals()
         stands = ""
         try:
             if its_base := work.base:
@@ -241,6 +256,11 @@ class _Landing:
             [f"Landed {work.agent}'s work on {base}, as {commit[:7]}: {words.size_of(self.changes.files)}.", *remarks]
         )
 
+    def _tell_the_rivals(self) -> None:
+        for journal in self.work.colleagues():
+            if are_rivals(self.work.journal, journal) and (theirs := journal.read(Assignment)):
+                journal.write(theirs.replace(beaten_by=self.work.agent))
+
     def _remarks(self) -> list[str]:
         remarks = ["The check has passed." if self.was_checked else "No check was run."]
         if self.changes.left_out:
@@ -258,6 +278,8 @@ class _Landing:
             present = self.work.snapshotter.take().tree
             progress = progress.replace(baseline=Baseline(tree=present, seen=present, commit=commit))
         journal.write(progress)
+        if assignment := journal.read(Assignment):
+            journal.write(assignment.replace(landed_as=commit))
 
     def _open_a_pull_request(self, own: Prepared, tip: str) -> str:
         work = self.work

@@ -5,6 +5,7 @@ from contextlib import suppress
 from coalition_tui.protocol import clock
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.text import some_of
+from coalition_tui.review.changing.setting_aside import bring_back, set_aside_in
 from coalition_tui.review.journal import Turn
 from coalition_tui.review.reading import looking
 from coalition_tui.review.reading.summaries import summarise
@@ -55,7 +56,10 @@ def _what_stays(work: AgentWork, turn: Turn) -> str:
 
 
 def redo(work: AgentWork, which: WhichTurn) -> str:
-    """Unless one is named, the turn that was undone last."""
+    """Unless one is named, the turn that was undone last, or else the work that was set aside since."""
+    set_aside = set_aside_in(work.journal, None)
+    if which is None and set_aside and all(turn.undone_at < set_aside.at for turn in work.journal.turns()):
+        return bring_back(work, set_aside.task)
     with work.journal.locked():
         require_rest(work, "redo")
         undone = sorted((turn for turn in work.journal.turns() if turn.undone_at), key=lambda turn: turn.undone_at)

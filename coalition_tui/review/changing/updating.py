@@ -1,6 +1,7 @@
 """Bringing an agent's worktree up to date with its base, and having the agent mend what has gone wrong."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.text import plural
@@ -34,13 +35,13 @@ def update(work: AgentWork) -> str:
     if not changes.behind:
         return f"{work.agent} is up to date with {changes.base}."
     done = f"{work.agent} is up to date with {changes.base} now."
-    if conflicts := _merge_the_base_in(work, changes):
-        _order_to_mend(work, changes, places_of(conflicts))
+    if conflicts := merge_the_base_in(work, changes):
+        telling.tell(work, _clash_words(changes, conflicts))
         return f"{done} It is mending the clash in {places_of(conflicts)}."
     return done
 
 
-def _merge_the_base_in(work: AgentWork, changes: Changes) -> list[Conflict]:
+def merge_the_base_in(work: AgentWork, changes: Changes) -> list[Conflict]:
     """Uncommitted work stays uncommitted. A file with a conflict gets git's markers."""
     base = work.base
     assert base is not None
@@ -75,27 +76,42 @@ def _merge_the_base_in(work: AgentWork, changes: Changes) -> list[Conflict]:
     return merge.conflicts
 
 
-def _order_to_mend(work: AgentWork, changes: Changes, places: str) -> None:
-    telling.tell(
-        work,
+def _clash_words(changes: Changes, conflicts: list[Conflict]) -> str:
+    return (
         f"Your work clashes with {changes.base}, which I have merged into your folder. Where git could not merge, the "
         f"files now have conflict markers: your side first, then that of {changes.base}. Resolve them so that both "
         "changes do their job, and remove every marker. A file that is listed as a whole has none: decide what it "
-        "should be. You need not commit.\n\n" + telling.quotation([places]),
+        "should be. You need not commit.\n\n" + telling.quotation([places_of(conflicts)])
     )
 
 
-def mend(work: AgentWork) -> str:
-    """Send the agent its clash with the base, or else its failed check."""
-    telling.own_runner(work)
+class Mending(NamedTuple):
+    """What an agent is to mend."""
+
+    words: str
+    """For the agent."""
+    done: str
+    """For the person, once those are sent."""
+
+
+def prepare_to_mend(work: AgentWork) -> Mending:
+    """Its clash with the base, or else its failed check. Its folder is made such that it can see that for itself."""
     changes = changes_of(work, None)
-    summary = summarise(work, changes)
-    if any(not clash.room for clash in summary.clashes):
-        return update(work)
+    clashes_with_the_base = any(not clash.room for clash in summarise(work, changes).clashes)
     check = work.journal.read(Check)
-    if check is None or check_state(work.journal, changes.snapshot) != "failed":
+    if check_state(work.journal, changes.snapshot) != "failed":
+        check = None
+    needs_the_base = changes.behind and (clashes_with_the_base or (check and check.was_merged))
+    if needs_the_base and (conflicts := merge_the_base_in(work, changes)):
+        done = f"{work.agent} is up to date with {changes.base} now. It is mending the clash in"
+        return Mending(_clash_words(changes, conflicts), f"{done} {places_of(conflicts)}.")
+    if check is None:
         raise CoalitionError("not_found", f"{work.agent} has no failed check, and no clash with {changes.base}.")
-    if check.was_merged and changes.behind:  # Or it could not see the failure for itself.
-        _merge_the_base_in(work, changes)
-    telling.tell(work, telling.failure_words(check))
-    return f"Sent the failed check to {work.agent}."
+    return Mending(telling.failure_words(check), f"Sent the failed check to {work.agent}.")
+
+
+def mend(work: AgentWork) -> str:
+    telling.own_runner(work)
+    mending = prepare_to_mend(work)
+    telling.tell(work, mending.words)
+    return mending.done

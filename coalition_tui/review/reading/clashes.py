@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from coalition_tui.review.journal import Journal
-from coalition_tui.review.records import Clash, Clashes, Summary
+from coalition_tui.review.records import Assignment, Clash, Clashes, Summary
 from coalition_tui.review.work import AgentWork
 from coalition_tui.workspace.changes import differences
 from coalition_tui.workspace.git import GitError, readable
@@ -34,8 +34,18 @@ def find(work: AgentWork, own: Summary) -> None:
     _keep(work.journal, clashes)
 
 
+def are_rivals(journal: Journal, other: Journal) -> bool:
+    """Whether the two work on attempts at one task."""
+    ours = journal.read(Assignment)
+    theirs = other.read(Assignment)
+    is_the_same_room = journal.author.room == other.author.room
+    return bool(ours and theirs and is_the_same_room and ours.is_one_of_several and ours.task == theirs.task)
+
+
 def _could_clash(journal: Journal, own: Summary, other_journal: Journal, other: Summary) -> bool:
     has_a_folder_of_its_own = other_journal.author.top != journal.author.top and other_journal.has_its_folder
+    if are_rivals(journal, other_journal):
+        return False
     return bool(other.commit) and other.base_ref == own.base_ref and has_a_folder_of_its_own
 
 
@@ -84,8 +94,10 @@ def _keep(journal: Journal, clashes: list[Clash]) -> None:
     now = _by_file(clashes)
     for about in before.keys() - now.keys():
         journal.withdraw_notices(about)
+    assignment = journal.read(Assignment)
+    has_lost = bool(assignment and assignment.beaten_by)
     for about, (clash, conflict) in now.items():
-        if about not in before:
+        if about not in before and not has_lost:
             journal.leave_notice(_notice_of(clash, conflict), about)
     journal.write(Clashes(clashes=clashes))
 

@@ -8,7 +8,7 @@ from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.review.journal import Journal
 from coalition_tui.review.reading import clashes
 from coalition_tui.review.reading.changes import Changes, changes_of
-from coalition_tui.review.records import Check, CheckState, Clashes, Summary
+from coalition_tui.review.records import Assignment, Check, CheckState, Clashes, Shelf, Summary
 from coalition_tui.review.work import AgentWork
 from coalition_tui.workspace.changes import differences, line_totals, with_entries
 from coalition_tui.workspace.git import Git, readable
@@ -91,7 +91,12 @@ def summary_in(journal: Journal) -> Summary | None:
     found = (journal.read(Clashes) or Clashes()).clashes
     others = journal.folder.parents[1]
     found = [one for one in found if not one.room or (others / one.room / one.other).exists()]  # Or it is forgotten.
-    return summary.replace(check=check_state(journal, summary.snapshot), clashes=found)
+    return summary.replace(
+        check=check_state(journal, summary.snapshot),
+        clashes=found,
+        assignment=journal.read(Assignment),
+        set_aside=[entry.task for entry in (journal.read(Shelf) or Shelf()).entries],
+    )
 
 
 def check_lock(journal: Journal) -> Path:

@@ -2,6 +2,7 @@
 
 import re
 
+_REASON = "it hit a usage limit"
 _LIMIT = re.compile(
     r"(?:usage|rate).?limit|hit your [\w -]{0,24}limit|(?<!disk )quota|too many requests|\b429\b|resource.exhausted",
     re.IGNORECASE,
@@ -14,12 +15,16 @@ _UNTIL = re.compile(
 )
 
 
+def is_a_limit(reason: str) -> bool:
+    return reason.startswith(_REASON)
+
+
 def reason_for(words: str, otherwise: str) -> str:
     """Why a turn failed, as the room may hear it."""
     if not _LIMIT.search(words):
         return otherwise
     until = _UNTIL.search(words)
     if until is None:
-        return "it hit a usage limit, and does not say when it can go on"
+        return f"{_REASON}, and does not say when it can go on"
     how = (until["how"] or "at").lower()
-    return f"it hit a usage limit, and can go on {how} {until['when'].strip(' ,')}"
+    return f"{_REASON}, and can go on {how} {until['when'].strip(' ,')}"

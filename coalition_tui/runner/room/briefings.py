@@ -1,6 +1,6 @@
 """Choosing what goes into a prompt: its orders, then as much of the room's other messages as fits."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ _ONE_ORDER = Rules().most_characters
 _SLACK = 1000  # For headings, and the lines that a driver adds.
 _ONE_EARLIER_MESSAGE = 2000
 _ALL_EARLIER_MESSAGES = 15_000
+_ALL_REFERENCES = 20_000
 _ONE_ASIDE = 1000
 _ALL_ASIDES = 3000
 
@@ -43,6 +44,13 @@ class Briefings:
     operator: str | None
     how_to_read: str
     notices: dict[str, str]
+    referred_to: Mapping[int, Message]
+
+    def _references(self, orders: Sequence[Order]) -> str:
+        seqs = [seq for order in orders for seq in order.message.refers_to]
+        messages = [self.referred_to[seq] for seq in seqs if seq in self.referred_to]
+        lines = self._lines(messages, _ALL_REFERENCES // max(1, len(messages)))
+        return prompts.section("Messages that your order refers to (information)", list(lines))
 
     def _with_notices(self, text: str, chatter: Sequence[Message] = ()) -> Briefing:
         return Briefing(prompts.notices_section(self.notices.values()) + text, chatter, list(self.notices))
@@ -76,7 +84,7 @@ class Briefings:
         lead = prompts.GO_ON if prompt.goes_on else ""
         if with_members:
             lead += prompts.members_and_claims(self.room, clock.now())
-        lead += prompts.topic_section(self.room.topic)
+        lead += prompts.topic_section(self.room.topic) + self._references(prompt.orders)
         space -= prompts.size_of(lead) + _size(self.notices.values()) + _SLACK
 
         forgotten = prompt.paused_orders if is_new else ()
@@ -110,6 +118,7 @@ class Briefings:
         text += prompts.section("Also said in the room (information)", [*asides.values(), *newest])
         if text and self._is_more_unread(len(prompt.orders) + len(asides) + len(newest)):
             text += prompts.more_unread(self.how_to_read)
+        text += self._references(prompt.orders)
         text += prompts.section("Unread messages", list(orders.values()))
         is_all = not self.inbox.has_a_gap and len(asides) + len(newest) == len(chatter)
         return self._with_notices(text.removesuffix("\n"), chatter if is_all else chatter[: len(asides)])

@@ -47,6 +47,10 @@ class Inbox:
     def __bool__(self) -> bool:
         return bool(self.orders or self._chatter) or self.has_a_gap
 
+    def has_passed(self, order: int) -> bool:
+        """Whether that message has been read, and does not wait to be handed over."""
+        return max(self._last_read, self.handled) >= order and order not in self.orders
+
     @property
     def has_a_gap(self) -> bool:
         return self._gap_after is not None

@@ -1,6 +1,6 @@
 """An agent's stay in a room: reading it, and keeping the host told of what the agent has been given."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from coalition_tui.protocol import limits
@@ -51,6 +51,7 @@ class RoomSession:
         """It has had the room's tools in hand since the last `catch_up`."""
         self._room: RoomView | None = None
         self._history: Sequence[Message] = ()
+        self._referred_to: dict[int, Message] = {}
 
     @property
     def room(self) -> Room:
@@ -66,7 +67,8 @@ class RoomSession:
         return None
 
     def briefings(self, how_to_read: str) -> Briefings:
-        return Briefings(self.inbox, self.room, self._history, self.operator, how_to_read, self.witness.notices())
+        notices = self.witness.notices()
+        return Briefings(self.inbox, self.room, self._history, self.operator, how_to_read, notices, self._referred_to)
 
     async def open(self) -> None:
         """Take up where the agent's last runner left off."""
@@ -93,16 +95,23 @@ class RoomSession:
         may_wake = self.policy.anyone_wakes or self._is_operators(message)
         return may_wake and wakes(message, agent, self.policy.only)
 
+    def takes_orders_from(self, senders: Collection[str]) -> bool:
+        is_allowed = not self.policy.only or not set(senders).isdisjoint(self.policy.only)
+        return is_allowed and (self.policy.anyone_wakes or not set(senders).isdisjoint(self.connection.directions.own))
+
     def _is_operators(self, message: Message) -> bool:
         return not message.senders.isdisjoint(self.connection.directions.own)
 
     def _order_of(self, message: Message) -> Order:
-        return order_of(message, may_steer=self.policy.anyone_steers or self._is_operators(message))
+        may_steer = self.policy.anyone_steers or self._is_operators(message)
+        return order_of(message, may_steer=may_steer and not message.task)
 
     async def orders_at(self, seqs: Iterable[int]) -> Orders:
         """Earlier messages as orders, in their present wording."""
-        found = [message for seq in seqs for message in await self.connection.messages(1, before=seq + 1)]
-        return tuple(map(self._order_of, found))
+        return tuple(map(self._order_of, await self._messages_at(seqs)))
+
+    async def _messages_at(self, seqs: Iterable[int]) -> list[Message]:
+        return [message for seq in seqs for message in await self.connection.messages(1, before=seq + 1)]
 
     # Reading
 
@@ -124,12 +133,21 @@ class RoomSession:
             wait_s = 0
         if orders and self.agent_may_have_read and self.turns.state.takes_steering:
             await self.catch_up()
+        if referred_to := [seq for message in orders.values() for seq in message.refers_to]:
+            self._referred_to = {message.seq: message for message in await self._messages_at(referred_to)}
         self.inbox.remove(message for message in orders.values() if message.worded in self.state.work.dropped)
+        self.drop_withdrawn_orders()
         for message in orders.values():
             if self.inbox.orders.get(message.seq) is message:
                 self.turns.send(ev.Ordered(self._order_of(message)))
         if orders:
             self._report_deliveries()
+
+    def drop_withdrawn_orders(self) -> None:
+        for seq in self.connection.directions.withdrawn:
+            if message := self.inbox.orders.get(seq):
+                self.turns.send(ev.Withdrawn(seq))
+                self.note_undelivered([message], are_dropped=True)
 
     async def order_again(self, seqs: Iterable[int]) -> None:
         for order in await self.orders_at(seqs):

@@ -18,6 +18,7 @@ from coalition_tui.runner.room.agent_state import AgentState
 from coalition_tui.tasks import Tasks, in_a_daemon_thread, wait_at_most
 
 if TYPE_CHECKING:  # A hosted agent has no folder, and its host need not load this.
+    from coalition_tui.review.journal import Journal
     from coalition_tui.review.recorder import TurnRecorder
     from coalition_tui.review.turns import Recorded
 
@@ -58,6 +59,12 @@ class Witness:
         self.on_notices: Callable[[], None] = lambda: None
         """It is called now and then in mid-turn, while there are any."""
         state.on_call = self._note_call
+
+    @property
+    def journal(self) -> "Journal | None":
+        if self._recorder:
+            return self._recorder.journal
+        return None
 
     @property
     def is_busy(self) -> bool:

@@ -15,6 +15,8 @@ class Dispatcher:
     def __init__(self) -> None:
         self.state = State(takes_prompts=False)
         self.on_step: Callable[[list[Effect]], None] = lambda effects: None
+        self.watchers: list[Callable[[State], None]] = []
+        """Each is shown the state after every step."""
         self._events: deque[Event] = deque()
         self._is_stepping = False
 
@@ -27,5 +29,7 @@ class Dispatcher:
             while self._events:
                 self.state, effects = step(self.state, self._events.popleft())
                 self.on_step(effects)
+                for watcher in self.watchers:
+                    watcher(self.state)
         finally:
             self._is_stepping = False

@@ -33,6 +33,7 @@ def end_turn(now: Transition, outcome: ev.Outcome) -> None:
 
 def _finish(now: Transition, answer: ev.Answered) -> None:
     now.take_back_offer()
+    now.note_ending("finished", answer.text)
     turn = now.turn
     public = {Audience.ROOM: answer.text, Audience.BOTH: answer.for_the_room, Audience.OPERATOR: ""}
     if turn.orders:
@@ -67,6 +68,7 @@ def _pause(now: Transition, *, lost_the_prompt: bool) -> None:
 
 def _interrupt(now: Transition, printed: str) -> None:
     """Steering that was still on its way begins the next turn. A prompt that was is dropped with its turn."""
+    now.note_ending("stopped")
     turn = now.turn
     if _was_never_prompted(turn):
         drop(now, turn.offered)
@@ -113,6 +115,8 @@ def _fail(now: Transition, failure: ev.Failed) -> None:
         failure = replace(failure, printed="")
     if turn.noted:
         _fail_run(now, failure)
+    if not now.state.awaits_retry:
+        now.note_ending("failed" if failure.has_started else "not started", failure.reason)
 
 
 def _fail_run(now: Transition, failure: ev.Failed) -> None:
@@ -173,6 +177,7 @@ def interrupt_before_the_prompt(now: Transition, through: int | None) -> None:
         now.end_run(fx.EndRun("dropped"))
     else:
         now.end_run(fx.EndRun("not begun"))
+    now.note_ending("stopped")
     now.change(turn=None, awaits_retry=False, attempt=1)
 
 
@@ -187,6 +192,7 @@ def drop_paused_work(now: Transition) -> None:
         now.note_run(state.paused_orders)
         now.emit(fx.Note("note", _INTERRUPTED))
         now.end_run(fx.EndRun("dropped"))
+        now.note_ending("stopped")
         now.change(turn=None, paused_orders=())
     elif state.paused_orders:
         now.change_turn(orders=merged(state.paused_orders, now.turn.orders))

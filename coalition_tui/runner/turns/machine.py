@@ -199,7 +199,7 @@ def _follow(now: Transition, audience: Audience) -> None:
         return
     orders = now.state.last_orders
     if audience is Audience.ROOM and orders:
-        now.begin_turn(audience, is_under_way=True, orders=orders, inherited=orders)
+        now.begin_turn(audience, is_under_way=True, orders=orders, inherited=orders, is_unprompted=True)
         now.note_run(orders)
     elif is_typed:
         now.begin_turn(audience, is_under_way=True, is_typed=True)

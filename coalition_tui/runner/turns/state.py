@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import Literal
 
 from coalition_tui.protocol.views import Message
 from coalition_tui.room import prompts
@@ -84,6 +85,8 @@ class PrivateWord:
     """One of the agent's own, such as `/compact`. It must be the only text of its prompt."""
     files: tuple[str, ...] = ()
     """The uploads that go with it."""
+    is_aside: bool = False
+    """It is about something else than the agent's own work, such as a review of another's."""
 
     @property
     def size(self) -> int:
@@ -134,6 +137,26 @@ class Turn:
     refuses_steering: bool = False
     """It has turned the waiting orders down. A new one is worth another try."""
     stop: Stop | None = None
+    is_unprompted: bool = False
+    """The agent has begun it by itself, and nobody has typed."""
+
+    @property
+    def is_at_its_work(self) -> bool:
+        """Whether a person has set it going, with words about the agent's own work."""
+        words = [word for word in (*self.words, *self.offered_words) if not (word.is_aside or word.is_command)]
+        has_orders = bool(self.orders or self.offered or self.noted)
+        was_steered = self.orders != self.inherited
+        return self.is_typed or bool(words) or (has_orders and (was_steered or not self.is_unprompted))
+
+
+@dataclass(frozen=True)
+class Ending:
+    """How a turn at the agent's own work has ended."""
+
+    how: Literal["finished", "failed", "not started", "stopped"]
+    orders: tuple[int, ...]
+    text: str
+    """Its answer, or else why it failed, in words that are fit for the room."""
 
 
 @dataclass(frozen=True)
@@ -165,6 +188,13 @@ class State:
     awaits_retry: bool = False
     has_failed: bool = False
     is_closing: bool = False
+    last_ending: Ending | None = None
+
+    @property
+    def is_at_rest(self) -> bool:
+        """No turn runs, and none is due or paused."""
+        has_more_to_do = self.words or self.paused_words or self.paused_orders or (self.waiting and self.is_due)
+        return self.phase is Phase.IDLE and not has_more_to_do
 
     @property
     def phase(self) -> Phase:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from coalition_tui.runner.turns import effects as fx
-from coalition_tui.runner.turns.state import Audience, Order, Orders, PrivateWord, State, Turn
+from coalition_tui.runner.turns.state import Audience, Ending, Order, Orders, PrivateWord, State, Turn
 
 T = TypeVar("T", Order, PrivateWord)
 
@@ -72,6 +72,12 @@ class Transition:
         if self.turn.noted:
             self.change(unposted=self.state.unposted + 1)
             self.emit(effect)
+
+    def note_ending(self, how: Literal["finished", "failed", "not started", "stopped"], text: str = "") -> None:
+        turn = self.turn
+        if turn.is_at_its_work:
+            orders = merged(turn.noted, turn.orders)
+            self.change(last_ending=Ending(how, tuple(order.seq for order in orders), text))
 
     def wait_again(self, orders: Orders) -> None:
         """A newer wording that waits already stays."""

@@ -18,13 +18,14 @@ _VERBS = {"finished": " finished ", "failed": " failed on ", "claimed": " claime
 
 @action("f9", slash="digest", menu=True)
 async def digest(ctx: Context) -> None:
-    """Digest of what is new: what is for you, last words, turns and claims."""
+    """Digest of what is new: tasks, what is for you, last words, turns and claims."""
     live = ctx.live
     is_behind = ctx.session.reading.is_behind
     told = await ctx.room.digest(live.first_unread - 1 if live.first_unread and not is_behind else live.read)
     waiting = [entry for entry in ctx.session.requests if entry.room == live.room.id]
-    choices: list[Choice[int | NeedsYou]] = [Choice(entry, entry.text, "request") for entry in waiting]
-    choices += [_choice_for(one, ctx.view.ink) for one in told.lines]
+    choices = [_choice_for(one, ctx.view.ink) for one in told.lines if one.kind == "task"]
+    choices += [Choice(entry, entry.text, "request") for entry in waiting]
+    choices += [_choice_for(one, ctx.view.ink) for one in told.lines if one.kind != "task"]
     if is_behind:
         choices.append(Choice(_ALL_READ, "Mark all as read. What is for you stays in Needs you", "/read"))
     if told.messages > 999:
@@ -41,6 +42,8 @@ async def digest(ctx: Context) -> None:
 
 
 def _choice_for(told: DigestLine, ink: Ink) -> Choice[int | NeedsYou]:
+    if told.kind == "task":
+        return Choice(told.seq or 0, f"{(told.state or '').capitalize()}: {told.text}", told.member)
     state = "waits for an answer" if told.state == "blocked" else told.state
     aside = " · ".join(filter(None, ["" if told.kind in _VERBS else told.kind, state]))
     return Choice(told.seq or 0, f"{told.member}{_VERBS.get(told.kind, ': ')}{inline(told.text, ink).text}", aside)

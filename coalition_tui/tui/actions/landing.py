@@ -94,6 +94,9 @@ def _run_in_view(
             ctx.ui.say(f"{verdicts[0].text} {key} sends that to {mate.id} to mend.", error=True)
         else:
             ctx.ui.say(verdicts[0].text, error=not verdicts[0].has_succeeded)
+            for feature in ctx.session.features:
+                if feature.after_landing:
+                    await feature.after_landing(ctx.session, mate, verdicts[0])
             await _go_on_to_the_next(ctx, mate)
 
     ctx.ui.spawn(follow())

@@ -102,7 +102,7 @@ class FormDialog(Dialog[bool]):
     def action_next(self) -> None:
         """Enter breaks a line in a long field, and anywhere else accepts the form."""
         if isinstance(self.focused, TextBox):
-            self.focused.replace("\n", *self.focused.selection, maintain_selection_offset=False)
+            self.focused.action_break_line()
         elif self._form.careful or self._stopped:
             self.action_step(1)
         elif self._form.decline:

@@ -78,7 +78,8 @@ class Header(Pane):
             has_space = self.tab != "room" and width >= 50
             actions = {self.tab: "menu"} if has_space else {}
         active = self.ink.accent + BOLD + Style(underline=True)
-        counts = {"review": len([one for one in self.session.projects.summaries.values() if one.files])}
+        counts: dict[str, object] = {name: spec.count(self.session) for name, spec in self.view.tab_specs.items()}
+        counts["review"] = len([one for one in self.session.projects.summaries.values() if one.files])
         tabs = [
             (
                 f"{name.title()} {counts.get(name) or ''}".strip(),

@@ -51,6 +51,7 @@ if TYPE_CHECKING:
     from rich.style import Style
 
     from coalition_tui.connection.operator import Operator
+    from coalition_tui.review.changing.checking import Verdict
     from coalition_tui.tui.style.themes import Ink
 LinkState = Literal["connecting", "live", "reconnecting", "offline"]
 _OFFLINE_AFTER = 10
@@ -87,6 +88,7 @@ class SessionFeature:
     """Its events as lines."""
     member_note: Callable[["Session", Member], str | None] = lambda session, member: None
     """A line under a member in the status pane."""
+    after_landing: Callable[["Session", Teammate, "Verdict"], Coroutine[Any, Any, None]] | None = None
     background: Callable[["Session", Callable[[CoalitionError], None]], Coroutine[Any, Any, None]] | None = None
     """It runs for as long as the app does, and is given a function that shows an error."""
 

@@ -12,11 +12,14 @@ from coalition_tui.tui.panes.bars import WIDE
 from coalition_tui.tui.panes.pane import Pane
 from coalition_tui.tui.session.outputs import Output
 from coalition_tui.tui.style.drawing import BOLD, REVERSE, Part, does, joined, line, spread
+from coalition_tui.tui.tabs.review.attempts import AttemptsPane
 from coalition_tui.tui.tabs.review.diff_pane import DiffPane
 from coalition_tui.tui.tabs.review.file_list import FileList
 from coalition_tui.tui.tabs.room.output_rows import rows_of
 from coalition_tui.tui.view import View
 from coalition_tui.tui.work_text.review_lines import summary_parts
+
+_ATTEMPTS_HEIGHT = 5
 
 
 class AuthorBar(Pane):
@@ -76,6 +79,7 @@ class ReviewView(Container):
         super().__init__(id="review-view")
         self.review = view.review
         self.authors = AuthorBar(view, id="authors")
+        self.attempts = AttemptsPane(view, id="attempts")
         self.files = FileList(view)
         self.diff = DiffPane(view)
         self.output = OutputPane(view, id="review-output")
@@ -83,6 +87,7 @@ class ReviewView(Container):
 
     def compose(self) -> ComposeResult:
         yield self.authors
+        yield self.attempts
         yield Container(self.files, self.diff, id="review-panes")
         yield self.output
 
@@ -98,12 +103,13 @@ class ReviewView(Container):
         self.output.display = bool(output_height)
         if output_height and self.output.size.height != output_height:
             self.output.styles.height = output_height
-        files_height = height - 1 - output_height
+        self.attempts.display = bool(self.attempts.attempts)
+        files_height = height - 1 - output_height - _ATTEMPTS_HEIGHT * self.attempts.display
         if not is_wide:
             files_height = 2 + min(self.files.lines_wanted(width - 3), max(2, height // 3 - 1))
         if self.files.outer_size.height != files_height:
             self.files.styles.height = files_height
-        for pane in (self.authors, self.files, self.diff, self.output):
+        for pane in (self.authors, self.attempts, self.files, self.diff, self.output):
             pane.show()
         if self.review.is_stale:
             self.run_worker(self._show_after(self.review.refresh), exit_on_error=False)

@@ -170,6 +170,8 @@ class Blocks:
             note = "pending"
         elif how == "source":
             note = f"{note}  source".strip()
+        if message.task:
+            label = f"task {message.task} for {', '.join(message.to or ())}"
         if message.author.kind == "agent":
             colour = self._session.colour_of(message.author.id, ink)
         else:

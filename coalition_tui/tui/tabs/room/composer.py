@@ -1,7 +1,7 @@
 """The composer: its draft, what it is replying to or editing, earlier input and completion."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Mapping
 from contextlib import suppress
 
 from textual.content import Content
@@ -9,9 +9,10 @@ from textual.content import Content
 from coalition_tui.local.saved_text import typed_path
 from coalition_tui.protocol.ids import EVERYONE
 from coalition_tui.protocol.parsing.file_names import as_mention
-from coalition_tui.protocol.text import one_line
+from coalition_tui.protocol.text import one_line, some_of
 from coalition_tui.protocol.views import Message
-from coalition_tui.protocol.work import Teammate
+from coalition_tui.protocol.work import BUSY, Teammate
+from coalition_tui.tui.action import Action
 from coalition_tui.tui.session.drafts import Draft
 from coalition_tui.tui.session.named_files import meant_by
 from coalition_tui.tui.session.session import Session
@@ -26,7 +27,7 @@ class Composer(TextBox):
 
     SCOPES = ("composer",)
 
-    def __init__(self, session: Session, commands: Collection[str]) -> None:
+    def __init__(self, session: Session, commands: Mapping[str, Action]) -> None:
         super().__init__(id="composer", classes="boxed", highlight_cursor_line=False, max_checkpoints=20)
         self.cursor_blink = False  # Blinking would write to the terminal all day.
         self.match_cursor_bracket = False
@@ -67,7 +68,7 @@ class Composer(TextBox):
 
     def on_text_area_changed(self) -> None:
         self.call_after_refresh(self.save_draft)
-        self.call_after_refresh(self.show_files)
+        self.call_after_refresh(self.show)
 
     def set_text(self, text: str) -> None:
         self.load_text(text)
@@ -208,7 +209,7 @@ class Composer(TextBox):
     def show(self) -> None:
         me = self._session.me
         live = self._session.live
-        title = "Steer the room"
+        title = self._what_enter_does()
         if self.editing:
             title = "Edit your message · esc cancels"
         elif self.reply_to:
@@ -226,6 +227,16 @@ class Composer(TextBox):
             self._title = title
             self.border_title = Content(title)
         self.show_files()
+
+    def _what_enter_does(self) -> str:
+        word, *rest = self.text.split(maxsplit=1) or [""]
+        command = self.commands.get(word[1:]) if word.startswith("/") else None
+        if command and command.preview:
+            return command.preview(self._session, "".join(rest))
+        busy = [mate.id for mate in self._mates if mate.work.state in BUSY]
+        if busy and not command:
+            return f"Steer {some_of(busy, 3)} now, in mid-turn · begin with /task to queue it"
+        return "Steer the room"
 
     def show_files(self) -> None:
         text = self.text

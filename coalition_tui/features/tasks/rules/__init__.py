@@ -1,0 +1,1 @@
+"""The rules of tasks. They do no I/O."""
