@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from tests.coding_agents.test_wrapped import NEEDS_PERMISSION, Wrapped
-from tests.support.coding_agents import SLOW
+from tests.support.coding_agents import NEVER_ASKS, SLOW
 from tests.support.repositories import sh
 from tests.support.scripted_model import Shell
 from tests.support.terminal import Terminal
@@ -122,13 +122,13 @@ async def test_three_agents_work_lands_without_leaving_the_app(sam, station, sta
     assert sh(station.project, "sed -n 20,21p cart.txt; cat new.txt; git status --porcelain") == "codex\nclaude\nright"
 
 
-async def test_ten_tasks_land_on_three_agents_through_a_kill_of_the_host(station, start_unasking):
+async def test_ten_tasks_land_on_three_agents_through_a_kill_of_the_host(station):
     """Each task's command fails unless the tasks before it have landed, and leaves a line each time that it runs."""
     earlier = {4: [1, 2], 5: [3], 6: [4], 7: [4, 5], 8: [2], 9: [6, 7], 10: [8, 9]}
     kinds = ["claude", "codex", "gemini"]
     await station.run("coalition", "project", "--check", "test -s cart.txt")
     for kind in kinds:
-        await start_unasking(kind, "--worktree")
+        await station.run("coalition", "start", kind, "--worktree", "--mode", NEVER_ASKS[kind])
     for number in range(1, 11):
         kind = kinds[number % 3]
         needed = "".join(f"test -s {one}.txt && " for one in earlier.get(number, []))

@@ -32,6 +32,8 @@ class SectionPane(ListPane[Entry]):
             self._occasion = self.content.occasion()
             self._cursor = None
             self._top = 0
+        if self._cursor is None and self.selected:  # It stays on its entry if that moves.
+            self._cursor = self.selected.key
         super().settle(width, height)
 
     def items(self) -> Sequence[Entry]:
