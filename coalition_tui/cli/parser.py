@@ -59,13 +59,20 @@ def _spread_lists(arguments: list[str]) -> list[str]:
     return spread
 
 
+def _with_lists_as_text(arguments: list[str]) -> list[str]:
+    """A pasted list begins with a dash, and would be taken for an option."""
+    if "task" not in arguments:
+        return arguments
+    return [f"\n{argument}" if argument.startswith("- ") else argument for argument in arguments]
+
+
 def run(arguments: list[str]) -> None:
     command = typer.main.get_command(cli)
     try:
         if "_COALITION_COMPLETE" in os.environ:
             command(prog_name="coalition")
         # Not through Typer's own main, which turns a closed pipe into a failure.
-        with command.make_context("coalition", _spread_lists(arguments)) as context:
+        with command.make_context("coalition", _spread_lists(_with_lists_as_text(arguments))) as context:
             command.invoke(context)
     except typer.Exit as done:
         sys.exit(done.exit_code)

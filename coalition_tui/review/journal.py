@@ -55,6 +55,7 @@ class Turn(Shape):
     was_cut_off: bool = False
     """Its runner was killed, so `after` is from a later time."""
     undone_at: str = ""
+    is_set_aside: bool = False
 
 
 class Baseline(Shape):
@@ -151,7 +152,8 @@ class Journal:
     def unlanded_turns(self) -> list[Turn]:
         """Those that have changed something since its work last landed, and are not undone."""
         landed = self.progress.landed_turns
-        return [turn for turn in self.turns() if turn.number > landed and turn.files and not turn.undone_at]
+        standing = (turn for turn in self.turns() if not (turn.undone_at or turn.is_set_aside))
+        return [turn for turn in standing if turn.number > landed and turn.files]
 
     @property
     def open_turn(self) -> Turn | None:

@@ -50,7 +50,9 @@ class Assignment(Shape):
     """Other agents do the same task, and only one of them will land."""
     has_earlier_work: bool = False
     """Work that was handed over to it."""
-    lies_on_other_work: bool = False
+    other_work: str = ""
+    """A scratch commit of the work that lay in the folder when it began, if any did."""
+    first_snapshot: str = ""
     landed_as: str = ""
     beaten_by: str = ""
     """The agent whose attempt at the same task has landed."""
@@ -70,8 +72,10 @@ class SetAside(Shape):
     commit: str
     """It holds all the files, and its parent is the commit that the folder stood on."""
     fork: str
+    """The commit that the work is a change to."""
     base_ref: str
-    paths: list[str]
+    """Empty if it lay on other work, and so can only be applied as a change."""
+    paths: list[str] = []
     at: str
     comments: list[str] = []
 

@@ -29,13 +29,15 @@ class Entry(NamedTuple):
     key: str | None = None
     """Set on an entry that the cursor can stop at."""
     subject: object = None
+    indent: int = 2
+    """Of the details."""
 
     def lines(self, width: int) -> list[Strip]:
         if self.aside.cell_length:
             top = [spread(self.text, self.aside, width)]
         else:
             top = wrapped(width, self.text)
-        return top + [row for detail in self.details if detail for row in wrapped(width, detail, indent=2)]
+        return top + [row for detail in self.details if detail for row in wrapped(width, detail, indent=self.indent)]
 
 
 def section(ink: Ink, title: str, aside: str = "") -> list[Entry]:

@@ -1,8 +1,9 @@
 import asyncio
 import inspect
+import os
 import time
 
-PATIENCE = 30
+PATIENCE = float(os.environ.get("PATIENCE", 30))
 
 
 async def until(condition, seconds=PATIENCE, why=lambda: ""):

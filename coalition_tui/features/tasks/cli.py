@@ -29,7 +29,7 @@ For = Annotated[
     list[str] | None,
     typer.Option("--for", metavar="ID", help="Its agent. With several, each tries.  [default: the first free one]"),
 ]
-After = Annotated[list[int] | None, typer.Option(metavar="N", help="Wait until that task is done.")]
+After = Annotated[list[str] | None, typer.Option(metavar="N", help="Wait until that task is done.")]
 
 
 def _with_tasks(room: str | None, server: str | None, ask: "Callable[[TasksClient], Awaitable[T]]") -> T:
@@ -118,7 +118,7 @@ def add(
 
     if text == "-":
         text = decode(sys.stdin.buffer.read(), "The input").text.replace("\r\n", "\n")
-    usual = NewTask.model_construct(text=text, agents=_ids(agents) or [], after=after or [], land=land)
+    usual = NewTask.model_construct(text=text, agents=_ids(agents) or [], after=_numbers(after or []), land=land)
     is_a_list = not one and typed.items_of(text) != [text.strip()]
     new = typed.checked(typed.tasks_in(text, usual) if is_a_list else [usual])
 
@@ -133,6 +133,13 @@ def add(
         _print([view for view in views if view.task in numbers])
 
 
+def _numbers(typed: list[str]) -> list[int]:
+    words = [word.removeprefix("#") for one in typed for word in one.replace(",", " ").split()]
+    if not all(word.isdecimal() and len(word) < 10 for word in words):
+        raise CoalitionError("usage", "--after takes the number of a task, as in: --after 3")
+    return list(map(int, words))
+
+
 def _ids(agents: list[str] | None) -> list[str] | None:
     if agents is None:
         return None
@@ -144,14 +151,14 @@ def edit(
     number: Number,
     text: Annotated[str | None, typer.Argument(metavar="[TEXT]", help="Its new words.")] = None,
     agents: For = None,
-    after: Annotated[list[int] | None, typer.Option(metavar="N", help="The tasks to wait for. 0 means none.")] = None,
+    after: Annotated[list[str] | None, typer.Option(metavar="N", help="The tasks to wait for. 0 means none.")] = None,
     land: Annotated[bool | None, typer.Option("--land/--no-land", help="Whether it lands by itself.")] = None,
     before: Annotated[int | None, typer.Option(metavar="N", help="Put it before that task in the queue.")] = None,
     room: InRoom = None,
     server: Server = None,
 ) -> None:
     """Change a task that waits, or its place in the queue."""
-    earlier = None if after is None else [one for one in after if one]
+    earlier = None if after is None else [one for one in _numbers(after) if one]
     terms = {"text": text, "agents": _ids(agents), "after": earlier, "land": land}
     if before is None and all(value is None for value in terms.values()):
         raise CoalitionError("usage", "Say what to change. See `coalition task edit --help`.")
@@ -177,6 +184,7 @@ def done(number: Number, room: InRoom = None, server: Server = None) -> None:
 def drop(number: Number, room: InRoom = None, server: Server = None) -> None:
     """Withdraw a task. Its turn is stopped, and its work in a worktree is set aside."""
     _change("drop", number, room, server)
+    print(f"`coalition task retry {number}` goes on with it. `coalition redo ID` only brings back its work.")
 
 
 @task.command()
@@ -194,4 +202,7 @@ def move(number: Number, agent: MemberId, room: InRoom = None, server: Server = 
 @task.command()
 def start(number: Number, room: InRoom = None, server: Server = None) -> None:
     """Put a task first, and let it begin on top of work that you have not reviewed."""
-    _change("force", number, room, server)
+    from coalition_tui.features.tasks.commands import ForceTask
+
+    _with_tasks(room, server, lambda client: client.send(ForceTask.model_validate({"task": number})))
+    print(f"Task {number} goes first, and may begin on top of other work.")

@@ -13,6 +13,7 @@ _HEADING = re.compile(r"#{1,6} ")
 _OPTION = r"--land|--for[ =]@?(?P<agent>[\w,@-]+)|--after[ =](?P<after>#?\d{1,9}(?:, ?#?\d{1,9})*)"
 _AT_THE_START = re.compile(rf"\s*(?:{_OPTION}|@(?P<mention>[\w-]+)[:,]?)(?=\s|$)")
 _AT_THE_END = re.compile(rf"\s(?:{_OPTION})\s*$")
+_AFTER_THE_FIRST_LINE = re.compile(rf"[^\n]*\S(?P<option>[ \t]+(?:{_OPTION}))[ \t]*\n")
 
 
 def items_of(text: str) -> list[str]:
@@ -39,12 +40,13 @@ def with_options(text: str, usual: NewTask) -> NewTask:
     named: list[str] = []
     after = list(usual.after)
     land = usual.land
-    while found := _AT_THE_START.match(text) or _AT_THE_END.search(text):
+    while found := _AT_THE_START.match(text) or _AT_THE_END.search(text) or _AFTER_THE_FIRST_LINE.match(text):
         given = found.groupdict()
         named += re.findall(r"[\w-]+", (given.get("mention") or given["agent"] or "").lower())
         after += map(int, re.findall(r"\d+", given["after"] or ""))
-        land = land or found[0].strip() == "--land"
-        text = text[: found.start()] + text[found.end() :]
+        start, end = found.span("option" if "option" in given else 0)
+        land = land or text[start:end].strip() == "--land"
+        text = text[:start] + text[end:]
     return NewTask.model_construct(text=text.lstrip(" ").rstrip(), agents=named or usual.agents, after=after, land=land)
 
 
@@ -67,6 +69,8 @@ def checked(tasks: list[NewTask]) -> list[NewTask]:
         raise CoalitionError(
             "invalid", f"That list has {len(tasks):,} items, and a room can have {MOST_OPEN} open tasks."
         )
+    if not all(task.text.strip() for task in tasks):
+        raise CoalitionError("empty_message", "The task has no words. Say what is to be done.")
     try:
         return [NewTask(**dict(task)) for task in tasks]
     except ValidationError as error:

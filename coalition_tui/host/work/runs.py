@@ -97,6 +97,12 @@ def note_answer(batch: Batch, room: str, agent: str, orders: list[int], answer: 
         batch.put(f"{room}/{person}", Answers(seqs=seqs[-_ANSWERS_KEPT:]))
 
 
+def forget_answer(batch: Batch, room: str, answer: int) -> None:
+    for key, answers in batch.records.all(Answers, f"{room}/").items():
+        if answer in answers.seqs:
+            batch.put(key, Answers(seqs=[seq for seq in answers.seqs if seq != answer]))
+
+
 def forget_failures(batch: Batch, room: str, agent: str, orders: Collection[int]) -> None:
     """Those of the runs that had one of these orders."""
     runs = runs_of(batch.records, room, agent)

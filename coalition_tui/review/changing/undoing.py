@@ -21,7 +21,7 @@ def undo(work: AgentWork, which: WhichTurn) -> str:
     """Unless one is named, its last turn that changed something and is not undone. Returns what was done."""
     with work.journal.locked():
         require_rest(work, "undo")
-        candidates = [turn for turn in work.journal.turns() if turn.files and not turn.undone_at]
+        candidates = [turn for turn in work.journal.turns() if turn.files and not (turn.undone_at or turn.is_set_aside)]
         turn = _chosen(work, which, candidates, "has no turn with changes to undo")
         if turn.undone_at:
             raise CoalitionError("conflict", f"{work.agent}'s turn {turn.number} is undone already.")

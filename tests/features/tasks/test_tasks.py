@@ -67,7 +67,7 @@ async def test_the_next_task_waits_while_steering_goes_in_at_once(sam, tasks, bo
 
 async def test_waiting_tasks_are_edited_reordered_and_dropped_from_the_shell(sam, machine, tasks, bot):
     await sam.settings(paused=True)
-    added = await machine.run("task", "add", "-", "--json", stdin=b"- say:one\r\n- say:two\r\n- say:three\r\n")
+    added = await machine.run("task", "add", "- say:one\r\n- say:two\r\n- say:three\r\n", "--json")
     assert added.json() == {"task": 1, "tasks": [1, 2, 3]}
     await machine.run("task", "edit", "3", "say:drei", "--before", "1")
     await machine.run("task", "drop", "2")
@@ -80,7 +80,7 @@ async def test_waiting_tasks_are_edited_reordered_and_dropped_from_the_shell(sam
 async def test_no_task_follows_unreviewed_work_until_that_lands(machine, tasks, bot, shop):
     await tasks.add(writes("a.txt"))
     await tasks.add("say:second")
-    await tasks.reaches(2, "waiting", "bot waits for review of task 1")
+    await tasks.reaches(2, "waiting", "bot waits until you have reviewed task 1")
     assert (await machine.run("land", "bot")).status == 0
     assert (await tasks.get(1))["commit"] == sh(shop, "git rev-parse main")
     await tasks.reaches(2, "done")
@@ -103,6 +103,20 @@ async def test_done_frees_the_agent_and_keeps_the_changes(tasks, bot):
     await tasks.do("done", 1)
     await tasks.reaches(2, "done")
     assert (bot.folder / "a.txt").exists()
+
+
+@pytest.mark.parametrize("worktree", [True, False])
+async def test_a_task_takes_only_its_own_files_along(machine, tasks, start_coder, worktree):
+    bot = await start_coder(worktree=worktree)
+    await tasks.add(writes("a.txt"))
+    await tasks.reaches(1, "review")
+    await tasks.do("done", 1)
+    await tasks.add(writes("b.txt"))
+    assert (await tasks.reaches(2, "review"))["attempts"][0]["files"] == 1
+    other = await start_coder("other")
+    await tasks.do("move", 2, agent="other")
+    await until(lambda: other.given("in: b.txt."))
+    assert [(bot.folder / name).exists() for name in ("a.txt", "b.txt")] == [True, False]
 
 
 async def test_comments_send_a_task_back_to_work(machine, tasks, bot):

@@ -81,6 +81,8 @@ async def task_command(ctx: Context, text: str = "") -> None:
     if verb and (verb[1] == "move" or not verb[3]):
         about_it = replace(ctx, subject=find_task(board_now(ctx.session), int(verb[2])))
         await (move_task(about_it, verb[3] or "") if verb[1] == "move" else _BY_VERB[verb[1]](about_it))
+    elif text.lower() in (*_BY_VERB, "move"):
+        raise CoalitionError("usage", f"Say which task, as in: /task {text} 3")
     elif text:
         await _add(ctx, typed.tasks_in(text, _USUAL), key=secrets.token_hex(8))
     else:
@@ -315,7 +317,8 @@ async def bring_back(ctx: Context) -> None:
 
     task = _selected(ctx)
     choices = [Choice(agent, agent) for agent in agents_with_work_set_aside(ctx.session, task)]
-    if agent := await ctx.ui.ask(Picker("Bring back the work of", choices, empty="None of its work is set aside.")):
+    picker = Picker("Bring back the work of", choices, empty="None of its work is set aside.")
+    if agent := choices[0].value if len(choices) == 1 else await ctx.ui.ask(picker):
         ctx.ui.say(await ctx.session.workbench.call(operations.bring_back, agent, ctx.room_id, task.number))
         ctx.view.review.outdate()
 

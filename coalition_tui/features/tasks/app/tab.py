@@ -103,15 +103,17 @@ class TasksTab:
         agents = [(agent, self._session.colour_of(agent, ink)) for agent in task.shown_agents]
         attempts = task.present_attempts
         size = self._changes_of(attempts[0]) if len(task.agents) < 2 and attempts else []
-        lands = ("lands itself", ink.muted) if task.land and not task.ended else None
+        may_land_itself = task.land and not task.is_forced and word in ("proposed", "waiting", "working")
+        lands = ("lands itself", ink.muted) if may_land_itself else None
         aside = joined("  ", [*size, lands, joined(" ", agents)])
-        details = [line(" " * 13, detail) for detail in self._details_of(task)]
-        return Entry(text, aside, details, key=str(task.number), subject=task)
+        return Entry(text, aside, self._details_of(task), key=str(task.number), subject=task, indent=15)
 
     def _changes_of(self, attempt: Attempt) -> list[Part]:
         ink = self._view.ink
         summary = self._session.projects.summaries.get((self._session.room_id, attempt.agent))
         if attempt.is_open and summary:
+            if summary.assignment and summary.assignment.other_work:
+                summary = summary.replace(files=attempt.files, added=attempt.added, removed=attempt.removed)
             return [*summary_parts(summary.replace(behind=0), ink)]
         if attempt.files:
             return [added_and_removed(attempt.added, attempt.removed, ink) or plural(attempt.files, "file")]

@@ -25,7 +25,7 @@ def feature(host: Host) -> HostFeature:
         tools=[TOOL],
         routes=routes,
         prepare=commits.prepare,
-        after_event=commits.forget_failed_runs,
+        after_event=commits.tidy_needs_you,
         instead_of_a_retry=commits.retry_of,
         work=partial(_cut_off_attempts, host),
         needs_you=partial(views.needs_you, host.records),

@@ -7,7 +7,7 @@ from coalition_tui.features.tasks import payloads as p
 from coalition_tui.features.tasks.rules.fold import board_of
 from coalition_tui.host.commit.batch import Batch
 from coalition_tui.host.records import Record, Records
-from coalition_tui.host.work.runs import forget_failures, runs_of
+from coalition_tui.host.work.runs import forget_answer, forget_failures, runs_of
 from coalition_tui.host.work_records import control_queue_of, work_of
 from coalition_tui.protocol.commands import Command
 from coalition_tui.protocol.errors import CoalitionError
@@ -82,13 +82,14 @@ def _keep_details(batch: Batch, turn: Turn, changes: dict[int, str]) -> None:
         batch.put(f"{turn.room.id}/{turn.actor.id}", TaskDetails(details=dict(kept)))
 
 
-def forget_failed_runs(batch: Batch, room_id: str, payload: Payload) -> None:
-    """A task that has been dealt with leaves no failed run in Needs you."""
-    if not isinstance(payload, p.TaskEnded | p.TaskRequeued):
-        return
-    task = board_of(batch.rooms[room_id]).task(payload.number)
-    for attempt in task.attempts if task else ():
-        forget_failures(batch, room_id, attempt.agent, [attempt.order])
+def tidy_needs_you(batch: Batch, room_id: str, payload: Payload) -> None:
+    """A task that stops has one entry there, and none once it has been dealt with."""
+    if isinstance(payload, p.TaskProgressed) and payload.answer and payload.phase != "done":
+        forget_answer(batch, room_id, payload.answer)
+    elif isinstance(payload, p.TaskEnded | p.TaskRequeued):
+        task = board_of(batch.rooms[room_id]).task(payload.number)
+        for attempt in task.attempts if task else ():
+            forget_failures(batch, room_id, attempt.agent, [attempt.order])
 
 
 def retry_of(room: Room, orders: list[int]) -> Command | None:

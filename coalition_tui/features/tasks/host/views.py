@@ -24,7 +24,9 @@ def _own_agents(room: Room, person: Member) -> list[str]:
 def _with_details(records: Records, room: Room, task: Task, agents: list[str], why: str) -> str:
     if task.ended or not why:
         return why
-    details = [details_of(records, room.id, agent).get(task.number) for agent in agents]
+    hindered = [agent for agent, reasons in board_of(room).hindrances.items() if task.number in reasons]
+    concerned = {*hindered, *(attempt.agent for attempt in task.present_attempts if attempt.why)}
+    details = [details_of(records, room.id, agent).get(task.number) for agent in agents if agent in concerned]
     return ". ".join([why, *dict.fromkeys(filter(None, details))])
 
 

@@ -206,8 +206,11 @@ def drop(turn: Turn, command: c.DropTask) -> list[Draft]:
 def retry(turn: Turn, command: c.RetryTask) -> list[Draft]:
     task = _own_task(turn, command.task, "retry")
     has_failed = any(attempt.has_failed for attempt in task.present_attempts)
-    if task.ended == "done" or not (task.ended or has_failed):
-        raise _refusal(turn, task, "Only a task that has failed or was dropped can be tried again.")
+    was_carried_out = task.ended == "done" and bool(task.attempts)
+    if was_carried_out or not (task.ended or has_failed):
+        raise _refusal(
+            turn, task, "Only a task that has failed, or has ended without being carried out, can be retried."
+        )
     _require_operator(turn, task, "retry")
     agents = task.agents or [attempt.agent for attempt in task.attempts[-1:]]
     return [turn.draft(p.TaskRequeued(number=task.number, agents=agents))]

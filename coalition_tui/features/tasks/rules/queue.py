@@ -108,6 +108,8 @@ def state_of(room: Room, task: Task) -> TaskState:
 
 def why_of(room: Room, task: Task, work: Mapping[str, Work]) -> str:
     """What it waits for, or why it has stopped. `work` is each agent's state."""
+    if task.ended == "done" and not task.attempts:
+        return "marked as done, and never run"
     if task.ended:
         return ""
     attempts = task.present_attempts
@@ -167,7 +169,7 @@ def _why_not(room: Room, task: Task, agent: str, work: Work | None) -> str:
         return f"{agent} is not running"
     if in_hand := board.in_hand(agent):
         other, attempt = in_hand
-        doings = {"review": "waits for review of", "asked": "has a question on", "failed": "has stopped on"}
+        doings = {"review": "waits until you have reviewed", "asked": "has a question on", "failed": "has stopped on"}
         return f"{agent} {doings.get(attempt.phase, 'is on')} task {other.number}"
     if hindrance := board.hindrances.get(agent, {}).get(task.number):
         return f"{agent} {hindrance}"
@@ -175,4 +177,4 @@ def _why_not(room: Room, task: Task, agent: str, work: Work | None) -> str:
         return f"{agent} is busy"
     if not work.wakes:
         return f"{agent} cannot be woken from here"
-    return f"next for {agent}"
+    return "it is next"

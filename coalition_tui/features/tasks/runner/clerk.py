@@ -43,7 +43,6 @@ log = logging.getLogger(__name__)
 
 _LOOK_SECONDS = 1
 _AFTER_AN_ERROR_SECONDS = 5
-_GONE = "its changes were undone or removed"
 
 
 class Clerk:
@@ -61,6 +60,7 @@ class Clerk:
         self._folder = PlainFolder()
         self._interrupted_order = 0
         self._last_hindered: object = None
+        self._last_summary: object = None
         self._spent = self._spending()
 
     @property
@@ -230,7 +230,7 @@ class Clerk:
         if attempt.phase == "landing":
             return await self._land(held)
         if attempt.files:
-            await self._look_for_a_landing_by_hand(held)
+            await self._look_for_changes_by_hand(held)
         return _LOOK_SECONDS
 
     async def _endings_of(self, held: Held, *, is_yet_to_begin: bool) -> list[Ending]:
@@ -271,12 +271,24 @@ class Clerk:
             await self._send(verdict_on(held, endings, found))
         return 0
 
-    async def _look_for_a_landing_by_hand(self, held: Held) -> None:
-        commit = await self._in_the_folder(self._folder.commit_made_by_hand)
-        if commit:
+    async def _look_for_changes_by_hand(self, held: Held) -> None:
+        """The person may have committed the work, undone it, or edited it."""
+        attempt = held.attempt
+        summary = await self._in_the_folder(self._folder.glance)
+        if summary == self._last_summary:
+            return
+        found = await self._in_the_folder(partial(self._folder.findings, 0, None))
+        assignment = self._folder.assignment()
+        if found.problem or not self._is_at_rest or self._endings or (assignment and assignment.landed_as):
+            return
+        self._last_summary = summary
+        size = {"files": found.files, "added": found.added, "removed": found.removed}
+        if not found.files and (commit := await self._in_the_folder(self._folder.commit_made_by_hand)):
             await self._send(report_of(held, "done", commit=commit))
-        elif commit == "":
-            await self._send(report_of(held, "failed", _GONE, files=0, added=0, removed=0))
+        elif not found.files:
+            await self._send(report_of(held, "failed", "its changes were undone or removed", **size))
+        elif attempt.phase == "review" and size != attempt.model_dump(include=set(size)):
+            await self._send(report_of(held, "review", attempt.why, **size))
 
     # Landing by itself
 

@@ -13,12 +13,13 @@ from coalition_tui.protocol.text import some_of
 from coalition_tui.protocol.work import Cost
 from coalition_tui.review.changing import setting_aside, updating
 from coalition_tui.review.journal import Journal
-from coalition_tui.review.reading.changes import changes_of
+from coalition_tui.review.reading.changes import Changes, changes_of
+from coalition_tui.review.reading.looking import changed_since
 from coalition_tui.review.reading.summaries import is_outdated, summaries_of, summarise
 from coalition_tui.review.records import Assignment, SetAside, Summary
 from coalition_tui.review.work import AgentWork
 from coalition_tui.review.workbench import Workbench
-from coalition_tui.workspace.changes import differences
+from coalition_tui.workspace.changes import ChangedFile, differences, line_totals
 from coalition_tui.workspace.git import readable
 from coalition_tui.workspace.repository import Repository
 
@@ -47,9 +48,9 @@ class PlainFolder:
     def glance(self) -> Summary | None:
         return None
 
-    def commit_made_by_hand(self) -> str | None:
-        """Once its changes are no longer there: the commit that has them, or an empty text if they are just gone."""
-        return None
+    def commit_made_by_hand(self) -> str:
+        """The commit with which the person has put its work on the base themselves, if they have."""
+        return ""
 
     def release(self, task: int, *, sets_aside: bool, even_if_shared: bool = False) -> None:
         """Its work is no longer for that task."""
@@ -103,12 +104,14 @@ class GitFolder(PlainFolder):
         self._catch_up(summary)
         if not offer.is_forced:
             self._require_landed_work(offer)
+        changes = changes_of(self.work, None)
         assignment = Assignment(
             task=offer.number,
             since=since,
             turns_before=self.journal.progress.turns,
             is_one_of_several=offer.is_one_of_several,
-            lies_on_other_work=has_unreviewed_work,
+            other_work=setting_aside.commit_of_all_work(self.work, changes) if changes.files else "",
+            first_snapshot=changes.snapshot,
         )
         if offer.handover:
             assignment = assignment.replace(has_earlier_work=self._take_over(offer.number, offer.handover))
@@ -167,17 +170,26 @@ class GitFolder(PlainFolder):
         if assignment is None:
             return Findings(summary.files, summary.added, summary.removed, why_not_landing="its start is not on record")
         has_changed_something = any(turn.number > assignment.turns_before for turn in self.journal.unlanded_turns())
-        paths = [file.path for file in changes.files[:_PATHS_KEPT] if has_changed_something]
-        judged = assignment.replace(paths=paths, base_commit=summary.base_commit, turns=self.journal.progress.turns)
+        files = self._own_files(assignment, changes) if has_changed_something else []
+        paths = [file.path for file in files[:_PATHS_KEPT]]
+        judged = assignment.replace(turns=self.journal.progress.turns)
+        if paths:  # Otherwise the earlier ones tell whether the person has committed them.
+            judged = judged.replace(paths=paths, base_commit=summary.base_commit)
         self.journal.write(self._with_spending(judged, tokens, cost))
         if not paths:
             return Findings()
         why_not = ""
-        if assignment.lies_on_other_work:
+        if assignment.other_work:
             why_not = "it lies on other work"
         elif not self.bench.projects.of(self.work.repository).commands.check:
             why_not = "the project has no check"
-        return Findings(summary.files, summary.added, summary.removed, why_not_landing=why_not)
+        return Findings(len(files), *line_totals(files), why_not_landing=why_not)
+
+    def _own_files(self, assignment: Assignment, changes: Changes) -> list[ChangedFile]:
+        if not assignment.other_work:
+            return changes.files
+        unlanded = {file.path for file in changes.files}
+        return [file for file in changed_since(self.work, changes, assignment.first_snapshot) if file.path in unlanded]
 
     def _with_spending(self, assignment: Assignment, tokens: int, cost: Cost | None) -> Assignment:
         turns = [turn for turn in self.journal.turns() if turn.number > assignment.turns_before and turn.ended]
@@ -194,12 +206,10 @@ class GitFolder(PlainFolder):
                 summarise(self.work)
         return next(iter(summaries_of(self.bench.home, [self.journal])), None)
 
-    def commit_made_by_hand(self) -> str | None:
+    def commit_made_by_hand(self) -> str:
         summary = self.glance()
         assignment = self.assignment()
-        if summary is None or summary.files or not (assignment and assignment.paths) or assignment.landed_as:
-            return None
-        if not (assignment.base_commit and summary.base_commit):
+        if summary is None or summary.files or not (assignment and assignment.base_commit and summary.base_commit):
             return ""
         changes = differences(self.work.scratch, assignment.base_commit, summary.base_commit)
         was_undone = not self.journal.unlanded_turns()
@@ -221,7 +231,7 @@ class GitFolder(PlainFolder):
 
     def _set_aside(self, assignment: Assignment) -> None:
         if self.journal.progress.turns > assignment.turns_before:
-            setting_aside.set_aside(self.work, assignment.task)
+            setting_aside.set_aside(self.work, assignment)
 
     def accept(self, task: int) -> None:
         assignment = self.assignment()
