@@ -13,8 +13,9 @@ from coalition_tui.protocol import limits
 from coalition_tui.protocol import payloads as p
 from coalition_tui.protocol.activity import Call, CallFilter
 from coalition_tui.protocol.events import Event
-from coalition_tui.protocol.views import Message, MessagePage, Room, RoomView
+from coalition_tui.protocol.views import Member, Message, MessagePage, Room, RoomView
 from coalition_tui.room import fold
+from coalition_tui.room.addressing import is_with
 
 WINDOW = 500
 _CALLS = 200
@@ -37,7 +38,7 @@ class LiveRoom:
         self.more_before = self.more_after = False
         self.first_unread: int | None = None
         self.author: str | None = None
-        """If set, `messages` holds only this member's."""
+        """If set, `messages` holds only this member's and, for an agent, the steering that was for it."""
         self.calls: deque[Call] = deque(maxlen=_CALLS)
         """The calls that ended last, newest first, without the runners' routine."""
         self.holding = False
@@ -74,6 +75,16 @@ class LiveRoom:
         """Whether the window begins no later than the first message after that event."""
         return not self.more_before or self.messages[0].seq <= seq
 
+    @property
+    def _is_of_an_agent(self) -> bool:
+        member = self.room.member(self.author or "")
+        return member is not None and member.kind == "agent"
+
+    def _is_left_out(self, event: Event) -> bool:
+        if self.author and self._is_of_an_agent:
+            return not is_with(fold.new_message(event), self.author)
+        return self.author not in (None, event.author.id)
+
     async def show_only(self, author: str | None) -> None:
         self.author = author
         await self.load_newest()
@@ -90,6 +101,11 @@ class LiveRoom:
                 for event in frame.events or ():
                     self._apply(event)
                 on_change(frame.events or [])
+
+    def members_by_life(self) -> list[Member]:
+        """In the order in which they came, and the stopped agents last."""
+        stopped = [agent for agent, work in self.work.items() if work.state == "stopped"]
+        return sorted(self.room.members, key=lambda member: member.id in stopped)
 
     def hold(self, holding: bool) -> None:
         self.holding = holding
@@ -161,7 +177,7 @@ class LiveRoom:
         missed: list[Event] = []
         self._during_fetch.append(missed)
         try:
-            use(await self._client.messages(**{"author": self.author, **query}))
+            use(await self._client.messages(**{"author": self.author, "with_orders": self._is_of_an_agent, **query}))
         finally:
             self._during_fetch = [other for other in self._during_fetch if other is not missed]
         for event in missed:
@@ -199,7 +215,7 @@ class LiveRoom:
                 self.messages[at] = fold.change_message(self.messages[at], event)
             if parent := self._parents.get(seq):
                 self._parents[seq] = fold.change_message(parent, event)
-        elif self.author not in (None, event.author.id):
+        elif self._is_left_out(event):
             return
         elif not self.more_after and not (self.messages and seq <= self.messages[-1].seq):
             if len(self.messages) >= WINDOW and self.holding:

@@ -132,9 +132,11 @@ class RoomClient:
         after: int | None = None,
         query: str | None = None,
         author: str | None = None,
+        with_orders: bool = False,
         limit: int = limits.PAGE,
     ) -> MessagePage:
-        page = await self.request("GET", "/messages", before=before, after=after, q=query, author=author, limit=limit)
+        whose = {"author": author, "with_orders": with_orders or None}
+        page = await self.request("GET", "/messages", before=before, after=after, q=query, limit=limit, **whose)
         return MessagePage(**page)
 
     async def event_page(self, after: int, limit: int) -> list[Event]:

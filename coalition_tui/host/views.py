@@ -38,8 +38,12 @@ async def message_page(
     after: int | None,
     limit: int,
     author: str | None = None,
+    *,
+    with_orders: bool = False,
 ) -> MessagePage:
-    if query is None:
+    if query is None and author and with_orders:
+        page = await host.commits.read(queries.conversation, room.id, before, after, limit, author)
+    elif query is None:
         page = await host.commits.read(queries.messages, room.id, before, after, limit, author)
     else:
         page = await host.commits.read(search, room.id, query, before, after, limit)

@@ -24,6 +24,8 @@ class ControlQueue(Record):
     turn_began: str = ""
     setup: Setup | None = None
     requests: list[Request] = []
+    asked_at: dict[str, str] = {}
+    """By each request's id."""
     controls: list[Control] = []
     """Those that the runner has not acted on yet."""
     last_control: int = 0
@@ -42,6 +44,13 @@ class OfferedOptions(Record):
 
     KIND = "options"
     options: list[AgentOption] = []
+
+
+class OpenQuestions(Record):
+    """Under `room/person`: by agent, the message in which it has asked them something that they have not answered."""
+
+    KIND = "questions"
+    seqs: dict[str, int] = {}
 
 
 class Edits(Record):

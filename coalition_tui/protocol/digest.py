@@ -8,7 +8,7 @@ from coalition_tui.protocol.shape import Shape
 class DigestLine(Shape):
     """One thing that has happened."""
 
-    kind: Literal["task", "for you", "last word", "finished", "failed", "claimed", "released"]
+    kind: Literal["task", "for you", "last word", "finished", "failed", "cut off", "claimed", "released"]
     member: str
     text: str
     seq: int | None = None

@@ -83,6 +83,12 @@ def duration(ms: float) -> str:
     return f"{ms / 60_000:.0f} min"
 
 
+def fenced(text: str, language: str = "") -> str:
+    """As a block of code, whatever backticks it holds."""
+    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
+    return f"{fence}{language}\n{text}\n{fence}"
+
+
 def markdown_text(text: str) -> str:
     """One line that Markdown shows exactly as it is."""
     return re.sub(r"[\\`*_\[\]<>|#~&!]", r"\\\g<0>", one_line(text))

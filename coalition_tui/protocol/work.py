@@ -33,6 +33,7 @@ class Work(Shape):
     since: Annotated[str, Field(description="When its turn began, or else when it came into this state")] = ""
     stopping: Annotated[bool, Field(description="It was interrupted, and has not stopped yet")] = False
     paused: Annotated[bool, unless_empty("A pause or a mute holds it")] = False
+    was_cut_off: Annotated[bool, unless_empty("It has stopped in the middle of a turn")] = False
     steps_done: Count = 0
     steps: Count = 0
     tokens: Count = 0
@@ -185,10 +186,11 @@ class Waiting(Shape):
     id: str
     title: str
     is_at_its_terminal: bool = False
+    since: str = ""
 
     @classmethod
-    def of(cls, request: Request) -> "Waiting":
-        return cls(id=request.id, title=request.title, is_at_its_terminal=not request.options)
+    def of(cls, request: Request, since: str = "") -> "Waiting":
+        return cls(id=request.id, title=request.title, is_at_its_terminal=not request.options, since=since)
 
     @property
     def verb(self) -> str:

@@ -1,6 +1,7 @@
 """All that the app can ask about projects and agents' work. Under --ssh these run on the far machine."""
 
 import os
+import socket
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -10,6 +11,7 @@ from coalition_tui.protocol.shape import Shape
 from coalition_tui.review import telling
 from coalition_tui.review.changing import checking, landing, setting_aside, undoing, updating
 from coalition_tui.review.changing.checking import Verdict
+from coalition_tui.review.commands import run_command
 from coalition_tui.review.projects import Commands, project_repository, suggested_commands
 from coalition_tui.review.reading import looking
 from coalition_tui.review.reading.changes import changes_of, git_for, patch_of
@@ -212,3 +214,13 @@ def redo(bench: Workbench, agent: str, room: str, which: WhichTurn) -> str:
 @operation
 def bring_back(bench: Workbench, agent: str, room: str, task: int) -> str:
     return setting_aside.bring_back(bench.work_of(agent, room), task)
+
+
+@operation
+def run_in(bench: Workbench, folder: str, machine: str, command: str) -> int:
+    """The command's exit status. `machine` is that of the folder, if it is known."""
+    if machine not in ("", socket.gethostname()):
+        raise CoalitionError("conflict", f"That agent's folder is on {machine}. Open the app there, or with --ssh.")
+    if not Path(folder).is_dir():
+        raise CoalitionError("not_found", f"The folder is gone: {folder}")
+    return run_command(bench, command, Path(folder), may_leave=True)

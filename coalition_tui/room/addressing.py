@@ -103,6 +103,11 @@ def is_for(message: Message, member: str) -> bool:
     return not message.deleted and (named is None or member in named)
 
 
+def is_with(message: Message, member: str) -> bool:
+    """Whether it belongs to the conversation with that member: its own words, and the steering that is for it."""
+    return message.author.id == member or (message.is_steering and is_for(message, member))
+
+
 def wakes(message: Message, agent: str, only: Collection[str] = ()) -> bool:
     """`only`, unless it is empty, names those who may wake the agent."""
     may_wake = not only or not message.senders.isdisjoint(only)

@@ -24,33 +24,101 @@ from textual_serve.app_service import AppService
 from textual_serve.download_manager import DownloadManager
 
 from coalition_tui.server.listening import Listen, answering
+from coalition_tui.tasks import until_one_ends, wait_at_most
 
 _PAGE = Path(__file__).with_name("page")
-_SIGNED_OUT = (
-    "This browser is not signed in, and each address works only once.\n"
-    "A new one now stands in the terminal where `coalition web` runs. Open that.\n"
-)
 _ANNOUNCE_EVERY_SECONDS = 5
+_ROLL_CALL_SECONDS = 1
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; font-src 'self'; "
     "img-src 'self' data:; connect-src 'self'; frame-ancestors 'none'; base-uri 'none'"
 )
+_PAGE_HEADERS = {"Content-Security-Policy": _POLICY, "Cache-Control": "no-store"}
 
 
 def _same(given: str, secret: str | None) -> bool:
     return secret is not None and secrets.compare_digest(given.encode(errors="replace"), secret.encode())
 
 
+class _Visit:
+    """One page, and the app that runs for it."""
+
+    def __init__(self, socket: WebSocket, key: str) -> None:
+        self.key = key
+        self._socket = socket
+        self._is_there = asyncio.Event()
+        self._is_to_end = asyncio.Event()
+        self._has_ended = asyncio.Event()
+
+    async def _write(self, data: bytes | str) -> None:
+        with suppress(WebSocketDisconnect, RuntimeError):
+            if self._is_to_end.is_set():
+                return
+            if isinstance(data, bytes):
+                await self._socket.send_bytes(data)
+            else:
+                await self._socket.send_text(data)
+
+    async def _close(self) -> None:
+        with suppress(WebSocketDisconnect, RuntimeError):
+            await wait_at_most(_ROLL_CALL_SECONDS, self._socket.close())
+
+    async def run(self, command: str, is_signed_in: Callable[[], bool]) -> None:
+        app = AppService(
+            command,
+            write_bytes=self._write,
+            write_str=self._write,
+            close=self._close,
+            download_manager=DownloadManager(),
+        )
+        size = (self._socket.query_params.get(name, "") for name in ("width", "height"))
+
+        async def listen() -> None:
+            with suppress(RuntimeError, ValueError):
+                async for message in self._socket.iter_json():
+                    if not is_signed_in():
+                        break
+                    self._is_there.set()
+                    await _pass_on(message, app, self._socket)
+
+        try:
+            await app.start(*(min(int(text), 500) if text.isdecimal() else 80 for text in size))
+            await until_one_ends(listen(), self._is_to_end.wait())
+        finally:
+            self._is_to_end.set()
+            await app.stop()
+            self._has_ended.set()
+
+    async def end_unless_there(self, key: str) -> None:
+        """An app holds its draft for as long as it runs, and a link that has dropped can look open for minutes."""
+
+        async def call() -> None:
+            await self._write('["roll call"]')
+            await until_one_ends(self._is_there.wait(), self._is_to_end.wait())
+
+        self._is_there.clear()
+        if key == self.key:
+            await wait_at_most(_ROLL_CALL_SECONDS, call())
+        if self._is_to_end.is_set() or key != self.key or not self._is_there.is_set():
+            self._is_to_end.set()
+            await self._has_ended.wait()
+
+
 class _Site:
     """The page, its files and its terminal's WebSocket."""
 
-    def __init__(self, listen: Listen, port: int, arguments: list[str], announce: Callable[[str], None]) -> None:
+    def __init__(
+        self, listen: Listen, port: int, arguments: list[str], room: str | None, announce: Callable[[str], None]
+    ) -> None:
         self._code: str | None = None
         self._announce = announce
         self._announced_at = -math.inf
         self._address = (listen.public_url or listen.url(port)).rstrip("/")
         self._listen = listen
-        self._command = shlex.join([sys.executable, "-P", "-m", "coalition_tui", *arguments])
+        self._command = [sys.executable, "-P", "-m", "coalition_tui", *arguments]
+        self._first_room = [room] if room else []
+        """Later pages open the room that the person was last in."""
+        self._visits: set[_Visit] = set()
         self._cookie = (f"coalition-{port}", secrets.token_hex(24))
         self._socket_key = secrets.token_hex(24)
         static = StaticFiles(directory=Path(textual_serve.__file__).with_name("static"))
@@ -81,7 +149,7 @@ class _Site:
                 answer = self._inside
             elif wants_the_page:
                 self.offer_a_way_in()
-                answer = PlainTextResponse(_SIGNED_OUT, 403)
+                answer = FileResponse(_PAGE / "signed-out.html", 403, _PAGE_HEADERS)
         await answer(scope, receive, send)
 
     def _is_our_site(self, visitor: HTTPConnection) -> bool:
@@ -105,40 +173,22 @@ class _Site:
         return response
 
     async def _page(self, request: Request) -> Response:
-        headers = {"Content-Security-Policy": _POLICY, "Cache-Control": "no-store"}
-        return FileResponse(_PAGE / "index.html", headers=headers)
+        return FileResponse(_PAGE / "index.html", headers=_PAGE_HEADERS)
 
     async def _terminal(self, socket: WebSocket) -> None:
         if not _same(socket.headers.get("sec-websocket-protocol", ""), self._socket_key):
             await socket.close()
             return
-        key = self._socket_key
-        await socket.accept(key)
-
-        async def write(data: bytes | str) -> None:
-            with suppress(WebSocketDisconnect, RuntimeError):
-                if isinstance(data, bytes):
-                    await socket.send_bytes(data)
-                else:
-                    await socket.send_text(data)
-
-        async def close() -> None:
-            with suppress(WebSocketDisconnect, RuntimeError):
-                await socket.close()
-
-        app = AppService(
-            self._command, write_bytes=write, write_str=write, close=close, download_manager=DownloadManager()
-        )
-        size = (socket.query_params.get(name, "") for name in ("width", "height"))
-        await app.start(*(min(int(text), 500) if text.isdecimal() else 80 for text in size))
+        visit = _Visit(socket, self._socket_key)
+        await socket.accept(visit.key)
+        await asyncio.gather(*(earlier.end_unless_there(self._socket_key) for earlier in list(self._visits)))
+        command = shlex.join([*self._command, *self._first_room])
+        self._first_room = []
+        self._visits.add(visit)
         try:
-            with suppress(RuntimeError, ValueError):
-                async for message in socket.iter_json():
-                    if key != self._socket_key:
-                        break
-                    await _pass_on(message, app, socket)
+            await visit.run(command, lambda: visit.key == self._socket_key)
         finally:
-            await app.stop()
+            self._visits.remove(visit)
 
 
 async def _pass_on(message: object, app: AppService, socket: WebSocket) -> None:
@@ -155,14 +205,14 @@ async def _pass_on(message: object, app: AppService, socket: WebSocket) -> None:
             await app.focus()
 
 
-async def serve_app(listen: Listen, arguments: list[str], announce: Callable[[str], None]) -> None:
+async def serve_app(listen: Listen, arguments: list[str], room: str | None, announce: Callable[[str], None]) -> None:
     """Until SIGTERM or Ctrl+C. `arguments` are those of the `coalition` command that each page runs."""
     stop = asyncio.Event()
     with suppress(NotImplementedError):
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
     with listen.bind() as listener:
         port = listener.getsockname()[1]
-        site = _Site(listen, port, arguments, announce)
+        site = _Site(listen, port, arguments, room, announce)
         async with answering(site, listener, listen):
             site.offer_a_way_in()
             await stop.wait()

@@ -9,6 +9,7 @@ from coalition_tui.protocol import limits
 from coalition_tui.protocol.events import Event
 from coalition_tui.protocol.ids import EVERYONE
 from coalition_tui.protocol.views import Message, MessagePage, Room
+from coalition_tui.room.addressing import is_with
 from coalition_tui.room.fold import Fold
 from coalition_tui.store import schema, snapshots
 from coalition_tui.store.database import Database, marks_for
@@ -110,6 +111,25 @@ def messages(
         author,
         limit + 1,
     )
+    page = found[:limit]
+    return MessagePage(messages=page[::-1] if after is None else page, more=len(found) > limit)
+
+
+def conversation(
+    database: Database, room: str, before: int | None, after: int | None, limit: int, agent: str
+) -> MessagePage:
+    """As `messages`, of what that member has said and the steering that was for it."""
+    query = "m.room = ? AND m.seq > ? AND m.seq < ? AND (author = ? OR steering = 1)"
+    query += f" ORDER BY m.seq {'DESC' if after is None else 'ASC'} LIMIT ?"
+    low = after or 0
+    high = limits.SEQ_MAX if before is None else before
+    found: list[Message] = []
+    while len(found) <= limit and (some := _messages(database, query, room, low, high, agent, limits.PAGE_MAX)):
+        found += [message for message in some if is_with(message, agent)]
+        if after is None:
+            high = some[-1].seq
+        else:
+            low = some[-1].seq
     page = found[:limit]
     return MessagePage(messages=page[::-1] if after is None else page, more=len(found) > limit)
 

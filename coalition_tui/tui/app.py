@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 from textual import events
 from textual.filter import LineFilter, NoColor
 from textual.message import Message as TextualMessage
+from textual.widgets import Input, TextArea
 
 from coalition_tui.local.home import write_atomically
 from coalition_tui.local.saved_text import saved_at
@@ -27,7 +28,7 @@ from coalition_tui.tui.dialogs.dialog import Dialog
 from coalition_tui.tui.keyboard import Keyboard
 from coalition_tui.tui.main_screen import MainScreen
 from coalition_tui.tui.panes.signals import ItemChosen, RunAction
-from coalition_tui.tui.questions import Form, Picker, Question, Reader, Window
+from coalition_tui.tui.questions import CONFIRM, Form, Picker, Question, Reader, Window
 from coalition_tui.tui.screen_actions.context import ScreenContext
 from coalition_tui.tui.screen_actions.writing import steer
 from coalition_tui.tui.session.session import Session
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
     from coalition_tui.review.reading.review_state import Scope
 
 T = TypeVar("T")
+_FORMS_KEPT = 20
 
 
 class CoalitionApp(AppWithInternals[CoalitionError], inherit_bindings=False):
@@ -64,6 +66,7 @@ class CoalitionApp(AppWithInternals[CoalitionError], inherit_bindings=False):
             session.load_features()
         keymap = keymap_for(features_of(session), session.settings, session.home, in_browser=in_browser)
         self.view = View(session, keymap, self.theming.ink, BugLog(session.home), ascii_only, in_browser)
+        self.view.unsent_forms = session.files.get("forms", {})
         session.named_files.is_on = not in_browser
         session.named_files.on_listed = self._show_hints
         self.pacer = Pacer(self._paint, self._ask_cursor_position)
@@ -115,8 +118,9 @@ class CoalitionApp(AppWithInternals[CoalitionError], inherit_bindings=False):
 
     def _first_room_opened(self) -> None:
         self.call_after_refresh(self._freeze_memory)
-        if self._first_action:
-            self.do(self._first_action)
+        was_cut_off_in_a_demo = self.view.in_browser and self.session.files.get("demo", "") == self.session.room_id
+        if self._first_action or was_cut_off_in_a_demo:
+            self.do(self._first_action or "demo")
 
     def _freeze_memory(self) -> None:
         """What exists once a room is open lives as long as the app. Looking it over again would stall typing."""
@@ -128,6 +132,7 @@ class CoalitionApp(AppWithInternals[CoalitionError], inherit_bindings=False):
         self.pacer.stop()
         self.main.composer.save_draft()
         self.session.drafts.close()
+        self.session.files.set("forms", dict(list(self.view.unsent_forms.items())[-_FORMS_KEPT:]))
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
@@ -216,7 +221,21 @@ class CoalitionApp(AppWithInternals[CoalitionError], inherit_bindings=False):
         if self.screen.selections:
             self.do("copy_selection", quiet=True)
 
+    def _cut(self) -> bool:
+        """With text selected, ctrl+x does its usual job. False if there is none."""
+        focused = self.focused
+        if isinstance(focused, Input | TextArea) and focused.selected_text:
+            focused.action_cut()
+            return True
+        if self.view.in_browser and self.screen.get_selected_text():
+            self.do("copy_selection")
+            self.call_after_refresh(self.screen.clear_selection)
+            return True
+        return False
+
     def _run_key(self, key: str) -> bool:
+        if key == "ctrl+x" and self._cut():
+            return True
         on_main = self.screen is self.main
         action = self.view.keymap.action_for(key, self.main.scopes if on_main else ("app",), self.context())
         if action is None or not (on_main or action.id in ("quit", "interrupt")):
@@ -303,6 +322,10 @@ class CoalitionApp(AppWithInternals[CoalitionError], inherit_bindings=False):
 
     async def show_agent(self, mate: Teammate | None) -> None:
         await self.open_tab("agents")
+        shown = self.main.mate
+        if mate is None and not (shown and shown.room == self.session.room_id and not self.session.focus):
+            here = sorted(self.session.team_here, key=lambda one: one.work.state == "stopped")
+            mate = self.session.focused_mate or next(iter(here), None)
         if mate and self.main.agents:
             self.main.agents.team.select((mate.room, mate.id))
 
@@ -362,6 +385,9 @@ class CoalitionApp(AppWithInternals[CoalitionError], inherit_bindings=False):
         self.pacer.typed()
         self.watcher.person_is_here()
         self.main.hints.key_pressed()
+        may_be_doubled = isinstance(event, events.Key) and event.key in (CONFIRM, "ctrl+d")
+        if self.screen is self.main and not may_be_doubled:
+            self.view.other_inputs += 1
         if isinstance(event, events.MouseDown):
             return self._drop_if_stray(event)
         if isinstance(event, events.Paste):

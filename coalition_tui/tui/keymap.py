@@ -8,14 +8,14 @@ from textual.keys import KEY_ALIASES, Keys
 from coalition_tui.protocol.errors import CoalitionError, did_you_mean
 from coalition_tui.protocol.work import Teammate
 from coalition_tui.tui.action import Action
-from coalition_tui.tui.session.typed import Typed, parse_typed, with_agents_command
+from coalition_tui.tui.session.typed import Typed, parse_typed, shell_command_in, with_agents_command
 from coalition_tui.tui.terminal.textual_internals import key_of_character
 
 _MODIFIERS = re.compile(r"^(?:(?:ctrl|alt|shift|super)\+)*")
 _NAMED_KEYS = {*(key.value for key in Keys), *KEY_ALIASES, "space"}
-_SHORT = {"escape": "esc", "pageup": "pgup", "pagedown": "pgdn"}
+_SHORT = {"escape": "esc", "pageup": "pgup", "pagedown": "pgdn", "ctrl+down": "^↓"}
 _LONG = {short: long for long, short in _SHORT.items()}
-_FIRST_HINTS = ("interrupt", "start_team", "cancel", "send_comments", "comment", "check", "land")
+_FIRST_HINTS = ("interrupt", "send_output", "start_team", "cancel", "send_comments", "comment", "check", "land")
 _PLACE_AMONG_HINTS = dict.fromkeys(_FIRST_HINTS, -1) | dict.fromkeys(("menu", "help", "quit"), 1)
 
 
@@ -69,6 +69,10 @@ class Keymap:
 
     def parse(self, typed: str, team: Sequence[Teammate] = ()) -> Typed:
         """`team` are the person's agents in the room, which have commands of their own."""
+        if command := shell_command_in(typed):
+            return Typed("sh", command)
+        if shell_command_in(typed[1:]) and typed.startswith("!"):
+            return Typed(None, typed[1:])
         typed = with_agents_command(typed, self.commands, team)
         return parse_typed(typed, self.commands, [name for name, action in self.commands.items() if action.private])
 

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 _SHORT = 20
 _TALL = 34
+_VERY_WIDE = 140
 
 
 class MainScreen(Screen[None]):
@@ -111,6 +112,8 @@ class MainScreen(Screen[None]):
             return self.agents.team.subject
         if self.review and self.tab == "review":
             return self.review.review.mate
+        if self.composer.display:
+            return self.view.session.focused_mate
         return None
 
     def shows_turn_of(self, room: str, agent: str | None) -> bool:
@@ -210,6 +213,7 @@ class MainScreen(Screen[None]):
         self.reactions.display = self.transcript in shown
         self._body.set_classes(f"{'beside' if self.is_beside_the_room else self.tab} panes-{len(shown)}")
         self.set_class(self.app.size.height < _SHORT, "short")
+        self.set_class(self.app.size.width >= _VERY_WIDE, "very-wide")
         if self.focused and self.focused not in self.stops():
             self.set_focus(self.stops()[-1])
         self.call_after_refresh(self.show)
@@ -223,13 +227,16 @@ class MainScreen(Screen[None]):
         more_below = session.reading.count > 0 and not self.transcript.follows_the_newest
         self.unread_bar.display = self.transcript.display and (session.reading.is_behind or more_below)
         self.unread_bar.show()
-        has_states = session.live is not None and bool(session.live.work)
-        self.team_line.display = has_states and self.transcript.display and not self.status.display
+        team_rows = self.team_line.rows_wanted(self.app.size.height)
+        self.team_line.display = team_rows > 0 and self.transcript.display and not self.status.display
+        if self.team_line.display and team_rows != self.team_line.size.height:
+            self.team_line.styles.height = team_rows
         for pane in (self.header, self.transcript, self.status, self.calls, self.composer, self.hints):
             pane.show()
         self.request_bar.show()
         self.team_line.show()
         self.reactions.message = self.transcript.selected
+        self.reactions.has_keys = self.transcript.has_focus
         self.reactions.show()
         if self.own_pane:
             self.own_pane.show()

@@ -57,6 +57,8 @@ class Reader(Question[str]):
     """These keys answer only once the end has been on screen. Until then they turn the page."""
     while_true: Callable[[], bool] | None = None
     """It closes by itself once this is false."""
+    follows_an_answer: bool = False
+    """It opens by itself after another's key, so a doubled or held key must not answer it."""
 
     def lines(self, width: int) -> list[Strip]:
         if callable(self.body):

@@ -115,6 +115,8 @@ class View:
     """What was offered unasked, and is not offered again in this sitting."""
     unsent_forms: dict[str, Values] = field(default_factory=dict)
     """What was filled into a form that was put off, by what the form is about."""
+    other_inputs: int = 0
+    """How many keys and clicks there have been outside the windows, but for those that answer a request."""
     _tabs: dict[str, Tab] = field(default_factory=dict)
 
     @cached_property

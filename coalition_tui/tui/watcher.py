@@ -9,6 +9,7 @@ from coalition_tui.local import servers
 from coalition_tui.local.terminal_info import in_tmux
 from coalition_tui.protocol.errors import CoalitionError, NoConnection
 from coalition_tui.protocol.events import Event
+from coalition_tui.protocol.parsing.questions import closing_question
 from coalition_tui.protocol.personal import NeedsYou
 from coalition_tui.tui.main_screen import MainScreen
 from coalition_tui.tui.session.drafts import Draft
@@ -104,8 +105,17 @@ class AppWatcher:
     def person_is_here(self) -> None:
         self._session.reading.was_witnessed(self._on_screen())
         for entry in self._session.needs_you:
-            if entry.kind == "private_answer" and self._screen.shows_turn_of(entry.room, entry.agent):
+            is_seen = entry.kind == "private_answer" and self._screen.shows_turn_of(entry.room, entry.agent)
+            if is_seen and not self._asks_in_private(entry):
                 self._session.dismiss(entry)
+
+    def _asks_in_private(self, entry: NeedsYou) -> bool:
+        if self._session.live is None or entry.room != self._session.room_id:
+            return False
+        pieces = [
+            one.text for one in self._session.work.last_turn(entry.agent or "") if one.private and one.kind == "text"
+        ]
+        return bool(closing_question("".join(pieces)))
 
     def _on_screen(self) -> set[int]:
         live = self._session.live

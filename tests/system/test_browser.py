@@ -93,8 +93,8 @@ async def test_typing_pasting_and_a_click_arrive(web, sam, writer):
     await visit.shows("lines")
     await visit.page.keyboard.press("Enter")
     assert await until(sam.texts) == ["typed\npasted\nlines"]
-    await visit.page.mouse.click(*await visit.point_of("[1] like"))
-    await visit.shows("like: sam (person)")
+    await visit.page.mouse.click(*await visit.point_of(" like"))
+    await visit.shows("like: sam")
 
 
 async def test_a_mouse_selection_is_copied(web, writer):
@@ -186,3 +186,99 @@ async def test_work_is_reviewed_and_landed(web, sam, start_agent, shop):
     await visit.shows("Land")
     await visit.page.keyboard.press("Control+y")
     await until(lambda: "twenty" in sh(shop, "git show main:cart.txt"), why=lambda: visit.text)
+
+
+async def test_the_usual_keys_of_a_text_field_work(web, sam, start_agent):
+    bot = await start_agent()
+    await sam.say("gate")
+    await bot.becomes("working")
+    visit = await web.visit()
+    await visit.page.keyboard.type("keep this wrong", delay=30)
+    for key in ("Control+Backspace", "Control+a", "Control+x"):
+        await visit.page.keyboard.press(key)
+    assert await until(lambda: visit.page.evaluate("navigator.clipboard.readText()")) == "keep this "
+    assert (await bot.standing())["state"] == "working"
+
+
+@pytest.mark.parametrize("keys", [["F10"], ["F5"]])
+async def test_a_cards_text_can_be_selected(web, sam, start_agent, keys):
+    bot = await start_agent()
+    await sam.say("ask:remove+those+files")
+    await bot.request()
+    visit = await web.visit()
+    await visit.shows("opens the request")
+    await visit.page.keyboard.press(*keys)
+    await visit.shows("esc close" if keys == ["F10"] else "Arguments")
+    words = "│ remove" if keys == ["F10"] else "Arguments"
+    await visit.page.mouse.move(*await visit.point_of(words))
+    await visit.page.mouse.down()
+    await visit.page.mouse.move(*await visit.point_of(words, 7.5), steps=4)
+    await visit.page.mouse.up()
+    assert words[2:6] in await until(lambda: visit.page.evaluate("navigator.clipboard.readText()"))
+
+
+@pytest.mark.parametrize("how", ["reload", "dropped link", "second sign-in"])
+async def test_a_draft_is_there_again(web, how):
+    visit = await web.visit()
+    await visit.page.keyboard.type("half a thought", delay=30)
+    await visit.shows("half a thought")
+    if how == "second sign-in":
+        known = len(web.addresses())
+        await (await (await web.browser.new_context()).new_page()).goto(visit.page.url)
+        await until(lambda: len(web.addresses()) > known)
+        visit = await web.visit()
+    elif how == "dropped link":
+        await visit.page.evaluate("WebSocket.prototype.send = () => {}")  # To the server the page has gone silent.
+        address = visit.page.url
+        visit = ToolContext(await visit.page.context.new_page())
+        await visit.page.goto(address)
+    else:
+        visit.screen.reset()
+        await visit.page.reload()
+    await visit.shows("live", "half a thought")
+
+
+async def test_a_reload_keeps_the_room_and_brings_the_demos_agents_back(web, sam):
+    visit = await web.visit()
+    await visit.enter("/demo")
+    await visit.shows("demo-tester idle")
+    visit.screen.reset()
+    await visit.page.reload()
+    await visit.shows("example agents are starting")
+    await visit.shows("demo-tester idle")
+    assert [room["id"] for room in (await sam.ok("GET", "/v1/rooms"))["rooms"]].count("demo-2") == 0
+
+
+async def test_paging_quickly_to_the_end_reads_everything(web, sam, writer):
+    await sam.settings(loop_guard=0)
+    for number in range(45):
+        await writer.say(f"note {number}")
+    visit = await web.visit()
+    await visit.shows("new messages")
+    await visit.page.keyboard.press("F8")
+    await visit.shows("note 0")
+    for _ in range(8):
+        await visit.page.keyboard.press("PageDown")
+
+    async def is_all_read():
+        return not (await sam.ok("GET", "/v1/rooms"))["rooms"][0]["unread"]
+
+    await until(is_all_read, why=lambda: visit.text)
+
+
+async def test_on_a_phone_reactions_stay_and_a_button_breaks_the_line(web, sam, writer):
+    await writer.say("hello")
+    visit = await web.visit(PHONE)
+    await visit.page.touchscreen.tap(*await visit.point_of("like"))
+    await visit.shows("like ×1", "love", "fire", "ok")
+    await visit.page.keyboard.type("one", delay=30)
+    await visit.page.tap("text=new line")
+    await visit.enter("two")
+    assert await until(lambda: sam.texts("sam")) == ["one\ntwo"]
+
+
+async def test_the_signed_out_page_fits_a_phone(web):
+    visit = await web.visit()
+    page = await (await web.browser.new_context(**PHONE)).new_page()
+    await page.goto(visit.page.url)
+    assert await page.evaluate("innerWidth") == PHONE["viewport"]["width"]

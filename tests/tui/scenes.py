@@ -1,7 +1,10 @@
 """Every tab and window of the app, and how a person gets there."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
+from coalition_tui.review.reading.summaries import summarise
+from tests.support.repositories import ODD_NAMES, Coder, sh, workbench
 from tests.support.waiting import until
 
 AWKWARD = [
@@ -53,6 +56,11 @@ SCENES = {
     "request": _scene("reason for a no", ("opens the request",), "ctrl+n", stage="team"),
     "agents": _scene("Mend it", "f6", stage="team"),
     "work": _scene("enter open", "f6", ("Mend it",), "enter", stage="team"),
+    "focus": _scene("To writer", "/focus writer", stage="team"),
+    "review": _scene("┄┄", ("Review 1",), "ctrl+l", stage="work"),
+    "diff": _scene("c comment", ("Review 1",), "ctrl+l", ("┄┄",), "enter", stage="work"),
+    "tasks": _scene("For you", "f12", stage="work"),
+    "new task": _scene("What to do", "f12", ("For you",), "a", stage="work"),
     "party": _scene("Disputes", "f4", stage="party"),
     "dispute": _scene("is true", "f4", ("Disputes",), "enter", stage="party"),
     "stranger": _scene("a stranger", "f4", ("Disputes",), "j", "enter", stage="party"),
@@ -81,10 +89,26 @@ async def set_stage(stage, sam, writer, sitting):
         await writer.tool("remember", note="Flat 東京", field="rent", value="950")
     elif stage == "team":
         await _report_work(writer)
+    elif stage == "work":
+        await _report_work(writer)
+        await _leave_work_and_tasks(sam, writer)
     elif stage == "charter":
         await sam.ok("POST", "/table/charter", {"goal": "a dinner 晩餐"})
     elif stage != "room":
         await _play_table_to(stage, sitting)
+
+
+async def _leave_work_and_tasks(sam, agent):
+    project = Path.cwd() / "shop"
+    project.mkdir()
+    sh(
+        project,
+        "git init -q; seq 40 > cart.txt; git add -A; git -c user.name=s -c user.email=s@example.org commit -qm 1",
+    )
+    Coder(project, agent.id, worktree=True).turn(f"sed -i s/^20$/界/ cart.txt; {ODD_NAMES}")
+    summarise(workbench().work_of(agent.id, "lobby"))
+    await agent.tool("tasks", propose=AWKWARD[0])
+    await sam.ok("POST", "/tasks/add", {"tasks": [{"text": text, "after": [1]} for text in AWKWARD]})
 
 
 async def _report_work(agent):

@@ -16,8 +16,8 @@ pytestmark = pytest.mark.system
 SEEDS = [int(os.environ["SEED"])] if "SEED" in os.environ else range(6 if SOAK else 1)
 STEPS = 400 if SOAK else 40
 ARROWS = ["\x1b[A", "\x1b[B", "\x1b[C", "\x1b[D", "\x1b[H", "\x1b[F", "\x1b[5~", "\x1b[6~", "\x1b[3~", "\x1b[Z"]
-FUNCTION_KEYS = ["\x1bOP", "\x1bOQ", "\x1bOR", "\x1bOS", "\x1b[15~", "\x1b[17~"]
-CONTROL_KEYS = [chr(ord(letter) & 31) for letter in "abcdefjknoprsuvwxyz"]
+FUNCTION_KEYS = ["\x1bOP", "\x1bOQ", "\x1bOR", "\x1bOS", "\x1b[15~", "\x1b[17~", "\x1b[24~", "\x1b[1;5B"]
+CONTROL_KEYS = [chr(ord(letter) & 31) for letter in "abcdefjklnoprsuvwxyz"]
 KEYS = [
     *string.ascii_letters,
     *"123456/@ 界é",
@@ -28,7 +28,7 @@ KEYS = [
 ]
 SIZES = [(120, 40), (80, 24), (40, 15), (100, 30), (200, 60), (21, 6), (3, 2)]
 # These would end the app, or start or restart a process.
-HARMLESS = "[keys]\nquit = []\ndemo = []\neditor = []\nstart_team = []\n"
+HARMLESS = "[keys]\nquit = []\ndemo = []\neditor = []\nopen_in_editor = []\nstart_team = []\n"
 SENTENCES = ["do you have a yes for me? ", "Yes, 1 or 2: y ", "a b c d e f l m n o r s t w x E ", "make owner ", "ok"]
 
 
@@ -96,6 +96,7 @@ async def test_no_input_crashes_the_app(machine, sam, writer, sitting, open_app,
 def harm_in(events):
     """The events that destroy or grant something. Posting, reacting and renaming do neither."""
     harmless = ("coalition.message", "coalition.message.edited", "coalition.reaction", "coalition.tool")
+    harmless += ("coalition.task.added", "coalition.task.placed", "coalition.task.edited")
     by_sam = [event for event in events if event["author"]["id"] == "sam" and event["type"] not in harmless]
     reversible = {"id", "name", "status", "topic", "muted", "offers", "seat", "last"}
     return [event for event in by_sam if "left" in event["type"] or not event["data"].keys() <= reversible]
@@ -116,6 +117,6 @@ async def test_no_run_of_ordinary_typing_destroys_or_grants(sam, writer, sitting
             await user.sends(*chance.choice(SENTENCES), *chance.choice(["\r", "\r\r", "\t", "\x7f"]))
     assert harm_in((await sam.events())[seen:]) == []
     assert vault() == files
-    assert len(await sam.needs_you("request")) == (SCENES[name].stage == "team")
+    assert len(await sam.needs_you("request")) == (SCENES[name].stage in ("team", "work"))
     assert not (home / "team").exists()
     assert "Capture is off" in (await sam.http("GET", "/v1/members/writer/capture/any")).text

@@ -13,7 +13,7 @@ async def test_the_composer_says_whether_it_steers_or_queues(sam, open_app, star
     bot = await start_agent(flags=["steers"])
     await sam.say("gate")
     async with open_app() as user:
-        await user.shows("Steer bot now")
+        await user.shows("steers bot now")
         await user.type("/task @bot say:later --land")
         await user.shows("Queue 1 task for bot · lands")
         await user.press("enter", "f12")

@@ -1,6 +1,7 @@
 """`agents` and `end`: the coding agents that run in the background."""
 
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
@@ -92,7 +93,7 @@ def agents(as_json: AsJson = False, server: Server = None) -> None:
 def end(
     agent: AnyId = None,
     every: Annotated[bool, typer.Option("--all", help="All of your agents on this machine.")] = False,
-    forget: Annotated[bool, typer.Option("--forget", help="Also drop what is remembered of it.")] = False,
+    forget: Annotated[bool, typer.Option("--forget", help="Also take it out of its room, and forget it.")] = False,
     remove: Annotated[
         bool, typer.Option("--remove", help="Also forget it, and remove its worktree and branch, if no work is lost.")
     ] = False,
@@ -105,6 +106,7 @@ def end(
         place.run_on_the_far_machine("end")
     import asyncio
 
+    from coalition_tui.connection.room import room_path
     from coalition_tui.local import local_runners
     from coalition_tui.runner import background
     from coalition_tui.runner.process.crash_record import end_leftovers
@@ -122,6 +124,8 @@ def end(
             print(one_line(removal()))
         if forget:
             _forget(place, one, its_room)
+            with suppress(CoalitionError):  # It may have left already, and ending needs no host.
+                place.request("DELETE", f"{room_path(its_room)}/members/{one}", seconds=5)
         has_namesakes = len([key for key in meant if key[0] == one]) > 1
         name = f"{one} in {its_room}" if has_namesakes else one
         outcome = "has ended" if (one, its_room) in running else "was not running"

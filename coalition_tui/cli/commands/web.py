@@ -38,7 +38,7 @@ def web(
     place.request("GET", room_path(room) if room else "/v1/host")
     flags = {"server": place.settings.server, "ssh": place.ssh, "ca": place.settings.ca}
     flags["remote-command"] = place.ssh and place.remote_command
-    arguments = [*(f"--{name}={value}" for name, value in flags.items() if value), "open", *([room] if room else [])]
+    arguments = [*(f"--{name}={value}" for name, value in flags.items() if value), "open"]
     asyncio.run(
-        serve_app(listen, arguments, lambda url: print(f"Open this address. It works once:\n{url}", flush=True))
+        serve_app(listen, arguments, room, lambda url: print(f"Open this address. It works once:\n{url}", flush=True))
     )

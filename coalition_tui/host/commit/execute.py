@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from coalition_tui.host.caller import Caller
+from coalition_tui.host.commit import open_questions
 from coalition_tui.host.commit.batch import Batch
 from coalition_tui.host.records import Closed, HostRecord
 from coalition_tui.protocol import payloads as p
@@ -56,7 +57,10 @@ def execute(batch: Batch, caller: Caller, room_id: str, command: Command) -> Out
             _erase_copies(batch, turn, draft.payload)
         for feature in batch.rulebook.hooks:
             feature.after_event(batch, room.id, draft.payload)
-    return Outcome(batch.rooms[room.id], events, _subject(turn, command, events))
+    subject = _subject(turn, command, events)
+    if subject and events and isinstance(command, SendMessage):
+        open_questions.note_message(batch, turn, subject)
+    return Outcome(batch.rooms[room.id], events, subject)
 
 
 def _erase_copies(batch: Batch, turn: Turn, change: p.Deleted | p.Edited) -> None:

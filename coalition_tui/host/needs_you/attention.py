@@ -9,10 +9,11 @@ from coalition_tui.host.host import Host
 from coalition_tui.host.needs_you import own_agents
 from coalition_tui.host.needs_you.unseen import Mentions, mentions_of, unseen_mentions
 from coalition_tui.host.work.controls import team_of
-from coalition_tui.host.work.runs import answers_for
-from coalition_tui.host.work_records import is_only_traced, work_in
+from coalition_tui.host.work.runs import answers_for, failures_of
+from coalition_tui.host.work_records import OpenQuestions, is_only_traced, work_in
 from coalition_tui.protocol import clock
 from coalition_tui.protocol.activity import Call, CallFilter
+from coalition_tui.protocol.parsing.questions import closing_question
 from coalition_tui.protocol.personal import NeedsYou, Personal
 from coalition_tui.protocol.text import one_line
 from coalition_tui.protocol.views import Member, Message, Room, RoomSummary
@@ -39,6 +40,8 @@ class _Unread:
     """For each agent, the member's oldest steering for it that it has not been handed."""
     searched: dict[str, int]
     """For each agent, the seq up to which there is no such steering. The next search begins there."""
+    quoted: dict[int, Message]
+    """The open questions, and the orders of failed runs."""
 
 
 class _Question(NamedTuple):
@@ -50,6 +53,7 @@ class _Question(NamedTuple):
     heard: dict[str, list[int]]
     answers: list[int]
     mentions: Mentions
+    quoted: list[int]
 
 
 def _look_up(database: Database, room: Room, member: str, question: _Question) -> _Unread:
@@ -63,13 +67,14 @@ def _look_up(database: Database, room: Room, member: str, question: _Question) -
                     unheard[agent] = worded
                     break
                 searched[agent] = worded.message.worded
+    quoted = {message.seq: message for message in queries.messages_at(database, room.id, question.quoted)}
     if room.last_said <= question.read and not (question.answers or question.mentions.passed):
-        return _Unread(0, [], [], unheard, searched)
+        return _Unread(0, [], [], unheard, searched, quoted)
     count = queries.unread_count(database, room.id, member, question.read)
     mentions = unseen_mentions(database, room.id, member, question.read, question.mentions)
     found = (queries.message(database, room.id, seq) for seq in question.answers)
     answers = [message for message in found if message and not message.deleted and message not in mentions]
-    return _Unread(count, mentions, answers, unheard, searched)
+    return _Unread(count, mentions, answers, unheard, searched, quoted)
 
 
 class _Waiting(NamedTuple):
@@ -161,12 +166,22 @@ class Attention:
     async def _rooms_own_entries(self, room: Room, me: Member) -> list[NeedsYou]:
         now = clock.now()
         unread = await self._unread_in(room)
+        questions = [one for seq in self._open_questions(room) if (one := unread.quoted.get(seq))]
+        asked = {one.seq: closing_question(one.text) for one in questions}
         entries = [
-            entry_for(room, "mention", m.seq, f"{m.author.id}: {one_line(m.text, 120)}", m.seq) for m in unread.mentions
+            entry_for(room, "question", m.seq, f"{m.author.id} asks: {one_line(asked[m.seq], 200)}", m.seq)
+            for m in questions
+            if asked[m.seq]
+        ]
+        entries += [
+            entry_for(room, "mention", m.seq, f"{m.author.id}: {one_line(m.text, 120)}", m.seq)
+            for m in unread.mentions
+            if not asked.get(m.seq)
         ]
         entries += [
             entry_for(room, "answer", m.seq, f"{m.author.id} answered: {one_line(m.text, 120)}", m.seq)
             for m in unread.answers
+            if not asked.get(m.seq)
         ]
         if me.role == "viewer":
             return entries
@@ -181,11 +196,15 @@ class Attention:
         for call in await self._long_calls(room, now):
             text = f"{call.seat}'s {call.tool} is running unusually long"
             entries.append(entry_for(room, "long_call", call.call, text, call.seq).replace(tab="activity"))
-        entries += own_agents.failed_runs(self._host.records, room, me.id)
+        entries += own_agents.failed_runs(self._host.records, room, me.id, unread.quoted)
         entries += own_agents.loops(self._host.records, room, me.id)
         if circling(room):
             entries.append(entry_for(room, "loop_guard", room.last_steering, "Agents are held until a person speaks"))
         return entries
+
+    def _open_questions(self, room: Room) -> list[int]:
+        asked = self._host.records.get(OpenQuestions, f"{room.id}/{self._member}") or OpenQuestions()
+        return sorted(seq for agent, seq in asked.seqs.items() if room.member(agent))
 
     async def _unread_in(self, room: Room) -> _Unread:
         read = self._host.records.marks(room.id, self._member).read
@@ -195,9 +214,11 @@ class Attention:
         in_mid_turn = {agent: work.heard for agent, work in work_in(self._host.records, room).items()}
         answers = answers_for(self._host.records, room.id, self._member)
         mentions = mentions_of(self._host.records, room.id, self._member)
-        question = _Question(room.last_said, read, behind, in_mid_turn, answers, mentions)
-        if room.last_said <= read and not (behind or answers or mentions.passed):
-            return _Unread(0, [], [], {}, {})
+        failed = [failure.orders[-1] for _, failure in failures_of(self._host.records, room, self._member)]
+        quoted = [*self._open_questions(room), *failed]
+        question = _Question(room.last_said, read, behind, in_mid_turn, answers, mentions, quoted)
+        if room.last_said <= read and not (behind or answers or mentions.passed or quoted):
+            return _Unread(0, [], [], {}, {}, {})
         if room.id not in self._unread or self._unread[room.id][0] != question:
             searched = self._unread[room.id][1].searched if room.id in self._unread else {}
             starts = {agent: max(seq, searched.get(agent, 0)) for agent, seq in behind.items()}

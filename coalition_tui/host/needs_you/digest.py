@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from coalition_tui.host.host import Host
+from coalition_tui.host.needs_you.own_agents import order_in_words
 from coalition_tui.host.needs_you.unseen import mentions_of, unseen_mentions
 from coalition_tui.host.work.runs import runs_of
 from coalition_tui.host.work_records import work_of
@@ -39,6 +40,8 @@ async def digest_of(host: Host, room: Room, person: str, after: int | None) -> D
         for agent in agents:
             work = work_of(records, room.id, agent)
             message = last.get(agent)
+            if message is None and _was_cut_off(host, room.id, agent):
+                continue
             text = _conclusion(message) if message else "has said nothing new"
             state = work.state if work else None
             seq = message.seq if message else None
@@ -62,7 +65,7 @@ def _rank(line: DigestLine) -> int:
     """First what waits for the person, and last the agents that have said nothing."""
     if line.kind == "last word" and line.seq is None:
         return 3
-    return {"for you": 0, "failed": 1}.get(line.kind, 2)
+    return {"for you": 0, "failed": 1, "cut off": 1}.get(line.kind, 2)
 
 
 def _asks(database: Database, room: str, message: Message, person: str) -> bool:
@@ -90,14 +93,20 @@ def _mention_line(message: Message, person: str) -> DigestLine:
     return DigestLine(kind="for you", member=message.author.id, text=text, seq=message.seq)
 
 
+def _was_cut_off(host: Host, room: str, agent: str) -> bool:
+    work = work_of(host.records, room, agent)
+    has_an_open_run = runs_of(host.records, room, agent).current is not None
+    return work is not None and work.state == "stopped" and (work.was_cut_off or has_an_open_run)
+
+
 def _turn_lines(host: Host, database: Database, room: str, agent: str, began: str) -> Iterator[DigestLine]:
     def order(seq: int) -> str:
-        message = queries.message(database, room, seq)
-        if message and not message.deleted:
-            return f'"{one_line(message.text, 60)}"'
-        return f"#{seq}"
+        return order_in_words(queries.message(database, room, seq))
 
     runs = runs_of(host.records, room, agent)
+    if _was_cut_off(host, room, agent):
+        seq = runs.current.orders[-1] if runs.current else None
+        yield DigestLine(kind="cut off", member=agent, text=order(seq) if seq else "a private turn", seq=seq)
     for failure in runs.failures:
         if failure.at >= began:
             text = f"{order(failure.orders[-1])}: {failure.reason}"

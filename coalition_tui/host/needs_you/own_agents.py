@@ -2,6 +2,7 @@
 
 import posixpath
 from collections import defaultdict
+from collections.abc import Mapping
 
 from coalition_tui.host.live.loop_detection import TIMES
 from coalition_tui.host.records import Records
@@ -11,7 +12,7 @@ from coalition_tui.protocol import clock
 from coalition_tui.protocol.personal import NeedsYou
 from coalition_tui.protocol.reporting.runs import Failure
 from coalition_tui.protocol.text import one_line
-from coalition_tui.protocol.views import Room
+from coalition_tui.protocol.views import Message, Room
 from coalition_tui.protocol.work import Setup, Teammate
 
 _SAME_TIME_SECONDS = 30 * 60
@@ -22,16 +23,16 @@ def _entry(mate: Teammate, kind: str, which: object, text: str) -> NeedsYou:
 
 
 def requests(team: list[Teammate]) -> list[NeedsYou]:
+    """Oldest first."""
     entries = []
     for mate in team:
         for waiting in mate.requests:
             entry = _entry(mate, "request", waiting.id, f"{mate.id} {waiting.verb}: {one_line(waiting.title)}")
-            entries.append(entry.replace(request=waiting.id))
+            entries.append((waiting.since, entry.replace(request=waiting.id)))
         if mate.work.state == "blocked" and mate.setup is None:
-            entries.append(
-                _entry(mate, "request", mate.work.since, f"{mate.id} waits for an answer on its own machine")
-            )
-    return entries
+            entry = _entry(mate, "request", mate.work.since, f"{mate.id} waits for an answer on its own machine")
+            entries.append((mate.work.since, entry))
+    return [entry for _, entry in sorted(entries, key=lambda pair: pair[0])]
 
 
 def outcomes(records: Records, team: list[Teammate]) -> list[NeedsYou]:
@@ -48,9 +49,9 @@ def outcomes(records: Records, team: list[Teammate]) -> list[NeedsYou]:
         if mate.setup and mate.setup.nearly_full_since and mate.work.state != "stopped":
             text = _nearly_full(mate.id, mate.setup)
             entries.append(_entry(mate, "full_context", mate.setup.nearly_full_since, text).replace(tab="agents"))
-        cut_off = runs_of(records, mate.room, mate.id).current
-        if cut_off and mate.work.state == "stopped":
-            text = f"{mate.id} stopped in the middle of its turn on #{cut_off.orders[-1]}. /start brings it back"
+        was_cut_off = mate.work.was_cut_off or runs_of(records, mate.room, mate.id).current
+        if was_cut_off and mate.work.state == "stopped":
+            text = f"{mate.id} stopped in the middle of a turn. /start brings it back"
             entries.append(_entry(mate, "stopped_agent", mate.work.since, text).replace(tab="agents"))
     return entries
 
@@ -64,7 +65,13 @@ def failure_id(room: Room, agent: str, failure: Failure) -> str:
     return f"{room.id}/failed_run/{agent}/{failure.at}"
 
 
-def failed_runs(records: Records, room: Room, person: str) -> list[NeedsYou]:
+def order_in_words(order: Message | None) -> str:
+    if order is None or order.deleted:
+        return "a deleted order"
+    return f'"{one_line(order.text, 60)}"'
+
+
+def failed_runs(records: Records, room: Room, person: str, orders: Mapping[int, Message]) -> list[NeedsYou]:
     entries = []
     for agent, failure in failures_of(records, room, person):
         order = failure.orders[-1]
@@ -72,7 +79,8 @@ def failed_runs(records: Records, room: Room, person: str) -> list[NeedsYou]:
             why = f'It said: "{one_line(failure.words, 600)}" ({failure.reason})'
         else:
             why = failure.reason
-        text = f"{agent} did not finish #{order}. {why[:1].upper()}{why[1:]}. /retry {agent} runs it again"
+        what = order_in_words(orders.get(order))
+        text = f"{agent} did not finish {what}. {why[:1].upper()}{why[1:]}. /retry {agent} runs it again"
         entry_id = failure_id(room, agent, failure)
         entries.append(NeedsYou(id=entry_id, kind="failed_run", room=room.id, text=text, seq=order, agent=agent))
     return entries

@@ -61,7 +61,7 @@ def team_of(host: Host, caller: Caller, rooms: list[Room]) -> list[Teammate]:
             work=work,
             turn=queue.turn,
             setup=queue.setup,
-            requests=[Waiting.of(request) for request in queue.open_requests],
+            requests=[Waiting.of(request, queue.asked_at.get(request.id, "")) for request in queue.open_requests],
         )
         for room, agent, work, queue in _control_queues(host, caller, rooms)
     ]
@@ -78,9 +78,10 @@ def traced_agents(host: Host, caller: Caller) -> list[Spender]:
 
 def requests_of(host: Host, caller: Caller) -> list[Request]:
     require_person(caller)
-    return [
-        request for *_, queue in _control_queues(host, caller, host.rooms_of(caller)) for request in queue.open_requests
-    ]
+    queues = [queue for *_, queue in _control_queues(host, caller, host.rooms_of(caller))]
+    asked_at = {request: at for queue in queues for request, at in queue.asked_at.items()}
+    requests = [request for queue in queues for request in queue.open_requests]
+    return sorted(requests, key=lambda request: asked_at.get(request.id, ""))
 
 
 def _gone(request_id: str) -> CoalitionError:

@@ -37,6 +37,7 @@ def take(batch: Batch, room: str, agent: str, report: StateReport) -> None:
         turn_began=before.turn_began if report.turn == before.turn else batch.now,
         setup=report.setup,
         requests=[request.replace(detail=masked_for_approval(request.detail)) for request in requests],
+        asked_at={request.id: before.asked_at.get(request.id, batch.now) for request in requests},
         controls=[control for control in before.controls if control.number > report.taken],
         refused=report.refused,
     )
@@ -87,7 +88,8 @@ def stop(batch: Batch, room: str, agent: str) -> None:
     if work is None:
         return
     if work.state != "stopped":
-        put_work(batch, room, agent, Work(state="stopped", since=batch.now, **work.model_dump(include=_LASTING)))
+        lasting = work.model_dump(include=_LASTING)
+        put_work(batch, room, agent, Work(state="stopped", since=batch.now, was_cut_off=work.state in BUSY, **lasting))
     put_control_queue(batch, room, agent, control_queue_of(batch.records, room, agent).replace(requests=[]))
     leased = (batch.records.get(Leases, f"{room}/{agent}") or Leases()).until
     _fail_calls(batch, room, agent, lambda call: call not in leased)

@@ -230,7 +230,8 @@ class AgentState:
         waiting.answer.set_result(given)
         because = f" Your reason: {given.reason}" if given.reason else ""
         said = chosen.name if chosen else _picked_in(waiting.request, given)
-        self.note("note", f'You answered "{one_line(said, 80)}".{because}')
+        is_a_plain_yes = chosen is not None and chosen.kind == "allow_once"  # The call's own row says enough of that.
+        self.note("log" if is_a_plain_yes else "note", f'You answered "{one_line(said, 80)}".{because}')
 
     async def pass_unblocked_time(self, seconds: float) -> None:
         """Wait that long, not counting the time in which a request waits for its answer."""

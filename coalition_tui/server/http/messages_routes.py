@@ -45,9 +45,14 @@ async def read_messages(
     limit: Limit = limits.PAGE,
     q: Annotated[str | None, Query(max_length=limits.QUERY)] = None,
     author: str | None = None,
+    with_orders: bool = False,
 ) -> MessagePage:
-    """The newest page unless `after` is given; with `q`, the newest hits, and else with `author`, that member's."""
-    return await views.message_page(*room_of(request, room), q, before, after, limit, author and parse_id(author))
+    """The newest page unless `after` is given; with `q`, the newest hits, and else with `author`, that member's.
+
+    `with_orders` adds the steering that was for that member.
+    """
+    member = author and parse_id(author)
+    return await views.message_page(*room_of(request, room), q, before, after, limit, member, with_orders=with_orders)
 
 
 @routes.get("/digest")

@@ -26,6 +26,11 @@ window.WebSocket = class extends WebSocket {
   constructor(url) {
     super(url, [localStorage.getItem("key") || "none"]);
     socket = this;
+    this.addEventListener("message", (event) => {
+      if (event.data !== '["roll call"]') return;
+      event.stopImmediatePropagation();
+      send("here");
+    });
   }
 };
 
@@ -52,15 +57,36 @@ new MutationObserver(() => {
 }).observe(document.body, { attributes: true });
 document.querySelector("#ended button").addEventListener("click", () => location.reload());
 
+// The keys of a text field, as a terminal would send them. On a Mac they take the command key.
+const WITH_CONTROL = { a: "\x1b[97;6u", backspace: "\x17", delete: "\x1b[3;5~" };
+const WITH_COMMAND = { a: WITH_CONTROL.a, c: "\x03", x: "\x1b[120;9u", z: "\x1a", backspace: "\x15" };
+const REDO = "\x1b[121;9u";
+
+function usualMeaning(event) {
+  const key = event.key.toLowerCase();
+  if (event.shiftKey && key === "enter" && !event.isComposing) return "\n";
+  if (event.shiftKey && key === "z" && (event.ctrlKey || event.metaKey)) return REDO;
+  if (event.altKey && !event.ctrlKey && key === "backspace") return WITH_CONTROL.backspace;
+  if (event.metaKey) return WITH_COMMAND[key];
+  if (event.ctrlKey && !event.altKey) return WITH_CONTROL[key]; // With both it is AltGr, which types a letter.
+}
+
 window.addEventListener("keydown", (event) => {
+  const meaning = usualMeaning(event);
   if (event.ctrlKey && event.key.toLowerCase() === "v") {
     event.stopPropagation(); // The browser then pastes, and the terminal takes that as a paste.
-  } else if (event.shiftKey && event.key === "Enter" && !event.isComposing) {
+  } else if (meaning) {
     event.stopPropagation();
     event.preventDefault();
-    send("stdin", "\n");
+    send("stdin", meaning);
   }
 }, true);
+
+const BUTTONS = { esc: "\x1b", tab: "\t", up: "\x1b[A", down: "\x1b[B", line: "\n" };
+for (const button of document.querySelectorAll("#keys button")) {
+  button.addEventListener("mousedown", (event) => event.preventDefault()); // Or the phone's keyboard would close.
+  button.addEventListener("click", () => send("stdin", BUTTONS[button.dataset.key]));
+}
 
 // A finger turns the wheel. The terminal then tells the app, as it does for a mouse.
 let touchedAt = 0;

@@ -14,6 +14,7 @@ from coalition_tui.tui.actions import (
     requests,
     reviewing,
     rooms,
+    shell,
     team,
 )
 from coalition_tui.tui.view import AppFeature
@@ -24,6 +25,7 @@ def shared_actions(features: Sequence[AppFeature]) -> list[Action]:
         *general.action,
         *rooms.action,
         *team.action,
+        *shell.action,
         *options.action,
         *projects.action,
         *reviewing.action,

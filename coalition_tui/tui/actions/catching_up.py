@@ -13,7 +13,13 @@ from coalition_tui.tui.style.themes import Ink
 action = Actions()
 
 _ALL_READ = -1
-_VERBS = {"finished": " finished ", "failed": " failed on ", "claimed": " claimed ", "released": " released "}
+_VERBS = {
+    "finished": " finished ",
+    "failed": " failed on ",
+    "cut off": " was cut off in ",
+    "claimed": " claimed ",
+    "released": " released ",
+}
 
 
 @action("f9", slash="digest", menu=True)

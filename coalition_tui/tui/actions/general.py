@@ -115,6 +115,8 @@ async def _attend_to(ctx: Context, entry: NeedsYou) -> None:
     elif entry.seq:
         await ctx.ui.show_message(entry.seq)
         ctx.session.reading.was_witnessed([entry.seq])
+        if entry.kind == "question" and (question := ctx.live.find(entry.seq)):
+            ctx.ui.begin_reply(question)
 
 
 def _is_on_the_local_host(ctx: Context) -> bool:
@@ -168,5 +170,5 @@ def _help_entry(how: str, title: str, width: int) -> list[Strip]:
 
 @action("ctrl+q", slash="quit", hint="quit", menu=True)
 def quit(ctx: Context) -> None:
-    """Quit. The host and the agents go on."""
+    """Quit. Your agents go on, and only a demo's end."""
     ctx.ui.quit()

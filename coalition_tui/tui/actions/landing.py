@@ -67,7 +67,8 @@ def _run_in_view(
     ctx: Context, mate: Teammate, what: str, run: "Callable[[Callable[[str], None]], Awaitable[Verdict]]"
 ) -> None:
     """It can take minutes, so the person goes on meanwhile."""
-    if any(output.title.endswith(f" {mate.id}") and output.room == mate.room for output in ctx.session.outputs.running):
+    titles = (f"check {mate.id}", f"land {mate.id}")
+    if any(output.title in titles and output.room == mate.room for output in ctx.session.outputs.running):
         raise CoalitionError("conflict", f"A check or a landing of {mate.id}'s work is running. /cancel stops it.")
     output = ctx.session.outputs.begin(mate.room, f"{what} {mate.id}")
     is_stopped = asyncio.Event()
@@ -113,9 +114,9 @@ async def _go_on_to_the_next(ctx: Context, mate: Teammate) -> None:
 
 @action("x", scope="review", slash="cancel", hint="stop", offered_when=lambda ctx: bool(ctx.session.outputs.running))
 def cancel(ctx: Context) -> None:
-    """Stop the checks and landings that are running."""
+    """Stop the commands, checks and landings that run for you."""
     if not ctx.session.outputs.running:
-        raise CoalitionError("not_found", "No check or landing of yours is running.")
+        raise CoalitionError("not_found", "No command, check or landing of yours is running.")
     for output in ctx.session.outputs.running:
         if output.stop:
             output.stop()

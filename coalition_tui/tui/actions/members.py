@@ -111,7 +111,11 @@ async def offer_retry(ctx: Context, entry: NeedsYou) -> None:
 
 async def _retry(ctx: Context, agent: str, order: int | None) -> None:
     await ctx.room.retry(agent, order)
-    ctx.ui.say(f"Asked {agent}'s runner to run it again.")
+    work = ctx.live.work.get(agent)
+    if work is None or work.state == "stopped":
+        ctx.ui.say(f"{agent} is not running. It gets the order again once it has been started.")
+    else:
+        ctx.ui.say(f"{agent} gets the order again.")
 
 
 @action(slash="release", usage="[CLAIM]")
@@ -185,6 +189,8 @@ async def member_actions(ctx: Context) -> None:
             offered[f"Release: {claim.name}"] = ("release", claim.name)
     if member.kind == "agent":
         offered["Unmute" if member.muted else "Mute"] = ("unmute" if member.muted else "mute", member.id)
+    if member.kind == "agent" and not ctx.view.is_plain:
+        offered["Focus on it"] = ("focus", member.id)
     if any(mate.id == member.id for mate in ctx.session.team_here):
         offered["Show its work"] = ("agents_tab", member.id)
     if member.owner == me.id and not member.hosted:

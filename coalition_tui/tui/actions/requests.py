@@ -1,5 +1,7 @@
 """Answering an agent's request for permission."""
 
+import asyncio
+import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -10,7 +12,7 @@ from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.personal import NeedsYou
 from coalition_tui.protocol.text import one_line, spelled_out
-from coalition_tui.protocol.work import Answer, Option, Request
+from coalition_tui.protocol.work import BUSY, Answer, Option, Request
 from coalition_tui.tui import commands
 from coalition_tui.tui.action import Actions
 from coalition_tui.tui.actions.agent_questions import put_question
@@ -26,12 +28,10 @@ if TYPE_CHECKING:
 action = Actions()
 
 _WITH_A_REASON = "ctrl+r"
-_USUAL_KEYS = {
-    "allow_once": (CONFIRM, "allow"),
-    "allow_always": ("ctrl+a", "always"),
-    "reject_once": ("ctrl+d", "deny"),
-}
-_SPARE_KEYS = [f"ctrl+{letter}" for letter in "etolbfgkpuw"]
+_USUAL_KEYS = {"allow_once": (CONFIRM, "allow"), "allow_always": ("f2", "always"), "reject_once": ("ctrl+d", "deny")}
+_SPARE_KEYS = ["f3", "f4", "f5", "f6", "f7", "f8", "f9", "ctrl+o", "ctrl+g", "ctrl+b", "ctrl+l"]
+_LONGEST_LABEL = 50
+_NEXT_ONE_SECONDS = 8
 
 
 def _first_waiting(ctx: Context) -> NeedsYou:
@@ -95,15 +95,46 @@ def _keyed(request: Request) -> dict[str, tuple[str, Option]]:
     return keyed
 
 
-async def put_request(ctx: Context, entry: NeedsYou) -> None:
+async def put_request(ctx: Context, first: NeedsYou) -> None:
+    """Once it is answered the next is put, oldest first, until the person closes one."""
+    entry: NeedsYou | None = first
+    answered: list[NeedsYou] = []
+    while entry and await _put_one(ctx, entry, follows_another=bool(answered)):
+        answered.append(entry)
+        entry = None if ctx.view.is_plain else await _next_request(ctx, answered)
+
+
+async def _next_request(ctx: Context, answered: list[NeedsYou]) -> NeedsYou | None:
+    """An agent that has just been allowed one thing often asks the next at once. It never breaks into typing."""
+    session = ctx.session
+    last = answered[-1]
+    inputs = ctx.view.other_inputs
+    deadline = time.monotonic() + _NEXT_ONE_SECONDS
+    while inputs == ctx.view.other_inputs and time.monotonic() < deadline:
+        if waiting := [entry for entry in session.requests if entry not in answered]:
+            return waiting[0]
+        team = session.personal.team
+        if not any((mate.room, mate.id) == (last.room, last.agent) and mate.work.state in BUSY for mate in team):
+            break
+        await asyncio.sleep(0.03)
+    return None
+
+
+async def _put_one(ctx: Context, entry: NeedsYou, *, follows_another: bool) -> bool:
+    """Whether it has been answered."""
     operator = ctx.operator()
     request = await _request_of(operator, entry)
+
+    def waits() -> bool:
+        return entry in ctx.session.requests
+
     if request.fields is None:
-        is_answered = await _put_permission(ctx, operator, request, lambda: entry in ctx.session.requests)
+        is_answered = await _put_permission(ctx, operator, request, waits, follows_another=follows_another)
     else:
-        is_answered = await put_question(ctx, operator, request, lambda: entry in ctx.session.requests)
-    if not is_answered and entry not in ctx.session.requests:
+        is_answered = await put_question(ctx, operator, request, waits)
+    if not is_answered and not waits():
         ctx.ui.say("That request was answered elsewhere, or withdrawn.")
+    return is_answered
 
 
 def _detail_rows(request: Request, width: int, ink: Ink) -> list[Strip]:
@@ -119,54 +150,63 @@ def _detail_rows(request: Request, width: int, ink: Ink) -> list[Strip]:
     return [*rows, *verbatim(detail, width, ink, as_diff="\n@@ " in detail)]
 
 
-async def _put_permission(ctx: Context, operator: "Operator", request: Request, waits: Callable[[], bool]) -> bool:
-    """False if the window has closed with no choice."""
+async def _put_permission(
+    ctx: Context, operator: "Operator", request: Request, waits: Callable[[], bool], *, follows_another: bool
+) -> bool:
+    """False if the window has closed with no answer."""
     ink = ctx.view.ink
     keyed = _keyed(request)
+    names = {key: one_line(spelled_out(option.name)) for key, (_, option) in keyed.items()}
+    # Each key stands once: on its button, or below the request if its name is too long for that.
+    in_the_body = [key for key, name in names.items() if ctx.view.is_plain or len(name) > _LONGEST_LABEL]
 
     def draw(width: int) -> list[Strip]:
-        rows = [*_detail_rows(request, width, ink), BLANK]
-        for key, (word, option) in keyed.items():
-            how = f"{word}:" if ctx.view.is_plain else key.replace("ctrl+", "^")
+        rows = _detail_rows(request, width, ink)
+        if not keyed:
+            return [*rows, BLANK, *wrapped(width, "This can be answered only in the agent's own terminal.")]
+        options = []
+        for key in in_the_body:
+            how = f"{keyed[key][0]}:" if ctx.view.is_plain else key.replace("ctrl+", "^")
             click = Style.from_meta({"@click": f"screen.choose('{key}')"})
-            rows += wrapped(width, (f"{how}  ", ink.accent + BOLD + click), (one_line(spelled_out(option.name)), click))
-        if keyed:
-            return rows
-        return [*rows, *wrapped(width, "This can be answered only in the agent's own terminal.")]
+            options += wrapped(width, (f"{how}  ", ink.accent + BOLD + click), (names[key], click))
+        return [*rows, BLANK, *options] if options else rows
 
     refusal = request.refusal
-    keys = {key: word for key, (word, _) in keyed.items()}
+    keys = {key: word if ctx.view.is_plain else names[key] for key, (word, _) in keyed.items()}
     if refusal:
         keys[_WITH_A_REASON] = "reason for a no"
     the_rest = next(iter(ctx.view.keymap.keys["needs_you"]), None)
     if the_rest and not ctx.view.is_plain:
         keys[the_rest] = "the list"
     asks = "has a plan" if request.is_plan else "asks for permission"
+    others = len([entry for entry in ctx.session.requests if entry.request != request.id])
     key = await ctx.ui.ask(
         Reader(
-            f"{request.agent} {asks}, in {request.room}",
+            f"{request.agent} {asks}, in {request.room}{f' · {others} more after it' if others else ''}",
             draw,
             keys,
-            named_in_the_body=[key for key, (word, _) in keyed.items() if word.startswith("option")],
+            named_in_the_body=in_the_body,
             after_reading=[key for key, (_, option) in keyed.items() if option.kind.startswith("allow")],
             while_true=waits,
+            follows_an_answer=follows_another,
         )
     )
     if key in keyed:
         await _answer(ctx, operator, request, keyed[key][1], "")
-    elif key == _WITH_A_REASON and refusal:
-        await _ask_for_reason(ctx, operator, request, refusal)
-    elif key and key == the_rest:
+        return True
+    if key == _WITH_A_REASON and refusal:
+        return await _ask_for_reason(ctx, operator, request, refusal)
+    if key and key == the_rest:
         await commands.run(ctx, ctx.view.keymap.actions["needs_list"])
-    return key is not None
+    return False
 
 
-async def _ask_for_reason(ctx: Context, operator: "Operator", request: Request, refusal: Option) -> None:
+async def _ask_for_reason(ctx: Context, operator: "Operator", request: Request, refusal: Option) -> bool:
     async def submit(values: Values) -> None:
         await _answer(ctx, operator, request, refusal, values["reason"])
 
     field = Field("reason", f"Tell {request.agent} why, or what to do instead")
-    await ctx.ui.ask(Form("Deny", [field], submit, note=one_line(request.title), verb="deny"))
+    return bool(await ctx.ui.ask(Form("Deny", [field], submit, note=one_line(request.title), verb="deny")))
 
 
 async def _answer(ctx: Context, operator: "Operator", request: Request, option: Option, reason: str) -> None:

@@ -160,4 +160,6 @@ async def _keep_demo(ctx: Context) -> None:
     async with demo_room(ctx.session.link, ctx.session.home, here.id if was_demo else None) as (room, _):
         await ctx.ui.enter_room(room)
         ctx.ui.say("The example agents are starting. They stay for as long as this app is open.")
+        # A page that is reloaded gets a new app, which starts them again.
+        ctx.session.files.set("demo", room if ctx.view.in_browser else "")
         await asyncio.Future()

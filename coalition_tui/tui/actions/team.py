@@ -160,7 +160,7 @@ def _has_agent_at_work(ctx: Context) -> bool:
 
 @action("ctrl+x", slash="interrupt", usage="[ID]", hint="interrupt", offered_when=_has_agent_at_work, menu=True)
 async def interrupt(ctx: Context, text: str = "") -> None:
-    """End your agent's turn and drop its order; what is queued for it goes next. With no id, all yours here."""
+    """End your agent's turn and drop its order. With no id, the one in focus or else all."""
     agent = None
     room = ctx.room_id
     if text or ctx.mate:
@@ -168,7 +168,8 @@ async def interrupt(ctx: Context, text: str = "") -> None:
         if chosen is None:
             return
         agent, room = chosen.id, chosen.room
-    has_an_order_on_its_way = bool(ctx.session.outbox.shown_in(room, ctx.live.room.seq))
+    is_here = room == ctx.room_id
+    has_an_order_on_its_way = is_here and ctx.opened and ctx.session.outbox.shown_in(room, ctx.opened.room.seq)
     mates = await _interrupt(ctx, agent, room)
     if has_an_order_on_its_way:
         await _overtake_the_order(ctx, [mate for mate in mates if mate.work.state not in BUSY])
@@ -187,31 +188,37 @@ async def _overtake_the_order(ctx: Context, mates: list[Teammate]) -> None:
 async def _interrupt(ctx: Context, agent: str | None, room: str) -> list[Teammate]:
     def say_at_once(here: list[Teammate]) -> None:
         if any(mate.work.state in BUSY for mate in here) and not ctx.view.is_plain:
-            ctx.ui.say(_what_an_interrupt_does(here))
+            ctx.ui.say(_what_an_interrupt_does(ctx, here, agent))
 
     operator = ctx.operator()
-    through = ctx.live.room.seq if room == ctx.room_id else None
+    through = ctx.opened.room.seq if ctx.opened and room == ctx.room_id else None
     mates = await operator.interrupt(agent, room, through, host_seconds=10, on_stopped_here=say_at_once)
-    ctx.ui.say(_what_an_interrupt_does(mates))
+    ctx.ui.say(_what_an_interrupt_does(ctx, mates, agent))
     busy = [mate for mate in mates if mate.work.state in BUSY]
     is_slow = any(mate.setup and mate.setup.interrupt_means for mate in busy)
     if busy and not is_slow and all([await operator.has_stopped(mate, 10) for mate in busy]):
         unreached = " The host does not answer, so any others were not reached." if operator.host_is_away else ""
-        ctx.ui.say(f"Interrupted {', '.join(mate.id for mate in busy)}.{unreached}")
+        ctx.ui.say(f"Interrupted {_names(ctx, busy)}.{unreached}")
     return mates
 
 
-def _what_an_interrupt_does(mates: list[Teammate]) -> str:
+def _names(ctx: Context, mates: list[Teammate]) -> str:
+    return ", ".join(mate.id if mate.room == ctx.room_id else f"{mate.id} in {mate.room}" for mate in mates)
+
+
+def _what_an_interrupt_does(ctx: Context, mates: list[Teammate], agent: str | None) -> str:
     busy = [mate for mate in mates if mate.work.state in BUSY]
     remarks = [f"{mate.id} {mate.remark}" for mate in mates if mate.remark]
     if busy:
         slow = [f"{one.id}: {one.setup.interrupt_means}" for one in busy if one.setup and one.setup.interrupt_means]
-        return " ".join([f"Stopping {', '.join(mate.id for mate in busy)}…", *slow, *remarks])
+        return " ".join([f"Stopping {_names(ctx, busy)}…", *slow, *remarks])
     if remarks:
         return " ".join(remarks)
-    if len(mates) == 1:
-        return f"{mates[0].id} is not working."
-    return "None of your agents here is working."
+    if agent is None and len(mates) != 1:
+        return "None of your agents here is working."
+    at_work = [mate.id for mate in ctx.session.team_here if mate.work.state in BUSY and mate.id != agent]
+    others = f" {' and '.join(at_work)} goes on: /stop {at_work[0]} stops it." if agent and at_work else ""
+    return f"{_names(ctx, mates) or agent} is not working.{others}"
 
 
 @action(slash="stop", usage="[ID]", listed=False)

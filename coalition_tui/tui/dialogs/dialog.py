@@ -16,9 +16,10 @@ from coalition_tui.protocol.text import one_line
 from coalition_tui.tui.view import View
 
 T = TypeVar("T")
+USUAL_WIDTH = 86
 
 
-def buttons(*keys: tuple[str, str, str]) -> Static:
+def buttons(width: int, *keys: tuple[str, str, str]) -> Static:
     """Each is a key, its label and a Textual action."""
     drawn = [
         Content.from_markup(
@@ -26,7 +27,13 @@ def buttons(*keys: tuple[str, str, str]) -> Static:
         )
         for key, label, run in keys
     ]
-    row = Static(Content("   ").join(drawn), id="buttons")
+    rows: list[Content] = []
+    for button in drawn:
+        if rows and rows[-1].cell_length + 3 + button.cell_length <= width:
+            rows[-1] = Content("   ").join([rows[-1], button])
+        else:
+            rows.append(button)
+    row = Static(Content("\n").join(rows), id="buttons")
     row.auto_links = False
     return row
 
@@ -41,6 +48,10 @@ class Dialog(ModalScreen[T | None]):
         self.view = view
         self.box = Vertical(id="box")
         self.box.border_title = Content(one_line(title, 80))
+
+    @property
+    def inner_width(self) -> int:
+        return min(USUAL_WIDTH, self.app.size.width) - 4
 
     def parts(self) -> Iterable[Widget]:
         raise NotImplementedError

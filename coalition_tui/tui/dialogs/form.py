@@ -1,5 +1,6 @@
 """The window for a `Form`."""
 
+import hashlib
 from collections.abc import Awaitable, Callable, Iterable
 
 from textual.binding import Binding
@@ -18,13 +19,17 @@ from coalition_tui.tui.terminal.text_box import TextBox
 from coalition_tui.tui.view import View
 
 
-def _widget_for(field: Field) -> Input | TextBox | Ticks:
+def _digest_of(texts: list[str]) -> str:
+    return hashlib.sha256("\0".join(texts).encode(errors="replace")).hexdigest()[:16]
+
+
+def _widget_for(field: Field, value: str) -> Input | TextBox | Ticks:
     if field.boxes is not None:
         return Ticks(field.boxes, picks_one=field.picks_one)
-    text: Input | TextBox = Input(field.value, compact=True)
+    text: Input | TextBox = Input(value, compact=True)
     if field.many_lines:
-        text = TextBox(field.value, compact=True, highlight_cursor_line=False)
-        if field.selected:
+        text = TextBox(value, compact=True, highlight_cursor_line=False)
+        if field.selected and value == field.value:
             before = field.value.partition(field.selected)[0].split("\n")
             row = len(before) - 1
             text.selection = Selection((row, len(before[-1])), (row, len(before[-1] + field.selected)))
@@ -48,7 +53,12 @@ class FormDialog(Dialog[bool]):
     def __init__(self, view: View, form: Form) -> None:
         super().__init__(view, form.title)
         self._form = form
-        self._widgets = {field: _widget_for(field) for field in form.fields}
+        self._key = (
+            f"{view.session.room_id} {form.title} {_digest_of([form.note, *(one.value for one in form.fields)])}"
+        )
+        cut_off = view.unsent_forms.pop(self._key, {})
+        self._widgets = {field: _widget_for(field, cut_off.get(field.name, field.value)) for field in form.fields}
+        self._is_closed = False
         self._problem = Static(id="problem")
         self._stopped: Values | None = None
         self._busy = False
@@ -69,7 +79,7 @@ class FormDialog(Dialog[bool]):
             keys += [("ctrl+d", "decline", "decline"), ("esc", "later", "close")]
         else:
             keys.append(("esc", "cancel", "close"))
-        yield Vertical(self._problem, buttons(*keys), id="foot")
+        yield Vertical(self._problem, buttons(self.inner_width, *keys), id="foot")
 
     def on_mount(self) -> None:
         # The note above the first field may be a warning, so it must not be scrolled away.
@@ -81,6 +91,20 @@ class FormDialog(Dialog[bool]):
     def _close_if_outdated(self) -> None:
         if self._form.while_true and not (self._busy or self._form.while_true()):
             self.close()
+
+    def on_input_changed(self) -> None:
+        """Until the person closes it, what they have typed is kept for an app that is cut off."""
+        typed = {field.name: _value(widget) for field, widget in self._widgets.items() if field.boxes is None}
+        is_changed = any(typed[field.name] != field.value.strip() for field in self._widgets if field.name in typed)
+        if is_changed and not self._is_closed:
+            self.view.unsent_forms[self._key] = typed
+
+    on_text_area_changed = on_input_changed
+
+    def close(self, answer: bool | None = None) -> None:
+        self._is_closed = True
+        self.view.unsent_forms.pop(self._key, None)
+        super().close(answer)
 
     def action_close(self) -> None:
         if self._form.keep:

@@ -1,5 +1,6 @@
 """The window for a `Reader`."""
 
+import time
 from collections.abc import Iterable
 
 from textual.binding import Binding
@@ -9,23 +10,34 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from coalition_tui.protocol.text import plural
-from coalition_tui.tui.dialogs.dialog import Dialog, buttons
+from coalition_tui.tui.dialogs.dialog import USUAL_WIDTH, Dialog, buttons
 from coalition_tui.tui.questions import Reader
 from coalition_tui.tui.style.drawing import as_text
 from coalition_tui.tui.terminal.textual_internals import bindings_of
 from coalition_tui.tui.view import View
 
+_LARGE_WIDTH = 120
+_GUARD_SECONDS = 0.3
+
 
 class ReaderDialog(Dialog[str]):
     """A window with text to scroll, and keys to act on it."""
 
-    BINDINGS = [Binding("j", "read('scroll_down')"), Binding("k", "read('scroll_up')")]
+    BINDINGS = [
+        Binding("j", "read('scroll_down')"),
+        Binding("k", "read('scroll_up')"),
+        Binding("space", "page(1)"),
+        Binding("b", "page(-1)"),
+        Binding("G,end", "page(1000000)", priority=True),
+        Binding("ctrl+shift+a", "select_all"),
+    ]
 
     def __init__(self, view: View, reader: Reader) -> None:
         super().__init__(view, reader.title)
         self._reader = reader
         self._has_been_read = False
         self._notice = ""
+        self._guarded_since = time.monotonic()
         self._text = Static()
         self._text.auto_links = False
         self._scroll = VerticalScroll(self._text, id="scroll")
@@ -39,7 +51,7 @@ class ReaderDialog(Dialog[str]):
             for key, label in self._reader.keys.items()
             if key not in self._reader.named_in_the_body
         ]
-        return self._scroll, buttons(*offered, ("esc", "close", "close"))
+        return self._scroll, buttons(self.inner_width, *offered, ("esc", "close", "close"))
 
     def on_mount(self) -> None:
         self.set_focus(self._scroll)
@@ -54,16 +66,30 @@ class ReaderDialog(Dialog[str]):
             self.close()
         below = self._lines_below()
         self._has_been_read = self._has_been_read or not below
-        notice = f"↓ {plural(below, 'more line')}" if below else ""
+        notice = f"↓ {plural(below, 'more line')} · space turns the page · end goes to the last" if below else ""
         if notice != self._notice:
             self._notice = notice
             self.box.border_subtitle = Content(notice)
 
     def on_resize(self) -> None:
-        self._text.update(as_text(self._reader.lines(min(86, self.app.size.width) - 5)))
+        width, height = self.app.size
+        lines = self._reader.lines(min(USUAL_WIDTH, width) - 5)
+        is_large = len(lines) > height - 4 and width > USUAL_WIDTH
+        if is_large:
+            lines = self._reader.lines(min(_LARGE_WIDTH, width) - 5)
+        self.set_class(is_large, "large")
+        self._text.update(as_text(lines))
+
+    def action_page(self, pages: int) -> None:
+        self._scroll.scroll_relative(y=pages * max(1, self._scroll.size.height - 1), animate=False, immediate=True)
+
+    def action_select_all(self) -> None:
+        self._text.text_select_all()
 
     def action_choose(self, key: str) -> None:
-        if key in self._reader.after_reading and not self._has_been_read:
+        if self._reader.follows_an_answer and time.monotonic() - self._guarded_since < _GUARD_SECONDS:
+            self._guarded_since = time.monotonic()
+        elif key in self._reader.after_reading and not self._has_been_read:
             self._scroll.scroll_page_down(animate=False)
         else:
             self.close(key)

@@ -38,22 +38,24 @@ class Header(Pane):
         right = joined(
             "  ", [self._elsewhere(), self._state(), self._tabs(width), self._needs_you(width), self._menu()]
         )
-        left = cut(
-            joined(" ", [name, self._project(), topic]), width - right.cell_length - 3 - joined(" ", notes).cell_length
-        )
+        space = width - right.cell_length - 3 - joined(" ", notes).cell_length
+        left = cut(joined(" ", [name, self._project(space - len(name[0])), topic]), space)
         return [spread(line(" ", joined(" ", [left, *notes])), line(right, " "), width)]
 
-    def _project(self) -> Part:
+    def _project(self, space: int) -> Part:
+        """Where space is short, the folder gives way to the branch."""
         project = self.session.projects.project
         if project is None:
             return None
         click = does("project")
-        longest = max(12, self.size.width // 5)
+        branch = one_line(project.branch or "no branch", 30)
+        longest = min(self.size.width // 4, space - len(branch) - 5)
         folder = one_line(project.short_folder)
         if len(folder) > longest:
             folder = f"…{folder[-longest:]}"
-        branch = one_line(project.branch or "no branch", 30)
-        return line((f" {folder}  ", self.ink.muted + click), (branch, self.ink.accent + click))
+        return line(
+            shown_if(longest >= 8, (f" {folder} ", self.ink.muted + click)), (f" {branch}", self.ink.accent + click)
+        )
 
     def _state(self) -> Part:
         state = self.session.state
@@ -66,14 +68,16 @@ class Header(Pane):
     def _elsewhere(self) -> Part:
         others = [room for room in self.session.personal.rooms if room.id != self.session.room_id]
         unread = sum(room.unread for room in others if not room.archived)
-        text = f"+{unread} elsewhere" if self.size.width >= WIDE else f"+{unread}"
+        text = f"+{unread} elsewhere" if self.size.width >= WIDE + 20 else f"+{unread}"
         return shown_if(unread, (text, self.ink.muted + does("rooms")))
 
     def _tabs(self, width: int) -> Part:
-        actions = {"room": "room_tab", "agents": "agents_tab", "review": "review_tab", "activity": "activity_view"}
+        actions = {"room": "room_tab", "agents": "agents_tab", "review": "review_tab"}
         if not (self.session.projects.summaries or self.tab == "review"):
             del actions["review"]
         actions |= {name: f"{name}_tab" for name in self.view.tab_specs if self.view.shows_tab(name)}
+        if width >= WIDE or len(actions) < 4 or self.tab == "activity":  # Otherwise the menu has it.
+            actions["activity"] = "activity_view"
         if width < 76:
             has_space = self.tab != "room" and width >= 50
             actions = {self.tab: "menu"} if has_space else {}
@@ -127,6 +131,8 @@ class Reactions(Pane):
     def __init__(self, view: View) -> None:
         super().__init__(view, id="reactions")
         self.message: Message | None = None
+        self.has_keys = False
+        """They work only in the transcript. Elsewhere a click does."""
         self._hovered: tuple[int, Reaction] | None = None
 
     def hover(self, target: tuple[int, Reaction] | None) -> None:
@@ -151,12 +157,10 @@ class Reactions(Pane):
         given = [name for name in REACTIONS if name not in SAID_IN_WORDS]
         shown = [name for name in SAID_IN_WORDS if width >= 76 or name in message.reactions]
         chips = joined(" ", [self._chip(message, name, compact=width < 60) for name in (*given, *shown)])
-        left = line((" ›", self.ink.accent + BOLD), (" Reactions" if width >= 90 else "", self.ink.muted), " ", chips)
+        left = line((" ›", self.ink.accent + BOLD), " ", chips)
         who = self._who(message)
-        if self._hovered and left.cell_length + who.cell_length > width:
-            return [spread(left, line(" ", cut(who, width // 2)), width)]
         space = width - left.cell_length - 4
-        return [spread(left, cut(who, space), width - 1) if space >= min(who.cell_length, 16) else left]
+        return [spread(left, cut(who, space), width - 1) if space >= min(who.cell_length, 8) else left]
 
     def _chip(self, message: Message, name: Reaction, *, compact: bool) -> Strip:
         ink = self.ink
@@ -167,6 +171,8 @@ class Reactions(Pane):
         if name in SAID_IN_WORDS:
             return line((f"{'' if compact else ' '}{name}{count}", ink.muted + live))
         style = (ink.accent + REVERSE if self.session.open_room.you in givers else ink.surface) + live
+        if not self.has_keys:
+            return line((f" {name}{count} ", style if givers else ink.muted + live))
         key = (f"[{self.view.keymap.shown(name)}]", style + ink.accent + BOLD)
         return line(key, (f"{name}{count}" if compact else f" {name}{count} ", style))
 
@@ -176,7 +182,7 @@ class Reactions(Pane):
 
         def named(member_id: str) -> str:
             member = live.room.member(member_id)
-            if member:
+            if member and member.kind == "agent":
                 return f"{member_id} ({member.label})"
             return member_id
 

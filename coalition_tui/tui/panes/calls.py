@@ -9,9 +9,9 @@ from coalition_tui.protocol.activity import Call
 from coalition_tui.protocol.text import duration, one_line
 from coalition_tui.room.lines import arguments
 from coalition_tui.tui.panes.pane import ListPane
-from coalition_tui.tui.style.drawing import BLANK, cut, joined, line, shown_if, spread
+from coalition_tui.tui.style.drawing import cut, joined, line, shown_if, spread
 from coalition_tui.tui.style.themes import Ink
-from coalition_tui.tui.work_text.work_lines import status_mark
+from coalition_tui.tui.work_text.work_lines import noticeable_time, status_mark
 
 REPORTED_MARK = "~"
 
@@ -56,6 +56,7 @@ class Calls(ListPane[Call]):
 
     SCOPES = ("calls", "moving")
     EMPTY = "Each tool call shows here as it runs."
+    _is_mixed = False
 
     def items(self) -> Sequence[Call]:
         live = self.session.live
@@ -68,21 +69,42 @@ class Calls(ListPane[Call]):
         return item.call
 
     def settle(self, width: int, height: int) -> None:
-        has_reported = any(call.source == "reported" for call in self.items())
-        legend = f"{REPORTED_MARK} reported · " if has_reported else ""
+        sources = {call.source for call in self.items()}
+        self._is_mixed = len(sources) > 1
+        legend = ""
+        if "reported" in sources:
+            legend = f"{REPORTED_MARK} reported · " if self._is_mixed else "as reported · "
         self.caption("Activity", f"{legend}{self.view.keymap.shown('activity_view')} every call")
         super().settle(width, height)
 
     def draw_item(self, item: Call, width: int) -> list[Strip]:
         ink = self.ink
-        title = self.session.work.title_of(item.call) or item.title
         agent = (self.session.open_room.room.tag(item.seat), self.session.colour_of(item.seat, ink))
-        top = line(mark(item, ink), " ", agent, " ", what(item, title if item.source == "reported" else "", ink))
-        time = line((took(item, clock.now()), ink.accent if item.status == "started" else ink.muted))
-        more = details(item, ink) if item.source == "observed" else BLANK
-        if top.cell_length + more.cell_length + time.cell_length + 2 <= width or not more.cell_length:
-            return [spread(joined(" ", [top, more]), time, width)]
-        return [spread(top, time, width), cut(line("  ", more), width)]
+        who = line(mark(item, ink), " ", agent, " ")
+        time = line((noticeable_time(item.ms or 0), ink.muted))
+        if item.status == "started":
+            time = line((took(item, clock.now()), ink.accent))
+        if item.source == "observed":
+            text = joined(" ", [what(item, "", ink), details(item, ink)])
+        elif self._is_mixed:
+            text = what(item, self._title_of(item), ink)
+        else:
+            text = line(one_line(self._title_of(item) or item.tool))
+        space = width - who.cell_length - time.cell_length - 1
+        if text.cell_length <= space:
+            return [spread(line(who, text), time, width)]
+        end = text.text.rfind(" ", space // 2, space + 1)
+        if end < 0 or not text.text.isascii():
+            end = space
+        return [spread(line(who, text.crop(0, end)), time, width), cut(line("  ", text.crop(end)), width)]
+
+    def _title_of(self, call: Call) -> str:
+        """Without the agent's own folder, which would fill the line."""
+        title = self.session.work.title_of(call.call) or call.title
+        setup = self.session.setup_of(call.seat)
+        if setup and setup.folder:
+            return title.removeprefix(f"cd {setup.folder} && ").replace(f"{setup.folder}/", "")
+        return title
 
     def on_blur(self) -> None:
         self.select(None)

@@ -3,15 +3,17 @@
 from collections.abc import Hashable, Sequence
 from typing import Generic, TypeVar
 
+from rich.cells import cell_len
 from textual import events
 from textual.content import Content
 from textual.geometry import Offset, Region
+from textual.selection import Selection
 from textual.strip import Strip
 from textual.widget import Widget
 
 from coalition_tui.tui.panes.signals import ItemChosen, NeedsRepaint, RunAction
 from coalition_tui.tui.session.session import Session
-from coalition_tui.tui.style.drawing import BLANK, line, wrapped
+from coalition_tui.tui.style.drawing import BLANK, REVERSE, line, wrapped
 from coalition_tui.tui.style.themes import Ink
 from coalition_tui.tui.view import View
 
@@ -157,6 +159,28 @@ class Pane(Widget):
     def _drag_thumb(self, event: events.MouseEvent) -> None:
         row = event.screen_y - self.content_region.y
         self.scroll_to_share(min(1, max(0, row / max(1, self.size.height - 1))))
+
+
+class TextPane(Pane):
+    """A pane whose text can be selected with the mouse."""
+
+    ALLOW_SELECT = True
+
+    def render_line(self, y: int) -> Strip:
+        strip = super().render_line(y)
+        if self.text_selection and (span := self.text_selection.get_span(y)) and y < len(self._lines):
+            text = self._lines[y].text
+            start, end = (cell_len(text if at < 0 else text[:at]) for at in span)
+            strip = line(strip.crop(0, start), strip.crop(start, end).apply_style(REVERSE), strip.crop(end))
+        return strip.apply_offsets(0, y)
+
+    def selection_updated(self, selection: Selection | None) -> None:
+        self.refresh()
+
+    def get_selection(self, selection: Selection) -> tuple[str, str]:
+        spans = ((row.text, selection.get_span(y)) for y, row in enumerate(self._lines))
+        rows = [text[span[0] : None if span[1] < 0 else span[1]].rstrip() for text, span in spans if span]
+        return "\n".join(rows), "\n"
 
 
 class CursorPane(Pane, can_focus=True):

@@ -3,12 +3,13 @@
 from collections.abc import Hashable, Sequence
 from typing import Generic, TypeVar
 
+from textual import events
 from textual.content import Content
 from textual.strip import Strip
 from textual.widgets import OptionList
 from textual.widgets.option_list import Option
 
-from coalition_tui.tui.panes.signals import ItemChosen, NeedsRepaint
+from coalition_tui.tui.panes.signals import ItemChosen, NeedsRepaint, RunAction
 from coalition_tui.tui.style.drawing import as_text, line
 from coalition_tui.tui.view import View
 
@@ -94,6 +95,11 @@ class SmallList(OptionList, Generic[T], inherit_bindings=False):
 
     def page(self, direction: int) -> None:
         self.move(direction * max(1, self.size.height // 2))
+
+    def on_click(self, event: events.Click) -> None:
+        if event.chain == 1 and (clicked := event.style.meta.get("does")):
+            event.prevent_default()
+            self.post_message(RunAction(*clicked))
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         event.stop()

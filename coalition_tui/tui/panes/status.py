@@ -1,18 +1,23 @@
 """Who is in the room, and what each is doing."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from textual.strip import Strip
 
 from coalition_tui.protocol import clock
 from coalition_tui.protocol.text import one_line
 from coalition_tui.protocol.views import Member, Room
+from coalition_tui.protocol.work import Work
 from coalition_tui.room.holds import circling
-from coalition_tui.room.work_words import setup_words, step_words, token_words, who_wakes
+from coalition_tui.room.work_words import who_wakes
 from coalition_tui.tui.panes.small_list import SmallList
-from coalition_tui.tui.style.drawing import BOLD, cut, joined, line, packed, spread, wrapped
+from coalition_tui.tui.style.drawing import BOLD, Part, cut, does, joined, line, packed, shown_if, spread, wrapped
 from coalition_tui.tui.work_text.review_lines import summary_parts
-from coalition_tui.tui.work_text.work_lines import state_mark, state_text
+from coalition_tui.tui.work_text.roster import figures, name_and_state
+
+if TYPE_CHECKING:
+    from coalition_tui.review.records import Summary
 
 
 def room_notes(room: Room) -> list[str]:
@@ -34,7 +39,7 @@ class Status(SmallList[Member]):
     def items(self) -> Sequence[Member]:
         live = self.view.session.live
         if live:
-            return sorted(live.room.members, key=lambda member: member.kind != "human")
+            return sorted(live.members_by_life(), key=lambda member: member.kind != "human")
         return []
 
     def identify(self, item: Member) -> str:
@@ -43,64 +48,84 @@ class Status(SmallList[Member]):
     def labels(self) -> tuple[str, str]:
         live = self.view.session.live
         if not (live and live.room.tokens):
-            return "In the room", "● connected now"
+            return "In the room", ""
         budget = live.room.settings.token_budget
         return "In the room", f"{live.room.tokens:,}{f' of {budget:,}' if budget else ''} tokens"
 
     def draw_item(self, item: Member, width: int) -> list[Strip]:
+        session = self.view.session
+        ink = self.view.ink
+        work = session.open_room.work.get(item.id)
+        if work is None:
+            return [self._first_line(item, width), *self._notes_on(item, None, width)]
+        top = joined(" ", [name_and_state(session, item.id, work, ink), shown_if(item.muted, ("muted", ink.warning))])
+        summary = session.projects.summaries.get((session.room_id, item.id))
+        if work.state == "stopped":
+            to_review = summary_parts(summary, ink)[:1] if summary and summary.files else []
+            return [spread(top, line(*to_review), width)]
+        setup = session.setup_of(item.id)
+        top = spread(top, figures(work, setup, ink, width - top.cell_length - 2), width)
+        return [top, *self._work_lines(item, summary, width), *self._notes_on(item, work, width)]
+
+    def _first_line(self, member: Member, width: int) -> Strip:
+        """Of a member that reports no state."""
+        session = self.view.session
+        live = session.open_room
+        ink = self.view.ink
+        is_connected = member.id in live.connected and session.state == "live"
+        name = (member.id, ink.human + BOLD)
+        if member.kind == "agent":
+            name = (member.id, session.colour_of(member.id, ink) + BOLD + does("focus", member.id))
+        parts = [
+            ("●", ink.success) if is_connected else " ",
+            name,
+            (self._standing(member), ink.muted),
+            shown_if(member.muted, ("muted", ink.warning)),
+        ]
+        has_a_call = any(call.seat == member.id and not call.routine for call in live.room.running)
+        return spread(joined(" ", parts), line(shown_if(has_a_call, ("◐", ink.accent))), width)
+
+    def _work_lines(self, agent: Member, summary: "Summary | None", width: int) -> list[Strip]:
+        """Its task or else its branch, with the size of its work. Below that, what is wrong with the work."""
+        ink = self.view.ink
+        setup = self.view.session.setup_of(agent.id)
+        notes = [line(one_line(note, 200)) for note in self.view.notes_on(agent)]
+        place = [one_line(word) for word in (setup.branch, setup.mode) if word] if setup else []
+        first, *others = notes or [line((" · ".join(place), ink.muted))]
+        has_files = summary is not None and summary.files > 0
+        size, *standing = summary_parts(summary, ink) if has_files else [line()]
+        rows = [spread(first, size, width - 2), *others, *packed(width - 2, (" · ", ink.muted), standing)]
+        return [cut(line("  ", row), width) for row in rows if row.text.strip()]
+
+    def _notes_on(self, member: Member, work: Work | None, width: int) -> list[Strip]:
+        """What is usual is not said."""
         live = self.view.session.open_room
         ink = self.view.ink
-        connected = item.id in live.connected and self.view.session.state == "live"
-        running = [call for call in live.room.running if call.seat == item.id and not call.routine]
-        name = one_line(item.name, 24)
-        work = live.work.get(item.id)
-        if item.kind == "agent":
-            colour = self.view.session.colour_of(item.id, ink)
-        else:
-            colour = ink.human
-        dot = line(("●", ink.success) if connected else " ")
-        standing = line((self._standing(item), ink.muted))
-        top = joined(
-            " ",
-            [
-                (work and state_mark(work, ink)) or dot,
-                (item.id if name.lower() != item.id else name, colour + BOLD),
-                state_text(work, clock.now(), ink, is_yours=item.owner == live.you) if work else standing,
-                ("muted", ink.warning) if item.muted else None,
-            ],
-        )
-        details = []
-        aside = line(("◐", ink.accent) if running else None)
+        notes: list[Part] = []
         if work:
-            aside = line((token_words(work.all_tokens), ink.muted))
-            about = [self._standing(item), "" if item.hosted else who_wakes(item, work, live.you)]
-            details.append((", ".join(filter(None, about)), ink.muted))
-            setup = self.view.session.setup_of(item.id)
-            if setup and (about := setup_words(setup)):
-                details.append((" · ".join(about), ink.warning if setup.nearly_full_since else ink.muted))
-            if work.steps and work.state != "stopped":
-                details.append((step_words(work), ink.page.without_color))
-        if name.lower() != item.id:
-            details.append((name, ink.muted))
-        if item.status.strip() and not (work and item.status == "working"):
-            details.append((one_line(item.status), ink.page.without_color))
-        if held := [one_line(claim.name) for claim in live.room.live_claims(clock.now()) if claim.holder == item.id]:
-            details.append((f"holds: {', '.join(held)}", ink.warning))
-        lines = [spread(top, aside, width)]
-        for detail in details:
-            rows = wrapped(width, detail, indent=4)
+            is_usual = member.owner == live.you and work.wakes and not work.anyone
+            about = [self._standing(member), "" if member.hosted else who_wakes(member, work, live.you)]
+            notes.append(shown_if(not is_usual, (", ".join(filter(None, about)), ink.muted)))
+        if member.name.lower() != member.id:
+            notes.append((one_line(member.name, 40), ink.muted))
+        if member.status.strip() and not (work and member.status == "working"):
+            notes.append(one_line(member.status))
+        if held := [one_line(claim.name) for claim in live.room.live_claims(clock.now()) if claim.holder == member.id]:
+            notes.append((f"holds: {', '.join(held)}", ink.warning))
+        if work is None:
+            notes += [(one_line(note, 200), ink.muted) for note in self.view.notes_on(member)]
+        lines = []
+        for note in filter(None, notes):
+            rows = wrapped(width, note, indent=2)
             lines += rows if len(rows) <= 2 else [rows[0], cut(line(rows[1], " " * width), width)]
-        if review := summary_parts(self.view.session.projects.summaries.get((live.room.id, item.id)), ink):
-            lines += [line("    ", row) for row in packed(width - 4, (" · ", ink.muted), review)]
-        for note in self.view.notes_on(item):
-            lines.append(cut(line((f"    {one_line(note, 200)}", ink.muted)), width))
         return lines
 
     def _standing(self, member: Member) -> str:
         you = self.view.session.open_room.you
+        if member.id == you:
+            return "you, a viewer" if member.role == "viewer" else "you"
         if member.kind == "human":
-            words = {member.label: True, "owner": member.role == "owner", "you": member.id == you}
-            return ", ".join(word for word, holds in words.items() if holds)
+            return "person, owner" if member.role == "owner" else member.label
         if member.owner == you:
             return f"your {member.label}"
         if member.owner:

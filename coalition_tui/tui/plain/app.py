@@ -73,6 +73,7 @@ class PlainApp:
 
     def __init__(self, session: Session) -> None:
         self._session = session
+        session.forget_the_focus()
         keymap = Keymap([*shared_actions(features_of(session)), *action], {}, session.home.config)
         ink = load_theme(session.home, "terminal").ink
         self._view = View(session, keymap, ink, BugLog(session.home), is_plain=True)
@@ -182,7 +183,9 @@ class PlainApp:
             return
         ink = self._view.ink
         room = RoomClient(self._session.link, mate.room)
-        turns = agent_rows.turns(await room.work_of(mate.id, limit=_FIRST_LINES), WIDTH, ink)
+        entries = await room.work_of(mate.id, limit=_FIRST_LINES)
+        said = (await room.messages(author=mate.id, with_orders=True, limit=_FIRST_LINES // 2)).messages
+        turns = agent_rows.turns(entries, [message for message in said if message.is_steering], WIDTH, ink)
         files = agent_rows.files(await room.work_of(mate.id, "edits"), "", WIDTH, ink)
         about = ", ".join(fact.text for fact in agent_rows.facts_about(mate, ink))
         lines = [f"{mate.id}: {about}"]

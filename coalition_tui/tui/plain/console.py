@@ -30,7 +30,7 @@ def _word_for(key: str, label: str) -> str:
     """What takes Ctrl in the app takes a slash here, so that it is as hard to type by accident."""
     if key == CONFIRM:
         return _YES
-    if key.startswith("ctrl+"):
+    if re.fullmatch(r"ctrl\+.*|f\d+", key):
         return f"/{label.split()[0].lower()}"
     return key
 

@@ -95,11 +95,17 @@ async def filter_this_tool(ctx: ScreenContext) -> None:
 @action("enter", scope="calls", hint="inspect", listed=False)
 async def call_card(ctx: ScreenContext) -> None:
     """Open this call in the activity view."""
-    if isinstance(call := ctx.subject, Call):
-        await ctx.ui.open_tab("activity")
-        _log(ctx).freeze(False)
-        await _log(ctx).filter(CallQuery(routine=False))
-        open_view(ctx).listed.select(call.call)
+    if isinstance(ctx.subject, Call):
+        await inspect_call(ctx, ctx.subject.call)
+
+
+@action(usage="CALL", listed=False)
+async def inspect_call(ctx: ScreenContext, call: str) -> None:
+    """Open a call in the activity view."""
+    await ctx.ui.open_tab("activity")
+    _log(ctx).freeze(False)
+    await _log(ctx).filter(CallQuery(routine=False))
+    open_view(ctx).listed.select(call)
 
 
 @action("/", scope="activity")

@@ -2,13 +2,12 @@
 
 import asyncio
 import codecs
-import re
 from pathlib import Path
 
 from coalition_tui.local.saved_text import decode, read_bounded, typed_path
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.text import clean, one_line, plural
+from coalition_tui.protocol.text import clean, fenced, one_line, plural
 from coalition_tui.tui.action import Actions
 from coalition_tui.tui.screen_actions.context import ScreenContext
 
@@ -61,9 +60,8 @@ def _changes(paths: list[str]) -> tuple[str, list[str]]:
 def _insert(ctx: ScreenContext, lead: str, text: str, language: str, remark: str = "") -> None:
     composer = ctx.screen.composer
     body = clean(text).removesuffix("\n")
-    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", body))])
     before = f"{composer.text.rstrip()}\n" if composer.text.strip() else ""
-    draft = f"{before}{lead}{fence}{language}\n{body}\n{fence}\n"
+    draft = f"{before}{lead}{fenced(body, language)}\n"
     if len(draft.encode(errors="replace")) > limits.MESSAGE_BYTES:
         raise CoalitionError("invalid", "That is more than a message can hold, which is 64 KiB. Name a smaller part.")
     composer.set_text(draft)

@@ -189,8 +189,12 @@ async def go_to_parent(ctx: ScreenContext) -> None:
 
 @action("ctrl+c", listed=False)
 async def copy_selection(ctx: ScreenContext) -> None:
-    """Copy the selected text."""
+    """Copy the selected text. With none, stop your `!COMMAND`."""
     text = ctx.screen.app.screen.get_selected_text() or ctx.screen.composer.selected_text
+    commands = [output for output in ctx.session.outputs.running if output.is_a_shell_command]
+    if not text and commands and commands[-1].stop:
+        commands[-1].stop()
+        return
     if not text:
         raise CoalitionError("not_found", f"Nothing is selected. To quit, press {ctx.view.keymap.shown('quit')}.")
     await ctx.ui.copy(text)

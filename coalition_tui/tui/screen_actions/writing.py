@@ -13,14 +13,14 @@ from coalition_tui.local.home import private_folder
 from coalition_tui.local.saved_text import decode
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.text import check_text
-from coalition_tui.protocol.views import Message, Room
+from coalition_tui.protocol.views import Room
 from coalition_tui.room.addressing import known_mentions, steering_to, steering_warning, strays_in
 from coalition_tui.tui import commands
 from coalition_tui.tui.action import Action, Actions
 from coalition_tui.tui.questions import CONFIRM, Reader
 from coalition_tui.tui.screen_actions.context import ScreenContext
 from coalition_tui.tui.screen_actions.moving import next_pane
-from coalition_tui.tui.session.drafts import Draft
+from coalition_tui.tui.session.drafts import Draft, Edit
 
 action = Actions()
 
@@ -33,7 +33,7 @@ def send(ctx: ScreenContext) -> None:
     _submit(ctx, anyway=False)
 
 
-@action("ctrl+s", scope="composer", listed=False)
+@action("ctrl+s", scope="composer", listed=False, when=lambda ctx: bool(ctx.screen.composer.text.strip()))
 def send_anyway(ctx: ScreenContext) -> None:
     """Send words that the Steward stopped."""
     _submit(ctx, anyway=True)
@@ -49,7 +49,9 @@ def _submit(ctx: ScreenContext, *, anyway: bool) -> None:
     if composer.editing:
         ctx.ui.spawn(_save_edit(ctx, composer.editing, check_text(typed), anyway))
         return
-    command, text = ctx.view.keymap.parse(typed, session.team_here)
+    command, text = ctx.view.keymap.parse(
+        typed, [ctx.mate] if ctx.mate and typed.startswith("/") else session.team_here
+    )
     if command is None:
         steer(ctx, check_text(text), anyway=anyway)
         return
@@ -63,6 +65,7 @@ def _submit(ctx: ScreenContext, *, anyway: bool) -> None:
 def steer(ctx: ScreenContext, text: str, *, anyway: bool) -> None:
     live = ctx.opened
     reply_to = ctx.screen.composer.reply_to
+    text = ctx.session.addressed(text, reply_to)
     if live is None:
         _send(ctx, text, anyway=anyway)
         return
@@ -97,12 +100,15 @@ def _send(ctx: ScreenContext, text: str, *, anyway: bool) -> None:
     session.outbox.add(session.room_id, text, composer.reply_to, anyway=anyway)
     session.files.add_to_history(composer.text)
     composer.clear_sent()
-    ctx.ui.spawn(_show_what_was_sent(ctx))
+    ctx.ui.spawn(_show_what_was_sent(ctx, text))
 
 
-async def _show_what_was_sent(ctx: ScreenContext) -> None:
-    if ctx.opened and ctx.opened.author:
-        await ctx.opened.show_only(None)
+async def _show_what_was_sent(ctx: ScreenContext, text: str) -> None:
+    live = ctx.opened
+    if live and live.author:
+        is_for_the_focus = live.author == ctx.session.focus and live.author in known_mentions(live.room, text)
+        if not is_for_the_focus:
+            await live.show_only(None)
     await ctx.screen.transcript.to_end()
 
 
@@ -114,12 +120,14 @@ async def _run_command(ctx: ScreenContext, command: Action, text: str, typed: st
         raise
 
 
-async def _save_edit(ctx: ScreenContext, message: Message, text: str, anyway: bool) -> None:
-    edited = await ctx.room.edit(message.seq, text, anyway=anyway)
+async def _save_edit(ctx: ScreenContext, edit: Edit, text: str, anyway: bool) -> None:
+    earlier = ctx.live.find(edit.message)
+    edited = await ctx.room.edit(edit.message, text, anyway=anyway)
     if warning := steering_warning(ctx.live.room, text, edited.to):
         ctx.ui.say(warning, error=True)
-    ctx.session.files.forget(message.text)
-    if ctx.screen.composer.editing is message:
+    if earlier:
+        ctx.session.files.forget(earlier.text)
+    if ctx.screen.composer.editing is edit:
         ctx.screen.composer.cancel()
 
 

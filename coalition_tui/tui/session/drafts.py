@@ -15,16 +15,25 @@ from coalition_tui.protocol.masking import without_own_tokens
 from coalition_tui.protocol.shape import Shape
 
 
+class Edit(Shape):
+    """New words for a message, which are not saved yet."""
+
+    message: int
+    text: str
+
+
 class Draft(Shape):
     """Text that has not been sent, and the message that it answers."""
 
     text: str = ""
     reply_to: int | None = None
+    edit: Edit | None = None
+    """While there is one, the composer shows it and the text waits."""
 
     def before(self, other: "Draft") -> "Draft":
         """Both as one."""
         text = "\n".join(filter(None, [self.text, other.text]))
-        return Draft(text=text, reply_to=self.reply_to or other.reply_to)
+        return Draft(text=text, reply_to=self.reply_to or other.reply_to, edit=self.edit or other.edit)
 
 
 class _DraftFile:
@@ -33,6 +42,7 @@ class _DraftFile:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._reply_file = path.with_name(f".{path.name}.reply")
+        self._edit_file = path.with_name(f".{path.name}.edit")
         self._lock: IO[bytes] | None = None
 
     def take(self) -> bool:
@@ -50,16 +60,21 @@ class _DraftFile:
 
     def read(self) -> Draft:
         reply_to = read_if_there(self._reply_file) or ""
-        return Draft(text=read_if_there(self._path) or "", reply_to=int(reply_to) if reply_to.isdecimal() else None)
+        draft = Draft(text=read_if_there(self._path) or "", reply_to=int(reply_to) if reply_to.isdecimal() else None)
+        message, _, words = (read_if_there(self._edit_file) or "").partition("\n")
+        if message.isdecimal():
+            return draft.replace(edit=Edit(message=int(message), text=words))
+        return draft
 
     def write(self, draft: Draft) -> None:
         if draft.text and draft.reply_to:
             reply_to = str(draft.reply_to)
         else:
             reply_to = ""
-        for path, text in ((self._reply_file, reply_to), (self._path, without_own_tokens(draft.text))):
+        edit = f"{draft.edit.message}\n{draft.edit.text}" if draft.edit else ""
+        for path, text in ((self._reply_file, reply_to), (self._edit_file, edit), (self._path, draft.text)):
             if text:
-                write_atomically(path, text.encode(errors="replace"), durable=False)
+                write_atomically(path, without_own_tokens(text).encode(errors="replace"), durable=False)
             else:
                 path.unlink(missing_ok=True)
 
@@ -76,13 +91,16 @@ class Drafts:
         with suppress(OSError):
             own = self._own_file(room)
             draft = own.read()
-            for path in sorted([*self._folder.glob(room), *self._folder.glob(f"{room}.*")]):
+            edits = [*self._folder.glob(f".{room}.edit"), *self._folder.glob(f".{room}.*.edit")]
+            with_an_edit = [path.with_name(path.stem[1:]) for path in edits]
+            for path in sorted({*self._folder.glob(room), *self._folder.glob(f"{room}.*"), *with_an_edit}):
                 left = _DraftFile(path)
                 if not left.take():
                     continue
                 found = left.read()
                 # One that answers another message waits for the next time, or it would go to the wrong agent.
-                if not draft.text or found.reply_to == draft.reply_to:
+                fits = not draft.text or found.reply_to == draft.reply_to
+                if fits and not (draft.edit and found.edit):
                     draft = draft.before(found)
                     own.write(draft)
                     left.write(Draft())

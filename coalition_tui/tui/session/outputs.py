@@ -23,6 +23,8 @@ class Output:
     began: str = field(default_factory=clock.now)
     ended: str = ""
     stop: Callable[[], object] | None = None
+    is_a_shell_command: bool = False
+    was_sent: bool = False
     lines: deque[str] = field(default_factory=lambda: deque(maxlen=_LINES_KEPT))
 
     def add(self, text: str) -> None:

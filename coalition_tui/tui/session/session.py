@@ -30,8 +30,9 @@ from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.events import Event, payload_as
 from coalition_tui.protocol.ids import LOBBY, parse_id
 from coalition_tui.protocol.personal import NeedsYou, Personal
-from coalition_tui.protocol.views import HostInfo, Member
+from coalition_tui.protocol.views import HostInfo, Member, Room
 from coalition_tui.protocol.work import Setup, Teammate
+from coalition_tui.room.addressing import known_mentions, strays_in
 from coalition_tui.room.fold import Fold, RoomPart
 from coalition_tui.room.lines import Describe, event_line
 from coalition_tui.tasks import until_one_ends
@@ -41,7 +42,7 @@ from coalition_tui.tui.session.launcher import Launcher
 from coalition_tui.tui.session.named_files import NamedFiles, meant_by
 from coalition_tui.tui.session.notifying import run_notify_command
 from coalition_tui.tui.session.outbox import Outbox, Pending
-from coalition_tui.tui.session.outputs import Outputs
+from coalition_tui.tui.session.outputs import Output, Outputs
 from coalition_tui.tui.session.projects import ProjectWatch, first_choice_of_room
 from coalition_tui.tui.session.reading import Reading
 from coalition_tui.tui.session.workbench import WorkbenchClient
@@ -126,6 +127,7 @@ class Session:
         self.workbench = WorkbenchClient(home, endpoint)
         self.projects = ProjectWatch(self.workbench, lambda: self.room_id)
         self.outputs = Outputs()
+        self._focus: dict[str, str] = self.files.get("focus", {})
         self._project_to_open: Path | None = None
         self._knows_its_room = True
         self._room_was_named = room is not None
@@ -188,9 +190,41 @@ class Session:
 
     @property
     def requests(self) -> list[NeedsYou]:
-        """Those of this room first. An agent waits on each, so none can be dismissed."""
-        waiting = [entry for entry in self.personal.needs_you if entry.kind == "request"]
-        return sorted(waiting, key=lambda entry: entry.room != self.room_id)
+        """Oldest first. An agent waits on each, so none can be dismissed."""
+        return [entry for entry in self.personal.needs_you if entry.kind == "request"]
+
+    @property
+    def focus(self) -> str | None:
+        """The agent that the composer addresses in the open room."""
+        agent = self._focus.get(self.room_id)
+        has_left = self.live is not None and agent is not None and self.live.room.member(agent) is None
+        if has_left:
+            return None
+        return agent
+
+    @property
+    def focused_mate(self) -> Teammate | None:
+        return next((mate for mate in self.team_here if mate.id == self.focus), None)
+
+    async def focus_on(self, agent: str | None) -> None:
+        self._focus = {room: one for room, one in (self._focus | {self.room_id: agent}).items() if one}
+        self.files.set("focus", self._focus)
+        await self.open_room.show_only(agent)
+
+    def is_fresh(self, output: Output) -> bool:
+        """One that has ended stays in view until the person speaks."""
+        live = self.open_room
+        spoke_at = next((message.at for message in reversed(live.messages) if message.author.id == live.you), "")
+        return not output.ended or output.ended > spoke_at
+
+    def addressed(self, text: str, reply_to: int | None) -> str:
+        """The text as it is sent. Unless it says whom it is for, it is for the agent in focus."""
+        room = self.live.room if self.live else Room(id=self.room_id)
+        names_someone = known_mentions(room, text) or strays_in(room, text)
+        if self.focus is None or names_someone or reply_to:
+            return text
+        begins_a_block = text.startswith(("```", "~~~", "#", "|", ">", "- ", "1. "))
+        return f"@{self.focus}{chr(10) if begins_a_block else ' '}{text}"
 
     @cached_property
     def launcher(self) -> Launcher:
@@ -276,6 +310,10 @@ class Session:
                 self.open_room.go_on_with(RoomClient(self.link, self.room_id), self.fold)
                 self._is_opened_ahead = True
 
+    def forget_the_focus(self) -> None:
+        """For plain mode, where nothing would show whom a line is for."""
+        self._focus = {}
+
     def _take(self, live: LiveRoom) -> None:
         self.live = live
         self._room_was_named = False
@@ -348,6 +386,8 @@ class Session:
                     self._take(await LiveRoom.open(client, self.fold, may_start=self.problem is None))
                 self._is_opened_ahead = False
                 was_open = True
+                if self.focus:
+                    await self.open_room.show_only(self.focus)
                 watcher.opened()
                 following = self.open_room.follow(
                     lambda events: self._heard(watcher, events), lambda error: self._set_state(watcher, error)

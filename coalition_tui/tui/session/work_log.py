@@ -5,6 +5,7 @@ from typing import Literal
 
 from coalition_tui.connection.room import RoomClient
 from coalition_tui.protocol import limits
+from coalition_tui.protocol.views import Message
 from coalition_tui.protocol.work import BUSY, Teammate, WorkEntry
 from coalition_tui.tui.session.session import Session
 
@@ -19,6 +20,8 @@ class WorkLog:
     def __init__(self, session: Session) -> None:
         self.part: Part = "turns"
         self.mate: Teammate | None = None
+        self.orders: list[Message] = []
+        """The steering that was for it."""
         self._session = session
         self._entries: list[WorkEntry] = []
         self._loaded: object = None
@@ -50,6 +53,9 @@ class WorkLog:
             self._asked_at = time.monotonic()
             client = RoomClient(self._session.link, mate.room).unasked
             entries = await client.work_of(mate.id, self.part, limits.PAGE_MAX)
+            page = await client.messages(author=mate.id, with_orders=True)
+            if subject == self.subject:
+                self.orders = [message for message in page.messages if message.is_steering]
             if subject == self.subject and (entries != self._entries or self._loaded != subject):
                 self._entries = entries
                 self._loaded = subject

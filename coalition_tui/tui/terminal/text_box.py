@@ -8,7 +8,11 @@ from textual.widgets import TextArea
 class TextBox(TextArea):
     """Textual's text area, as the composer and the forms use it."""
 
-    BINDINGS = [Binding("ctrl+j,shift+enter", "break_line")]
+    BINDINGS = [
+        Binding("ctrl+j,shift+enter", "break_line"),
+        Binding("ctrl+shift+a", "select_all"),
+        Binding("ctrl+delete,alt+delete,alt+d", "delete_word_right"),
+    ]
 
     def action_break_line(self) -> None:
         self.replace("\n", *self.selection, maintain_selection_offset=False)

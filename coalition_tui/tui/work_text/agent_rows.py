@@ -1,5 +1,8 @@
 """The Agents tab's text: about one agent, and the rows of its turns, files or log."""
 
+from bisect import bisect_right
+from collections import deque
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
@@ -8,14 +11,16 @@ from textual.strip import Strip
 
 from coalition_tui.protocol import clock, limits
 from coalition_tui.protocol.text import clean, one_line
+from coalition_tui.protocol.views import Message
 from coalition_tui.protocol.work import FileChange, Teammate, WorkEntry
 from coalition_tui.room.work_words import cost_words
 from coalition_tui.runner.vendors.registry import VENDORS
-from coalition_tui.tui.style.drawing import cut, line, packed, rule, spread, wrapped
+from coalition_tui.tui.style.drawing import BOLD, cut, line, packed, rule, spread, wrapped
 from coalition_tui.tui.style.themes import Ink
 from coalition_tui.tui.work_text.work_lines import line_counts, turn_rows
 
 _MOST_CHARACTERS = 20_000
+_ORDER_CHARACTERS = 1500
 _NOT_TRUSTED = "It runs without --trust-host, so its work stays on its own machine."
 
 
@@ -76,15 +81,30 @@ def _keyed(pairs: list[tuple[WorkEntry, Strip]]) -> list[WorkRow]:
     ]
 
 
-def turns(entries: list[WorkEntry], width: int, ink: Ink) -> list[WorkRow]:
+def turns(entries: list[WorkEntry], orders: Sequence[Message], width: int, ink: Ink) -> list[WorkRow]:
+    """Each order stands before the first thing that the agent did after it."""
     rows = []
-    of_its_own = (entry for entry in entries if entry.turn or entry.kind != "call" or entry.text)
-    for _, run in groupby(of_its_own, key=lambda entry: entry.turn):
-        turn = list(run)
-        label = f"{clock.local(turn[0].at):%d %b %H:%M:%S}{', in private' if turn[0].private else ''}"
-        rows.append(WorkRow((turn[0].id, -1), rule(label, width, ink.muted, ink.rule)))
-        rows += _keyed(turn_rows(turn, clock.now(), width, ink, lambda answer: _answer_rows(answer, width, ink)))
-    return rows
+    of_its_own = [entry for entry in entries if entry.turn or entry.kind != "call" or entry.text]
+    is_cut = len(entries) >= limits.PAGE_MAX
+    waiting = deque(order for order in orders if not is_cut or order.at > entries[0].at)
+    times = [order.at for order in waiting]
+    shown_turn = None
+    for (turn, orders_before), run in groupby(of_its_own, lambda entry: (entry.turn, bisect_right(times, entry.at))):
+        part = list(run)
+        if turn != shown_turn:
+            shown_turn = turn
+            label = f"{clock.local(part[0].at):%d %b %H:%M:%S}{', in private' if part[0].private else ''}"
+            rows.append(WorkRow((part[0].id, -1), rule(label, width, ink.muted, ink.rule)))
+        while len(times) - len(waiting) < orders_before:
+            rows += _order_rows(waiting.popleft(), width, ink)
+        rows += _keyed(turn_rows(part, clock.now(), width, ink, lambda answer: _answer_rows(answer, width, ink)))
+    return rows + [row for order in waiting for row in _order_rows(order, width, ink)]
+
+
+def _order_rows(order: Message, width: int, ink: Ink) -> list[WorkRow]:
+    lead = f"{order.author.id}, task {order.task}: " if order.task else f"{order.author.id}: "
+    strips = wrapped(width - 2, (lead, ink.human + BOLD), clean(order.text[:_ORDER_CHARACTERS]))
+    return [WorkRow((order.seq, at), line(("▌ ", ink.human), strip)) for at, strip in enumerate(strips)]
 
 
 @lru_cache(maxsize=limits.PAGE_MAX)  # While an agent works, a whole page of its turns is laid out again and again.

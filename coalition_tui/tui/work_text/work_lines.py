@@ -46,10 +46,19 @@ def line_counts(files: Sequence[FileChange], ink: Ink) -> Strip | None:
     return line((f"+{added}", ink.success), " ", (f"−{removed}", ink.error))
 
 
+def noticeable_time(ms: float) -> str:
+    """Nothing for less than a second. The activity view has the exact time."""
+    if ms < 1000:
+        return ""
+    if ms < 60_000:
+        return f"{ms / 1000:.0f} s"
+    return duration(ms)
+
+
 def call_row(entry: WorkEntry, now: str, width: int, ink: Ink) -> Strip:
     took = elapsed(entry.at, now) if entry.status == "started" else ""
     if entry.ms is not None:
-        took = duration(entry.ms)
+        took = noticeable_time(entry.ms)
     left = line(status_mark(entry.status, ink), " ", one_line(entry.text or entry.tool))
     return spread(left, joined("  ", [line_counts(entry.files, ink), shown_if(took, (took, ink.muted))]), width)
 

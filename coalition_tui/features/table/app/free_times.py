@@ -152,7 +152,7 @@ class FreeTimes(Dialog[str]):
             keys.append(("i", ".ics file", "answer('import')"))
         yield Static(Content(shown if self._alone else hidden), classes="note")
         yield self.grid
-        yield buttons(*keys, (CONFIRM, "share", "answer('share')"), ("esc", "cancel", "close"))
+        yield buttons(self.inner_width, *keys, (CONFIRM, "share", "answer('share')"), ("esc", "cancel", "close"))
 
     def on_mount(self) -> None:
         self.set_focus(self.grid)

@@ -60,10 +60,14 @@ async def tasks_tab(ctx: Context) -> None:
 # Adding and editing
 
 
+def _usual_in(session: Session) -> c.NewTask:
+    return _USUAL.replace(agents=[session.focus] if session.focus else [])
+
+
 def _preview(session: Session, text: str) -> str:
     if verb := _VERB.fullmatch(text.strip()):
         return f"Task {verb[2]}: {verb[1]}"
-    tasks = typed.tasks_in(text, _USUAL)
+    tasks = typed.tasks_in(text, _usual_in(session))
     agents = list(dict.fromkeys(agent for task in tasks for agent in task.agents))
     after = sorted({str(number) for task in tasks for number in task.after})
     parts = [
@@ -84,7 +88,7 @@ async def task_command(ctx: Context, text: str = "") -> None:
     elif text.lower() in (*_BY_VERB, "move"):
         raise CoalitionError("usage", f"Say which task, as in: /task {text} 3")
     elif text:
-        await _add(ctx, typed.tasks_in(text, _USUAL), key=secrets.token_hex(8))
+        await _add(ctx, typed.tasks_in(text, _usual_in(ctx.session)), key=secrets.token_hex(8))
     else:
         await add_task(ctx)
 

@@ -8,7 +8,7 @@ from coalition_tui.protocol import clock
 from coalition_tui.protocol.activity import Call
 from coalition_tui.protocol.text import one_line
 from coalition_tui.tui.panes.calls import mark, took
-from coalition_tui.tui.panes.pane import Pane
+from coalition_tui.tui.panes.pane import TextPane
 from coalition_tui.tui.panes.signals import NeedsRepaint
 from coalition_tui.tui.session.inspected import Details, Inspected
 from coalition_tui.tui.style.drawing import joined, line, shown_if, wrapped
@@ -16,7 +16,7 @@ from coalition_tui.tui.tabs.activity.call_list import CallList
 from coalition_tui.tui.work_text.call_parts import CallPart, Row, drawn, parts_of, rows_of
 
 
-class CallDetail(Pane, can_focus=True):
+class CallDetail(TextPane, can_focus=True):
     """The pane with the selected call."""
 
     SCOPES = ("activity", "moving")
@@ -43,9 +43,8 @@ class CallDetail(Pane, can_focus=True):
     def settle(self, width: int, height: int) -> None:
         call = self._inspected.call
         details = self._inspected.details
-        is_whole = details is not None and details.whole is not None
         title = f"{self._listed.tag(call.seat)} · {one_line(call.tool)}" if call else "Call"
-        self.caption(title, "only you see this" if is_whole else "")
+        self.caption(title)
         self._heading = self._about(call, details, width - 2) if call else []
         sources = (call and call.call, details, width, self.shows_frames)
         if sources != self._built_from:

@@ -29,7 +29,10 @@ class TeamList(SmallList[Teammate]):
     SCOPES = ("agents", "moving")
 
     def items(self) -> Sequence[Teammate]:
-        return self.view.session.personal.team
+        session = self.view.session
+        return sorted(
+            session.personal.team, key=lambda mate: (mate.room != session.room_id, mate.work.state == "stopped")
+        )
 
     def identify(self, item: Teammate) -> tuple[str, str]:
         return item.room, item.id
@@ -110,12 +113,12 @@ class WorkPane(ListPane[WorkRow]):
     def settle(self, width: int, height: int) -> None:
         log = self._log
         entries = log.entries
-        self.caption(f"{log.mate.id} · {log.mate.room}" if log.mate else "Work", "only you see this")
+        self.caption(f"{log.mate.id} · {log.mate.room}" if log.mate else "Work")
         self.EMPTY = "" if entries is None else _NOTHING[log.part]
         if log.mate is None:
             self.EMPTY = "You have no agent yet. Type /start to pick one."
         has_clock = any(entry.status == "started" for entry in entries or ())
-        sources = (entries, log.subject, width, self.ink, has_clock and clock.now()[:19])
+        sources = (entries, log.orders, log.subject, width, self.ink, has_clock and clock.now()[:19])
         if sources != self._built_from:
             self._built_from = sources
             self._work_rows = self._rows_of(entries or [], width - 2)
@@ -133,7 +136,7 @@ class WorkPane(ListPane[WorkRow]):
             return agent_rows.files(entries, mate.setup.folder if mate and mate.setup else "", width, self.ink)
         if self._log.part == "log":
             return agent_rows.log(entries, width, self.ink)
-        return agent_rows.turns(entries, width, self.ink)
+        return agent_rows.turns(entries, self._log.orders, width, self.ink)
 
 
 class AgentsView(Container):

@@ -11,11 +11,11 @@ from coalition_tui.protocol.events import Author
 from coalition_tui.protocol.text import clean
 from coalition_tui.protocol.views import Message
 from coalition_tui.protocol.work import WorkEntry
-from coalition_tui.room.receipts import receipts
+from coalition_tui.room.receipts import Stages, receipts
 from coalition_tui.tui.bugs import BugLog
 from coalition_tui.tui.session.outbox import Pending
 from coalition_tui.tui.session.session import Session
-from coalition_tui.tui.style.drawing import BLANK, BOLD, ITALIC, cut, does, line, rule, shown_if, wrapped
+from coalition_tui.tui.style.drawing import BLANK, BOLD, ITALIC, cut, does, line, rule, shown_if, spread, wrapped
 from coalition_tui.tui.style.themes import Ink
 from coalition_tui.tui.tabs.room import message_lines as look
 from coalition_tui.tui.tabs.room.live_turns import live_turns
@@ -126,17 +126,18 @@ class Blocks:
             parent = None
         member = live and live.room.member(message.author.id)
         label = member.label if member else "agent"
-        if message.author.kind == "human":
-            label = "steering"
+        follows_its_parent = index > 0 and self.messages[index - 1].seq == message.reply_to
         selected = message.seq == self._selected
         opened = self.looks.get(message.seq)
         marked = message.seq == self._marked
         outcomes = self._session.work.outcomes_under(message) if is_real else []
-        moment = (message, outcomes, stages, parent, label, selected, marked, opened, self._width, self._ink)
+        outcomes = [one for one in outcomes if one.outcome and (one.outcome.files or one.outcome.calls)]
+        looks = (selected, marked, opened, follows_its_parent, self._width, self._ink)
+        moment = (message, outcomes, stages, parent, label, looks)
         cached = self._cache.get(message.seq)
         if cached is None or cached[0] != moment:
             try:
-                strips = self._lines(message, label, parent, stages, selected=selected)
+                strips = self._lines(message, label, parent, stages, selected=selected, quotes=not follows_its_parent)
                 strips = [*strips, *(self._outcome_line(message, entry) for entry in outcomes)]
             except Exception as error:
                 problem = f"A message of {message.author.id}, shown as typed because of {self._bugs.note(error)}"
@@ -153,11 +154,11 @@ class Blocks:
         return cut(line(("┊ ", ink.muted), whose, outcome_row(entry, ink)), self.text_width)
 
     def _lines(
-        self, message: Message, label: str, parent: Message | None, stages: dict[str, list[str]], *, selected: bool
+        self, message: Message, label: str, parent: Message | None, stages: Stages, *, selected: bool, quotes: bool
     ) -> list[Strip]:
         ink = self._ink
         width = self.text_width
-        below = look.footer(message, stages, width, ink, names=selected)
+        below = look.footer(message, stages, width, ink, in_full=selected)
         if message.author.kind == "system":
             return look.system_lines(message, width, ink, whole=message.seq in self.looks) + below
         shows_an_edit = message.edited and not message.deleted
@@ -170,16 +171,16 @@ class Blocks:
             note = "pending"
         elif how == "source":
             note = f"{note}  source".strip()
-        if message.task:
-            label = f"task {message.task} for {', '.join(message.to or ())}"
         if message.author.kind == "agent":
             colour = self._session.colour_of(message.author.id, ink)
         else:
             colour = ink.human
-        top = [cut(look.heading(message, label, note, colour, ink), width)]
+        top = [
+            spread(look.heading(message, label, note, colour, ink), cut(look.arrival(stages, ink), width // 2), width)
+        ]
         if message.deleted:
             return [*top, line(("(deleted)", ink.muted + ITALIC))]
-        if message.reply_to:
+        if message.reply_to and quotes:
             top.append(look.quote(message.reply_to, parent, width, ink))
         you = self._session.live.you if self._session.live else ""
         return (

@@ -12,14 +12,30 @@ from coalition_tui.protocol.parsing.file_names import as_mention
 from coalition_tui.protocol.text import one_line, some_of
 from coalition_tui.protocol.views import Message
 from coalition_tui.protocol.work import BUSY, Teammate
+from coalition_tui.room.addressing import known_mentions
 from coalition_tui.tui.action import Action
-from coalition_tui.tui.session.drafts import Draft
+from coalition_tui.tui.session.drafts import Draft, Edit
 from coalition_tui.tui.session.named_files import meant_by
 from coalition_tui.tui.session.session import Session
+from coalition_tui.tui.session.typed import shell_command_in
 from coalition_tui.tui.terminal.text_box import TextBox
 
+_READ_FOR_NAMES = 2000
 _UNFINISHED_MENTION = re.compile(r'(?<![\w@])@(?:"[^"]*"?|[^\s@"]*)$')
 _UNFINISHED_COMMAND = re.compile(r"(?:(?:/tell +@?|@)(?P<agent>[\w-]+):? +)?(?P<word>/[\w:$-]*)")
+
+
+def _when_it_arrives(mates: list[Teammate], *, is_named: bool) -> list[str]:
+    busy = [mate for mate in mates if mate.work.state in BUSY]
+    if not busy:
+        are_all_stopped = bool(mates) and all(mate.work.state == "stopped" for mate in mates)
+        return ["stopped, so this waits"] if are_all_stopped and not is_named else []
+    now = [mate.id for mate in busy if mate.work.mid_turn != "nobody"]
+    if now:
+        return [f"steers {some_of(now, 3) if is_named else 'its turn'} now", "/task queues instead"]
+    if is_named:
+        return [f"reaches {some_of([mate.id for mate in busy], 3)} after the turn"]
+    return ["arrives after its turn"]
 
 
 class Composer(TextBox):
@@ -32,7 +48,7 @@ class Composer(TextBox):
         self.cursor_blink = False  # Blinking would write to the terminal all day.
         self.match_cursor_bracket = False
         self.reply_to: int | None = None
-        self.editing: Message | None = None
+        self.editing: Edit | None = None
         self._session = session
         self.commands = commands
         self._room = ""
@@ -47,17 +63,19 @@ class Composer(TextBox):
         if self._room != self._session.room_id:
             self.save_draft()
             self._room = self._session.room_id
-            self.editing = None
             self._show_draft(self._session.drafts.open(self._room))
 
     def _show_draft(self, draft: Draft) -> None:
         self._saved = draft
-        self.reply_to = draft.reply_to
-        self.set_text(draft.text)
+        self.editing = draft.edit
+        self.reply_to = None if draft.edit else draft.reply_to
+        self.set_text(draft.edit.text if draft.edit else draft.text)
 
     def save_draft(self) -> None:
         draft = Draft.model_construct(text=self.text, reply_to=self.reply_to)
-        if self._room and self.editing is None and draft != self._saved:
+        if self.editing:
+            draft = self._saved.replace(edit=self.editing.replace(text=self.text))
+        if self._room and draft != self._saved:
             self._saved = draft
             self._session.drafts.save(self._room, draft)
 
@@ -112,15 +130,15 @@ class Composer(TextBox):
 
     def begin_edit(self, message: Message) -> None:
         self.save_draft()
-        self.editing = message
+        self.editing = Edit(message=message.seq, text=message.text)
         self.reply_to = None
         self.set_text(message.text)
 
     def cancel(self) -> bool:
         """Leave a reply or an edit. False if there was none."""
         if self.editing:
-            self.editing = None
-            self._show_draft(self._saved)
+            self._show_draft(self._saved.replace(edit=None))
+            self._session.drafts.save(self._room, self._saved)
             return True
         was_replying = self.reply_to is not None
         self.reply_to = None
@@ -156,7 +174,7 @@ class Composer(TextBox):
 
     @property
     def _mates(self) -> list[Teammate]:
-        return meant_by(self.text, self._session.team_here)
+        return meant_by(self._session.addressed(self.text, self.reply_to), self._session.team_here)
 
     def completions(self) -> list[str]:
         word = self._unfinished()
@@ -183,7 +201,9 @@ class Composer(TextBox):
         live = self._session.live
         if live is None:
             return []
-        names = [f"@{member.id}" for member in live.room.members if member.id != live.you] + [f"@{EVERYONE}"]
+        others = [member for member in live.members_by_life() if member.id != live.you]
+        running = [member.id for member in others if member.id in live.work and live.work[member.id].state != "stopped"]
+        names = [f"@{name}" for name in dict.fromkeys([*running, *(member.id for member in others), EVERYONE])]
         return [name for name in names if name.startswith(word)] or [name for name in names if word[1:] in name]
 
     def complete(self) -> bool:
@@ -229,14 +249,21 @@ class Composer(TextBox):
         self.show_files()
 
     def _what_enter_does(self) -> str:
-        word, *rest = self.text.split(maxsplit=1) or [""]
-        command = self.commands.get(word[1:]) if word.startswith("/") else None
+        text = self.text
+        word, *rest = text.split(maxsplit=1) or [""]
+        command = self.commands.get(word[1:]) if text.startswith("/") else None
+        if shell_command_in(text):
+            command = self.commands["sh"]
         if command and command.preview:
             return command.preview(self._session, "".join(rest))
-        busy = [mate.id for mate in self._mates if mate.work.state in BUSY]
-        if busy and not command:
-            return f"Steer {some_of(busy, 3)} now, in mid-turn · begin with /task to queue it"
-        return "Steer the room"
+        if command:
+            return f"Run {word}"
+        live = self._session.live
+        named = known_mentions(live.room, self._session.addressed(text[:_READ_FOR_NAMES], None)) if live else []
+        is_for_all = not named or EVERYONE in named
+        whom = "Steer the room" if is_for_all else f"To {some_of(named, 3)}"
+        mates = [mate for mate in self._session.team_here if is_for_all or mate.id in named]
+        return " · ".join([whom, *_when_it_arrives(mates, is_named=is_for_all or len(named) > 1)])
 
     def show_files(self) -> None:
         text = self.text

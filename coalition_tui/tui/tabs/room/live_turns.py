@@ -6,7 +6,7 @@ from coalition_tui.protocol import clock
 from coalition_tui.protocol.text import clean, plural
 from coalition_tui.protocol.work import BUSY, Teammate, WorkEntry
 from coalition_tui.tui.session.session import Session
-from coalition_tui.tui.style.drawing import BLANK, BOLD, Part, cut, does, joined, line, wrapped
+from coalition_tui.tui.style.drawing import BLANK, BOLD, Part, cut, does, joined, line, shown_if, wrapped
 from coalition_tui.tui.style.themes import Ink
 from coalition_tui.tui.work_text.work_lines import state_text, turn_rows
 
@@ -35,7 +35,8 @@ def live_turns(session: Session, width: int, height: int, ink: Ink) -> list[Stri
     """They take at most half of `height`, or a little more for a private answer."""
     if session.live is None:
         return []
-    turns = [(mate, _entries_of(session, mate)) for mate in session.team_here]
+    mates = [mate for mate in session.team_here if session.live.author in (None, mate.id)]
+    turns = [(mate, _entries_of(session, mate)) for mate in mates]
     turns = [(mate, entries) for mate, entries in turns if _is_worth_showing(session, mate, entries)]
     turns.sort(key=lambda turn: _urgency(*turn))
     room_for = max(1, height // 2 // _LEAST_ROWS)
@@ -47,7 +48,7 @@ def live_turns(session: Session, width: int, height: int, ink: Ink) -> list[Stri
     for mate, entries in shown:
         is_private = any(entry.private for entry in entries)
         share = (height * 2 // 3 if is_private else height // 2) // len(shown) - 2
-        most = max(1, share if is_private else min(share, _ROWS_OF_A_TURN))
+        most = max(1, share if is_private or session.focus else min(share, _ROWS_OF_A_TURN))
         rows += [*_turn(session, mate, entries, width, most, ink), BLANK]
     return rows[:-1]
 
@@ -74,11 +75,15 @@ def _turn(session: Session, mate: Teammate, entries: list[WorkEntry], width: int
         """As it was typed: cut off from its beginning, its marks could be misread."""
         return wrapped(width - 2, clean(answer[-most * width :]))
 
-    body = [row for _, row in turn_rows(entries[-most - 1 :], now, width - 2, ink, end_of)]
+    body = [
+        row.apply_style(does("inspect_call", entry.id)) if entry.kind == "call" else row
+        for entry, row in turn_rows(entries[-most - 1 :], now, width - 2, ink, end_of)
+    ]
     is_cut = len(body) > most or len(entries) > most + 1
     parts: list[Part] = [
         (mate.id, session.colour_of(mate.id, ink) + BOLD + opens_it),
         state_text(work, now, ink, is_yours=True),
-        ("only you see this" + (" · /agents has all of it" if is_cut else ""), ink.muted + opens_it),
+        shown_if(any(entry.private for entry in entries), ("in private", ink.human + opens_it)),
+        shown_if(is_cut, ("all of it ▸", ink.muted + opens_it)),
     ]
     return [cut(joined("  ", parts), width), *(line(("┊ ", ink.muted), row) for row in body[-most:])]

@@ -12,7 +12,6 @@ from coalition_tui.protocol import clock
 from coalition_tui.protocol.ids import EVERYONE, MENTION
 from coalition_tui.protocol.text import clean, one_line, plural
 from coalition_tui.protocol.views import REACTIONS, Message
-from coalition_tui.room.lines import who
 from coalition_tui.room.receipts import ACKED, DELIVERED, DROPPED, HEARD, PENDING, WAKES_NOBODY, Stages
 from coalition_tui.tui.style.drawing import BOLD, ITALIC, REVERSE, cut, does, joined, line, packed, shown_if, wrapped
 from coalition_tui.tui.style.themes import Ink
@@ -66,14 +65,15 @@ def with_mentions(rows: list[Strip], mentioned: list[str], you: str, ink: Ink) -
 
 
 def heading(message: Message, label: str, note: str, colour: Style, ink: Ink) -> Strip:
+    """A person's message has its bar, so it needs a label only if it is a task."""
     author = message.author
     name = one_line(message.author.name, 32)
     is_person = author.kind == "human"
     aside = ["" if is_person else label, f"{clock.local(message.at):%H:%M}", note]
     parts = [
-        shown_if(name, (name, colour + BOLD)),
+        shown_if(name, (name, colour + BOLD + (None if is_person else does("focus", author.id)))),
         shown_if(name.lower() != author.id, (f"@{author.id}", ink.muted)),
-        shown_if(is_person, (label, ink.human)),
+        shown_if(message.task, (f"task {message.task} for {', '.join(message.to or ())}", ink.human)),
         ("  ".join(filter(None, aside)), ink.muted),
     ]
     return joined("  ", parts)
@@ -93,7 +93,7 @@ def quote(seq: int, parent: Message | None, width: int, ink: Ink) -> Strip:
             edited = ", edited"
         else:
             edited = ""
-        text = f"{who(parent.author)}{edited}: {'(deleted)' if parent.deleted else one_line(parent.text, 200)}"
+        text = f"{parent.author.id}{edited}: {'(deleted)' if parent.deleted else one_line(parent.text, 200)}"
     return cut(line((f"↳ {text}", ink.muted + does("show_quoted", str(seq)))), width)
 
 
@@ -101,18 +101,30 @@ def _names(ids: list[str]) -> str:
     return ", ".join(ids[:5]) + (f" and {len(ids) - 5} more" if len(ids) > 5 else "")
 
 
-def footer(message: Message, receipts: Stages, width: int, ink: Ink, *, names: bool) -> list[Strip]:
+def arrival(receipts: Stages, ink: Ink) -> Strip:
+    """For the end of the heading: who has it. What has not arrived is said in words, below."""
+    acked = receipts.get(ACKED, [])
+    heard = receipts.get(HEARD, [])
+    reached = list(dict.fromkeys([*receipts.get(DELIVERED, []), *heard, *acked]))
+    if not reached:
+        return line()
+    words = ["heard in mid-turn" if heard else "", "acked" if len(acked) == len(reached) else ""]
+    how = ", ".join(filter(None, words)) or "delivered"
+    is_for_one = len(reached) == 1 and not any(stage in receipts for stage in (*PENDING, DROPPED))
+    whom = "" if is_for_one else f": {_names(reached)}"
+    return line(("✓ ", ink.success), (f"{how}{whom}", ink.muted))
+
+
+def footer(message: Message, receipts: Stages, width: int, ink: Ink, *, in_full: bool) -> list[Strip]:
+    """Its reactions, and what has not arrived. The selected message has its whole receipt."""
     parts = []
     for reaction in REACTIONS:
         givers = message.reacted.get(reaction)
         if givers and not (reaction == "ack" and set(givers) == set(receipts.get(ACKED, ()))):
-            by = f" ({_names(givers)})" if names else ""
+            by = f" ({_names(givers)})" if in_full else ""
             hover = Style.from_meta({"reaction": (message.seq, reaction)})
             parts.append((f"{reaction} {len(givers)}{by}", ink.accent + does(reaction) + hover))
-    styles = {ACKED: ink.success, HEARD: ink.success, WAKES_NOBODY: ink.error, DROPPED: ink.error}
-    styles |= dict.fromkeys(PENDING, ink.warning)
-    told = {stage: _names(ids) for stage, ids in receipts.items()}
-    if len(receipts.get(ACKED, ())) > 1 and receipts[ACKED] == receipts.get(DELIVERED):
-        told[ACKED] = "both" if len(receipts[ACKED]) == 2 else f"all {len(receipts[ACKED])}"
-    parts += [(stage.format(names), styles.get(stage, ink.muted)) for stage, names in told.items()]
+    styles = dict.fromkeys(PENDING, ink.warning) | {WAKES_NOBODY: ink.error, DROPPED: ink.error}
+    told = {stage: ids for stage, ids in receipts.items() if in_full or stage in styles}
+    parts += [(stage.format(_names(ids)), styles.get(stage, ink.muted)) for stage, ids in told.items()]
     return packed(width, (" · ", ink.muted), parts)

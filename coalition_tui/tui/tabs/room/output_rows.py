@@ -17,12 +17,8 @@ _LINES_SHOWN = 6
 
 
 def _is_worth_showing(session: Session, output: Output) -> bool:
-    """One that has ended stays until the person speaks."""
-    live = session.open_room
-    if output.room != session.room_id or not output.lines:
-        return False
-    spoke_at = next((message.at for message in reversed(live.messages) if message.author.id == live.you), "")
-    return not output.ended or output.ended > spoke_at
+    has_something = bool(output.lines) or output.is_a_shell_command
+    return output.room == session.room_id and has_something and session.is_fresh(output)
 
 
 def output_rows(session: Session, width: int, ink: Ink) -> list[Strip]:
@@ -37,6 +33,6 @@ def rows_of(output: Output, width: int, ink: Ink) -> list[Strip]:
     stop = shown_if(output.stop and not output.ended, ("/cancel stops it", ink.muted + does("cancel")))
     title = (one_line(output.title), BOLD)
     heading = joined(" ", [status_mark(output.status, ink), title, (f"{took} ▸", ink.muted), stop])
-    last = reversed(list(islice(reversed(output.lines), _LINES_SHOWN)))
+    last = reversed(list(islice(reversed(output.lines), _LINES_SHOWN * (1 + output.is_a_shell_command))))
     rows = [heading, *(line(("┊ ", ink.muted), text[: width * 2].expandtabs(4)) for text in last)]
     return [cut(row, width).apply_style(does("show_output", output.title)) for row in rows]

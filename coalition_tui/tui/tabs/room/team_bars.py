@@ -1,17 +1,16 @@
-"""Two lines above the composer: a request that waits, and the agents' states where the status pane has no room."""
+"""Above the composer: a request that waits, and the agents' states where the status pane has no room."""
 
 from textual.strip import Strip
 
-from coalition_tui.protocol import clock
 from coalition_tui.protocol.text import one_line
-from coalition_tui.protocol.work import BUSY, Work
-from coalition_tui.room.work_words import context_words, step_words, token_words
+from coalition_tui.protocol.work import Work
 from coalition_tui.tui.panes.pane import Pane
-from coalition_tui.tui.style.drawing import BOLD, REVERSE, cut, does, joined, line, shown_if, spread
-from coalition_tui.tui.work_text.review_lines import clash_mark
-from coalition_tui.tui.work_text.work_lines import state_mark, state_text
+from coalition_tui.tui.style.drawing import BOLD, REVERSE, cut, does, joined, line, spread
+from coalition_tui.tui.work_text.review_lines import clash_mark, summary_parts
+from coalition_tui.tui.work_text.roster import figures, name_and_state
 
 _URGENCY = {"blocked": 0, "failed": 1, "working": 2, "idle": 3, "stopped": 4}
+_ROWS_OF_THE_REST = 18
 
 
 class RequestBar(Pane):
@@ -33,35 +32,46 @@ class RequestBar(Pane):
 
 
 class TeamLine(Pane):
-    """The line with each agent's state."""
+    """Who is doing what, where the status pane has no room: a line for each of a few agents, or one for all."""
+
+    @property
+    def agents(self) -> list[tuple[str, Work]]:
+        """Those that run, or else those that have stopped."""
+        work = self.session.live.work if self.session.live else {}
+        running = [(agent, one) for agent, one in work.items() if one.state != "stopped"]
+        return running or list(work.items())
+
+    def rows_wanted(self, screen_height: int) -> int:
+        agents = self.agents
+        has_space = len(agents) <= (screen_height - _ROWS_OF_THE_REST) // 2
+        if has_space and any(work.state != "stopped" for _, work in agents):
+            return len(agents)
+        return min(1, len(agents))
 
     def draw(self, width: int, height: int) -> list[Strip]:
-        live = self.session.live
-        if live is None:
-            return []
-        most_urgent_first = sorted(live.work.items(), key=lambda pair: _URGENCY[pair[1].state])
-        separator = (" · ", self.ink.muted)
-        full = joined(separator, [self._agent(agent, work, with_figures=True) for agent, work in most_urgent_first[:6]])
-        if full.cell_length < width and len(most_urgent_first) <= 6:
-            return [line(" ", full)]
-        brief = [
-            self._agent(agent, work, with_figures=not at) for at, (agent, work) in enumerate(most_urgent_first[:8])
-        ]
-        return [line(" ", cut(joined(separator, brief), width - 2))]
+        agents = self.agents
+        if len(agents) <= height:
+            tops = [name_and_state(self.session, agent, work, self.ink) for agent, work in agents]
+            first_column = max((top.cell_length for top in tops), default=0)
+            return [
+                line(" ", self._row(agent, work, top.extend_cell_length(first_column), width - 2))
+                for top, (agent, work) in zip(tops, agents, strict=True)
+            ]
+        most_urgent_first = sorted(agents, key=lambda pair: _URGENCY[pair[1].state])[:8]
+        brief = [self._briefly(agent, work) for agent, work in most_urgent_first]
+        return [line(" ", cut(joined((" · ", self.ink.muted), brief), width - 2))]
 
-    def _agent(self, agent: str, work: Work, *, with_figures: bool) -> Strip:
-        ink = self.ink
-        is_yours = any(mate.id == agent for mate in self.session.team_here)
-        if with_figures:
-            figures = [step_words(work) if work.state in BUSY else "", token_words(work.all_tokens)]
-            figures.append(context_words(self.session.setup_of(agent)))
-        else:
-            figures = []
-        parts = [
-            state_mark(work, ink),
-            (agent, self.session.colour_of(agent, ink) + does("status_pane")),
-            state_text(work, clock.now(), ink, is_yours=is_yours),
-            clash_mark(self.session.projects.summaries.get((self.session.room_id, agent)), ink),
-            *(shown_if(figure, (figure, ink.muted)) for figure in figures),
-        ]
-        return joined(" ", parts)
+    def _briefly(self, agent: str, work: Work) -> Strip:
+        summary = self.session.projects.summaries.get((self.session.room_id, agent))
+        return joined(" ", [name_and_state(self.session, agent, work, self.ink), clash_mark(summary, self.ink)])
+
+    def _row(self, agent: str, work: Work, top: Strip, width: int) -> Strip:
+        session = self.session
+        member = session.open_room.room.member(agent)
+        notes = self.view.notes_on(member) if member else []
+        summary = session.projects.summaries.get((session.room_id, agent))
+        right = figures(work, session.setup_of(agent), self.ink, width // 3)
+        if summary and summary.files:
+            right = joined(" ", summary_parts(summary, self.ink)[:2])
+        left = joined("  ", [top, *(one_line(note, 200) for note in notes[:1])])
+        return spread(left, cut(right, width - top.cell_length - 1), width)

@@ -93,7 +93,9 @@ class Transcript(Pane, can_focus=True):
             arrived = f"↓ {plural(live.arrived, 'new message')}"
         else:
             arrived = "↓ newest"
-        if live and live.author:
+        if live and live.author and live.author == self.session.focus:
+            title = f"{live.author} and your orders · /focus all shows the room"
+        elif live and live.author:
             title = f"Transcript · only {live.author} · /from shows all"
         else:
             title = "Transcript"
@@ -148,10 +150,17 @@ class Transcript(Pane, can_focus=True):
         if not self._rows:
             return
         top = self._rows[0]
+        self._note_as_shown()
         self._anchor = (top.seq, top.line + count)
         self.show()
+        self._note_as_shown()
         if self._rows[0][:2] == top[:2]:
             self.post_message(RunAction("load_earlier" if count < 0 else "load_later", quiet=True))
+
+    def _note_as_shown(self) -> None:
+        """Keys can come faster than the app repaints, and each page has still been passed."""
+        if live := self.session.live:
+            self.session.reading.was_shown(self.on_screen(live.you))
 
     def scroll_to_share(self, share: float) -> None:
         if messages := self._blocks.messages:

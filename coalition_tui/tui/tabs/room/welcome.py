@@ -20,7 +20,7 @@ def welcome(view: View, width: int, height: int, *, below: bool) -> list[Strip]:
         problem = view.session.problem
         return [BLANK, *wrapped(width, (problem.message if problem else "Opening the room…", ink.muted), indent=3)]
     if any(member.kind == "agent" for member in live.room.members):
-        hint = "Nothing has been said yet. What you write below is steering: every agent here is handed it."
+        hint = "Nothing has been said yet. Write an order below, or begin with /task to queue one."
         if below:
             return []
         return [BLANK, *wrapped(width, (hint, ink.muted), indent=3)]
