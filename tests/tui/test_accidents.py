@@ -31,7 +31,7 @@ async def test_a_drag_across_two_messages_copies_both(sam, writer, open_app):
         await until(lambda: user.app.clipboard.startswith("long one\n") and user.app.clipboard.endswith("\nsecond"))
 
 
-@pytest.mark.parametrize("clicked", ["keep this", "[1] like"])
+@pytest.mark.parametrize("clicked", ["keep this", " like "])
 async def test_typing_after_a_click_goes_to_the_composer(sam, open_app, clicked):
     await sam.say("keep this")
     async with open_app() as user:
@@ -44,7 +44,7 @@ async def test_typing_after_a_click_goes_to_the_composer(sam, open_app, clicked)
 async def test_a_double_click_does_not_answer_the_window_that_it_opens(sam, writer, open_app):
     async with open_app() as user:
         await user.shows("writer your agent")
-        place = user.where("writer your agent")
+        place = user.where("your agent")
         await user.sends(mouse.click(place))
         await user.shows("Mention @writer")
         user.app.CLICK_CHAIN_TIME_THRESHOLD = 60  # However slow this machine is.
@@ -80,7 +80,7 @@ async def test_a_reaction_lands_on_the_marked_message_though_a_newer_one_arrives
     await writer.say("first")
     async with open_app() as user:
         await user.shows("›  writer")
-        chip = user.where("[1] like")
+        chip = user.where(" like ")
         await user.sends(mouse.point(chip))
         await writer.say("second")
         await user.shows("second")
@@ -297,11 +297,11 @@ async def test_the_mouse_finds_nothing_of_the_last_room_while_the_next_one_opens
     for number in range(30):
         await writer.say(f"line {number}")
     async with open_app() as user:
-        await user.shows("line 29", "[1] like")
+        await user.shows("line 29", " like ")
         line = user.where("line 29")
         inputs = {
             "wheel": [mouse.wheel(line, up=True)],
-            "point at a reaction": [mouse.point(user.where("[1] like")), mouse.point(line)],
+            "point at a reaction": [mouse.point(user.where(" like ")), mouse.point(line)],
             "click": [mouse.click(line), mouse.click(user.where("line 28"))],
             "double-click": [mouse.click(line)],
         }

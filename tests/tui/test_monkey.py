@@ -28,7 +28,7 @@ KEYS = [
 ]
 SIZES = [(120, 40), (80, 24), (40, 15), (100, 30), (200, 60), (21, 6), (3, 2)]
 # These would end the app, or start or restart a process.
-HARMLESS = "[keys]\nquit = []\ndemo = []\neditor = []\nopen_in_editor = []\nstart_team = []\n"
+HARMLESS = "[keys]\nquit = []\ndemo = []\neditor = []\nedit_line = []\nstart_team = []\n"
 SENTENCES = ["do you have a yes for me? ", "Yes, 1 or 2: y ", "a b c d e f l m n o r s t w x E ", "make owner ", "ok"]
 
 

@@ -16,15 +16,13 @@ async def test_steering_goes_out_and_its_receipts_and_calls_come_back(sam, open_
         await until(lambda: user.draft == "hi\nx\na\nb\n")
         assert await sam.texts() == []
         await user.press("enter")
-        await user.shows("steering", "waiting for writer, critic")
+        await user.shows("▌ sam", "waiting for writer, critic")
         (message,) = (await writer.tool("read_messages"))["messages"]
         assert (message["text"], message["author"]["kind"], user.draft) == ("hi\nx\na\nb\n", "human", "")
         await writer.tool("react", message=message["seq"], reaction="ack")
         await writer.tool("set_status", status="reading the diff")
         await writer.tool("claim", name="the draft")
-        await user.shows(
-            "delivered to writer · acked by writer · waiting for critic", "holds: the draft", "✓ writer http:react"
-        )
+        await user.shows("✓ acked: writer", "▌ waiting for critic", "holds: the draft", "✓ writer http:react")
         await user.click("writer your agent")
         await user.click("Release: the draft")
         await user.click("^y yes")
@@ -61,9 +59,9 @@ async def test_a_key_reacts_to_the_selected_message(sam, writer, open_app):
 async def test_a_click_reacts_and_a_second_takes_it_back(sam, writer, open_app):
     await writer.say("first")
     async with open_app() as user:
-        await user.click("[3] fire")
+        await user.click(" fire")
         await reacted_is(sam, [{"fire": ["sam"]}])
-        await user.click("[3] fire")
+        await user.click(" fire")
         await reacted_is(sam, [{}])
 
 
@@ -268,7 +266,7 @@ async def test_a_message_waits_out_the_host_and_a_refused_one_comes_back(hosts, 
 async def test_everything_is_reachable_at_40_by_15(sam, writer, open_app):
     await writer.tool("send_message", text="hello")
     async with open_app(size=(40, 15)) as user:
-        await user.shows("hello", "[a]ack", "[4]ok", "f1 help")
+        await user.shows("hello", " ack", " ok", "f1 help")
         assert "In the room" not in user.text
         for entry, expected in [
             ("In the", "writer your agent"),

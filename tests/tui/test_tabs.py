@@ -164,4 +164,4 @@ async def test_someone_who_wants_only_the_room_meets_no_table_and_no_party(sam, 
         await user.press("escape")
         await sitting.open(goal="write the note")
         await writer.tool("remember", note="Flat", field="rent", value="900")
-        await user.shows("Activity  Table  Party")
+        await user.shows("Table  Party  Activity")

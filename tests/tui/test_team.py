@@ -17,19 +17,19 @@ async def test_a_whole_turn_is_started_seen_approved_and_steered(machine, sam, o
     bot = Operated(sam, "bot", tmp_path)
     async with open_app() as user:
         await user.enter(f"/start bot --dir {tmp_path} -- {shlex.join(ACP_AGENT)} steers")
-        await user.shows("bot is listening", "bot idle", "only you wake it")
+        await user.shows("bot is listening", "bot idle")
         await user.enter("plan edit:cart.py ask:make+clean say:+So+far gate")
-        await user.shows("bot asks: run make clean", "needs you 0:0", "1 of 2 steps", "+1 −1")
+        await user.shows("bot asks: run make clean", "needs you 0:0", "1/2", "+1 −1")
         await user.press("ctrl+n")
         await user.shows("│ make clean", "Allow from now on")
         await user.pilot.pause(0.15)
-        await user.click("^y  Allow")
-        await user.shows("only you see this", "I was allowed. So far", "~ edit cart.py")
+        await user.click("^y Allow")
+        await user.shows("┊ I was allowed. So far", "bot edit cart.py")
         await user.enter("mind the tax")
-        await user.shows("heard by bot in mid-turn")
+        await user.shows("✓ heard in mid-turn")
         bot.open_gate()
-        await user.hides("only you see this")
-        await user.shows("1.5k tokens")
+        await user.hides("┊ I was allowed")
+        await user.shows("1.5k")
     await machine.run("end", "bot")  # An agent outlives the app that started it.
 
 
@@ -119,7 +119,7 @@ async def test_the_agents_tab_draws_an_answer_as_the_transcript_does(sam, open_a
     await sam.say("say:-+it+is+**mended**")
     async with open_app() as user:
         await user.press("f6")
-        await user.shows("only you see this", "• it is mended")
+        await user.shows("sam: say:-", "• it is mended")
 
 
 async def test_plain_mode_names_the_agent_and_the_files_that_it_changed(machine, sam, start_agent):

@@ -16,7 +16,7 @@ def name_and_state(session: Session, agent: str, work: Work, ink: Ink) -> Strip:
     """A click on it puts the agent in focus."""
     is_yours = any(mate.id == agent for mate in session.team_here)
     summary = session.projects.summaries.get((session.room_id, agent))
-    state = state_text(work, clock.now(), ink, is_yours=is_yours)
+    state = state_text(work, clock.now(), ink, is_yours=is_yours).apply_style(does("focus", agent))
     if work.state == "idle" and not work.commands and summary and summary.files:
         state = line(("to review", ink.success + does("review_tab", agent)))
     elif work.state == "idle" and work.commands:
@@ -26,7 +26,7 @@ def name_and_state(session: Session, agent: str, work: Work, ink: Ink) -> Strip:
     is_connected = session.state == "live" and agent in session.open_room.connected
     mark = state_mark(work, ink) or line(("●", ink.success) if is_connected else " ")
     steps = shown_if(work.steps and work.state in BUSY, (f"{work.steps_done}/{work.steps}", ink.muted))
-    return joined(" ", [mark, name, state, steps])
+    return joined((" ", does("focus", agent)), [mark, name, state, steps])
 
 
 def figures(work: Work, setup: Setup | None, ink: Ink, width: int) -> Strip:
