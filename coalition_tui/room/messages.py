@@ -29,6 +29,8 @@ def send(turn: Turn, command: SendMessage) -> list[Draft]:
 def edit(turn: Turn, command: EditMessage) -> list[Draft]:
     message = _undeleted(turn, command.message)
     turn.require(message.author.id == turn.actor.id, "its author", "edit a message")
+    if message.task:
+        raise CoalitionError("conflict", f"That is task {message.task}'s order, and it has been given. Steer instead.")
     _refuse_if_held(turn)
     if command.text == message.text:
         return []

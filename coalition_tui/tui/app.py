@@ -22,13 +22,14 @@ from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.views import Message
 from coalition_tui.protocol.work import Teammate
 from coalition_tui.tui import commands
+from coalition_tui.tui.action import Action
 from coalition_tui.tui.all_actions import keymap_for
 from coalition_tui.tui.bugs import BugLog
 from coalition_tui.tui.dialogs.dialog import Dialog
 from coalition_tui.tui.keyboard import Keyboard
 from coalition_tui.tui.main_screen import MainScreen
 from coalition_tui.tui.panes.signals import ItemChosen, RunAction
-from coalition_tui.tui.questions import CONFIRM, Form, Picker, Question, Reader, Window
+from coalition_tui.tui.questions import CONFIRM, REFUSE, Form, Picker, Question, Reader, Window
 from coalition_tui.tui.screen_actions.context import ScreenContext
 from coalition_tui.tui.screen_actions.writing import steer
 from coalition_tui.tui.session.session import Session
@@ -233,11 +234,15 @@ class CoalitionApp(AppWithInternals[CoalitionError], inherit_bindings=False):
             return True
         return False
 
+    def _action_for(self, key: str) -> Action | None:
+        scopes = self.main.scopes if self.screen is self.main else ("app",)
+        return self.view.keymap.action_for(key, scopes, self.context())
+
     def _run_key(self, key: str) -> bool:
         if key == "ctrl+x" and self._cut():
             return True
         on_main = self.screen is self.main
-        action = self.view.keymap.action_for(key, self.main.scopes if on_main else ("app",), self.context())
+        action = self._action_for(key)
         if action is None or not (on_main or action.id in ("quit", "interrupt")):
             return False
         return self.do(action.id)
@@ -385,7 +390,7 @@ class CoalitionApp(AppWithInternals[CoalitionError], inherit_bindings=False):
         self.pacer.typed()
         self.watcher.person_is_here()
         self.main.hints.key_pressed()
-        may_be_doubled = isinstance(event, events.Key) and event.key in (CONFIRM, "ctrl+d")
+        may_be_doubled = isinstance(event, events.Key) and event.key in (CONFIRM, REFUSE)
         if self.screen is self.main and not may_be_doubled:
             self.view.other_inputs += 1
         if isinstance(event, events.MouseDown):
@@ -395,6 +400,10 @@ class CoalitionApp(AppWithInternals[CoalitionError], inherit_bindings=False):
                 self.main.go_to(self.main.composer)
             self.keyboard.paste(event.text)
             return True
+        if isinstance(event, events.Key) and self._begins_a_message(event):
+            if self.screen is not self.main:
+                self.screen.dismiss()
+            self.main.go_to(self.main.composer)
         try:
             taken = isinstance(event, events.Key) and await self.keyboard.handle(event)
         except Exception as error:  # A window's or a text field's own key, which `do` does not run.
@@ -402,6 +411,15 @@ class CoalitionApp(AppWithInternals[CoalitionError], inherit_bindings=False):
             return True
         self._show_hints()
         return taken
+
+    def _begins_a_message(self, key: events.Key) -> bool:
+        """Someone who thinks that they are in the composer must not have their letters taken as keys."""
+        if not (key.is_printable and self.main.composer.display):
+            return False
+        if self.screen is self.main:
+            is_in_a_field = isinstance(self.focused, Input | TextArea)
+            return key.character in ("@", "!") and not is_in_a_field and not self._action_for(key.key)
+        return isinstance(self.screen, Dialog) and self.screen.gives_way_to(key.key)
 
     def _drop_if_stray(self, press: events.MouseDown) -> bool:
         """The second half of a double-click must not answer a window that the first half opened."""

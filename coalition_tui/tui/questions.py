@@ -15,6 +15,8 @@ Values = dict[str, Any]
 
 CONFIRM = "ctrl+y"
 """The key for whatever destroys or grants. Someone who types on without looking never presses it."""
+REFUSE = "ctrl+o"
+"""The key for a no. It too is no editing key."""
 
 
 class Question(Generic[T]):
@@ -59,6 +61,8 @@ class Reader(Question[str]):
     """It closes by itself once this is false."""
     follows_an_answer: bool = False
     """It opens by itself after another's key, so a doubled or held key must not answer it."""
+    gives_way_to_typing: bool = False
+    """A letter that has no job in it closes it, and goes to the composer."""
 
     def lines(self, width: int) -> list[Strip]:
         if callable(self.body):

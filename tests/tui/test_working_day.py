@@ -169,3 +169,57 @@ async def test_an_edit_and_a_form_in_progress_outlast_the_app(sam, open_app):
         await user.shows("Edit your message", "first words and more")
         await user.press("f12", "a")
         await user.shows("half a task")
+
+
+async def test_the_output_goes_with_the_words_that_were_typed(sam, open_app):
+    async with open_app() as user:
+        await user.enter("!echo $((40+2))")
+        await user.shows("send the output")
+        await user.type("see this")
+        await user.press("ctrl+s")
+        (sent,) = await until(sam.texts)
+    assert (sent.startswith("see this"), "\n42\n" in sent) == (True, True)
+
+
+async def test_words_typed_over_a_request_go_to_the_composer(sam, open_app, bot):
+    await sam.say("ask:deploy")
+    async with open_app() as user:
+        await user.shows("opens the request")
+        await user.press("ctrl+n")
+        await user.shows("│ deploy")
+        await user.enter("just a moment")
+        await until(lambda: sam.messages(author="sam", q="moment"))
+    assert (await sam.texts("sam"))[-1] == "just a moment"
+    assert len(await sam.needs_you("request")) == 1
+
+
+async def test_a_reason_for_a_no_is_kept_when_it_is_put_aside(sam, open_app, bot):
+    await sam.say("ask:deploy")
+    async with open_app() as user:
+        await user.shows("opens the request")
+        await user.press("ctrl+n")
+        await user.shows("│ deploy")
+        await user.press("ctrl+r")
+        await user.shows("what to do instead")
+        await user.type("not on a Friday")
+        await user.press("escape")
+        await user.shows("reason for a no")
+        await user.press("ctrl+r")
+        await user.shows("not on a Friday")
+
+
+async def test_a_mention_typed_in_the_transcript_begins_a_message(sam, open_app, writer):
+    await sam.say("first words")
+    async with open_app() as user:
+        await user.shows("first words")
+        await user.press("escape")
+        await user.enter("@writer go")
+        await user.shows("@writer go")
+        await until(lambda: sam.messages(author="sam", q="writer"))
+    assert await sam.texts("sam") == ["first words", "@writer go"]
+
+
+async def test_the_row_of_an_agent_that_has_asked_says_so(sam, open_app, bot):
+    await sam.say("say:Tabs+or+spaces?")
+    async with open_app() as user:
+        await user.shows("bot asks you")

@@ -169,7 +169,9 @@ class Attention:
         questions = [one for seq in self._open_questions(room) if (one := unread.quoted.get(seq))]
         asked = {one.seq: closing_question(one.text) for one in questions}
         entries = [
-            entry_for(room, "question", m.seq, f"{m.author.id} asks: {one_line(asked[m.seq], 200)}", m.seq)
+            entry_for(room, "question", m.seq, f"{m.author.id} asks: {one_line(asked[m.seq], 200)}", m.seq).replace(
+                agent=m.author.id
+            )
             for m in questions
             if asked[m.seq]
         ]

@@ -17,7 +17,7 @@ from coalition_tui.tui import commands
 from coalition_tui.tui.action import Actions
 from coalition_tui.tui.actions.agent_questions import put_question
 from coalition_tui.tui.context import Context
-from coalition_tui.tui.questions import CONFIRM, Choice, Field, Form, Picker, Reader, Values
+from coalition_tui.tui.questions import CONFIRM, REFUSE, Choice, Field, Form, Picker, Reader, Values
 from coalition_tui.tui.style.drawing import BLANK, BOLD, wrapped
 from coalition_tui.tui.style.themes import Ink
 from coalition_tui.tui.work_text.work_lines import verbatim
@@ -28,8 +28,8 @@ if TYPE_CHECKING:
 action = Actions()
 
 _WITH_A_REASON = "ctrl+r"
-_USUAL_KEYS = {"allow_once": (CONFIRM, "allow"), "allow_always": ("f2", "always"), "reject_once": ("ctrl+d", "deny")}
-_SPARE_KEYS = ["f3", "f4", "f5", "f6", "f7", "f8", "f9", "ctrl+o", "ctrl+g", "ctrl+b", "ctrl+l"]
+_USUAL_KEYS = {"allow_once": (CONFIRM, "allow"), "allow_always": ("f2", "always"), "reject_once": (REFUSE, "deny")}
+_SPARE_KEYS = ["f3", "f4", "f5", "f6", "f7", "f8", "f9", "ctrl+g", "ctrl+b", "ctrl+l"]
 _LONGEST_LABEL = 50
 _NEXT_ONE_SECONDS = 8
 
@@ -173,6 +173,7 @@ async def _put_permission(
 
     refusal = request.refusal
     keys = {key: word if ctx.view.is_plain else names[key] for key, (word, _) in keyed.items()}
+    keys = dict(sorted(keys.items(), key=lambda item: item[0] != CONFIRM))
     if refusal:
         keys[_WITH_A_REASON] = "reason for a no"
     the_rest = next(iter(ctx.view.keymap.keys["needs_you"]), None)
@@ -189,13 +190,17 @@ async def _put_permission(
             after_reading=[key for key, (_, option) in keyed.items() if option.kind.startswith("allow")],
             while_true=waits,
             follows_an_answer=follows_another,
+            gives_way_to_typing=True,
         )
     )
     if key in keyed:
         await _answer(ctx, operator, request, keyed[key][1], "")
         return True
     if key == _WITH_A_REASON and refusal:
-        return await _ask_for_reason(ctx, operator, request, refusal)
+        if await _ask_for_reason(ctx, operator, request, refusal):
+            return True
+        is_only_put_aside = waits() and not ctx.view.is_plain
+        return is_only_put_aside and await _put_permission(ctx, operator, request, waits, follows_another=False)
     if key and key == the_rest:
         await commands.run(ctx, ctx.view.keymap.actions["needs_list"])
     return False
@@ -205,8 +210,13 @@ async def _ask_for_reason(ctx: Context, operator: "Operator", request: Request, 
     async def submit(values: Values) -> None:
         await _answer(ctx, operator, request, refusal, values["reason"])
 
-    field = Field("reason", f"Tell {request.agent} why, or what to do instead")
-    return bool(await ctx.ui.ask(Form("Deny", [field], submit, note=one_line(request.title), verb="deny")))
+    def keep(values: Values) -> None:
+        ctx.view.unsent_forms[request.id] = values
+
+    reason = ctx.view.unsent_forms.pop(request.id, {}).get("reason", "")
+    field = Field("reason", f"Tell {request.agent} why, or what to do instead", reason)
+    form = Form(one_line(refusal.name, 40), [field], submit, note=one_line(request.title), verb="send", keep=keep)
+    return bool(await ctx.ui.ask(form))
 
 
 async def _answer(ctx: Context, operator: "Operator", request: Request, option: Option, reason: str) -> None:

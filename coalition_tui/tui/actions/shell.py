@@ -35,7 +35,7 @@ def _preview(session: Session, command: str) -> str:
     where = PurePath(session.projects.project.folder).name if session.projects.project else "this folder"
     if session.focused_mate:
         where = f"{session.focused_mate.id}'s folder"
-    return f"Run in {where}, for you alone · begin with !! to post it"
+    return f"Run in {where}, for you alone · !! posts these words instead"
 
 
 @action(slash="sh", usage="COMMAND", when=may_run_programs, preview=_preview)
@@ -51,6 +51,7 @@ async def shell(ctx: Context, command: str = "") -> None:
     folder, machine = _place_of(session)
     output = session.outputs.begin(ctx.room_id, f"$ {one_line(command, 200)}")
     output.is_a_shell_command = True
+    output.agent = session.focus
     is_stopped = asyncio.Event()
     output.stop = is_stopped.set
     statuses = []
@@ -79,9 +80,11 @@ def _output_to_send(ctx: Context) -> Output | None:
     return None
 
 
-def _shows_output_to_send(ctx: Context) -> bool:
+def offers_output(ctx: Context) -> bool:
     output = _output_to_send(ctx)
-    return output is not None and ctx.opened is not None and "composer" in ctx.scopes and ctx.session.is_fresh(output)
+    if output is None or ctx.opened is None or "composer" not in ctx.scopes:
+        return False
+    return ctx.session.is_fresh(output) and not output.was_passed_over
 
 
 @action(slash="send-output", usage="[WORDS]")
@@ -96,9 +99,3 @@ def send_output_with(ctx: Context, words: str = "") -> None:
     block = fenced(f"{masked(output.title)}\n{printed}")
     ctx.ui.steer(f"{words}\n{block}".strip(), None)
     output.was_sent = True
-
-
-@action("ctrl+s", hint="send the output", listed=False, when=_shows_output_to_send)
-def send_output(ctx: Context) -> None:
-    """With an empty composer, send the output of your last `!COMMAND`."""
-    send_output_with(ctx)

@@ -72,5 +72,9 @@ class Dialog(ModalScreen[T | None]):
         if not self.box.region.contains_point(event.screen_offset) and self.closes_on_outside_click():
             self.close()
 
+    def gives_way_to(self, key: str) -> bool:
+        """Whether that letter closes it and goes to the composer."""
+        return False
+
     def closes_on_outside_click(self) -> bool:
         return True

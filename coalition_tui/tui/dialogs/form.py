@@ -14,7 +14,7 @@ from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.text import clean, one_line
 from coalition_tui.tui.dialogs.dialog import Dialog, buttons
 from coalition_tui.tui.dialogs.ticks import Ticks
-from coalition_tui.tui.questions import CONFIRM, Field, Form, Mistake, Values
+from coalition_tui.tui.questions import CONFIRM, REFUSE, Field, Form, Mistake, Values
 from coalition_tui.tui.terminal.text_box import TextBox
 from coalition_tui.tui.view import View
 
@@ -45,7 +45,7 @@ class FormDialog(Dialog[bool]):
         Binding("enter", "next", priority=True),
         Binding("ctrl+s", "submit", priority=True),
         Binding(CONFIRM, "confirm", priority=True),
-        Binding("ctrl+d", "decline_or_delete", priority=True),
+        Binding(REFUSE, "decline", priority=True),
         Binding("tab", "step(1)", priority=True),
         Binding("shift+tab", "step(-1)", priority=True),
     ]
@@ -76,7 +76,7 @@ class FormDialog(Dialog[bool]):
         if Ticks in kinds:
             keys.append(("space", "tick", "tick"))
         if self._form.decline:
-            keys += [("ctrl+d", "decline", "decline"), ("esc", "later", "close")]
+            keys += [(REFUSE, "decline", "decline"), ("esc", "later", "close")]
         else:
             keys.append(("esc", "cancel", "close"))
         yield Vertical(self._problem, buttons(self.inner_width, *keys), id="foot")
@@ -144,13 +144,6 @@ class FormDialog(Dialog[bool]):
             self.set_focus(unanswered[0])
         else:
             self.action_submit()
-
-    def action_decline_or_delete(self) -> None:
-        """Where there is text, the key deletes as it always does."""
-        if isinstance(self.focused, Input | TextBox) and _value(self.focused):
-            self.focused.action_delete_right()
-        else:
-            self.action_decline()
 
     def action_decline(self) -> None:
         if self._form.decline:

@@ -80,6 +80,10 @@ class ReaderDialog(Dialog[str]):
         self.set_class(is_large, "large")
         self._text.update(as_text(lines))
 
+    def gives_way_to(self, key: str) -> bool:
+        has_a_job = key == "space" or (key in self.active_bindings and self._scroll.max_scroll_y > 0)
+        return self._reader.gives_way_to_typing and not has_a_job
+
     def action_page(self, pages: int) -> None:
         self._scroll.scroll_relative(y=pages * max(1, self._scroll.size.height - 1), animate=False, immediate=True)
 

@@ -17,6 +17,7 @@ from coalition_tui.protocol.views import Room
 from coalition_tui.room.addressing import known_mentions, steering_to, steering_warning, strays_in
 from coalition_tui.tui import commands
 from coalition_tui.tui.action import Action, Actions
+from coalition_tui.tui.actions.shell import offers_output, send_output_with
 from coalition_tui.tui.questions import CONFIRM, Reader
 from coalition_tui.tui.screen_actions.context import ScreenContext
 from coalition_tui.tui.screen_actions.moving import next_pane
@@ -33,7 +34,23 @@ def send(ctx: ScreenContext) -> None:
     _submit(ctx, anyway=False)
 
 
-@action("ctrl+s", scope="composer", listed=False, when=lambda ctx: bool(ctx.screen.composer.text.strip()))
+@action("ctrl+s", hint="send the output", listed=False, when=lambda ctx: _may_send_output(ctx))
+def send_output(ctx: ScreenContext) -> None:
+    """Send the output of your last `!COMMAND`, after what you have typed."""
+    send_output_with(ctx, ctx.screen.composer.text)
+
+
+def _may_send_output(ctx: ScreenContext) -> bool:
+    composer = ctx.screen.composer
+    return offers_output(ctx) and not (composer.editing or composer.text.startswith(("/", "!")))
+
+
+@action(
+    "ctrl+s",
+    scope="composer",
+    listed=False,
+    when=lambda ctx: bool(ctx.screen.composer.text.strip()) and not _may_send_output(ctx),
+)
 def send_anyway(ctx: ScreenContext) -> None:
     """Send words that the Steward stopped."""
     _submit(ctx, anyway=True)
@@ -99,6 +116,8 @@ def _send(ctx: ScreenContext, text: str, *, anyway: bool) -> None:
     session = ctx.session
     session.outbox.add(session.room_id, text, composer.reply_to, anyway=anyway)
     session.files.add_to_history(composer.text)
+    for output in session.outputs.all:
+        output.was_passed_over = bool(output.ended)
     composer.clear_sent()
     ctx.ui.spawn(_show_what_was_sent(ctx, text))
 

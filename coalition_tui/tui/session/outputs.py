@@ -24,7 +24,11 @@ class Output:
     ended: str = ""
     stop: Callable[[], object] | None = None
     is_a_shell_command: bool = False
+    agent: str | None = None
+    """The one in whose folder a shell command runs."""
     was_sent: bool = False
+    was_passed_over: bool = False
+    """The person has sent something else since it ended."""
     lines: deque[str] = field(default_factory=lambda: deque(maxlen=_LINES_KEPT))
 
     def add(self, text: str) -> None:

@@ -212,8 +212,10 @@ class Session:
         await self.open_room.show_only(agent)
 
     def is_fresh(self, output: Output) -> bool:
-        """One that has ended stays in view until the person speaks."""
+        """One that has ended stays in view until the person speaks. Another agent's view never has it."""
         live = self.open_room
+        if output.agent and self.focus not in (None, output.agent):
+            return False
         spoke_at = next((message.at for message in reversed(live.messages) if message.author.id == live.you), "")
         return not output.ended or output.ended > spoke_at
 

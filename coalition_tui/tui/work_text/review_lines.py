@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from rich.style import Style
 from textual.strip import Strip
 
-from coalition_tui.protocol.text import one_line
+from coalition_tui.protocol.text import one_line, plural
 from coalition_tui.tui.style.drawing import BOLD, line
 from coalition_tui.tui.style.themes import Ink
 from coalition_tui.tui.work_text.work_lines import added_and_removed
@@ -36,7 +36,9 @@ def summary_parts(summary: "Summary | None", ink: Ink) -> list[Strip]:
         return []
     parts = []
     if summary.files:
-        parts.append(added_and_removed(summary.added, summary.removed, ink) or line(("to review", ink.muted)))
+        parts.append(
+            added_and_removed(summary.added, summary.removed, ink) or line((plural(summary.files, "file"), ink.muted))
+        )
     if clash := clash_mark(summary, ink):
         parts.append(clash)
     if summary.files and summary.check:

@@ -17,7 +17,10 @@ def name_and_state(session: Session, agent: str, work: Work, ink: Ink) -> Strip:
     is_yours = any(mate.id == agent for mate in session.team_here)
     summary = session.projects.summaries.get((session.room_id, agent))
     state = state_text(work, clock.now(), ink, is_yours=is_yours).apply_style(does("focus", agent))
-    if work.state == "idle" and not work.commands and summary and summary.files:
+    entries = [entry for entry in session.needs_you if (entry.room, entry.agent) == (session.room_id, agent)]
+    if work.state == "idle" and any(entry.kind == "question" for entry in entries):
+        state = line(("asks you", ink.human + BOLD + does("focus", agent)))
+    elif work.state == "idle" and not work.commands and summary and summary.files:
         state = line(("to review", ink.success + does("review_tab", agent)))
     elif work.state == "idle" and work.commands:
         state = line((f"runs {plural(work.commands, 'command')}", ink.accent))

@@ -17,7 +17,7 @@ from coalition_tui.protocol.text import plural, some_of, spelled_out
 from coalition_tui.protocol.work import Teammate
 from coalition_tui.tui.action import Actions, Condition
 from coalition_tui.tui.context import Context
-from coalition_tui.tui.questions import CONFIRM, Box, Choice, Field, Form, Mistake, Picker, Reader, Values
+from coalition_tui.tui.questions import CONFIRM, REFUSE, Box, Choice, Field, Form, Mistake, Picker, Reader, Values
 from coalition_tui.tui.session.session import Session
 
 if TYPE_CHECKING:
@@ -238,7 +238,7 @@ async def show_task(ctx: Context) -> None:
 async def accept_task(ctx: Context) -> None:
     """Read a proposed task, and accept or drop it."""
     task = _selected(ctx)
-    keys = {CONFIRM: "accept", "ctrl+d": "drop"}
+    keys = {CONFIRM: "accept", REFUSE: "drop"}
     key = await ctx.ui.ask(Reader(f"Accept task {task.number}?", _in_full(ctx, task), keys, after_reading=[CONFIRM]))
     if key == CONFIRM:
         await _send(ctx, c.AcceptTask(task=task.number))

@@ -32,7 +32,8 @@ def rows_of(output: Output, width: int, ink: Ink) -> list[Strip]:
     took = elapsed(output.began, output.ended or clock.now())
     stop = shown_if(output.stop and not output.ended, ("/cancel stops it", ink.muted + does("cancel")))
     title = (one_line(output.title), BOLD)
-    heading = joined(" ", [status_mark(output.status, ink), title, (f"{took} ▸", ink.muted), stop])
+    place = shown_if(output.agent, (f"in {output.agent}'s folder", ink.muted))
+    heading = joined(" ", [status_mark(output.status, ink), title, place, (f"{took} ▸", ink.muted), stop])
     last = reversed(list(islice(reversed(output.lines), _LINES_SHOWN * (1 + output.is_a_shell_command))))
     rows = [heading, *(line(("┊ ", ink.muted), text[: width * 2].expandtabs(4)) for text in last)]
     return [cut(row, width).apply_style(does("show_output", output.title)) for row in rows]
