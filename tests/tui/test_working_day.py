@@ -187,9 +187,9 @@ async def test_words_typed_over_a_request_go_to_the_composer(sam, open_app, bot)
         await user.shows("opens the request")
         await user.press("ctrl+n")
         await user.shows("│ deploy")
-        await user.enter("just a moment")
-        await until(lambda: sam.messages(author="sam", q="moment"))
-    assert (await sam.texts("sam"))[-1] == "just a moment"
+        await user.press(*"just", "space", *"wait", "enter")
+        await user.shows("▌ just wait")
+    assert (await sam.texts("sam"))[-1] == "just wait"
     assert len(await sam.needs_you("request")) == 1
 
 
@@ -213,9 +213,8 @@ async def test_a_mention_typed_in_the_transcript_begins_a_message(sam, open_app,
     async with open_app() as user:
         await user.shows("first words")
         await user.press("escape")
-        await user.enter("@writer go")
-        await user.shows("@writer go")
-        await until(lambda: sam.messages(author="sam", q="writer"))
+        await user.press(*"@writer", "space", *"go", "enter")
+        await user.shows("▌ @writer go")
     assert await sam.texts("sam") == ["first words", "@writer go"]
 
 
