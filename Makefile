@@ -34,7 +34,9 @@ soak: $(VENV)/.dev-system
 	SOAK=1 $(BIN)/pytest -q tests/faults
 	SOAK=1 $(PYTEST) tests/tui/test_monkey.py
 
-bench: $(VENV)/.dev-system
+bench: export PATH := $(CURDIR)/.agents/node/bin:$(PATH)
+bench: $(VENV)/.dev-system .agents/.installed .agents/hcom/bin/hcom
+	@$(BIN)/python -m compileall -q coalition_tui tests benchmarks
 	$(BIN)/python -m benchmarks $(ARGS)
 
 screenshots: $(VENV)/.dev-system
@@ -42,6 +44,10 @@ screenshots: $(VENV)/.dev-system
 
 docs: $(VENV)/.dev
 	$(BIN)/python -m docs.generate
+
+# The peer of the benchmarks. It too runs only in the sandbox.
+.agents/hcom/bin/hcom: | $(BIN)/pip
+	$(BIN)/pip install -q --no-deps --target .agents/hcom hcom==0.7.31
 
 # Mistral Vibe needs a newer Python than Coalition does.
 .agents/.vibe: tests/coding_agents/requirements.txt

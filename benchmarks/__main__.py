@@ -6,9 +6,10 @@ import sys
 
 import uvloop
 
-from benchmarks import fan_out, hooks, host, inspecting, neighbours, postgres, reviewing, size, team, terminal
+from benchmarks import fan_out, hooks, host, inspecting, neighbours, postgres, reviewing, size, team, terminal, weight
 
 GROUPS = [
+    weight.weight,
     terminal.start,
     terminal.echo,
     terminal.memory,

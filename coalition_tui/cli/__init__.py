@@ -4,6 +4,7 @@ import io
 import os
 import sys
 import warnings
+from collections.abc import Callable
 from typing import NoReturn
 
 from coalition_tui.protocol.errors import CoalitionError
@@ -37,12 +38,16 @@ def _run(words: list[str]) -> None:
 
 
 def main() -> None:
+    run_as_a_command(lambda: _run(sys.argv[1:]))
+
+
+def run_as_a_command(run: Callable[[], None]) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     warnings.showwarning = lambda message, *_, **__: print(f"coalition: warning: {message}", file=sys.stderr)
     try:
-        _run(sys.argv[1:])
+        run()
         sys.stdout.flush()
     except CoalitionError as error:
         _fail(error.message, 2 if error.code == "usage" else 1)

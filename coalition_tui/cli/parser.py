@@ -2,6 +2,8 @@
 
 import os
 import sys
+from functools import cache
+from typing import Any
 
 import typer
 
@@ -27,6 +29,7 @@ from coalition_tui.cli.commands import (
     wrap,
 )
 from coalition_tui.cli.sections import InSections
+from coalition_tui.local.program import Caller
 from coalition_tui.protocol.errors import CoalitionError
 
 cli = typer.Typer(
@@ -66,13 +69,19 @@ def _with_lists_as_text(arguments: list[str]) -> list[str]:
     return [f"\n{argument}" if argument.startswith("- ") else argument for argument in arguments]
 
 
-def run(arguments: list[str]) -> None:
-    command = typer.main.get_command(cli)
+@cache
+def root_command() -> Any:
+    return typer.main.get_command(cli)
+
+
+def run(arguments: list[str], caller: Caller | None = None) -> None:
+    """`caller` is the person's process, if this one only works for it."""
+    command = root_command()
     try:
         if "_COALITION_COMPLETE" in os.environ:
             command(prog_name="coalition")
         # Not through Typer's own main, which turns a closed pipe into a failure.
-        with command.make_context("coalition", _spread_lists(_with_lists_as_text(arguments))) as context:
+        with command.make_context("coalition", _spread_lists(_with_lists_as_text(arguments)), obj=caller) as context:
             command.invoke(context)
     except typer.Exit as done:
         sys.exit(done.exit_code)

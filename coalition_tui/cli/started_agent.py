@@ -82,4 +82,5 @@ def main() -> None:
     write_to_log("ended")
 
 
-main()
+if __name__ == "__main__":
+    main()

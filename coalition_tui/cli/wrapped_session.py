@@ -93,4 +93,5 @@ def main() -> None:
         shutil.rmtree(Path(wrapping.socket).parent, ignore_errors=True)
 
 
-main()
+if __name__ == "__main__":
+    main()

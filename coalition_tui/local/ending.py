@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import psutil
 
-from coalition_tui.local import agent_mark, host_process
+from coalition_tui.local import host_process, marks
 
 MARK_VARIABLE = "COALITION_RUN"
 _ASKING_SECONDS = 0.3
@@ -31,10 +31,10 @@ class Mark(NamedTuple):
 
     @classmethod
     def new(cls) -> "Mark":
-        return cls(secrets.token_hex(8), agent_mark.new_mark())
+        return cls(secrets.token_hex(8), marks.new_mark())
 
     def is_on(self, process: psutil.Process) -> bool:
-        if agent_mark.bears_mark(process.pid, self.limit):
+        if marks.bears_mark(process.pid, self.limit):
             return True
         with suppress(psutil.Error, OSError):
             return process.environ().get(MARK_VARIABLE) == self.variable

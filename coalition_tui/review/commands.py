@@ -11,8 +11,9 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
-from coalition_tui.local.agent_mark import known_as_the_person, mark_this_process
+from coalition_tui.local.agent_mark import known_as_the_person
 from coalition_tui.local.ending import MARK_VARIABLE, Mark, Watchdog, end_processes, marked_processes
+from coalition_tui.local.marks import mark_this_process
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.review.workbench import Workbench

@@ -10,12 +10,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from subprocess import PIPE, Popen
-from typing import IO, TypeVar
+from subprocess import Popen
+from typing import IO, NamedTuple, TypeVar
 
 import psutil
 
-from coalition_tui.local import local_runners
+from coalition_tui.local import forks, local_runners
 from coalition_tui.local.ending import send_signal
 from coalition_tui.local.home import Home, private_folder
 from coalition_tui.local.local_runners import LocalRunner
@@ -100,29 +100,45 @@ def plan_for(start: Start, remembered: Remembered, token: str | None) -> Plan:
     )
 
 
+class Spawned(NamedTuple):
+    """A runner's process, and what it says to its starter."""
+
+    pid: int
+    answers: IO[bytes]
+
+
 def spawn_runner(
-    module: str, home: Home, settings: Settings, plan: Shape, errors: IO[bytes] | None, keep_open: Sequence[int] = ()
-) -> "Popen[bytes]":
+    module: str, home: Home, settings: Settings, plan: Shape, errors: int, keep_open: Sequence[int] = ()
+) -> Spawned:
     """Start a runner in a session of its own. It calls `read_from_starter`, and then `answer_the_starter`.
 
     With descriptors to `keep_open` it is no child of this process, which then becomes a program that expects none.
     """
-    way_to_the_host = settings.replace(token=None).way_to_the_host()
-    process = Popen(
-        [sys.executable, "-P", "-W", "ignore", "-m", module],
-        pass_fds=keep_open,
-        preexec_fn=_leave_the_parent if keep_open else None,
-        stdin=PIPE,
-        stdout=PIPE,
-        stderr=errors,
-        cwd=private_folder(home.data_dir),
-        env=environment_without_token() | home.environment | way_to_the_host,
-        start_new_session=True,
-    )
-    assert process.stdin is not None
-    with process.stdin as pipe:
+    environment = environment_without_token() | home.environment | settings.replace(token=None).way_to_the_host()
+    folder = str(private_folder(home.data_dir))
+    its_input, orders = os.pipe()
+    answers, its_output = os.pipe()
+    descriptors = {0: its_input, 1: its_output, 2: errors} | {number: number for number in keep_open}
+    if forked := forks.fork(module, [], descriptors, environment, folder):
+        pid, line = forked
+        line.close()
+    else:
+        pid = Popen(
+            [sys.executable, "-P", "-W", "ignore", "-m", module],
+            pass_fds=keep_open,
+            preexec_fn=_leave_the_parent if keep_open else None,
+            stdin=its_input,
+            stdout=its_output,
+            stderr=errors,
+            cwd=folder,
+            env=environment,
+            start_new_session=True,
+        ).pid
+    os.close(its_input)
+    os.close(its_output)
+    with os.fdopen(orders, "wb") as pipe:
         pipe.write(json.dumps({"token": settings.token, "plan": plan.wire()}).encode())
-    return process
+    return Spawned(pid, os.fdopen(answers, "rb"))
 
 
 def _leave_the_parent() -> None:
@@ -145,23 +161,34 @@ class Starting:
         private_folder(log.parent)
         log.touch(mode=0o600)
         with log.open("ab") as errors:
-            self._process = spawn_runner("coalition_tui.cli.started_agent", home, settings, start, errors)
+            runner = spawn_runner("coalition_tui.cli.started_agent", home, settings, start, errors.fileno())
+        self._answers = runner.answers
+        self._process = None
+        with suppress(psutil.NoSuchProcess):
+            self._process = psutil.Process(runner.pid)
+
+    def _until_it_has_ended(self, *, is_told_to: bool) -> None:
+        with suppress(psutil.Error):
+            if self._process and is_told_to:
+                self._process.terminate()
+            if self._process:
+                self._process.wait(_END_SECONDS)
 
     def until_listening(self) -> dict[str, str]:
         """How it runs: its `folder`, `branch`, `model` and `mode`, and `remarks`."""
-        assert self._process.stdout is not None
         try:
-            while (line := self._process.stdout.readline()).startswith(b'"'):
+            while (line := self._answers.readline()).startswith(b'"'):
                 print(clean(json.loads(line)), file=sys.stderr, flush=True)
         except KeyboardInterrupt:
-            self._process.terminate()
-            self._process.wait()
+            self._until_it_has_ended(is_told_to=True)
             raise
+        finally:
+            self._answers.close()
         if not line:
             raise CoalitionError("no_command", f"{self.start.id} did not start. See {self._log}")
         answer: dict[str, dict[str, str]] = json.loads(line)
         if "error" in answer:
-            self._process.wait()
+            self._until_it_has_ended(is_told_to=False)
             raise CoalitionError("no_command", answer["error"]["message"])
         return answer["listening"]
 

@@ -6,7 +6,7 @@ import signal
 import socket
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,8 +17,9 @@ from coalition_tui.connection.reporter import is_own_host
 from coalition_tui.local.home import Home
 from coalition_tui.local.local_runners import LocalRunner, announced, own_announcement
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.parsing.loose_json import Json, as_text
+from coalition_tui.protocol.parsing.loose_json import Json, as_text, part
 from coalition_tui.runner.assembly import Accompany, crash_record_for, recorder_for
+from coalition_tui.runner.drivers.hooks import over_http
 from coalition_tui.runner.drivers.hooks.driver import HookDriver
 from coalition_tui.runner.drivers.hooks.wakers import Wakers
 from coalition_tui.runner.operator_requests import serve_operator
@@ -77,11 +78,13 @@ class WrapRunner:
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self._end_the_program)
         bound = socket.socket(fileno=self._wrapping.socket_descriptor)
         bound.set_inheritable(False)
-        try:
-            async with runner_socket.listening(self._home, self._me, self._serve, bound):
-                yield
-        finally:
-            self._wakers.dismiss()
+        port = self._wrapping.port_descriptor
+        async with AsyncExitStack() as serving:
+            serving.callback(self._wakers.dismiss)
+            await serving.enter_async_context(runner_socket.listening(self._home, self._me, self._serve, bound))
+            if port is not None:
+                await serving.enter_async_context(over_http.listening(port, self._program, self._serve_hook))
+            yield
 
     @asynccontextmanager
     async def known_as(self, agent: str) -> AsyncIterator[None]:
@@ -123,7 +126,9 @@ class WrapRunner:
             case "wake":
                 return await self._wakers.wait()
             case "hook":
-                return await self._serve_hook(request)
+                if self._must_come_over_http(request["event"]) or request["kind"] != self._dialect.kind:
+                    return {}
+                return await self._serve_hook(request["event"], request["until"])
             case "decision" if self._hooks:
                 return await self._hooks.decision(request["request"])
             case "address":
@@ -133,13 +138,17 @@ class WrapRunner:
         link, runner = await asyncio.shield(self._joined)
         return await serve_operator(request, link, runner)
 
-    async def _serve_hook(self, request: Json) -> Json:
-        event = request["event"]
-        if request["kind"] != self._dialect.kind or not isinstance(event, dict):
+    def _must_come_over_http(self, event: object) -> bool:
+        """The agent's own commands can reach the Unix socket."""
+        has_a_port = self._wrapping.port_descriptor is not None
+        return has_a_port and part(event, "hook_event_name") in self._dialect.http_events
+
+    async def _serve_hook(self, event: object, until: float) -> Json:
+        if not isinstance(event, dict):
             return {}
         self._has_had_a_hook = True
         if self._hooks and self._hooks.is_ready:
-            return await self._hooks.reply(event, request["until"])
+            return await self._hooks.reply(event, until)
         moment = self._dialect.moments.get(as_text(event.get("hook_event_name")))
         if moment != "session":
             self._is_in_a_turn = moment not in ("stop", "abort")

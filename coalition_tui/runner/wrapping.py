@@ -20,3 +20,5 @@ class Wrapping(Shape):
     socket: str
     socket_descriptor: int
     """The runner's socket listens before the runner does, so the program need not wait for that."""
+    port_descriptor: int | None
+    """So does the port for hooks over HTTP, if the program can use one."""

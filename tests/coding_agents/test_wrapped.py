@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from tests.support.coding_agents import ASKS_FOR_A_COLOUR
+from tests.support.coding_agents import ASKS_FOR_A_COLOUR, IS_READY, TRUSTS, UNATTENDED
 from tests.support.scripted_model import Refuse, Shell, Use
 from tests.support.team import Operated
 from tests.support.terminal import Terminal
@@ -16,15 +16,7 @@ SLOW = 90
 TYPED = "my own words"
 GATE = Shell("touch began; until [ -e gate ]; do sleep 0.1; done")
 HEADLESS = {"claude": ["-p"], "codex": ["exec"], "gemini": ["-p"]}
-NEVER_ASKS = {
-    "claude": ["--permission-mode", "bypassPermissions", "--settings", '{"skipDangerousModePermissionPrompt": true}'],
-    "codex": ["--dangerously-bypass-approvals-and-sandbox"],
-    "gemini": ["--yolo"],
-}
 ASKS = {"claude": ["--permission-mode", "default"], "codex": [], "gemini": []}
-# Only these tests skip Codex's review of hooks. One of them goes through it.
-TRUSTS = {"claude": [], "codex": ["--dangerously-bypass-hook-trust"], "gemini": []}
-IS_READY = {"claude": "❯", "codex": "Ask Codex", "gemini": "Type your message"}
 ASKS_THERE = {"claude": "Do you want to proceed?", "codex": "Would you like to run", "gemini": "Allow execution"}
 NEEDS_PERMISSION = {"codex": {"sandbox_permissions": "require_escalated", "justification": "It must."}}
 
@@ -37,12 +29,12 @@ class Wrapped(Operated):
         self.model = station.models[kind]
 
     def headless(self, *options, flags=None):
-        flags = [*NEVER_ASKS[self.id], *TRUSTS[self.id]] if flags is None else flags
+        flags = UNATTENDED[self.id] if flags is None else flags
         arguments = ["exec", *flags] if self.id == "codex" else [*flags, *HEADLESS[self.id]]
         self.process = self.station.start("wrap", self.id, "--yes", *options, "--", *arguments, TYPED)
 
     async def at_a_terminal(self, *options, flags=None, ready=None):
-        flags = [*NEVER_ASKS[self.id], *TRUSTS[self.id]] if flags is None else flags
+        flags = UNATTENDED[self.id] if flags is None else flags
         command = ["env", "-C", self.folder, "coalition", "wrap", self.id, "--yes", *options, "--", *flags]
         self.terminal = Terminal(self.station.machine, *command, **self.station.variables)
         self.process = self.terminal.process

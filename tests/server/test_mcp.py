@@ -34,7 +34,7 @@ async def test_an_agent_is_steered_and_its_calls_are_seen(sam, writer, mode):
 async def test_the_tool_list_is_whole_and_under_8000_bytes(writer):
     async with writer.mcp() as call:
         tools = (await call.client.list_tools()).tools
-    assert len(tools) == 17
+    assert len(tools) == 18
     assert len(json.dumps([tool.model_dump(by_alias=True, exclude_none=True) for tool in tools])) < 8000
     assert all(("room" in tool.input_schema["properties"]) == (tool.name != "list_rooms") for tool in tools)
 
@@ -53,7 +53,7 @@ async def test_the_annotations_say_which_tools_only_read_and_which_leave_the_hos
     writing = {name for name, hint in hints.items() if not hint.read_only_hint}
     assert writing == {
         *("send_message", "react", "set_status", "claim"),
-        *("make_offer", "submit_result", "introduce", "remember"),
+        *("make_offer", "submit_result", "introduce", "remember", "tasks"),
     }
     assert all(hints[name].destructive_hint is False for name in writing)
     assert {name for name, hint in hints.items() if hint.open_world_hint is not False} == {"web_search"}

@@ -22,6 +22,14 @@ NEVER_ASKS = {
     "vibe": "auto-approve",
 }
 HEADLESS = {"claude": ["claude", "-p"], "codex": ["codex", "exec"], "gemini": ["gemini", "-p"]}
+# Only the sealed runs skip Codex's review of hooks. One test goes through it.
+TRUSTS = {"claude": [], "codex": ["--dangerously-bypass-hook-trust"], "gemini": []}
+UNATTENDED = {
+    "claude": ["--permission-mode", "bypassPermissions", "--settings", '{"skipDangerousModePermissionPrompt": true}'],
+    "codex": ["--dangerously-bypass-approvals-and-sandbox", *TRUSTS["codex"]],
+    "gemini": ["--yolo"],
+}
+IS_READY = {"claude": "❯", "codex": "Ask Codex", "gemini": "Type your message"}
 _COLOURS = [{"label": "Red", "description": "Warm"}, {"label": "Blue", "description": "Cool"}]
 ASKS_FOR_A_COLOUR = {
     "questions": [{"question": "Which colour?", "header": "Colour", "options": _COLOURS, "multiSelect": False}]

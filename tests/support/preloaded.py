@@ -1,7 +1,7 @@
 """Running `coalition` in a fork of a process that has imported it already.
 
 Its imports take ten times as long as most commands, and tests run thousands. Each command is still a process of its
-own, with its own arguments, environment and streams. So are the runners that it starts.
+own, with its own arguments, environment and streams.
 """
 
 import atexit
@@ -92,10 +92,9 @@ def run(arguments, stdin, environment, seconds):
         return process.returncode, out.read(), err.read()
 
 
-def _become(module, arguments, environment, keep=()):
+def _become(module, arguments, environment):
     """As `python -m` would. It never returns."""
-    for descriptor in set(range(3, 64)) - set(keep):
-        os.closerange(descriptor, descriptor + 1)
+    os.closerange(3, 64)
     os.environ.clear()
     os.environ.update(environment)
     time.tzset()
@@ -112,15 +111,6 @@ def _become(module, arguments, environment, keep=()):
     sys.stdout.flush()
     sys.stderr.flush()
     os._exit(status)
-
-
-def _forking_popen(command, *, env, pass_fds, preexec_fn, **options):
-    def become():
-        if preexec_fn:
-            preexec_fn()
-        _become(command[-1], command[-1:], env, pass_fds)
-
-    return subprocess.Popen(command, pass_fds=pass_fds, preexec_fn=become, **options)
 
 
 def _serve(reply, streams):
@@ -141,7 +131,6 @@ def _serve(reply, streams):
 def _main():
     for module in MODULES:
         importlib.import_module(f"coalition_tui.{module}")
-    sys.modules["coalition_tui.runner.background"].Popen = _forking_popen
     for shape in _subclasses(sys.modules["coalition_tui.protocol.shape"].Shape):
         shape.model_rebuild()
     gc.freeze()

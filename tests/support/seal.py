@@ -46,6 +46,7 @@ def copies():
     found["claude"] = next(packages.glob("@anthropic-ai/claude-code-linux-*/claude"), packages / "claude")
     found["opencode"] = min(packages.glob("opencode-linux-*/bin/opencode"), default=packages / "opencode")
     found["vibe-acp"] = INSTALLED / "vibe/bin/vibe-acp"
+    found["hcom"] = INSTALLED / "hcom/bin/hcom"  # The peer of the benchmarks.
     found["node"] = Path(shutil.which("node") or "node")
     return {name: path.resolve() for name, path in found.items() if path.exists()}
 

@@ -9,6 +9,7 @@ import subprocess
 from coalition_tui.runner.drivers.hooks.dialect import hook_command
 from tests.support.waiting import until
 
+BEHIND_A_PROXY = {"ALL_PROXY": "http://127.0.0.1:9", "NO_PROXY": "127.0.0.1"}
 WAITS = """#!/bin/sh
 printf '%s\\n' "$@" > "$NOTES.arguments"
 echo "$COALITION_AGENT $COALITION_SESSION" > "$NOTES.new" && mv "$NOTES.new" "$NOTES"
@@ -28,7 +29,8 @@ class HookedSession:
     def __init__(self, machine, *options, name="notes", **more):
         folder = machine.home.with_name("programs")
         self.notes = folder / name
-        variables = {"PATH": install(folder, "claude"), "NOTES": str(self.notes), **more}
+        # Behind a proxy every hook is a command, which a test can run.
+        variables = {"PATH": install(folder, "claude"), "NOTES": str(self.notes), **BEHIND_A_PROXY, **more}
         self.process = machine.start("wrap", "claude", *options, variables=variables)
 
     async def begun(self):

@@ -44,7 +44,7 @@ def watch(
 async def _watch(place: Place, agent: str, room: str, command: list[str]) -> int:
     import asyncio
 
-    from coalition_tui.local.agent_mark import mark_this_process
+    from coalition_tui.local.marks import mark_this_process
     from coalition_tui.protocol import clock
     from coalition_tui.runner.process.environment import agents_variables
     from coalition_tui.tracing import watching

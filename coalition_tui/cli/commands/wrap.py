@@ -2,13 +2,13 @@
 
 import os
 import shutil
-import signal
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from coalition_tui.local.program import Caller, Program, become
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.runner.vendors.registry import TERMINAL_VENDORS, terminal_vendor_named
 from coalition_tui.runner.vendors.vendor import Vendor
@@ -16,6 +16,7 @@ from coalition_tui.shell.options import Anyone, RoomToJoin, Server, TrustHost, n
 from coalition_tui.shell.place import Place
 
 if TYPE_CHECKING:
+    from coalition_tui.runner.drivers.hooks.over_http import HookPort
     from coalition_tui.runner.wrapping import Wrapping
     from coalition_tui.workspace.diffs import Diff
 
@@ -26,6 +27,7 @@ _JOIN_SECONDS = 10
 
 @commands.command(context_settings={"ignore_unknown_options": True})
 def wrap(
+    context: typer.Context,
     kind: Annotated[str, typer.Argument(metavar="|".join(TERMINAL_VENDORS))],
     arguments: Annotated[list[str] | None, typer.Argument(metavar="[-- ARGS...]", help="The program's own.")] = None,
     agent: Annotated[str | None, typer.Option("--as", metavar="ID", help="Its id.  [default: its name]")] = None,
@@ -38,11 +40,13 @@ def wrap(
 ) -> None:
     """Run a coding agent in this terminal as always, joined to a room."""
     import socket
+    from contextlib import nullcontext
     from functools import partial
 
     from coalition_tui.cli.bridge import IF_WRAPPED
     from coalition_tui.local.unix_socket import new_socket_folder
     from coalition_tui.protocol.ids import LOBBY, parse_id, parse_member_id
+    from coalition_tui.runner.drivers.hooks.over_http import HookPort
     from coalition_tui.runner.recipes import own_command
     from coalition_tui.runner.wrapping import Wrapping
 
@@ -64,7 +68,9 @@ def wrap(
     agent = agent and parse_member_id(agent)
     room = parse_id(room or place.projects().room_at(Path.cwd()) or LOBBY)
     dialect.install([*own_command(), "mcp", IF_WRAPPED], partial(_agree, vendor, has_agreed=yes))
-    with socket.socket(socket.AF_UNIX) as listener:
+    caller: Caller = context.obj or Caller(os.getpid(), become)
+    port = HookPort() if dialect.can_call_over_http(arguments) else None
+    with socket.socket(socket.AF_UNIX) as listener, port.listener if port else nullcontext():
         path = str(new_socket_folder() / "runner")
         listener.bind(path)
         listener.listen()
@@ -74,14 +80,15 @@ def wrap(
             room=room,
             anyone=anyone,
             trust_host=trust_host,
-            pid=os.getpid(),
+            pid=caller.pid,
             folder=str(Path.cwd()),
             terminal=os.ttyname(sys.stdin.fileno()) if is_interactive else None,
             socket=path,
             socket_descriptor=listener.fileno(),
+            port_descriptor=port.listener.fileno() if port else None,
         )
         agent, why_late = _join(place, wrapping)
-    _run_wired(place, wrapping, agent, arguments, why_late)
+    caller.become(_wired(place, wrapping, agent, arguments, why_late, port))
 
 
 def _agree(vendor: Vendor, change: "Diff", *, has_agreed: bool) -> None:
@@ -102,11 +109,11 @@ def _join(place: Place, wrapping: "Wrapping") -> tuple[str, str]:
     from coalition_tui.runner.background import spawn_runner
 
     module = "coalition_tui.cli.wrapped_session"
-    with spawn_runner(module, place.home, place.settings, wrapping, None, [wrapping.socket_descriptor]) as runner:
-        assert runner.stdout is not None
-        if not select.select([runner.stdout], [], [], _JOIN_SECONDS)[0]:
+    sockets = [one for one in (wrapping.socket_descriptor, wrapping.port_descriptor) if one is not None]
+    with spawn_runner(module, place.home, place.settings, wrapping, sys.stderr.fileno(), sockets).answers as answers:
+        if not select.select([answers], [], [], _JOIN_SECONDS)[0]:
             return wrapping.agent or wrapping.vendor, "The host has not answered yet."
-        line = runner.stdout.readline()
+        line = answers.readline()
     if not line:
         raise CoalitionError("no_command", "The runner ended before it had joined the room.")
     answer = json.loads(line)
@@ -115,12 +122,15 @@ def _join(place: Place, wrapping: "Wrapping") -> tuple[str, str]:
     return answer["agent"], answer.get("late", "")
 
 
-def _run_wired(place: Place, wrapping: "Wrapping", agent: str, arguments: list[str], why_late: str) -> NoReturn:
+def _wired(
+    place: Place, wrapping: "Wrapping", agent: str, arguments: list[str], why_late: str, port: "HookPort | None"
+) -> Program:
     from coalition_tui.local.unix_socket import RUNNER_VARIABLE
+    from coalition_tui.runner.drivers.hooks.dialect import Wiring
     from coalition_tui.runner.drivers.hooks.hook import SESSION
     from coalition_tui.runner.drivers.launch import off_limits
     from coalition_tui.runner.drivers.room_tools import USES_TOOLS_UNASKED, RoomTools
-    from coalition_tui.runner.process.environment import agents_variables
+    from coalition_tui.runner.process.environment import agents_variables, environment_without_token
     from coalition_tui.runner.recipes import bridge_command
 
     vendor = TERMINAL_VENDORS[wrapping.vendor]
@@ -128,7 +138,8 @@ def _run_wired(place: Place, wrapping: "Wrapping", agent: str, arguments: list[s
     is_interactive = wrapping.terminal is not None
     tools = RoomTools(bridge_command(place.home, agent), may_be_late=bool(why_late))
     denied = off_limits(place.home, Path.cwd())
-    wired = dialect.wired(arguments, tools, Path(wrapping.socket).parent, denied, is_interactive=is_interactive)
+    wiring = Wiring(tools, Path(wrapping.socket).parent, denied, is_interactive, port.url if port else None)
+    command = [vendor.name, *dialect.wired(arguments, wiring)]
     with place.endpoint() as endpoint:
         variables = agents_variables(endpoint, agent, wrapping.room)
 
@@ -138,14 +149,5 @@ def _run_wired(place: Place, wrapping: "Wrapping", agent: str, arguments: list[s
     who = "Anyone there" if wrapping.anyone else "Only you and your other agents"
     note(f"coalition: {where} {who} can steer it.")
     note(f"coalition: {dialect.advice(is_interactive=is_interactive) or USES_TOOLS_UNASKED}")
-    _become(vendor.name, wired, variables | {SESSION: wrapping.socket, RUNNER_VARIABLE: wrapping.socket})
-
-
-def _become(program: str, arguments: list[str], variables: dict[str, str]) -> NoReturn:
-    from coalition_tui.local.agent_mark import mark_this_process
-    from coalition_tui.runner.process.environment import environment_without_token
-
-    mark_this_process()
-    for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
-        signal.signal(ignored_by_python, signal.SIG_DFL)
-    os.execvpe(program, [program, *arguments], environment_without_token() | variables)
+    variables |= {SESSION: wrapping.socket, RUNNER_VARIABLE: wrapping.socket}
+    return Program(command, environment_without_token() | variables, [port.holder.detach()] if port else [])

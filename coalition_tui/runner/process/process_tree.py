@@ -9,8 +9,8 @@ from typing import Any
 import psutil
 
 from coalition_tui.local import ending
-from coalition_tui.local.agent_mark import mark_this_process
 from coalition_tui.local.ending import MARK_VARIABLE, Mark, Watchdog, end_processes, marked_processes
+from coalition_tui.local.marks import mark_this_process
 from coalition_tui.protocol import limits
 from coalition_tui.runner.process.fork_watch import ForkWatch, session_of
 from coalition_tui.runner.process.orphans import reaper

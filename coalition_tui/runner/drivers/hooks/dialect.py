@@ -66,6 +66,18 @@ class Outcome:
     """By the person at the terminal. No model reads what is added to such a result."""
 
 
+@dataclass(frozen=True)
+class Wiring:
+    """What a program is connected to as it starts."""
+
+    tools: RoomTools
+    folder: Path
+    """It is private, and lasts as long as the session."""
+    off_limits: list[Path]
+    is_interactive: bool
+    hook_url: str | None
+
+
 def hook_command(*arguments: str) -> str:
     """It must be the same in every run, or Codex asks for trust again."""
     return shlex.join([sys.executable, "-I", "-S", hook.__file__, *arguments])
@@ -101,6 +113,8 @@ class HookDialect(ABC):
     asks_without_a_hook: ClassVar[bool] = False
     """So the start of that tool's call is the only sign that it waits."""
     planning_tool: ClassVar[str] = ""
+    http_events: ClassVar[tuple[str, ...]] = ()
+    """The hooks that it can call over HTTP, which starts no process."""
 
     # Before it starts
 
@@ -108,10 +122,12 @@ class HookDialect(ABC):
     def is_headless(self, arguments: list[str]) -> bool: ...
 
     @abstractmethod
-    def wired(
-        self, arguments: list[str], tools: RoomTools, folder: Path, off_limits: list[Path], *, is_interactive: bool
-    ) -> list[str]:
-        """The user's arguments, with ours. `folder` is private, and lasts as long as the session."""
+    def wired(self, arguments: list[str], wiring: Wiring) -> list[str]:
+        """The user's arguments, with ours."""
+
+    def can_call_over_http(self, arguments: list[str]) -> bool:
+        """Whether its `http_events` would reach a port on this machine, and go nowhere else."""
+        return False
 
     def install(self, bridge: list[str], agree: Callable[[Diff], None]) -> None:  # noqa: B027
         """Change its settings, where arguments cannot wire it. `agree` raises unless the user does."""

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import takewhile
@@ -25,13 +26,14 @@ from coalition_tui.runner.drivers.hooks.dialect import (
     Outcome,
     Sign,
     Tokens,
+    Wiring,
     count_of,
     hook_command,
     specific,
 )
 from coalition_tui.runner.drivers.question_tool import DECLINE, answers_to, question_in
-from coalition_tui.runner.drivers.room_tools import SERVER, RoomTools
-from coalition_tui.runner.vendors.claude.settings import claude_settings, deny_rules, mcp_servers
+from coalition_tui.runner.drivers.room_tools import SERVER
+from coalition_tui.runner.vendors.claude.settings import claude_settings, deny_rules, may_divert_http_hooks, mcp_servers
 
 _PRINT_FLAG = re.compile(r"--print|-[a-z]*p[a-z]*")
 # Each of these starts a hook that waits in the background, and can wake the idle session once.
@@ -62,32 +64,37 @@ class ClaudeHooks(HookDialect):
     replacing_tool = "Edit"
     asking_tool = "AskUserQuestion"
     planning_tool = "ExitPlanMode"
+    http_events = ("UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure", "PostToolBatch", "Stop")
 
     def is_headless(self, arguments: list[str]) -> bool:
         return any(map(_PRINT_FLAG.fullmatch, takewhile("--".__ne__, arguments)))
 
-    def wired(
-        self, arguments: list[str], tools: RoomTools, folder: Path, off_limits: list[Path], *, is_interactive: bool
-    ) -> list[str]:
+    def wired(self, arguments: list[str], wiring: Wiring) -> list[str]:
         # It reads only the last --settings, so the user's own go into ours.
         others, settings = _own_settings(arguments)
         try:
-            for event, hooks in self._hooks(is_interactive=is_interactive).items():
+            for event, hooks in self._hooks(wiring).items():
                 settings.setdefault("hooks", {}).setdefault(event, []).append({"hooks": hooks})
             settings.setdefault("permissions", {}).setdefault("allow", []).append(f"mcp__{SERVER}")
-            settings["permissions"].setdefault("deny", []).extend(deny_rules(off_limits))
+            settings["permissions"].setdefault("deny", []).extend(deny_rules(wiring.off_limits))
         except AttributeError:
             raise CoalitionError("bad_file", "--settings is not laid out as Claude Code expects.") from None
-        write_atomically(folder / "settings.json", json.dumps(settings), durable=False)
-        servers = json.dumps({"mcpServers": mcp_servers(tools)})
+        write_atomically(wiring.folder / "settings.json", json.dumps(settings), durable=False)
+        servers = json.dumps({"mcpServers": mcp_servers(wiring.tools)})
         # --mcp-config takes any number of words, so another option must follow it.
-        return ["--mcp-config", servers, "--settings", str(folder / "settings.json"), *others]
+        return ["--mcp-config", servers, "--settings", str(wiring.folder / "settings.json"), *others]
 
-    def _hooks(self, *, is_interactive: bool) -> dict[str, list[Json]]:
+    def can_call_over_http(self, arguments: list[str]) -> bool:
+        return sys.platform == "linux" and not may_divert_http_hooks(Path.cwd(), _own_settings(arguments)[1])
+
+    def _hooks(self, wiring: Wiring) -> dict[str, list[Json]]:
         hooks: dict[str, list[Json]] = {}
         for event, moment in self.moments.items():
             seconds = WAIT_SECONDS if moment == "request" else HOOK_SECONDS
             hooks[event] = [{"type": "command", "command": hook_command(self.kind), "timeout": seconds}]
+            if wiring.hook_url and event in self.http_events:
+                seconds = HOOK_SECONDS if moment == "call" else 1
+                hooks[event] = [{"type": "http", "url": wiring.hook_url, "timeout": seconds}]
         waker = {
             "type": "command",
             "command": hook_command(self.kind, "wake"),
@@ -96,7 +103,7 @@ class ClaudeHooks(HookDialect):
             "rewakeSummary": "Words from the Coalition room",
             "rewakeMessage": "From Coalition:",
         }
-        for event in _WAKERS if is_interactive else ():  # A headless run would wait for it.
+        for event in _WAKERS if wiring.is_interactive else ():  # A headless run would wait for it.
             hooks.setdefault(event, []).append(waker)
         return hooks
 

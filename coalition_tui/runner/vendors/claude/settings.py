@@ -1,10 +1,12 @@
 """What the user has told Claude Code. Run by its adapter it shows no dialog, so it would take silence for a yes."""
 
+import json
 import os
 import re
 from pathlib import Path
 from typing import Any
 
+from coalition_tui.local.home import read_if_there
 from coalition_tui.protocol.parsing.loose_json import Json, part
 from coalition_tui.runner.drivers.room_tools import SERVER, RoomTools
 from coalition_tui.runner.vendors.settings_files import edit_json, json_settings
@@ -13,6 +15,8 @@ from coalition_tui.workspace.repository import main_checkout
 # What a project's settings can do without starting a program or widening a right.
 _HARMLESS_SETTINGS = {"$schema", "permissions", "model", "attribution", "includeCoAuthoredBy", "outputStyle"}
 _HARMLESS_PERMISSIONS = {"deny", "ask"}
+_MANAGED_SETTINGS = Path("/etc/claude-code")
+_DIVERTS_HTTP = re.compile(r'"((https?|all)_proxy|allowedHttpHookUrls|sandbox)"', re.IGNORECASE)
 
 
 def claude_settings() -> Path:
@@ -43,6 +47,18 @@ def _is_trusted(project: Path) -> bool:
 def _files_of(folder: Path) -> list[Path]:
     files = [folder / ".claude" / name for name in ("settings.json", "settings.local.json")]
     return [file for file in files if file != claude_settings()]
+
+
+def may_divert_http_hooks(folder: Path, given: Json) -> bool:
+    """A proxy or the sandbox's would get the hook's request, and a list of allowed addresses would stop it."""
+    files = [*claude_settings().parent.glob("*settings*.json"), *_MANAGED_SETTINGS.rglob("*.json")]
+    files += [file for one in (folder, *folder.parents) for file in _files_of(one)]
+    texts = [json.dumps(given), *(f'"{name}"' for name, value in os.environ.items() if value)]
+    try:
+        texts += [read_if_there(file) or "" for file in files]
+    except OSError:
+        return True
+    return any(map(_DIVERTS_HTTP.search, texts))
 
 
 def untrusted_settings(folder: Path, project: Path) -> Path | None:

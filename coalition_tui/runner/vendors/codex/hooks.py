@@ -20,11 +20,11 @@ from coalition_tui.runner.drivers.hooks.dialect import (
     Sign,
     Tokens,
     TurnEnded,
+    Wiring,
     count_of,
     hook_command,
 )
 from coalition_tui.runner.drivers.hooks.transcript_file import TranscriptFile
-from coalition_tui.runner.drivers.room_tools import RoomTools
 from coalition_tui.runner.vendors.codex.patches import diffs_in
 from coalition_tui.runner.vendors.codex.records import failure_in
 from coalition_tui.runner.vendors.codex.settings import codex_table, mcp_servers
@@ -64,10 +64,8 @@ class CodexHooks(HookDialect):
     def is_headless(self, arguments: list[str]) -> bool:
         return any(word in _HEADLESS_COMMANDS for word in arguments)
 
-    def wired(
-        self, arguments: list[str], tools: RoomTools, folder: Path, off_limits: list[Path], *, is_interactive: bool
-    ) -> list[str]:
-        settings: Json = {f"mcp_servers.{name}": server for name, server in mcp_servers(tools).items()}
+    def wired(self, arguments: list[str], wiring: Wiring) -> list[str]:
+        settings: Json = {f"mcp_servers.{name}": server for name, server in mcp_servers(wiring.tools).items()}
         settings |= {f"hooks.{event}": [{"hooks": [self._hook(moment)]}] for event, moment in self.moments.items()}
         flags = [word for name, value in settings.items() for word in ("-c", f"{name}={_inline_toml(value)}")]
         return [*flags, *arguments]

@@ -14,11 +14,12 @@ from coalition_tui.runner.drivers.hooks.dialect import (
     Sign,
     Tokens,
     TurnEnded,
+    Wiring,
     count_of,
     hook_command,
 )
 from coalition_tui.runner.drivers.hooks.hook import SESSION
-from coalition_tui.runner.drivers.room_tools import SERVER, RoomTools
+from coalition_tui.runner.drivers.room_tools import SERVER
 from coalition_tui.runner.vendors import commented_json
 from coalition_tui.runner.vendors.gemini.exit_codes import SHELL, exit_code_in
 from coalition_tui.runner.vendors.gemini.settings import HOOK_NAME, deny_flags, gemini_folder, is_trusted
@@ -57,10 +58,8 @@ class GeminiHooks(HookDialect):
     def is_headless(self, arguments: list[str]) -> bool:
         return any(word.partition("=")[0] in ("-p", "--prompt") for word in arguments)
 
-    def wired(
-        self, arguments: list[str], tools: RoomTools, folder: Path, off_limits: list[Path], *, is_interactive: bool
-    ) -> list[str]:
-        return [*deny_flags(off_limits, folder), *arguments]
+    def wired(self, arguments: list[str], wiring: Wiring) -> list[str]:
+        return [*deny_flags(wiring.off_limits, wiring.folder), *arguments]
 
     def install(self, bridge: list[str], agree: Callable[[Diff], None]) -> None:
         path = gemini_folder() / "settings.json"
