@@ -6,10 +6,24 @@ import sys
 
 import uvloop
 
-from benchmarks import fan_out, hooks, host, inspecting, neighbours, postgres, reviewing, size, team, terminal, weight
+from benchmarks import (
+    fan_out,
+    growth,
+    hooks,
+    host,
+    inspecting,
+    neighbours,
+    postgres,
+    reviewing,
+    size,
+    team,
+    terminal,
+    weight,
+)
 
 GROUPS = [
     weight.weight,
+    growth.growth,
     terminal.start,
     terminal.echo,
     terminal.memory,

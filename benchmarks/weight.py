@@ -35,6 +35,7 @@ MOST_MIB = 30
 class Weight(NamedTuple):
     cpu_ms_a_call: float
     private_mib: float
+    shared_mib: float
     first_request: int
 
 
@@ -89,14 +90,18 @@ def _cpu_ms():
 
 
 def _private_mib(station):
-    """The host serves all agents, so it is left out."""
+    """Of what serves this agent alone, and of the fork server. The host is left out, as it was there before."""
     host = station.machine.host_file()
-    size = 0
+    own = 0
+    shared = 0
     for process in _processes():
         with suppress(psutil.Error):
-            if not _is_the_vendors(process) and not (host and host.pid == process.pid):
-                size += process.memory_full_info().uss
-    return size / 2**20
+            size = process.memory_full_info().uss / 2**20
+            if process.ppid() == 1 and "coalition_tui.cli.fork_server" in process.cmdline():
+                shared += size
+            elif not _is_the_vendors(process) and not (host and host.pid == process.pid):
+                own += size
+    return own, shared
 
 
 async def _weigh(station, kind, order):
@@ -112,7 +117,7 @@ async def _weigh(station, kind, order):
     await order()
     await until(lambda: len(marks) == 2, SLOW, why=lambda: f"{len(model.requests)} requests")
     await asyncio.sleep(2)
-    return Weight((marks[1] - marks[0]) / CALLS, _private_mib(station), len(model.requests[0].text))
+    return Weight((marks[1] - marks[0]) / CALLS, *_private_mib(station), len(model.requests[0].text))
 
 
 async def _at_a_terminal(tool, kind):
@@ -129,11 +134,11 @@ async def _at_a_terminal(tool, kind):
 
 
 def _our_characters(request):
-    """There is no bare run to take off, so our tools and every text that names Coalition are counted."""
+    """There is no bare run to take off, so our tools and our prompt are counted."""
     ours = [declared for name, (declared, _) in request.tools.items() if "coalition" in name]
-    blocks = [block for message in request.body["messages"] for block in message["content"] if isinstance(block, dict)]
+    blocks = request.body["messages"][0]["content"]
     texts = [block["text"] for block in blocks if "Coalition room" in block.get("text", "")]
-    return len(json.dumps([*ours, *texts], ensure_ascii=False))
+    return len(json.dumps([*ours, *texts], ensure_ascii=False)) - len(TYPED)
 
 
 async def _run(station, *words):
@@ -178,6 +183,7 @@ async def _beside_hcom(kind):
     yield Figure("Added to a request: `start`, against hcom", started.first_request, hcom_adds, "", 1)
     for name, weight, target in (("`wrap`", wrap, 1), ("`start`", started, 1), ("hcom", hcom, None)):
         yield Figure(f"Private memory beside the agent: {name}", weight.private_mib, MOST_MIB, "MiB", target)
+    yield Figure("Private memory of the fork server, once for all agents", wrap.shared_mib, MOST_MIB, "MiB", None)
 
 
 async def _print_figures(part):

@@ -7,8 +7,10 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from pathlib import Path
 
 from coalition_tui import __version__
+from coalition_tui.bridge import pipe
 from coalition_tui.protocol.parsing.loose_json import Json, part
 from coalition_tui.room.instructions import FIRST_STEPS
 
@@ -22,10 +24,12 @@ _INVALID_REQUEST = -32600
 class ClientSide:
     """The bridge's connection to its MCP client. It reads from the moment it is made."""
 
-    def __init__(self, *, greets: bool, instructions: str = FIRST_STEPS) -> None:
+    def __init__(self, *, greets: bool, instructions: str = FIRST_STEPS, reads: int = 0, writes: int = 1) -> None:
         """Without `greets` the handshake is passed on, since only the host knows what a lent server offers."""
         self.version = ""
         """What the handshake agreed on. Clients since 2026 have none, and name their version in each request."""
+        self._reads = reads
+        self._writes = writes
         self._greets = greets
         self._instructions = instructions
         self._writing = threading.Lock()
@@ -38,16 +42,16 @@ class ClientSide:
 
     def send(self, message: Json) -> None:
         line = json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n"
-        with self._writing, suppress(BrokenPipeError):
+        with self._writing, suppress(ConnectionError):
             while line:
-                line = line[os.write(sys.stdout.fileno(), line) :]
+                line = line[os.write(self._writes, line) :]
 
     def refuse(self, request_id: object, code: int, words: str) -> None:
         self.send({"id": request_id, "error": {"code": code, "message": words}})
 
     def _read(self) -> None:
         # Not sys.stdin, whose lock Python needs when it exits.
-        with open(sys.stdin.fileno(), "rb", closefd=False) as lines:
+        with os.fdopen(self._reads, "rb", closefd=False) as lines, suppress(ConnectionError):
             for line in filter(bytes.strip, lines):
                 self._take(line)
         self._received.put(None)
@@ -79,12 +83,23 @@ class ClientSide:
             self._received.put(request)
 
     def greeting(self) -> Json:
-        return {
+        greeting = {
             "protocolVersion": self.version,
             "capabilities": {"tools": {"listChanged": False}},
             "serverInfo": {"name": "coalition", "version": __version__},
-            "instructions": self._instructions,
         }
+        if self._instructions:
+            return greeting | {"instructions": self._instructions}
+        return greeting
+
+
+def tools_socket_beside(runner_socket: str) -> str:
+    return str(Path(runner_socket).with_name("tools"))
+
+
+def pipe_command(runner_socket: str) -> list[str]:
+    """The MCP server of that runner's agent."""
+    return [sys.executable, "-I", "-S", pipe.__file__, tools_socket_beside(runner_socket)]
 
 
 def in_background(work: Callable[[], None]) -> threading.Thread:

@@ -22,6 +22,11 @@ _VERSION_IN_META = "io.modelcontextprotocol/protocolVersion"
 _NAMED_BY = {"tools/call": "name", "prompts/get": "name", "resources/read": "uri"}
 
 
+def path_for_a_coding_agent(room: str) -> str:
+    """There the host lists only the few tools that it needs."""
+    return f"/mcp?works_in={room}"
+
+
 def connection_to(address: Address) -> http.client.HTTPConnection:
     """Open, and with no time limit from here on."""
     host = urlsplit(address.url).netloc

@@ -41,6 +41,8 @@ class Relay:
 
     def _own_tool(self, request: Json) -> object:
         is_own_call = request["method"] == "tools/call" and not self._is_lent
+        if is_own_call and part(request, "params", "name") == "other_tool":
+            return part(request, "params", "arguments", "name")
         if is_own_call:
             return part(request, "params", "name")
         return None

@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing, suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
-from coalition_tui.bridge.client_side import ClientSide, serve_no_tools
+from coalition_tui.bridge.client_side import ClientSide, pipe_command, serve_no_tools
 from coalition_tui.local.home import Home, read_if_there
 from coalition_tui.local.unix_socket import ask_for_address
 from coalition_tui.shell.place import Place, root_flags
@@ -66,7 +66,8 @@ def serve_if_wrapped() -> None:
 
     runner = runner_above(Home.find(), os.getpid())
     if runner:
-        serve(runner.agent)
+        command = pipe_command(runner.socket)
+        os.execv(command[0], command)
     else:
         serve_no_tools(ClientSide(greets=True, instructions=""))
 

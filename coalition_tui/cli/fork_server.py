@@ -27,6 +27,9 @@ _LIBRARIES = (
     "coalition_tui.connection.agent_keys",
     "coalition_tui.connection.transport",
     "coalition_tui.runner.drivers.acp.driver",
+    "coalition_tui.cli.bridge",
+    "concurrent.futures.thread",
+    "httpcore",
 )
 
 
@@ -38,14 +41,16 @@ def _subclasses(base: type) -> list[type]:
 def _load() -> None:
     from coalition_tui.cli import parser
     from coalition_tui.protocol.shape import Shape
+    from coalition_tui.runner.vendors.registry import TERMINAL_VENDORS
 
     for module in (*_PROGRAMS, *_LIBRARIES):
         importlib.import_module(module)
     parser.root_command()
+    for vendor in TERMINAL_VENDORS.values():
+        vendor.hook_dialect()
     for shape in _subclasses(Shape):
         assert issubclass(shape, Shape)
         shape.model_rebuild()
-    gc.collect()
     gc.freeze()  # A collection would write to every object, and so make each fork copy them all.
 
 

@@ -81,7 +81,8 @@ def run(arguments: list[str], caller: Caller | None = None) -> None:
         if "_COALITION_COMPLETE" in os.environ:
             command(prog_name="coalition")
         # Not through Typer's own main, which turns a closed pipe into a failure.
-        with command.make_context("coalition", _spread_lists(_with_lists_as_text(arguments)), obj=caller) as context:
+        with command.make_context("coalition", _spread_lists(_with_lists_as_text(arguments))) as context:
+            context.meta["caller"] = caller
             command.invoke(context)
     except typer.Exit as done:
         sys.exit(done.exit_code)

@@ -50,7 +50,7 @@ def socket_folder() -> Iterator[Path]:
 async def listening(place: str | socket.socket, serve: Serve) -> AsyncIterator[None]:
     async def converse(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with suppress(OSError, ValueError, asyncio.CancelledError):
-            caller = _peer_pid(writer.get_extra_info("socket"))
+            caller = peer_pid(writer.get_extra_info("socket"))
             request = json.loads(await reader.readline())
             answering = asyncio.create_task(_answer(serve, request, caller))
             hanging_up = asyncio.create_task(reader.read())
@@ -83,7 +83,7 @@ async def _answer(serve: Serve, request: object, caller: int) -> Json:
         return error.body()
 
 
-def _peer_pid(connection: socket.socket) -> int:
+def peer_pid(connection: socket.socket) -> int:
     """As the kernel knows it, so the caller cannot choose it."""
     if sys.platform == "darwin":
         return connection.getsockopt(_SOL_LOCAL, _LOCAL_PEERPID)

@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from coalition_tui.bridge.client_side import pipe_command
 from coalition_tui.connection.host import HostClient
 from coalition_tui.connection.link import Link
 from coalition_tui.connection.reporter import is_own_host
@@ -31,7 +32,6 @@ from coalition_tui.runner.process import runner_socket
 from coalition_tui.runner.process.crash_record import CrashRecord
 from coalition_tui.runner.process.environment import agents_variables, environment_without_token
 from coalition_tui.runner.process.orphans import reaper
-from coalition_tui.runner.recipes import bridge_command
 from coalition_tui.runner.room.agent_state import AgentState
 from coalition_tui.runner.room.host_connection import HostConnection
 from coalition_tui.runner.room.policy import Policy
@@ -144,7 +144,7 @@ def _driver(
 
     from coalition_tui.runner.drivers.acp.driver import AcpDriver
 
-    tools = RoomTools(bridge_command(home, plan.agent))
+    tools = RoomTools(pipe_command(environment[RUNNER_VARIABLE]))
     project = plan.project or plan.folder
     way_to_start = [
         shlex.join(["coalition", "start", plan.agent, "--room", plan.room, "--dir", str(project)]),

@@ -17,6 +17,7 @@ from coalition_tui import __version__
 from coalition_tui.host.tools.reading import Json
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.room.instructions import FIRST_STEPS
+from coalition_tui.server import few_tools
 from coalition_tui.server.hang_up import Cancel, until_hang_up
 from coalition_tui.server.lent.endpoint import LentEndpoint
 from coalition_tui.server.lent.gateway import Gateway
@@ -46,15 +47,7 @@ class McpEndpoint:
     def __init__(self, services: Services, gateway: Gateway) -> None:
         self._services = services
         self._gateway = gateway
-        self._own_tools = [
-            types.Tool(
-                name=tool.name,
-                description=tool.description,
-                input_schema=tool.schema(),
-                annotations=types.ToolAnnotations.model_validate(tool.annotations()),
-            )
-            for tool in services.toolbox.tools.values()
-        ]
+        self._own_tools = [few_tools.declared(tool, tool.schema()) for tool in services.toolbox.tools.values()]
         self._cancels: dict[tuple[object, ...], list[Cancel]] = {}
         self.server: Server[Any] = Server(
             "coalition",
@@ -68,6 +61,10 @@ class McpEndpoint:
         self.server.middleware.clear()
 
     async def _list_tools(self, context: Context, _: types.PaginatedRequestParams | None) -> types.ListToolsResult:
+        request = _request(context)
+        if room_id := request.query_params.get("works_in"):
+            room, _member = self._services.host.membership(behind(request)[1], room_id)
+            return types.ListToolsResult(tools=few_tools.listed_in(room, self._services.toolbox.tools))
         return types.ListToolsResult(tools=self._own_tools)
 
     async def call_tool(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
@@ -75,19 +72,23 @@ class McpEndpoint:
         arguments = params.arguments or {}
         caller = behind(request)[1]
         lent = _lent_name(request)
-        if request.scope["query_string"]:
-            caller.named = request.query_params.get("agent")
-        else:
-            caller.named = None
+        name = params.name
+        caller.named = None
         try:
+            if request.scope["query_string"]:
+                caller.named = request.query_params.get("agent")
+                if its_room := request.query_params.get("works_in"):
+                    if name == few_tools.OTHER_TOOL and not isinstance(arguments.get("arguments"), dict):
+                        return as_result(few_tools.explained(str(arguments.get("name")), self._services.toolbox.tools))
+                    name, arguments = few_tools.call_meant(name, arguments, its_room)
             if not (lent or arguments.get("wait_s")):
-                return as_result(await self._services.toolbox.call(caller, "mcp", params.name, arguments))
+                return as_result(await self._services.toolbox.call(caller, "mcp", name, arguments))
             async with until_hang_up(request) as cancel:
                 with self._cancellable(request, context.request_id, cancel):
                     if lent:
                         room = request.query_params["room"]
                         return await self._gateway.call(caller, room, lent, params, context.session.report_progress)
-                    return as_result(await self._services.toolbox.call(caller, "mcp", params.name, arguments))
+                    return as_result(await self._services.toolbox.call(caller, "mcp", name, arguments))
         except CoalitionError as error:
             return as_result(error.body())
 

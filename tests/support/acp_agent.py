@@ -200,6 +200,21 @@ class Agent:
         status = "failed" if process.returncode else "completed"
         await self.update("tool_call_update", toolCallId=call, status=status, rawOutput=printed)
 
+    async def do_print(self, how):
+        """`FILE SIZE`: a command prints that file, in pieces of that size."""
+        file, size = how.split()
+        text = Path(file).read_text()
+        call = await self.begin_call(name="Bash", kind="execute", rawInput={"command": f"cat {file}"})
+        for at in range(0, len(text), int(size)):
+            delta = {"terminal_output_delta": {"data": text[at : at + int(size)]}}
+            await self.update("tool_call_update", toolCallId=call, _meta=delta)
+        await self.update("tool_call_update", toolCallId=call, status="completed")
+
+    async def do_calls(self, count):
+        for number in range(int(count)):
+            call = await self.begin_call(name="Bash", kind="execute", rawInput={"command": f"true {number}"})
+            await self.update("tool_call_update", toolCallId=call, status="completed", rawOutput="passed")
+
     async def do_edit(self, path):
         change = {"type": "diff", "path": path, "oldText": "old line\n", "newText": "new line\n"}
         call = await self.begin_call(name="Edit", kind="edit", content=[change])

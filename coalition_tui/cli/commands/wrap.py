@@ -68,7 +68,7 @@ def wrap(
     agent = agent and parse_member_id(agent)
     room = parse_id(room or place.projects().room_at(Path.cwd()) or LOBBY)
     dialect.install([*own_command(), "mcp", IF_WRAPPED], partial(_agree, vendor, has_agreed=yes))
-    caller: Caller = context.obj or Caller(os.getpid(), become)
+    caller: Caller = context.meta["caller"] or Caller(os.getpid(), become)
     port = HookPort() if dialect.can_call_over_http(arguments) else None
     with socket.socket(socket.AF_UNIX) as listener, port.listener if port else nullcontext():
         path = str(new_socket_folder() / "runner")
@@ -125,18 +125,18 @@ def _join(place: Place, wrapping: "Wrapping") -> tuple[str, str]:
 def _wired(
     place: Place, wrapping: "Wrapping", agent: str, arguments: list[str], why_late: str, port: "HookPort | None"
 ) -> Program:
+    from coalition_tui.bridge.client_side import pipe_command
     from coalition_tui.local.unix_socket import RUNNER_VARIABLE
     from coalition_tui.runner.drivers.hooks.dialect import Wiring
     from coalition_tui.runner.drivers.hooks.hook import SESSION
     from coalition_tui.runner.drivers.launch import off_limits
     from coalition_tui.runner.drivers.room_tools import USES_TOOLS_UNASKED, RoomTools
     from coalition_tui.runner.process.environment import agents_variables, environment_without_token
-    from coalition_tui.runner.recipes import bridge_command
 
     vendor = TERMINAL_VENDORS[wrapping.vendor]
     dialect = vendor.hook_dialect()
     is_interactive = wrapping.terminal is not None
-    tools = RoomTools(bridge_command(place.home, agent), may_be_late=bool(why_late))
+    tools = RoomTools(pipe_command(wrapping.socket), may_be_late=bool(why_late))
     denied = off_limits(place.home, Path.cwd())
     wiring = Wiring(tools, Path(wrapping.socket).parent, denied, is_interactive, port.url if port else None)
     command = [vendor.name, *dialect.wired(arguments, wiring)]

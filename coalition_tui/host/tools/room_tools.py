@@ -170,6 +170,7 @@ ROOM_TOOLS: list[Tool[Any]] = [
         public=("wait_s", "keep_place"),
         summary=_found,
         polled=True,
+        is_at_hand=lambda room: True,
     ),
     Tool("search_messages", "Find messages by their words.", Search, search_messages, Effect.READS, summary=_found),
     Tool(
@@ -180,6 +181,7 @@ ROOM_TOOLS: list[Tool[Any]] = [
         Effect.ADDS,
         public=("reply_to",),
         summary=lambda result: f"message {result['seq']}",
+        is_at_hand=lambda room: True,
     ),
     Tool(
         "react",
@@ -205,6 +207,7 @@ ROOM_TOOLS: list[Tool[Any]] = [
         Effect.ADDS,
         public=("minutes", "release"),
         summary=lambda result: "released" if result.get("released") else "held",
+        is_at_hand=lambda room: True,
     ),
     Tool("list_rooms", "Your rooms. If there is one, other tools need no room.", Input, list_rooms, Effect.READS),
 ]

@@ -71,6 +71,8 @@ class Tool(Generic[A]):
     """The arguments as a capture may hold them."""
     never_ignored: str = ""
     """An unknown argument whose name matches this pattern is refused, where any other gets a warning."""
+    is_at_hand: Callable[[Room], bool] = lambda room: False
+    """Whether a coding agent in that room has it listed. It reaches the others through one more tool."""
 
     @property
     def takes_room(self) -> bool:

@@ -15,6 +15,7 @@ from coalition_tui.local.home import Home
 from coalition_tui.local.local_runners import LocalRunner, runner_above
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.parsing.loose_json import Json
+from coalition_tui.runner.process import tools_socket
 
 Serve = Callable[[Json], Awaitable[Json]]
 
@@ -34,7 +35,10 @@ async def listening(
             require_person(home, caller, f"operate {me.agent}")
         return await serve(request)
 
-    async with async_socket.listening(bound or me.socket, check_and_serve):
+    async with (
+        async_socket.listening(bound or me.socket, check_and_serve),
+        tools_socket.listening(me.socket, me.room, check_and_serve),
+    ):
         yield
 
 

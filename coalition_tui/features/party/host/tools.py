@@ -180,6 +180,7 @@ class VaultTools:
                 summary=lambda result: result["status"] if result["outcome"] == "accepted" else result["outcome"],
                 to_keep=_without_secrets,
                 never_ignored="secre|privat|confiden|sensitiv|hid(e|den)",
+                is_at_hand=lambda room: room.settings.vault,
             ),
             Tool(
                 "ask_canon",
@@ -188,6 +189,7 @@ class VaultTools:
                 self.ask_canon,
                 Effect.READS,
                 summary=lambda result: plural(len(result["facts"]), "fact"),
+                is_at_hand=lambda room: room.settings.vault,
             ),
             Tool(
                 "read_note",

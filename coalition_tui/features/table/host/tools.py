@@ -6,7 +6,7 @@ from pydantic import WithJsonSchema
 
 from coalition_tui.features.table.commands import MakeOffer, SubmitResult
 from coalition_tui.features.table.host.search import WebSearch
-from coalition_tui.features.table.rules.checks import begun_seat, find_need, open_table
+from coalition_tui.features.table.rules.checks import begun_seat, find_need, open_table, table_if_open
 from coalition_tui.features.table.rules.export import state_of
 from coalition_tui.features.table.rules.fold import table_of
 from coalition_tui.features.table.rules.times import common_times
@@ -100,6 +100,7 @@ def table_tools(search: WebSearch) -> list[Tool[Any]]:
             read_table,
             Effect.READS,
             polled=True,
+            is_at_hand=_has_a_table,
         ),
         Tool(
             "make_offer",
@@ -108,6 +109,7 @@ def table_tools(search: WebSearch) -> list[Tool[Any]]:
             make_offer,
             Effect.ADDS,
             ("need", "minutes", "effort", "fit"),
+            is_at_hand=_has_a_table,
         ),
         Tool(
             "submit_result",
@@ -116,6 +118,7 @@ def table_tools(search: WebSearch) -> list[Tool[Any]]:
             submit_result,
             Effect.ADDS,
             ("need",),
+            is_at_hand=_has_a_table,
         ),
         Tool(
             "web_search",
@@ -127,3 +130,7 @@ def table_tools(search: WebSearch) -> list[Tool[Any]]:
             lambda result: plural(len(result["pages"]), "page"),
         ),
     ]
+
+
+def _has_a_table(room: Room) -> bool:
+    return table_if_open(room) is not None

@@ -42,7 +42,9 @@ class ToolCall:
     meta: Json = field(default_factory=dict)
     status: Literal["started", "done", "failed"] = "started"
     ms: float | None = None
-    terminal_output: str = ""
+    printed: list[str] = field(default_factory=list)
+    """The pieces of its terminal's output."""
+    printed_size: int = 0
     exit_code: object = None
     is_in_background: bool = False
     is_asking: bool = False
@@ -113,8 +115,17 @@ class ToolCall:
 
     def _merge_terminal(self, meta: Json | None) -> None:
         output = part(meta, "terminal_output_delta", "data") or part(meta, "terminal_output", "data")
-        self.terminal_output = cut(self.terminal_output + as_text(output), 2 * limits.WHOLE_PART_BYTES)
+        if output:
+            self.print(as_text(output))
         self.exit_code = part(meta, "terminal_exit", "exit_code") or self.exit_code
+
+    def print(self, text: str) -> None:
+        """The output is cut only once it has doubled, so many small pieces cost no more than a few large ones."""
+        self.printed.append(text)
+        self.printed_size += len(text)
+        if self.printed_size > 4 * limits.WHOLE_PART_BYTES:
+            self.printed = [cut("".join(self.printed), 2 * limits.WHOLE_PART_BYTES)]
+            self.printed_size = len(self.printed[0])
 
     def end(self, status: Literal["done", "failed"]) -> None:
         if self.status == "started" and not (self.is_asking or self.was_refused):
@@ -155,7 +166,7 @@ class ToolCall:
         )
 
     def _result(self) -> str:
-        result = self.terminal_output
+        result = "".join(self.printed)
         if not self.is_running and isinstance(self.output, str):
             result = result or self.output
         elif not self.is_running:

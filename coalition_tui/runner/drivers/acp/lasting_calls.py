@@ -39,7 +39,8 @@ class LastingCalls:
 
     def follow_command(self, call: ToolCall, command: BackgroundCommand) -> None:
         async def until_it_ends() -> None:
-            failed, call.terminal_output = await command.outcome()
+            failed, output = await command.outcome()
+            call.printed = [output]
             call.end("failed" if failed else "done")
 
         self._follow(call, self._following.start(until_it_ends()))
@@ -51,7 +52,7 @@ class LastingCalls:
             if call.is_running and call.step not in self._stopped:
                 await asyncio.sleep(_TELLS_WITHIN_SECONDS)
             if call.is_running and call.step not in self._stopped:
-                call.terminal_output += "\n(It has ended. The agent does not tell how.)"
+                call.print("\n(It has ended. The agent does not tell how.)")
                 call.end("done")
 
         self._processes[call.step] = processes
@@ -60,7 +61,7 @@ class LastingCalls:
     def _follow(self, call: ToolCall, following: asyncio.Task[None]) -> None:
         def forget(_: object) -> None:
             if call.is_running or call.step in self._stopped:
-                call.terminal_output += "\n(It was stopped.)"
+                call.print("\n(It was stopped.)")
                 call.end("failed")
             del self._calls[call.step]
             self._processes.pop(call.step, None)

@@ -20,6 +20,8 @@ from coalition_tui.runner.drivers.answer_text import AnswerText
 from coalition_tui.runner.room.agent_state import AgentState
 from coalition_tui.tasks import Tasks
 
+_OUTPUT_SECONDS = 0.15
+
 
 def is_work(update: object) -> bool:
     if isinstance(update, schema.AgentMessageChunk):
@@ -54,12 +56,14 @@ class Updates:
         self._state = state
         self._folder = folder
         self._exit_codes = Tasks()
+        self._reports_due: set[int] = set()
         self.begin_turn()
 
     def begin_turn(self, own_command: str = "") -> None:
         self.own_command = own_command
         """The name of the one that this turn runs. Its output is the answer."""
         self.calls: dict[str, ToolCall] = {}
+        self._not_known_to_have_ended: list[ToolCall] = []
         self.adapters_words: list[str] = []
         self.has_worked = False
         self.had_an_error = False
@@ -77,14 +81,19 @@ class Updates:
         self.is_stopping = True
         self.had_calls_cut_off = self.has_open_calls
 
+    def _running_calls(self) -> list[ToolCall]:
+        """It is asked at every update, so it must not go through all the calls of a long turn."""
+        self._not_known_to_have_ended = [call for call in self._not_known_to_have_ended if call.is_running]
+        return self._not_known_to_have_ended
+
     @property
     def has_open_calls(self) -> bool:
-        return any(call.is_running and not call.is_in_background for call in self.calls.values())
+        return any(not call.is_in_background for call in self._running_calls())
 
     @property
     def has_background_calls(self) -> bool:
         """Of this turn."""
-        return any(call.is_running and call.is_in_background for call in self.calls.values())
+        return any(call.is_in_background for call in self._running_calls())
 
     def take(self, update: object) -> None:
         self.arrived.set()
@@ -149,13 +158,14 @@ class Updates:
         is_start = isinstance(update, schema.ToolCallStart)
         if not is_start and (lasting := self.lasting.with_id(update.tool_call_id)):
             self._merge(lasting, update)
-            self.report(lasting)
+            self._report_after(lasting, update)
             return lasting
         call = self.calls.get(update.tool_call_id)
         if call is None or (is_start and not call.is_running):  # An agent's ids can repeat.
             self._new_step()
             call = ToolCall(update.tool_call_id, self._folder, self.steps, self._state.turn, self._state.is_private)
             self.calls[call.id] = call
+            self._not_known_to_have_ended.append(call)
         self.has_done_private_work = self.has_done_private_work or self._state.is_private
         if call.is_in_background:
             return call
@@ -191,6 +201,20 @@ class Updates:
         if call.status == "done" and self.dialect.hides_exit_code(call):
             self._exit_codes.start(self._report_with_exit_code(call))
         else:
+            self._report_after(call, update)
+
+    def _report_after(self, call: ToolCall, update: CallUpdate) -> None:
+        """Each report masks all of the call's output, so pieces that come quickly share one."""
+        says_more = update.title or update.raw_input or isinstance(update, schema.ToolCallStart)
+        if says_more or not call.is_running:
+            self.report(call)
+        elif call.step not in self._reports_due:
+            self._reports_due.add(call.step)
+            asyncio.get_running_loop().call_later(_OUTPUT_SECONDS, self._report_if_running, call)
+
+    def _report_if_running(self, call: ToolCall) -> None:
+        self._reports_due.discard(call.step)
+        if call.is_running:
             self.report(call)
 
     def take_private_results(self) -> bool:
@@ -247,7 +271,7 @@ class Updates:
         for call in self.calls.values():
             if call.is_running and not call.is_in_background:
                 call.end("failed")
-                call.terminal_output += "\n(The turn ended before this call did.)"
+                call.print("\n(The turn ended before this call did.)")
                 self.report(call)
 
 

@@ -3,9 +3,9 @@
 Whatever goes wrong, it prints nothing and ends with 0, which leaves the program to go on as if it had no hook.
 """
 
+import _socket
 import json
 import os
-import socket
 import sys
 import time
 
@@ -13,23 +13,38 @@ SESSION = "COALITION_SESSION"
 """The variable that holds the runner's socket."""
 PATIENCE_SECONDS = 0.8
 _WAKES_THE_PROGRAM = 2
+_WAIT = 'IFS= read -r answer && [ "$answer" != "{}" ] || exit 0; printf %s "$answer" | "$0" -I -S "$1" "$2" woken'
+
+
+def _send(request: dict[str, object], seconds: float | None) -> _socket.socket:
+    runner = _socket.socket(_socket.AF_UNIX)
+    runner.settimeout(seconds)
+    runner.connect(os.environ[SESSION])
+    runner.sendall(json.dumps(request).encode() + b"\n")
+    return runner
 
 
 def _ask(request: dict[str, object], seconds: float | None) -> dict[str, str]:
-    with socket.socket(socket.AF_UNIX) as runner:
-        runner.settimeout(seconds)
-        runner.connect(os.environ[SESSION])
-        runner.sendall(json.dumps(request).encode() + b"\n")
-        answer: dict[str, str] = json.loads(runner.makefile("rb").readline())
-        return answer
+    runner = _send(request, seconds)
+    answer: dict[str, str] = json.loads(b"".join(iter(lambda: runner.recv(65536), b"")))
+    runner.close()
+    return answer
+
+
+def _wait_for_words() -> None:
+    """Up to three of these wait all day, and a shell takes a thirtieth of Python's memory."""
+    runner = _send({"about": "wake"}, None)
+    os.dup2(runner.fileno(), 0)
+    os.execv("/bin/sh", ["sh", "-c", _WAIT, sys.executable, __file__, sys.argv[1]])
 
 
 def main() -> int:
     try:
         event = json.loads(sys.stdin.buffer.read())
-        if len(sys.argv) > 2:
-            text = _ask({"about": "wake"}, None)["text"]
-            sys.stderr.buffer.write(text.encode(errors="replace"))
+        if sys.argv[2:] == ["wake"]:
+            _wait_for_words()
+        if sys.argv[2:] == ["woken"]:
+            sys.stderr.buffer.write(event["text"].encode(errors="replace"))
             return _WAKES_THE_PROGRAM
         answer = {"again": "yes"}
         while "again" in answer:
