@@ -161,10 +161,10 @@ async def _launches():
             for tool, taken in times.items():
                 terminal, milliseconds = await _launch(theirs if tool == "hcom" else ours, tool, "claude")
                 taken.append(milliseconds)
-                for process in (*psutil.Process(terminal.process.pid).children(recursive=True), terminal.process):
-                    with suppress(psutil.Error):
-                        process.kill()
                 await asyncio.sleep(2)
+                await terminal.press("^c", "^c", "^c")  # Killed, it would leave a lock that holds up the next.
+                await terminal.exits()
+                await asyncio.sleep(1)
     bare = median(times["bare"][1:])
     yield Figure("Launch of Claude Code: `wrap`, against the bare program", median(times["wrap"][1:]), bare, "ms", 1.25)
     yield Figure("The same, when nothing of Coalition runs yet", times["wrap"][0], bare, "ms", None)

@@ -29,6 +29,8 @@ _LIBRARIES = (
     "coalition_tui.runner.drivers.acp.driver",
     "coalition_tui.cli.bridge",
     "concurrent.futures.thread",
+    "coalition_tui.features.tasks.runner",
+    "anyio._backends._asyncio",
     "httpcore",
 )
 
@@ -41,11 +43,13 @@ def _subclasses(base: type) -> list[type]:
 def _load() -> None:
     from coalition_tui.cli import parser
     from coalition_tui.protocol.shape import Shape
+    from coalition_tui.runner.drivers.acp import wire
     from coalition_tui.runner.vendors.registry import TERMINAL_VENDORS
 
     for module in (*_PROGRAMS, *_LIBRARIES):
         importlib.import_module(module)
     parser.root_command()
+    wire.build_the_usual_models()
     for vendor in TERMINAL_VENDORS.values():
         vendor.hook_dialect()
     for shape in _subclasses(Shape):

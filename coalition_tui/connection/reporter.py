@@ -96,10 +96,11 @@ class Reporter:
             return report
         return report.replace(whole=report.whole and report.whole.fit_to_store())
 
-    def state_changed(self, state: Callable[[], StateReport]) -> None:
+    def state_changed(self, state: Callable[[], StateReport], *, is_urgent: bool) -> None:
         """`state` is asked when the report is sent."""
         self._state = state
-        self._is_urgent.set()
+        if is_urgent:
+            self._is_urgent.set()
         self._wake()
 
     def _wake(self) -> None:

@@ -64,6 +64,7 @@ class WrapRunner:
         self._joined: asyncio.Future[tuple[Link, Runner]] = asyncio.get_running_loop().create_future()
         self._tools_since: float | None = None
         self._hooks: HookDriver | None = None
+        self._is_admitted = False
         self._has_had_a_hook = False
         self._is_in_a_turn = False
         """As the hooks tell that came before it had joined."""
@@ -91,7 +92,7 @@ class WrapRunner:
         with announced(replace(self._me, agent=agent)):
             yield
 
-    async def run(self, link: Link, agent: str, accompany: Accompany, on_listening: Callable[[], None]) -> None:
+    async def run(self, link: Link, agent: str, accompany: Accompany, on_admitted: Callable[[], None]) -> None:
         """Until the program ends. `link` is the agent's."""
         wrapping = self._wrapping
         is_trusted = wrapping.trust_host or await is_own_host(link, self._home)
@@ -110,14 +111,17 @@ class WrapRunner:
         runner = Runner(session, driver, record)
         runner.companions = accompany(runner, link, self._home)
 
-        def listening() -> None:
-            self._joined.set_result((link, runner))
-            on_listening()
+        async def watch() -> None:
+            await connection.is_open.wait()
+            self._is_admitted = True
+            on_admitted()  # The rest is done while the program starts.
+            await self._watch(driver)
 
         try:
-            await until_one_ends(runner.listen(listening), self._watch(driver))
+            await until_one_ends(runner.listen(lambda: self._joined.set_result((link, runner))), watch())
         finally:
             self._hooks = None
+            self._is_admitted = self.has_joined
             record.note_words([])  # The next session of that id is another conversation.
         self._say_last_words(session)
 
@@ -147,6 +151,8 @@ class WrapRunner:
         if not isinstance(event, dict):
             return {}
         self._has_had_a_hook = True
+        if self._hooks and not self.has_joined:
+            await asyncio.wait([self._joined], timeout=max(0, until - time.time()) / 2)
         if self._hooks and self._hooks.is_ready:
             return await self._hooks.reply(event, until)
         moment = self._dialect.moments.get(as_text(event.get("hook_event_name")))
@@ -165,7 +171,7 @@ class WrapRunner:
     async def until_it_ends_outside_the_room(self) -> None:
         while self._is_running:
             await asyncio.sleep(_LOOK_SECONDS)
-            if self.has_joined:
+            if self._is_admitted:
                 await asyncio.Future()
 
     async def _watch(self, driver: HookDriver) -> None:

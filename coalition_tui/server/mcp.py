@@ -78,8 +78,8 @@ class McpEndpoint:
             if request.scope["query_string"]:
                 caller.named = request.query_params.get("agent")
                 if its_room := request.query_params.get("works_in"):
-                    if name == few_tools.OTHER_TOOL and not isinstance(arguments.get("arguments"), dict):
-                        return as_result(few_tools.explained(str(arguments.get("name")), self._services.toolbox.tools))
+                    if name == few_tools.OTHER_TOOL and not arguments.get("name"):
+                        return as_result(few_tools.all_explained(self._services.toolbox.tools))
                     name, arguments = few_tools.call_meant(name, arguments, its_room)
             if not (lent or arguments.get("wait_s")):
                 return as_result(await self._services.toolbox.call(caller, "mcp", name, arguments))

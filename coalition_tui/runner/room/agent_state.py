@@ -88,7 +88,7 @@ class AgentState:
         changed = self.work.replace(**fields)
         if changed != self.work:
             self.work = changed
-            self.tell_state()
+            self.tell_state(is_urgent=fields.keys() != {"tokens"})
 
     def describe(self, **fields: Any) -> None:
         self.setup = self.setup.replace(**fields)
@@ -117,8 +117,8 @@ class AgentState:
         self._taken = through
         self.tell_state()
 
-    def tell_state(self) -> None:
-        self.reporter.state_changed(self._state_report)
+    def tell_state(self, *, is_urgent: bool = True) -> None:
+        self.reporter.state_changed(self._state_report, is_urgent=is_urgent)
 
     @property
     def shown_work(self) -> Work:

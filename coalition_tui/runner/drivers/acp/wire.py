@@ -38,3 +38,10 @@ _FROM_THE_WIRE = {"acp_wire": True}
 def read(model: type[M], message: object) -> M:
     """It raises `ValidationError`."""
     return model.model_validate(message, context=_FROM_THE_WIRE)
+
+
+def build_the_usual_models() -> None:
+    """Ahead of their use, so that forks share them."""
+    answers = (schema.InitializeResponse, schema.NewSessionResponse, schema.PromptResponse)
+    for model in (*answers, schema.RequestPermissionRequest, schema.SessionNotification):
+        model.model_rebuild()

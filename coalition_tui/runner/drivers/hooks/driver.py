@@ -144,7 +144,10 @@ class HookDriver(Driver):
         return await self._reply_with_news(moment, event, until)
 
     async def _reply_with_news(self, moment: Moment, event: Json, until: float) -> Json:
-        host_answers = await self._catch_up(until)
+        inbox = self.session.inbox
+        # After a call the host is asked only about what has come already, which the agent may have read by itself.
+        is_routine = moment in ("result", "batch") and not (inbox.orders or inbox.chatter)
+        host_answers = is_routine or await self._catch_up(until)
         is_in_time = time.time() < until - _MARGIN_SECONDS
         match moment:
             case "session":
