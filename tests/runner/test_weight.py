@@ -23,14 +23,15 @@ def tools_of(bot):
     return Client(StdioServerParameters(command=server["command"], args=server["args"]))
 
 
-async def test_a_coding_agent_is_offered_few_tools(bot):
+async def test_a_coding_agent_is_offered_few_tools(sam, bot):
+    await sam.settings(vault=False)
     async with tools_of(bot) as client:
         names = [tool.name for tool in (await client.list_tools()).tools]
     assert names == ["read_messages", "send_message", "claim", "other_tool"]
 
 
 async def test_a_features_tools_are_offered_where_it_is_on(sam, bot):
-    await sam.ok("PATCH", "/settings", {"vault": True})
+    await sam.settings(vault=True)
     async with tools_of(bot) as client:
         assert "remember" in [tool.name for tool in (await client.list_tools()).tools]
 
