@@ -446,4 +446,4 @@ async def test_a_command_of_claudes_cannot_forge_a_hook(sam, claude):
     assert await claude.exits() == 0
     assert (claude.folder / "url").read_text().startswith("http://127.0.0.1:")
     assert (claude.folder / "status").read_text().strip() in ("52", "56")  # It was hung up on.
-    assert [entry["tool"] for entry in await claude.work() if entry["kind"] == "call"] == ["Bash"]
+    assert [entry["tool"] for entry in await claude.work() if entry["kind"] == "call"] == ["own:Bash"]

@@ -158,6 +158,7 @@ class Workstation:
         return {
             "HOME": str(self.user_home),
             "CI": "",
+            "NODE_COMPILE_CACHE": "/tmp/node-compile-cache",  # The sandbox's own /tmp, which all the tests share.
             "ANTHROPIC_API_KEY": "scripted",
             "ANTHROPIC_BASE_URL": self.models["claude"].url,
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
