@@ -1,4 +1,4 @@
-"""`python -m benchmarks [GROUP...]` prints the table of docs/performance.md."""
+"""`python -m benchmarks [GROUP...]` prints a table of figures, each beside its baseline."""
 
 import os
 import platform

@@ -45,8 +45,8 @@ async def tools():
             runs = [[await _cpu_for_one(*rival) for rival in rivals] for _ in range(9)]
             ours, *others = zip(*runs, strict=True)
             nothing, one_row = (typical(zip(ours, times, strict=True)) for times in others)
-            yield Figure("Host CPU for one `send_message`", *nothing, "ms", 2)
-            yield Figure("The same, against a tool that stores one row", *one_row, "ms", None)
+            yield Figure("Host CPU for one `send_message`", *nothing, "ms", None)
+            yield Figure("The same, against a tool that stores one row", *one_row, "ms", 2)
 
 
 async def _cpu_for_one(pid, call, tool):

@@ -6,6 +6,7 @@ import random
 import select
 import time
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import chdir
 from multiprocessing import get_context
 from statistics import median
 
@@ -32,7 +33,8 @@ class Watched:
 
     def __init__(self, command, environment, bits_per_second=None):
         self.began = time.perf_counter()
-        self.process, self.fd = spawn(command, environment, 120, 40)
+        with chdir("/"):  # In a repository the app would open that project's room.
+            self.process, self.fd = spawn(command, environment, 120, 40)
         self._rate, self._free_at, self._unseen = bits_per_second, 0.0, b""
 
     def read_until(self, wanted=None, seconds=60):
@@ -118,8 +120,8 @@ async def start():
             runs.append([*bare, *cold, *start_times([COALITION], environment, "Transcript", "READY")])
     bare, *ours = zip(*runs[1:], strict=True)
     cold, first, readable = (typical(zip(times, bare, strict=True)) for times in ours)
-    yield Figure("First frame", *first, "ms", 2)
-    yield Figure("Readable transcript, host running", *readable, "ms", 2)
+    yield Figure("First frame", *first, "ms", None)
+    yield Figure("Readable transcript, host running", *readable, "ms", 1.5)
     yield Figure("Readable transcript, host to be started", *cold, "ms", 6)
 
 

@@ -5,6 +5,8 @@ import pytest
 from tests.support.repositories import new_repository, sh
 from tests.support.team import ACP_AGENT
 
+pytestmark = pytest.mark.system
+
 
 @pytest.fixture
 async def bot(start_agent, shop):

@@ -18,6 +18,8 @@ from tests.support.processes import COALITION, is_alive
 from tests.support.team import ACP_AGENT
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.system
+
 TOKEN = re.compile(rb"coal_[0-9a-f]{48}")
 # It leaves out the command's own refusal, and asks the socket itself.
 ASK = """

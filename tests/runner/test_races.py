@@ -14,6 +14,8 @@ from coalition_tui.local.home import Home
 from tests.support.team import ACP_AGENT, Operated, is_running
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.system
+
 LONG = os.getpid()
 """Seconds to sleep, by which a test knows its own command from those of other runs."""
 

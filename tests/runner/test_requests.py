@@ -12,6 +12,8 @@ from tests.support.team import ACP_AGENT, Operated
 from tests.support.terminal import Terminal
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.system
+
 
 @pytest.mark.parametrize(
     ("answer", "outcome"), [(["allow"], "allowed"), (["allow", "--always"], "always"), (["deny"], "refused")]

@@ -9,6 +9,8 @@ from tests.support.processes import COALITION, is_alive
 from tests.support.team import Operated
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.system
+
 # Keeps each prompt in a file, waits while a gate file exists, and does what the last unread message says.
 SCRIPT = """
 import json, pathlib, sys, time

@@ -21,6 +21,8 @@ from tests.support.processes import is_alive
 from tests.support.team import ACP_AGENT, Operated, is_running
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.system
+
 
 def git(folder, *arguments):
     command = ["git", "-C", folder, "-c", "user.name=sam", "-c", "user.email=sam@example.org", *arguments]

@@ -11,6 +11,8 @@ from coalition_tui.local import local_runners
 from coalition_tui.local.home import Home
 from tests.support.processes import COALITION
 
+pytestmark = pytest.mark.system
+
 
 @pytest.fixture
 async def bot(start_agent):
@@ -56,7 +58,6 @@ async def test_a_secret_that_is_split_between_pieces_of_output_is_masked(sam, bo
     assert (result.endswith("the end\n"), "a1B2" in result) == (True, False)
 
 
-@pytest.mark.system
 async def test_an_agent_outlasts_the_fork_server(machine, sam, start_agent, monkeypatch, tmp_path):
     monkeypatch.setenv("PYTHON_FOR_THIS_TEST", str(tmp_path))  # So that it has a server of its own.
     bot = await start_agent()

@@ -13,6 +13,8 @@ from coalition_tui.runner.drivers.usage_limit import reason_for
 from tests.support.team import ACP_AGENT, PICTURE, QUESTION, Operated, is_running
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.system
+
 
 @pytest.fixture
 async def bot(start_agent):

@@ -15,6 +15,8 @@ from tests.support.team import Operated
 from tests.support.waiting import until
 from tests.support.wrapped import HookedSession, install
 
+pytestmark = pytest.mark.system
+
 CALL = {"tool_name": "Bash", "tool_input": {"command": "make"}}
 SETTINGS = """\
 {

@@ -328,6 +328,7 @@ async def test_keys_can_be_rebound_and_a_saved_theme_reloads(machine, sam, write
         await user.shows("dark.toml: accent:")
 
 
+@pytest.mark.system
 async def test_every_listed_action_runs_without_a_crash(sam, writer, open_app):
     await writer.say("hello")
     async with open_app() as user:

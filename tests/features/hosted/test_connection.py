@@ -8,6 +8,8 @@ from tests.support.processes import free_port
 from tests.support.providers import SessionServer, StandIn
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.system
+
 
 async def outcome(hosts, **settings):
     sam = await hosts.start(**settings)
