@@ -21,7 +21,7 @@ lint: $(VENV)/.dev
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/mypy
 
-test-system: $(VENV)/.dev-system
+test-system: $(VENV)/.dev-system .agents/.frameworks
 	$(PYTEST) -m system
 
 # The real coding agents, from their makers' packages, in a sandbox with no network.
@@ -48,6 +48,12 @@ docs: $(VENV)/.dev
 # The peer of the benchmarks. It too runs only in the sandbox.
 .agents/hcom/bin/hcom: | $(BIN)/pip
 	$(BIN)/pip install -q --no-deps --target .agents/hcom hcom==0.7.31
+
+# An agent developer's environment: another Python, the frameworks, and no Coalition.
+.agents/.frameworks: tests/system/frameworks.txt
+	PATH="$(CURDIR)/.agents/python/bin:$$PATH" python3.12 -m venv .agents/frameworks
+	.agents/frameworks/bin/pip install -q --disable-pip-version-check -r $<
+	@touch $@
 
 # Mistral Vibe needs a newer Python than Coalition does.
 .agents/.vibe: tests/coding_agents/requirements.txt

@@ -24,6 +24,7 @@ from coalition_tui.cli.commands import (
     starting,
     tail,
     team,
+    tools,
     tracing,
     web,
     wrap,
@@ -40,7 +41,7 @@ cli = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 cli.callback(invoke_without_command=True)(app.root)
-_FOR_AGENTS = (starting, team, options, wrap, operating, reviewing, landing, tracing, calls)
+_FOR_AGENTS = (starting, team, options, wrap, operating, reviewing, landing, tracing, calls, tools)
 for module in (app, *_FOR_AGENTS, scripts, tail, agents, hosts, people, archive, web, doctor):
     cli.add_typer(module.commands)
 for commands in features.shell_commands():

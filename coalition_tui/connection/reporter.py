@@ -110,9 +110,11 @@ class Reporter:
     def _remove(self, report_id: str) -> None:
         self._waiting_bytes -= self._waiting.pop(report_id).size
 
-    async def drain(self, seconds: float) -> None:
+    async def drain(self, seconds: float) -> bool:
+        """False if some reports still wait after that long."""
         self._is_urgent.set()
         await wait_at_most(seconds, self._is_empty.wait())
+        return self._is_empty.is_set()
 
     async def run(self) -> None:
         waits = pauses()

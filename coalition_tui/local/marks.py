@@ -13,6 +13,8 @@ from contextlib import suppress
 _RLIMIT_LOCKS = 10  # Python has no name for it.
 UNMARKED = 2**62
 _LEAST_UNIQUE = 2**50  # Below this an administrator has set the limit, and other processes may share a mark.
+MARKED = [sys.executable, "-I", __file__]
+"""Before a command, this marks it. It is for where a library starts the process."""
 
 
 def new_mark() -> int:
@@ -43,3 +45,8 @@ def bears_mark(pid: int, mark: int) -> bool:
     with suppress(OSError):
         return mark >= _LEAST_UNIQUE and limit_of(pid) == mark
     return False
+
+
+if __name__ == "__main__":
+    mark_this_process()
+    os.execvp(sys.argv[1], sys.argv[1:])

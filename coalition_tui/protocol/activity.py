@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from coalition_tui.protocol.events import Event, Payload
-from coalition_tui.protocol.shape import Input, Shape
+from coalition_tui.protocol.shape import Input, Shape, unless_empty
 from coalition_tui.protocol.work import Whole
 
 
@@ -48,6 +48,8 @@ class Reported(Activity):
         return {name: value for name, value in self.wire().items() if name != "result"}
 
 
+OF_A_MODEL = "own:model:"
+"""How the tool of a reported model call begins."""
 CALL_EVENTS = (Activity.TYPE, Reported.TYPE)
 
 
@@ -62,6 +64,7 @@ class Call(Activity):
     parent: Annotated[
         str | None, Field(description="The call inside which it ran, or its turn if it ran in a span")
     ] = None
+    repeats: Annotated[int, unless_empty("In a loop, how many times in a row it has been made. For its owner")] = 0
 
     @classmethod
     def of(cls, event: Event) -> "Call":
@@ -130,22 +133,52 @@ class Figures(Shape):
     tokens: Annotated[dict[str, int], Field(description="Each agent's total")] = {}
 
 
-class Capture(Shape):
+class Capture(Whole):
     """The whole of one call, for the owner of the agent that made it."""
 
     room: str
     call: str
     tool: str
-    arguments: str
-    result: str
     failed: bool
     title: str = ""
-    diff: str = ""
-    frames: str = ""
+
+    @property
+    def is_of_a_model(self) -> bool:
+        return self.tool.startswith(OF_A_MODEL)
+
+
+class ServerTool(Shape):
+    """A tool of an MCP server."""
+
+    name: str
+    description: str = ""
+    input_schema: dict[str, Any]
+    read_only: Annotated[bool, Field(description="As the server marks it")] = False
+
+
+class ToolServer(Shape):
+    """An MCP server that the host's owner can call by hand."""
+
+    name: str
+    kind: Literal["lent", "tapped"]
+    command: Annotated[str, Field(description="For a tapped one, what is started for each call")] = ""
+    folder: str = ""
+
+
+class ToolServers(Shape):
+    """The servers that the host lends, and those that were tapped on its machine."""
+
+    servers: list[ToolServer]
+
+
+class ServerTools(Shape):
+    """The tools of one server."""
+
+    tools: list[ServerTool]
 
 
 class LentCall(Input):
-    """A person's own call of a lent tool."""
+    """A person's own call of a lent or tapped server's tool."""
 
     tool: Annotated[str, Field(max_length=200)]
     arguments: dict[str, Any] = {}

@@ -271,6 +271,7 @@ class WorkEntry(Shape):
     files: list[FileChange] = []
     seq: Annotated[int, Field(description="For a call, its first event in the room's log")] = 0
     parent: Annotated[str, Field(description="The call or span inside which it ran")] = ""
+    repeats: Annotated[int, unless_empty("For a call in a loop, how many times in a row it has been made")] = 0
     outcome: Annotated[TurnOutcome | None, unless_empty("For an entry of the kind `changes`")] = None
 
 
@@ -281,6 +282,10 @@ class Whole(Shape):
     result: str = ""
     diff: str = ""
     frames: Annotated[str, Field(description="What went over the wire, for a tapped call")] = ""
+    server: Annotated[str, unless_empty("For a tapped call, the name under which its server can be called")] = ""
+    instructions: Annotated[str, unless_empty("For a model call. Its `arguments` are the new messages")] = ""
+    tools: Annotated[str, unless_empty("For a model call, those that it was offered")] = ""
+    usage: Annotated[str, unless_empty("For a model call, its tokens and their price")] = ""
 
 
 class WholeEntry(WorkEntry, Whole):

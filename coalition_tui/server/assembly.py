@@ -82,7 +82,7 @@ async def start_host(
         sign_in_socket = await stack.enter_async_context(signing_in(host, home))
         file = HostFile(url, os.getpid(), kind, sign_in_socket, certificate, elsewhere, settings.vault)
         public_url = listen.public_url and listen.public_url.rstrip("/")
-        lending = Lending(host, home.log.parent)
+        lending = Lending(host, home)
         services = Services(host, toolbox, runners, lending, public_url)
         app = await stack.enter_async_context(endpoints(services, installed, listen.host_names))
         await stack.enter_async_context(answering(app, listener, listen))

@@ -87,7 +87,8 @@ class McpEndpoint:
                 with self._cancellable(request, context.request_id, cancel):
                     if lent:
                         room = request.query_params["room"]
-                        return await self._gateway.call(caller, room, lent, params, context.session.report_progress)
+                        server = self._gateway.server(lent)
+                        return await self._gateway.call(caller, room, server, params, context.session.report_progress)
                     return as_result(await self._services.toolbox.call(caller, "mcp", name, arguments))
         except CoalitionError as error:
             return as_result(error.body())

@@ -14,7 +14,8 @@ from opentelemetry.proto.trace.v1 import trace_pb2
 
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.reporting.spans import Span, error_in
+from coalition_tui.protocol.reporting.spans import Span
+from coalition_tui.protocol.reporting.tracebacks import error_in
 
 _IDS = ("traceId", "spanId", "parentSpanId", "trace_id", "span_id", "parent_span_id")
 _ANY_PACKING = zlib.MAX_WBITS | 32
@@ -34,7 +35,8 @@ def spans_in(body: bytes, *, is_json: bool, packing: str, most_bytes: int = limi
         else:
             form = "protobuf. For JSON, send Content-Type: application/json"
         raise CoalitionError("bad_json", f"The body is not OTLP traces as {form}. {str(error)[:200]}") from None
-    return list(_spans_of(request))
+    # Logfire announces a span's start with a copy of it.
+    return [span for span in _spans_of(request) if span.attributes.get("logfire.span_type") != "pending_span"]
 
 
 def _unpacked(body: bytes, packing: str, most_bytes: int) -> bytes:

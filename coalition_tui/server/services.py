@@ -2,8 +2,8 @@
 
 import asyncio
 import importlib
+import shlex
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from starlette.requests import HTTPConnection
@@ -12,6 +12,10 @@ from coalition_tui.host.caller import Caller
 from coalition_tui.host.host import Host
 from coalition_tui.host.tools.toolbox import Toolbox
 from coalition_tui.host.work.runner_connections import RunnerConnections
+from coalition_tui.local.home import Home
+from coalition_tui.local.taps import tapped_servers
+from coalition_tui.protocol.activity import ToolServer, ToolServers
+from coalition_tui.protocol.masking import masked
 
 if TYPE_CHECKING:
     from coalition_tui.server.lent.gateway import Gateway
@@ -20,15 +24,24 @@ if TYPE_CHECKING:
 class Lending:
     """The gateway needs the MCP SDK, which takes a second to import. That waits for its first use."""
 
-    def __init__(self, host: Host, logs: Path) -> None:
+    def __init__(self, host: Host, home: Home) -> None:
         self._host = host
-        self._logs = logs
+        self._home = home
         self._gateway: Gateway | None = None
 
     async def gateway(self) -> "Gateway":
         module = await asyncio.to_thread(importlib.import_module, f"{__package__}.lent.gateway")
-        self._gateway = self._gateway or module.Gateway(self._host, self._logs)
+        self._gateway = self._gateway or module.Gateway(self._host, self._home)
         return self._gateway
+
+    def servers(self) -> ToolServers:
+        lent = [ToolServer(name=name, kind="lent") for name in self._host.settings.tools]
+        tapped = [
+            ToolServer(name=name, kind="tapped", command=masked(shlex.join(one.command)), folder=one.folder)
+            for name, one in tapped_servers(self._home).items()
+            if name not in self._host.settings.tools
+        ]
+        return ToolServers(servers=[*lent, *tapped])
 
     async def close(self) -> None:
         if self._gateway:

@@ -8,7 +8,7 @@ from coalition_tui.protocol import limits
 from coalition_tui.protocol.work import EntryKind, Whole, WholeEntry, WorkEntry
 from coalition_tui.store.database import Database, marks_for
 
-_SEARCHED = ("arguments", "result", "diff")
+_SEARCHED = ("arguments", "result", "diff", "instructions", "tools", "usage")
 _ROWS_SEARCHED_AT_ONCE = 210
 REPORTED = "own-"
 """How the id of each reported call begins."""
@@ -94,7 +94,7 @@ def changed_after(database: Database, room: str, agents: Collection[str], after:
 def calls_holding(
     database: Database, room: str, agents: Collection[str], text: str, before: int | None, most: int | None
 ) -> list[int]:
-    """The seqs of the newest calls in whose arguments, result or diff the text stands, in any case."""
+    """The seqs of the newest calls in whose long parts the text stands, in any case."""
     found: list[int] = []
     for agent in agents:
         found += islice(_holding(database, room, agent, text, before or limits.SEQ_MAX), most)

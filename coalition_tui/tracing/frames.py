@@ -1,14 +1,22 @@
-"""The calls in a tapped stream: `python -m coalition_tui.tracing.frames AGENT ROOM [trust]` reads the copy."""
+"""The calls in a tapped stream: `python -m coalition_tui.tracing.frames SETUP` reads the copy."""
 
 import json
 import secrets
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
+import psutil
+
+from coalition_tui.local import taps
+from coalition_tui.local.home import Home
+from coalition_tui.local.settings import load_settings
 from coalition_tui.protocol import clock, limits
+from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.masking import cut
 from coalition_tui.protocol.parsing.loose_json import Json, as_text, objects_in, part
 from coalition_tui.protocol.reporting.call_text import argument_names, as_kept, call_title
@@ -35,7 +43,8 @@ class _Open(NamedTuple):
 class Frames:
     """Pairs a stream's requests with their answers, and reports each pair as a call."""
 
-    def __init__(self) -> None:
+    def __init__(self, server: str) -> None:
+        self._server = server
         self._own = secrets.token_hex(4)
         self._count = 0
         self._unfinished = [bytearray(), bytearray()]
@@ -74,7 +83,10 @@ class Frames:
             status="started",
             began=clock.stamp(datetime.fromtimestamp(at, UTC)),
             whole=WholeCall(
-                title=call_title(tool, arguments), arguments=as_kept(arguments), frames=f"→ {cut(frame, _FRAME_BYTES)}"
+                title=call_title(tool, arguments),
+                arguments=as_kept(arguments),
+                frames=f"→ {cut(frame, _FRAME_BYTES)}",
+                server=self._server if method == "tools/call" else "",
             ),
         )
         self._open[json.dumps(message["id"])] = _Open(report, at, method)
@@ -108,13 +120,24 @@ def _messages_in(frame: str) -> list[Json]:
     return objects_in(parsed if isinstance(parsed, list) else [parsed])
 
 
+def _remembered(name: str, command: list[str]) -> str:
+    """The server's name. It has none if Coalition's home cannot be written, as in an agent's sandbox."""
+    with suppress(OSError, CoalitionError, psutil.Error):
+        home = Home.find()
+        tap = psutil.Process().parent() or psutil.Process()
+        server = taps.Tapped(command, str(Path.cwd()), tap.pid, tap.create_time())
+        return taps.remember(home, name, server, taken=load_settings(home).tools)
+    return ""
+
+
 def main() -> None:
-    sender = Sender(sys.argv[1], sys.argv[2], trust_host="trust" in sys.argv[3:])
-    frames = Frames()
+    setup = json.loads(sys.argv[1])
+    sender = Sender(setup["agent"], setup["room"], trust_host=setup["trust_host"])
+    frames = Frames(_remembered(setup["server"], setup["command"]))
     while len(header := sys.stdin.buffer.read(HEADER.size)) == HEADER.size:
         direction, at, length = HEADER.unpack(header)
         sender.add(partial(frames.take, direction, at, sys.stdin.buffer.read(length)))
-    sender.close(last_words_seconds=60)
+    sender.close(seconds=60)
 
 
 if __name__ == "__main__":

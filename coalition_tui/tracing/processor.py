@@ -8,8 +8,10 @@ from opentelemetry.context import Context
 from opentelemetry.sdk.trace import ReadableSpan, SpanProcessor
 from opentelemetry.trace import StatusCode
 
+from coalition_tui.protocol.reporting.model_calls import Conversations
 from coalition_tui.protocol.reporting.reports import CallReport, SpanReport
-from coalition_tui.protocol.reporting.spans import Span, error_in, report_of
+from coalition_tui.protocol.reporting.spans import Span, report_of
+from coalition_tui.protocol.reporting.tracebacks import error_in
 from coalition_tui.tracing.sender import Sender
 
 _UNKNOWN_FOR_SECONDS = 1
@@ -22,6 +24,7 @@ class CallProcessor(SpanProcessor):
         self._open: dict[int, ReadableSpan] = {}
         self._shown: set[int] = set()
         self._parents: set[int] = set()
+        self._conversations = Conversations()
         self._sender = Sender(agent, room, trust_host=trust_host, each_round=self._late_starts)
 
     def on_start(self, span: ReadableSpan, parent_context: Context | None = None) -> None:
@@ -40,7 +43,7 @@ class CallProcessor(SpanProcessor):
         self._open[_id_of(span)] = span
         if span.parent and span.parent.span_id in self._open:
             self._parents.add(span.parent.span_id)
-        report = report_of(_plain(span, has_ended=False))
+        report = report_of(_plain(span, has_ended=False), self._conversations)
         if isinstance(report, CallReport):
             self._shown.add(_id_of(span))
         yield report
@@ -50,7 +53,7 @@ class CallProcessor(SpanProcessor):
         was_shown = _id_of(span) in self._shown
         self._shown.discard(_id_of(span))
         self._parents.discard(_id_of(span))
-        yield report_of(_plain(span, has_ended=True), as_a_call=was_shown)
+        yield report_of(_plain(span, has_ended=True), self._conversations, as_a_call=was_shown)
 
     def _late_starts(self) -> Iterator[CallReport | SpanReport]:
         """OpenInference may name a span's kind only at its end. One with none inside it is taken for a call."""
@@ -62,7 +65,7 @@ class CallProcessor(SpanProcessor):
             is_long = time.time() - plain.began / 1e9 > _UNKNOWN_FOR_SECONDS
             if plain.is_a_call or (is_unnamed and is_long and span_id not in self._parents):
                 self._shown.add(span_id)
-                yield report_of(plain, as_a_call=True)
+                yield report_of(plain, self._conversations, as_a_call=True)
 
 
 def _id_of(span: ReadableSpan) -> int:

@@ -1,14 +1,12 @@
 """`trace_calls` and `traced`, as `coalition_tui.client` offers them. Neither raises into the agent."""
 
-import functools
-import inspect
 import os
 import sys
 import threading
 import time
 import traceback
 from collections.abc import Callable
-from contextlib import AbstractContextManager, aclosing, suppress
+from contextlib import ExitStack, suppress
 from types import TracebackType
 from typing import Any, Self, TypeVar, cast, overload
 
@@ -16,8 +14,9 @@ from opentelemetry import trace
 from opentelemetry.sdk.trace import SpanLimits, TracerProvider
 from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 
-from coalition_tui.protocol.reporting.call_text import as_kept
 from coalition_tui.tracing.naming import id_for
+from coalition_tui.tracing.probe.functions import wrapped
+from coalition_tui.tracing.probe.values import as_text
 from coalition_tui.tracing.processor import CallProcessor
 from coalition_tui.tracing.sender import log
 
@@ -49,9 +48,14 @@ def trace_calls(
                 trace.set_tracer_provider(TracerProvider(span_limits=_WHOLE_VALUES))
             chosen = cast(TracerProvider, provider or trace.get_tracer_provider())
             if chosen not in _providers:
-                agent = agent or os.environ.get("COALITION_AGENT") or id_for(sys.argv[:1])
-                room = room or os.environ.get("COALITION_ROOM") or "lobby"
-                chosen.add_span_processor(CallProcessor(agent, room, trust_host=trust_host))
+                usual = (
+                    os.environ.get("COALITION_AGENT") or id_for(sys.argv[:1]),
+                    os.environ.get("COALITION_ROOM") or "lobby",
+                )
+                wanted = (agent or usual[0], room or usual[1])
+                watch_shows_them = "coalition_probe" in sys.modules and wanted == usual
+                if not watch_shows_them:
+                    chosen.add_span_processor(CallProcessor(*wanted, trust_host=trust_host))
                 _providers.append(chosen)
     except Exception as error:
         log.warning("Coalition shows no calls of this program: %s", error)
@@ -64,66 +68,31 @@ def traced(*, name: str | None = None) -> Callable[[F], F]: ...
 def traced(function: F | None = None, /, *, name: str | None = None) -> F | Callable[[F], F]:
     """Show each call of a function or generator as a tool call, with its arguments and its result or error."""
     if function is None:
-        return lambda one: _traced(one, name)
-    return _traced(function, name)
-
-
-def _traced(function: F, name: str | None) -> F:
-    tool = name or getattr(function, "__name__", type(function).__name__)
-
-    @functools.wraps(function)
-    def plain(*arguments: Any, **named: Any) -> Any:
-        with _Call(tool, function, arguments, named) as call, call.around_its_children():
-            return call.returning(function(*arguments, **named))
-
-    @functools.wraps(function)
-    async def awaited(*arguments: Any, **named: Any) -> Any:
-        with _Call(tool, function, arguments, named) as call, call.around_its_children():
-            return call.returning(await function(*arguments, **named))
-
-    @functools.wraps(function)
-    def yielding(*arguments: Any, **named: Any) -> Any:
-        with _Call(tool, function, arguments, named) as call:
-            return call.returning((yield from function(*arguments, **named)))
-
-    @functools.wraps(function)
-    async def streaming(*arguments: Any, **named: Any) -> Any:
-        with _Call(tool, function, arguments, named):
-            async with aclosing(function(*arguments, **named)) as items:
-                async for item in items:
-                    yield item
-
-    kinds: dict[Callable[[Any], bool], Any] = {
-        inspect.iscoroutinefunction: awaited,
-        inspect.isgeneratorfunction: yielding,
-        inspect.isasyncgenfunction: streaming,
-    }
-    return cast(F, next((wrapper for is_that_kind, wrapper in kinds.items() if is_that_kind(function)), plain))
+        return lambda one: cast(F, wrapped(one, name, _Call))
+    return cast(F, wrapped(function, name, _Call))
 
 
 class _Call:
-    """One call of a traced function."""
+    """One call of a traced function, as a span of OpenTelemetry's."""
 
-    def __init__(
-        self, tool: str, function: Callable[..., Any], arguments: tuple[Any, ...], named: dict[str, Any]
-    ) -> None:
+    def __init__(self, tool: str, arguments: str, holds_other_calls: bool) -> None:
         self._span: trace.Span = trace.INVALID_SPAN
         self._ended: int | None = None
+        self._being_current = ExitStack()
         with suppress(Exception):
             attributes = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": tool}
-            attributes["gen_ai.tool.call.arguments"] = _arguments_of(function, arguments, named)
+            attributes["gen_ai.tool.call.arguments"] = arguments
             self._span = _tracer().start_span(f"execute_tool {tool}", attributes=attributes)
+            if holds_other_calls:
+                self._being_current.enter_context(trace.use_span(self._span))
 
     def __enter__(self) -> Self:
         return self
 
-    def around_its_children(self) -> AbstractContextManager[object]:
-        return trace.use_span(self._span, record_exception=False, set_status_on_exception=False)
-
     def returning(self, result: Any) -> Any:
         self._ended = time.time_ns()
         with suppress(Exception):
-            self._span.set_attribute("gen_ai.tool.call.result", as_kept(result))
+            self._span.set_attribute("gen_ai.tool.call.result", as_text(result))
         return result
 
     def __exit__(self, kind: object, error: BaseException | None, frames: TracebackType | None) -> None:
@@ -133,15 +102,8 @@ class _Call:
                 its_own = traceback.format_exception(type(error), error, frames and frames.tb_next)
                 self._span.record_exception(error, {"exception.stacktrace": "".join(its_own)})
         with suppress(Exception):
+            self._being_current.close()
             self._span.end(self._ended)
-
-
-def _arguments_of(function: Callable[..., Any], arguments: tuple[Any, ...], named: dict[str, Any]) -> str:
-    try:
-        given = inspect.signature(function).bind(*arguments, **named).arguments
-        return as_kept({name: value for name, value in given.items() if name not in ("self", "cls")})
-    except Exception:
-        return "(They could not be read.)"
 
 
 def _tracer() -> trace.Tracer:

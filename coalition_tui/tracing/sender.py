@@ -18,9 +18,9 @@ from coalition_tui.connection.reporter import Reporter, is_own_host, post_report
 from coalition_tui.local.home import Home
 from coalition_tui.local.host_process import running_host
 from coalition_tui.local.settings import load_settings
-from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
-from coalition_tui.protocol.reporting.reports import CallReport, SpanReport, WholeCall
+from coalition_tui.protocol.reporting.reports import CallReport, SpanReport
+from coalition_tui.tracing.running_calls import RunningCalls
 
 log = logging.getLogger("coalition")
 Made = Callable[[], Iterable[CallReport | SpanReport]]
@@ -28,7 +28,8 @@ Made = Callable[[], Iterable[CallReport | SpanReport]]
 _PAUSE_SECONDS = 0.05
 _MOST_WAITING = 20_000
 _LONGEST_DRAIN_SECONDS = 60
-_HOST_START_SECONDS = 8
+_HOST_START_SECONDS = 30
+LAST_REPORTS_SECONDS = 10
 
 
 class _NoThreads(ThreadPoolExecutor):
@@ -49,7 +50,7 @@ class Sender:
         self._trust_host = trust_host
         self._each_round = each_round
         self._waiting: deque[Made] = deque(maxlen=_MOST_WAITING)
-        self._running: dict[str, CallReport] = {}
+        self._has_sent_all = False
         self._is_closing = False
         self._host_is_starting = True
         self._thread = threading.Thread(target=self._run, name="coalition", daemon=True)
@@ -59,13 +60,17 @@ class Sender:
         """`make` is called later, on the sender's thread."""
         self._waiting.append(make)
 
-    def close(self, last_words_seconds: float = 1) -> None:
+    def close(self, seconds: float = LAST_REPORTS_SECONDS) -> None:
         """It waits that long for the last reports, and longer only for a local host that it has started."""
+        if self._is_closing or not self._thread.is_alive():
+            return
         self._is_closing = True
         deadline = time.monotonic() + _HOST_START_SECONDS
         while self._host_is_starting and self._thread.is_alive() and time.monotonic() < deadline:
             self._thread.join(_PAUSE_SECONDS)
-        self._thread.join(last_words_seconds)
+        self._thread.join(seconds)
+        if not self._has_sent_all:
+            log.warning("Coalition's host did not take the last calls of %s, so they are not shown.", self._agent)
 
     def _run(self) -> None:
         try:
@@ -89,7 +94,7 @@ class Sender:
                 link = await act_as(Link(endpoint), home, settings, self._agent, room=self._room, create=True)
                 return link, await is_own_host(link, home)
             except CoalitionError as error:
-                if self._is_closing or not error.retryable:
+                if not error.retryable:
                     raise
             finally:
                 self._host_is_starting = False
@@ -99,34 +104,22 @@ class Sender:
         link, is_at_home = await self._join()
         reporter = Reporter(partial(post_reports, link, self._room), host_is_trusted=self._trust_host or is_at_home)
         reporting = asyncio.create_task(reporter.run())
-        renewed = time.monotonic()
+        calls = RunningCalls(reporter)
         while not self._is_closing:
-            self._take(reporter)
-            if time.monotonic() - renewed > limits.LEASE_SECONDS / 3:
-                renewed = time.monotonic()
-                for call in self._running.values():
-                    reporter.add(call)
+            self._take(calls)
+            calls.renew_if_due()
             await asyncio.sleep(_PAUSE_SECONDS)
-        self._take(reporter)
-        for call in self._running.values():
-            whole = (call.whole or WholeCall()).replace(result="(The program ended before this call did.)")
-            reporter.add(call.replace(status="failed", whole=whole))
-        await reporter.drain(_LONGEST_DRAIN_SECONDS)
+        self._take(calls)
+        calls.fail_all()
+        self._has_sent_all = await reporter.drain(_LONGEST_DRAIN_SECONDS)
         reporting.cancel()
         await link.close()
 
-    def _take(self, reporter: Reporter) -> None:
+    def _take(self, calls: RunningCalls) -> None:
         self._waiting.append(self._each_round)
         for _ in range(len(self._waiting)):
             try:
                 for report in self._waiting.popleft()():
-                    reporter.add(self._noted(report))
+                    calls.add(report)
             except Exception:
                 log.debug("A call could not be reported.", exc_info=True)
-
-    def _noted(self, report: CallReport | SpanReport) -> CallReport | SpanReport:
-        if isinstance(report, CallReport) and report.status == "started":
-            self._running[report.id] = report.replace(leased=True)
-            return self._running[report.id]
-        self._running.pop(report.id, None)
-        return report

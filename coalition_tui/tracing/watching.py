@@ -3,21 +3,27 @@
 import os
 import re
 import socket
-import subprocess
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 
 from coalition_tui.local.proxy import variables_to_bypass
 from coalition_tui.tracing.collector import WaysIn
 from coalition_tui.tracing.injected import sitecustomize
+from coalition_tui.tracing.probe import ENDPOINT_VARIABLE, SOCKET_VARIABLE
 
 _OTLP = "OTEL_EXPORTER_OTLP_"
 _DEFAULT_PORTS = (4317, 4318)
-_INSTRUMENT = (
-    "Turn on its framework's tracing, as with pydantic-ai's Agent.instrument_all() or an OpenInference instrumentor."
+_LOOKED_FOR = (
+    "No call has come. In Python, watch looks for pydantic-ai, LangChain, LangGraph, the OpenAI Agents SDK, the OpenAI "
+    "and Anthropic clients, and functions marked @traced. In any language, it takes OpenTelemetry's GenAI spans."
 )
-_PLAIN_FUNCTIONS = "If its tools are plain Python functions, mark each with @traced from coalition_tui.client."
-NO_CALLS = f"Spans have come, but none of a tool or a model. {_INSTRUMENT}"
+_MARK_THEM = (
+    "If your tools are plain Python functions, add `from coalition_tui.client import traced`, and put `@traced` above "
+    "each. Nothing needs to be installed."
+)
+_PYTHON = re.compile(r"python[\d.]*|pytest|.*\.py")
+_IGNORES_PYTHONPATH = re.compile(r"-[bBdiOPqsuv]*[EIS][a-zA-Z]*")
 
 
 def has_own_collector() -> bool:
@@ -38,33 +44,36 @@ def variables_for(ways_in: WaysIn, *, with_endpoint: bool) -> dict[str, str]:
     injected = str(Path(sitecustomize.__file__).parent)
     variables = {
         "PYTHONPATH": os.pathsep.join(filter(None, [injected, os.environ.get("PYTHONPATH")])),
-        sitecustomize.SOCKET_VARIABLE: ways_in.socket,
-        f"{sitecustomize.SOCKET_VARIABLE}_ENDPOINT": ways_in.endpoint,
+        SOCKET_VARIABLE: ways_in.socket,
+        ENDPOINT_VARIABLE: ways_in.endpoint,
     }
     if with_endpoint:  # This is the variable that any other setting overrules.
         variables |= {f"{_OTLP}ENDPOINT": ways_in.endpoint} | variables_to_bypass(ways_in.endpoint)
     return variables
 
 
-def what_it_lacks(command: list[str], *, with_endpoint: bool) -> str:
+def what_it_lacks(command: list[str], *, has_had_a_span: bool, with_endpoint: bool) -> str:
+    return f"{_LOOKED_FOR}\n{_step_to_take(command, has_had_a_span=has_had_a_span, with_endpoint=with_endpoint)}"
+
+
+def _step_to_take(command: list[str], *, has_had_a_span: bool, with_endpoint: bool) -> str:
+    if flag := _flag_that_keeps_us_out(command):
+        return f"Run it without {flag}, with which Python does not load what watch puts on its PYTHONPATH."
+    if has_had_a_span:
+        return f"Spans came, but none of a tool or a model. Turn on your framework's GenAI tracing. {_MARK_THEM}"
+    if any(_PYTHON.fullmatch(Path(word).name) for word in command):
+        return _MARK_THEM
     if os.environ.get("OTEL_SDK_DISABLED", "").lower() == "true":
-        return "No span has come, since OTEL_SDK_DISABLED is set."
-    needs = "With a framework, it needs trace_calls() from there, or a tracer provider of OpenTelemetry's."
-    is_python = re.fullmatch(r"python[\d.]*", Path(command[0]).name)
-    if is_python and not _can_import(command[0], "opentelemetry.sdk"):
-        needs += " This Python lacks: pip install opentelemetry-sdk."
-    if not (is_python or with_endpoint):
-        needs += (
-            " Its exporter was left to its own collector. Unless it is Python, give it a second one, "
-            f"for OTLP over HTTP to ${sitecustomize.SOCKET_VARIABLE}_ENDPOINT/v1/traces."
-        )
-    return f"No span has come. {_PLAIN_FUNCTIONS}\n{needs} {_INSTRUMENT}"
+        return "Unset OTEL_SDK_DISABLED."
+    export = "have it export its spans by OTLP over HTTP. OTEL_EXPORTER_OTLP_ENDPOINT is set for it"
+    if not with_endpoint:
+        export = f"give it a second exporter, for OTLP over HTTP to ${ENDPOINT_VARIABLE}/v1/traces"
+    return f"{_MARK_THEM}\nIf it is not written in Python, {export}."
 
 
-def _can_import(python: str, module: str) -> bool:
-    with suppress(OSError, subprocess.TimeoutExpired):
-        done = subprocess.run(
-            [python, "-c", f"import {module}"], stdin=subprocess.DEVNULL, capture_output=True, timeout=10
-        )
-        return done.returncode == 0
-    return True
+def _flag_that_keeps_us_out(command: list[str]) -> str | None:
+    for at, word in enumerate(command):
+        if Path(word).name.startswith("python"):
+            flags = takewhile(lambda flag: flag.startswith("-"), command[at + 1 :])
+            return next(filter(_IGNORES_PYTHONPATH.fullmatch, flags), None)
+    return None

@@ -30,6 +30,7 @@ from coalition_tui.tui.keyboard import Keyboard
 from coalition_tui.tui.main_screen import MainScreen
 from coalition_tui.tui.panes.signals import ItemChosen, RunAction
 from coalition_tui.tui.questions import CONFIRM, REFUSE, Form, Picker, Question, Reader, Window
+from coalition_tui.tui.screen_actions.activity import inspect_call
 from coalition_tui.tui.screen_actions.context import ScreenContext
 from coalition_tui.tui.screen_actions.writing import steer
 from coalition_tui.tui.session.session import Session
@@ -343,6 +344,9 @@ class CoalitionApp(AppWithInternals[CoalitionError], inherit_bindings=False):
 
     def show_pane(self, name: Literal["members", "calls"]) -> None:
         self.main.go_to(self.main.status if name == "members" else self.main.calls)
+
+    async def show_own_call(self, call: str) -> None:
+        await inspect_call(self.context(), call)
 
     async def show_message(self, seq: int) -> None:
         self.main.go_to(self.main.transcript)

@@ -48,6 +48,9 @@ class Ui(Protocol):
 
     def show_pane(self, name: Literal["members", "calls"]) -> None: ...
 
+    async def show_own_call(self, call: str) -> None:
+        """Show the result of a call that the person has just made."""
+
     async def show_message(self, seq: int) -> None: ...
 
     def steer(self, text: str, reply_to: int | None) -> None:

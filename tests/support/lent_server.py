@@ -3,8 +3,10 @@
 import os
 import signal
 import sys
+from typing import Literal
 
 from mcp.server.mcpserver import MCPServer
+from mcp_types import ToolAnnotations
 
 server = MCPServer("lent")
 
@@ -18,6 +20,12 @@ async def work(path: str, words: str = "", trouble: str = "") -> dict[str, str]:
     if trouble == "freeze":
         os.kill(os.getpid(), signal.SIGSTOP)
     return {"words": words, "pid": str(os.getpid()), "key": os.environ.get("OPENAI_API_KEY", "")}
+
+
+@server.tool(annotations=ToolAnnotations(read_only_hint=True))
+def add(numbers: list[int], unit: Literal["kg", "lb"] = "kg", times: int | None = None) -> str:
+    """Add numbers."""
+    return f"{sum(numbers) * (times or 1)} {unit}"
 
 
 server.run("streamable-http", port=int(sys.argv[1])) if sys.argv[1:] else server.run()

@@ -21,6 +21,8 @@ class Use:
 
     tool: str
     arguments: dict = field(default_factory=dict)
+    is_made_up: bool = False
+    """The call is made although no such tool is offered."""
 
 
 @dataclass
@@ -217,6 +219,8 @@ class ScriptedModel:
         return "", calls
 
     def _call(self, use, tools):
+        if isinstance(use, Use) and use.is_made_up:
+            return ToolCall(self.new_id(), use.tool, None, use.arguments)
         for name, (declared, namespace) in tools.items():
             if isinstance(use, Shell) and name in SHELLS:
                 arguments = {SHELLS[name]: use.command, **use.more}

@@ -69,7 +69,7 @@ def python(machine, *arguments, **options):
 @pytest.mark.parametrize("framework", FRAMEWORKS)
 async def test_watching_an_instrumented_agent_shows_its_calls_whole(machine, framework, way):
     done = await machine.run("watch", "--as", "weather", sys.executable, SUPPORT / "traced_agents.py", framework, way)
-    assert done.status == 1 and "No span" not in done.err
+    assert done.status == 1 and "No call" not in done.err
     asked, oslo, _, atlantis = await calls(machine)
     assert asked["tool"].startswith("own:model:") and asked["tokens"] > 0
     assert (oslo["tool"], oslo["status"], oslo["source"]) == ("own:get_weather", "done", "reported")
@@ -98,7 +98,7 @@ async def test_a_hung_call_shows_and_fails_once_its_program_is_killed(machine, t
 async def test_watch_says_what_a_silent_program_lacks_and_keeps_its_status(machine):
     done = await machine.run("watch", "--", "sh", "-c", "echo out; exit 4")
     assert (done.status, done.out) == (4, "out\n")
-    assert "No span has come" in done.err and "tracer provider" in done.err
+    assert "No call has come" in done.err and "@traced" in done.err
 
 
 async def test_decorated_functions_nest_and_capture_off_erases_them_from_every_file(machine):
@@ -114,13 +114,14 @@ async def test_decorated_functions_nest_and_capture_off_erases_them_from_every_f
 
 
 @pytest.mark.parametrize("trouble", ["stalled", "broken config"])
-async def test_the_decorator_neither_waits_for_the_host_nor_raises(machine, trouble):
+async def test_the_decorator_says_so_if_its_calls_are_not_taken_and_does_not_raise(machine, trouble):
     if trouble == "stalled":
         (await machine.serve()).send_signal(signal.SIGSTOP)
     else:
         machine.configure("oops")
-    out, err = python(machine, "-c", DECORATED).communicate(timeout=15)
+    out, err = python(machine, "-c", DECORATED).communicate(timeout=60)
     assert out == "its own error 'MARKER'\n" and "Traceback" not in err
+    assert "Coalition" in err
 
 
 async def test_tap_passes_any_bytes_and_the_exit_status(machine):
@@ -144,6 +145,38 @@ async def test_tap_reports_a_clients_calls_with_their_frames(machine, mode):
     assert "bytes were cut here" in done["result"]
     assert failed["arguments"] == {"path": "b.py", "trouble": "error"}
     assert [json.loads(frame[2:])["jsonrpc"] for frame in failed["frames"].split("\n")] == ["2.0", "2.0"]
+
+
+@pytest.fixture
+async def tapped(machine):
+    """The server has been tapped once, and has ended."""
+    arguments = ["tap", "--", sys.executable, str(SUPPORT / "lent_server.py")]
+    async with Client(StdioServerParameters(command=COALITION, args=arguments, env=machine.environment())) as client:
+        await client.call_tool("work", {"path": "a.py"})
+    await until(lambda: calls(machine))
+
+
+async def test_a_tapped_servers_tools_are_listed_with_their_parameters(machine, tapped):
+    listed = (await machine.run("tools", "lent-server")).out
+    assert "add (read-only): Add numbers." in listed and 'unit (kg | lb, default "kg")' in listed
+
+
+async def test_a_read_only_tool_is_called_by_hand_with_typed_arguments(machine, tapped):
+    done = await machine.run("call", "lent-server", "add", "numbers=[1, 2]", "times=2", "unit=lb")
+    assert (done.status, done.out) == (0, "6 lb\n"), done.err
+    refused = await machine.run("call", "lent-server", "add", "numbers=[1]", "times=two")
+    assert "times takes a whole number, not" in refused.err
+
+
+async def test_a_tool_that_is_not_read_only_is_not_called_unasked(machine, tapped):
+    assert "not marked read-only" in (await machine.run("call", "lent-server", "work", "path=7")).err
+    assert len(await calls(machine)) == 1
+    assert (await machine.run("call", "--yes", "lent-server", "work", "path=7")).status == 0
+
+
+async def test_an_agent_cannot_call_a_tool_by_hand(machine, tapped):
+    done = await machine.run("watch", "--", COALITION, "call", "lent-server", "add", "numbers=[1]")
+    assert (done.status > 0, done.out) == (True, "")
 
 
 EXPORTS = """

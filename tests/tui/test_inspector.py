@@ -67,3 +67,16 @@ async def test_a_lent_call_is_run_again_as_ones_own_after_a_confirmation(hosts, 
         await user.shows("Your call of work is done", '"path": "a.pyc"')
     assert [call["seat"] for call in await sam.ended("mcp:box.work")] == ["coder", "sam"]
     assert await coder.refused("POST", "/lent/box", {"tool": "work"}) == (403, "forbidden")
+
+
+@pytest.mark.system
+async def test_a_tool_is_called_through_a_form_made_from_its_schema(hosts, open_app):
+    server = [sys.executable, str(Path(__file__).parents[1] / "support/lent_server.py")]
+    await hosts.start(tools={"box": {"command": server}})
+    async with open_app() as user:
+        await user.enter("/call box add")
+        await user.shows("numbers (a list, as JSON, required)", "read-only")
+        await user.press("4", "ctrl+s")
+        await user.shows("numbers takes a list, as JSON, not")
+        await user.press("backspace", "[", "4", "]", "ctrl+s")
+        await user.shows("Your call of add is done", "4 kg")

@@ -1,15 +1,17 @@
-"""`calls`: what the app's inspector shows, for a script."""
+"""`calls` and `compare`: what the app's inspector shows, for a script."""
 
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from coalition_tui.protocol import limits
+from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.shell.options import Agent, AsJson, Server, note, print_json
 from coalition_tui.shell.place import Place
 
 if TYPE_CHECKING:
     from coalition_tui.connection.link import Link
+    from coalition_tui.inspecting.runs import Run
     from coalition_tui.protocol.activity import Call, CallQuery
     from coalition_tui.protocol.work import Whole
 
@@ -23,9 +25,7 @@ def calls(
     seat: Annotated[str | None, typer.Option(metavar="ID", help="Only this agent's.")] = None,
     tool: Annotated[str | None, typer.Option(metavar="NAME", help="Only this tool's, such as own:Bash.")] = None,
     failed: Annotated[bool, typer.Option("--failed", help="Only those that failed.")] = False,
-    grep: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="Only yours with this in arguments or result.")
-    ] = None,
+    grep: Annotated[str | None, typer.Option(metavar="TEXT", help="Only yours that hold this text.")] = None,
     slowest: Annotated[bool, typer.Option("--slowest", help="The slowest first, at most 200.")] = False,
     routine: Annotated[bool, typer.Option("--routine", help="Also the runners' own polling and status.")] = False,
     count: Annotated[int, typer.Option("-n", metavar="N", min=0, help="The last N; 0 is all.")] = 1000,
@@ -94,12 +94,14 @@ async def _read(
 def _print_as_json(call: "Call", whole: "Whole | None") -> None:
     from coalition_tui.protocol.reporting.call_text import structure_in
 
-    public = call.model_dump(include={"call", "seat", "tool", "source", "status", "ms", "parent", "at", "tokens"})
+    public = call.model_dump(
+        include={"call", "seat", "tool", "source", "status", "ms", "parent", "at", "tokens", "repeats"}
+    )
     private: dict[str, object] = {"arguments": None, "result": None}
     if whole:
         private["arguments"] = structure_in(whole.arguments)
         private["result"] = None if call.status == "started" else structure_in(whole.result)
-        private |= whole.model_dump(include={"diff", "frames"}, exclude_defaults=True)
+        private |= whole.model_dump(include={"diff", "frames", "instructions", "tools", "usage"}, exclude_defaults=True)
     print_json(public | private)
 
 
@@ -111,4 +113,55 @@ def _line(call: "Call") -> str:
     took = "" if call.ms is None else duration(call.ms)
     what = one_line(call.title or call.tool)
     reported = "~" if call.source == "reported" else " "
+    if call.repeats:
+        what += f"  (loop: {call.repeats} in a row)"
     return f"{clock.local(call.at):%H:%M:%S} {status:<7} {took:>8}  {call.seat} {reported} {what}"
+
+
+@commands.command()
+def compare(
+    numbers: Annotated[
+        list[int] | None,
+        typer.Argument(metavar="[RUN RUN]", help="[default: the last run, and its agent's one before]"),
+    ] = None,
+    listing: Annotated[bool, typer.Option("--list", help="List the runs, with their numbers.")] = False,
+    room: Annotated[str, typer.Option(metavar="ROOM", help="The room's id.")] = "lobby",
+    server: Server = None,
+) -> None:
+    """Compare two runs of an agent: where their calls first part, and their time, tokens and results."""
+    import asyncio
+
+    from coalition_tui.connection.room import RoomClient
+    from coalition_tui.inspecting import comparison
+    from coalition_tui.inspecting.runs import latest_runs
+
+    async def run() -> None:
+        async with Place.find(server=server).link() as link:
+            client = RoomClient(link, room)
+            runs = await latest_runs(client)
+            if listing:
+                for one in reversed(runs):
+                    print(f"{one.name}  ({one.figures})")
+                return
+            sections = await comparison.compare(client, *_two_of(runs, numbers))
+        print("\n\n".join("\n".join([title, *lines]) for title, lines in sections))
+
+    asyncio.run(run())
+
+
+def _two_of(runs: "list[Run]", numbers: list[int] | None) -> "list[Run]":
+    if not numbers:
+        two = [run for run in runs if run.agent == runs[0].agent][:2]
+        if len(two) < 2:
+            raise CoalitionError(
+                "not_found", "It takes two runs of one agent, or two numbers from `coalition compare --list`."
+            )
+        return two[::-1]
+    if len(numbers) != 2:
+        raise CoalitionError("usage", "Give the numbers of two runs. `coalition compare --list` has them.")
+    by_number = {run.number: run for run in runs}
+    if unknown := [number for number in numbers if number not in by_number]:
+        raise CoalitionError(
+            "not_found", f"There is no run {unknown[0]}. `coalition compare --list` has their numbers."
+        )
+    return [by_number[number] for number in numbers]

@@ -1,12 +1,13 @@
 """`watch` and `tap`: seeing the calls of an agent of your own making."""
 
+import json
 import os
 import shutil
 import signal
 import subprocess
 import sys
 from contextlib import suppress
-from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
@@ -14,6 +15,7 @@ import typer
 from coalition_tui.protocol.errors import CoalitionError, quoted
 from coalition_tui.shell.options import Server, TrustHost, note
 from coalition_tui.shell.place import Place
+from coalition_tui.tracing.naming import id_for
 
 if TYPE_CHECKING:
     from coalition_tui.connection.link import Link
@@ -34,7 +36,7 @@ def watch(
     room: InRoom = "lobby",
     server: Server = None,
 ) -> None:
-    """Run your own agent, and show the tool and model calls that its OpenTelemetry reports."""
+    """Run your own agent, unchanged, and show its tool and model calls as they run."""
     import asyncio
 
     place, agent, room = _checked(command, agent, room, server)
@@ -65,8 +67,10 @@ async def _watch(place: Place, agent: str, room: str, command: list[str]) -> int
             """False if there was nothing to say."""
             if collector.has_had_a_call:
                 return False
-            lacks = partial(watching.what_it_lacks, command, with_endpoint=with_endpoint)
-            note(f"coalition: {watching.NO_CALLS if collector.has_had_a_span else lacks()}")
+            lacks = watching.what_it_lacks(
+                command, has_had_a_span=collector.has_had_a_span, with_endpoint=with_endpoint
+            )
+            note(f"coalition: {lacks}")
             return True
 
         async with collector.running() as ways_in:
@@ -79,6 +83,8 @@ async def _watch(place: Place, agent: str, room: str, command: list[str]) -> int
             await asyncio.wait([ending], timeout=_PATIENCE_SECONDS)
             has_advised = not ending.done() and not await _reports_itself(link, agent, room, began) and advise()
             await ending
+        if not collector.has_sent_all:
+            note("coalition: the host did not take the last calls of this program, so they are not shown.")
         if not (has_advised or await _reports_itself(link, agent, room, began)):
             advise()
         return program.returncode
@@ -107,10 +113,17 @@ def tap(
     """Stand between any client and a stdio MCP server, and show the calls that pass."""
     from coalition_tui.tracing.tap import Copy, stand_between
 
-    place, agent, room = _checked(command, agent, room, server)
+    place, caller, room = _checked(command, agent, room, server)
+    setup = {
+        "agent": caller,
+        "room": room,
+        "trust_host": trust_host,
+        "server": caller if agent else id_for(command),
+        "command": [str(Path(shutil.which(command[0]) or command[0]).absolute()), *command[1:]],
+    }
     tapped = _start(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
     reporter = subprocess.Popen(
-        [sys.executable, "-P", "-m", "coalition_tui.tracing.frames", agent, room, "trust" if trust_host else ""],
+        [sys.executable, "-P", "-m", "coalition_tui.tracing.frames", json.dumps(setup)],
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
@@ -142,7 +155,6 @@ def _show_warnings_of(reporter: "subprocess.Popen[bytes]") -> None:
 
 def _checked(command: list[str], agent: str | None, room: str, server: str | None) -> tuple[Place, str, str]:
     from coalition_tui.protocol.ids import parse_id, parse_member_id
-    from coalition_tui.tracing.naming import id_for
 
     if not shutil.which(command[0]):
         raise CoalitionError("no_command", f"No program {quoted(command[0])} on the PATH. Give its full path.")

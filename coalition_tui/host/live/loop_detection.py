@@ -21,12 +21,12 @@ class LoopDetector:
         self._commits = commits
         self._last: dict[str, tuple[int | None, int]] = {}
 
-    def note(self, room: str, agent: str, tool: str, whole: tuple[str, str] | None) -> None:
-        """`whole` is the call's arguments and result, if they are known."""
+    def note(self, room: str, agent: str, tool: str, whole: tuple[str, str] | None, turn: str = "") -> int:
+        """`whole` is the call's arguments and result, if they are known. Returns the count in a loop, and else 0."""
         if _POLL.search(tool):
-            return
+            return 0
         key = f"{room}/{agent}"
-        sameness = hash((tool, whole)) if whole else None
+        sameness = hash((tool, whole, turn)) if whole else None
         last, times = self._last.get(key, (None, 0))
         was_circling = times >= TIMES or self._commits.records.get(Circle, key) is not None
         is_a_repeat = sameness is not None and sameness == last
@@ -43,3 +43,6 @@ class LoopDetector:
             self._commits.write_soon(begin)
         elif times == 1 and was_circling:
             self._commits.write_soon(lambda batch: batch.remove(Circle, key))
+        if times < TIMES:
+            return 0
+        return times

@@ -110,6 +110,8 @@ class _Completion:
         entry = self._entries.get(call.call)
         if entry is None:
             return call
+        if entry.repeats and entry.agent in self._own:
+            call = call.replace(repeats=entry.repeats)
         if call.source == "observed":
             return call.replace(title=self._title(entry))
         turn = turn_id(entry.agent, entry.turn) if entry.turn else ""

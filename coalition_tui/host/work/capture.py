@@ -13,6 +13,7 @@ from coalition_tui.protocol.activity import Capture
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.reporting.call_text import as_kept, call_title
 from coalition_tui.protocol.reporting.reports import WholeCall
+from coalition_tui.protocol.work import Whole
 from coalition_tui.store import work
 
 
@@ -27,7 +28,7 @@ def is_on(host: Host, records: Records, member: str) -> bool:
 
 def keep(host: Host, agent: str, room: str, seen: Observation, tool: str, arguments: object, result: object) -> None:
     texts = (as_kept(arguments), as_kept(result))
-    host.loops.note(room, agent, public_name(tool), texts)
+    repeats = host.loops.note(room, agent, public_name(tool), texts)
     if not is_on(host, host.records, agent):
         return
     if isinstance(arguments, dict):
@@ -41,7 +42,9 @@ def keep(host: Host, agent: str, room: str, seen: Observation, tool: str, argume
             fit = whole.fit_to_store()
             status = "failed" if seen.failed else "done"
             entries = EntryWriter(batch, room, agent)
-            entries.put(seen.call, "call", fit, tool=tool[:200], status=status, seq=seen.seq, text=fit.title)
+            entries.put(
+                seen.call, "call", fit, tool=tool[:200], status=status, seq=seen.seq, text=fit.title, repeats=repeats
+            )
             entries.flush()
 
     host.commits.write_soon(write)
@@ -69,17 +72,9 @@ async def find(host: Host, caller: Caller, agent: str, call: str) -> Capture:
     await host.commits.settle()
     for room in list(host.rooms.values()) if call.isprintable() else ():
         if found := await host.commits.read(work.whole, room.id, agent, call):
-            return Capture(
-                room=room.id,
-                call=call,
-                tool=found.tool,
-                arguments=found.arguments,
-                result=found.result,
-                failed=found.status == "failed",
-                title=found.text,
-                diff=found.diff,
-                frames=found.frames,
-            )
+            parts = found.model_dump(include=set(Whole.model_fields))
+            failed = found.status == "failed"
+            return Capture(room=room.id, call=call, tool=found.tool, failed=failed, title=found.text, **parts)
     if not is_on(host, host.records, agent):
         raise CoalitionError("not_found", f"Capture is off for {agent}. `/capture {agent}` keeps its next calls whole.")
     raise CoalitionError(

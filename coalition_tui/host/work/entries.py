@@ -41,12 +41,16 @@ class EntryWriter:
         self._known[entry_id] = entry
         self._unwritten[entry_id] = (entry, whole)
 
-    def fail(self, call: str) -> None:
-        """End a call whose end will never be reported."""
+    def change(self, call: str, **fields: Any) -> None:
+        """Nothing happens if the call is not kept."""
         if earlier := self._known.get(call):
             whole = work.whole(self._batch.database, self._room, self._agent, call)
-            same = earlier.model_dump(include={"turn", "private", "text", "tool", "seq", "parent"})
-            self.put(call, "call", whole, status="failed", **same)
+            same = {name: value for name, value in earlier if name not in ("id", "agent", "number", "changed", "kind")}
+            self.put(call, "call", whole, **(same | fields))
+
+    def fail(self, call: str) -> None:
+        """End a call whose end will never be reported."""
+        self.change(call, status="failed", files=[])
 
     def flush(self) -> None:
         if not self._unwritten:

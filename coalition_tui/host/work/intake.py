@@ -56,10 +56,26 @@ async def take(host: Host, caller: Caller, room_id: str, reports: Sequence[Repor
     taken = [report for report in reports if isinstance(report, StateReport) or not over_quota]
     for call in await host.commits.write(lambda batch: _Intake(batch, caller, room, taken).take()):
         if not call.of_a_model:
-            whole = call.whole and (call.whole.arguments, call.whole.result)
-            host.loops.note(room, caller.id, f"own:{public_name(call.tool)}", whole if whole and any(whole) else None)
+            _look_for_a_loop(host, room, caller.id, call)
     if over_quota and len(taken) < len(reports):
         raise over_quota
+
+
+def _look_for_a_loop(host: Host, room: str, agent: str, call: CallReport) -> None:
+    whole = None
+    if call.whole and (call.whole.arguments or call.whole.result):
+        whole = (call.whole.arguments, call.whole.result)
+    repeats = host.loops.note(room, agent, f"own:{public_name(call.tool)}", whole, call.turn)
+
+    def mark(batch: Batch) -> None:
+        if room in batch.rooms:
+            entry = entry_id(agent, call.id)
+            entries = EntryWriter(batch, room, agent, [entry])
+            entries.change(entry, repeats=repeats)
+            entries.flush()
+
+    if repeats:
+        host.commits.write_soon(mark)
 
 
 class _Intake:

@@ -5,32 +5,15 @@ from contextlib import suppress
 
 from coalition_tui.protocol import limits
 
-_BYTES_SHOWN = 32
-
-
-def _stand_in(value: object) -> object:
-    if isinstance(value, bytes | bytearray | memoryview):
-        return f"[{len(value):,} bytes of binary data, which begin {bytes(value[:_BYTES_SHOWN]).hex(' ')}]"
-    return _described(value)
-
-
-def _described(value: object) -> str:
-    try:
-        return repr(value)
-    except Exception:
-        return f"<{type(value).__name__}>"
-
 
 def as_kept(value: object) -> str:
     """Text stays as it is. Anything else is JSON, in which letters are not escaped, so that a search finds them."""
     if isinstance(value, str):
         return value
-    if isinstance(value, bytes | bytearray | memoryview):
-        return str(_stand_in(value))
     try:
-        return json.dumps(value, ensure_ascii=False, default=_stand_in)
-    except (TypeError, ValueError, RecursionError):
-        return _described(value)
+        return json.dumps(value, ensure_ascii=False, default=repr)
+    except RecursionError:
+        return "(It is nested too deeply to be shown.)"
 
 
 def structure_in(text: object) -> object:

@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Literal
+from functools import cached_property
+from typing import Any
 
 from coalition_tui.protocol import clock, limits
 from coalition_tui.protocol.masking import masked
 from coalition_tui.protocol.reporting.call_text import argument_names, as_kept, call_title, structure_in
+from coalition_tui.protocol.reporting.model_calls import Conversations, ModelCall
 from coalition_tui.protocol.reporting.reports import CallReport, SpanReport, WholeCall
 from coalition_tui.protocol.text import one_line
 
@@ -18,11 +20,8 @@ _TOOL_KINDS = ("TOOL", "RETRIEVER")
 # Each value by the attributes that may hold it, the first that is there counting.
 _TOOL_NAME = ("gen_ai.tool.name", "tool.name")
 _MODEL_NAME = ("gen_ai.request.model", "gen_ai.response.model", "llm.model_name", "embedding.model_name")
-_ARGUMENTS = ("gen_ai.tool.call.arguments", "tool_arguments", "gen_ai.input.messages", "input.value")
-_RESULT = ("gen_ai.tool.call.result", "tool_response", "gen_ai.output.messages", "output.value")
-_TOKENS_IN = ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt")
-_TOKENS_OUT = ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion")
-_MOST_TOKENS = 10**8
+_ARGUMENTS = ("gen_ai.tool.call.arguments", "tool_arguments", "input.value")
+_RESULT = ("gen_ai.tool.call.result", "tool_response", "output.value")
 
 
 @dataclass(frozen=True)
@@ -37,6 +36,8 @@ class Span:
     ended: int | None
     attributes: Mapping[str, object]
     error: str | None = None
+    source: str = ""
+    """Under `watch`, the library that told of it."""
 
     def first(self, names: tuple[str, ...]) -> object:
         return next((self.attributes[name] for name in names if name in self.attributes), None)
@@ -60,67 +61,78 @@ class Span:
     def _kind(self) -> str:
         return str(self.attributes.get("openinference.span.kind", "")).upper()
 
+    @property
+    def model(self) -> str:
+        return str(self.first(_MODEL_NAME) or "")
 
-def report_of(span: Span, *, as_a_call: bool = False) -> CallReport | SpanReport:
+    @property
+    def tool(self) -> str:
+        return str(self.first(_TOOL_NAME) or self.name.removeprefix("execute_tool "))
+
+    @property
+    def arguments(self) -> object:
+        return structure_in(self.first(_ARGUMENTS))
+
+    @cached_property
+    def model_call(self) -> ModelCall:
+        return ModelCall.of(self.attributes)
+
+
+def report_of(span: Span, conversations: Conversations, *, as_a_call: bool = False) -> CallReport | SpanReport:
     """`as_a_call` is for a span that was shown as one before its kind was known."""
-    own_id = f"{span.trace} {span.id}"
-    parent = f"{span.trace} {span.parent}" if span.parent else ""
-    if span.began > 0:
-        began = clock.stamp(datetime.fromtimestamp(span.began / 1e9, UTC))
-    else:
-        began = None
-    if span.ended is None or not began:
-        ms = None
-    else:
-        ms = min(1e11, max(0, span.ended - span.began) / 1e6)
-    if not (as_a_call or span.is_a_call):
-        name = one_line(masked(span.name[: 4 * limits.KIB]), limits.TITLE)
-        return SpanReport(id=own_id, turn=span.trace, parent=parent, began=began, ms=ms, name=name)
-
-    arguments = structure_in(span.first(_ARGUMENTS))
     if span.is_of_a_model:
-        model = str(span.first(_MODEL_NAME) or span.name)
-        tool = f"model:{model}"
-        title = f"model {model}"
-    else:
-        tool = str(span.first(_TOOL_NAME) or span.name.removeprefix("execute_tool "))
-        title = call_title(tool, arguments)
-    parts = [structure_in(span.first(_RESULT)), span.error]
+        return _model_report(span, conversations)
+    if as_a_call or span.is_of_a_tool:
+        return tool_report(span)
+    return span_report(span)
+
+
+def span_report(span: Span) -> SpanReport:
+    return SpanReport(**_place_of(span), name=one_line(masked(span.name[: 4 * limits.KIB]), limits.TITLE))
+
+
+def tool_report(span: Span) -> CallReport:
+    arguments = span.arguments
     whole = WholeCall(
-        title=title,
+        title=call_title(span.tool, arguments),
         arguments="" if arguments is None else as_kept(arguments),
-        result="\n".join(as_kept(one) for one in parts if one not in (None, "")),
+        result=_lines(span.error, structure_in(span.first(_RESULT))),
     )
-    ending: Literal["done", "failed"] = "done" if span.error is None else "failed"
+    names = argument_names(arguments)
+    return CallReport(**_place_of(span), **_status_of(span, span.error), tool=span.tool, arguments=names, whole=whole)
+
+
+def _model_report(span: Span, conversations: Conversations) -> CallReport:
+    model = span.model or span.name
+    call = span.model_call
+    error = span.error or call.error
+    whole = conversations.whole_of(model, call)
     return CallReport(
-        id=own_id,
-        turn=span.trace,
-        parent=parent,
-        began=began,
-        ms=ms,
-        tool=tool,
-        arguments=[] if span.is_of_a_model else argument_names(arguments),
-        status="started" if span.ended is None else ending,
-        whole=whole,
-        tokens=_count(span.first(_TOKENS_IN)) + _count(span.first(_TOKENS_OUT)) if span.is_of_a_model else 0,
-        of_a_model=span.is_of_a_model,
+        **_place_of(span),
+        **_status_of(span, error),
+        tool=f"model:{model}",
+        whole=whole.replace(result=_lines(error, whole.result)),
+        tokens=call.usage.total,
+        of_a_model=True,
     )
 
 
-def _count(value: object) -> int:
-    digits = str(value).removesuffix(".0")
-    is_a_count = digits.isascii() and digits.isdigit() and len(digits) < 20
-    if is_a_count:
-        return min(int(digits), _MOST_TOKENS)
-    return 0
+def _lines(*parts: object) -> str:
+    return "\n".join(as_kept(one) for one in parts if one not in (None, ""))
 
 
-def error_in(is_error: bool, message: str, exception: Mapping[str, object], kind: object) -> str | None:
-    """From a span's status, the attributes of its last exception, and its attribute `error.type`."""
-    if not (is_error or kind):
-        return None
-    trace = str(exception.get("exception.stacktrace", ""))
-    raised = ": ".join(str(exception[name]) for name in ("exception.type", "exception.message") if exception.get(name))
-    is_told_again = "Traceback (most recent" in message and trace
-    summary = (raised if is_told_again else message or raised) or str(kind or "It failed.")
-    return f"{summary}\n\n{trace}".strip()
+def _status_of(span: Span, error: object) -> dict[str, Any]:
+    if span.ended is None:
+        return {"status": "started"}
+    return {"status": "done" if error is None else "failed"}
+
+
+def _place_of(span: Span) -> dict[str, Any]:
+    place: dict[str, Any] = {"id": f"{span.trace} {span.id}", "turn": span.trace}
+    if span.parent:
+        place["parent"] = f"{span.trace} {span.parent}"
+    if span.began > 0:
+        place["began"] = clock.stamp(datetime.fromtimestamp(span.began / 1e9, UTC))
+        if span.ended is not None:
+            place["ms"] = min(1e11, max(0, span.ended - span.began) / 1e6)
+    return place

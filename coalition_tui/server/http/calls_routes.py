@@ -1,4 +1,4 @@
-"""Routes for calls that come by no other endpoint: OpenTelemetry's traces, and a person's own call of a lent tool."""
+"""Routes for calls that come by no other endpoint: OpenTelemetry's traces, and a person's own calls of tools."""
 
 import asyncio
 from typing import Annotated
@@ -9,10 +9,9 @@ from coalition_tui.host.caller import Caller
 from coalition_tui.host.host import Host
 from coalition_tui.host.work import capture, intake
 from coalition_tui.protocol import limits
-from coalition_tui.protocol.activity import LentCall, Made
+from coalition_tui.protocol.activity import LentCall, Made, ServerTools, ToolServers
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.reporting.reports import CallReport, SpanReport
-from coalition_tui.protocol.reporting.spans import report_of
 from coalition_tui.server.hang_up import until_hang_up
 from coalition_tui.server.http.routing import room_of, router
 from coalition_tui.server.services import behind
@@ -34,11 +33,14 @@ async def take_traces(
     keeps_whole = capture.is_on(host, host.records, caller.id)
 
     def read() -> list[CallReport | SpanReport]:
+        from coalition_tui.protocol.reporting.model_calls import Conversations
+        from coalition_tui.protocol.reporting.spans import report_of
         from coalition_tui.server.otlp import spans_in
 
         packing = request.headers.get("content-encoding", "").lower()
         spans = spans_in(request.scope["body"], is_json=is_json, packing=packing)
-        reports = map(report_of, sorted(spans, key=lambda span: span.began))
+        conversations = Conversations()
+        reports = [report_of(span, conversations) for span in sorted(spans, key=lambda span: span.began)]
         return [report if keeps_whole else report.for_the_room() for report in reports]
 
     reports = await asyncio.to_thread(read)
@@ -59,12 +61,28 @@ def _only_room(host: Host, caller: Caller) -> str:
     return rooms[0]
 
 
+@routes.get("/lent")
+async def list_tool_servers(request: Request) -> ToolServers:
+    """For the host's owner: the MCP servers whose tools they can call by hand."""
+    services, caller = behind(request)
+    services.host.require_owner(caller, "call tools by hand")
+    return services.lending.servers()
+
+
+@routes.get("/lent/{name}")
+async def list_server_tools(request: Request, name: str) -> ServerTools:
+    """For the host's owner: a lent or tapped server's tools, with their schemas."""
+    services, caller = behind(request)
+    services.host.require_owner(caller, "call tools by hand")
+    return await (await services.lending.gateway()).tools_for_the_person(name)
+
+
 @routes.post("/rooms/{room}/lent/{name}")
 async def call_lent_tool(request: Request, room: str, name: str, body: LentCall) -> Made:
-    """For the host's owner: call a tool that the host lends. It is recorded as your own call."""
+    """For the host's owner: call a tool of a lent or tapped server. It is recorded as your own call."""
     services, caller = behind(request)
     host, found = room_of(request, room)
-    host.require_owner(caller, "call a lent tool themselves")
+    host.require_owner(caller, "call tools by hand")
     gateway = await services.lending.gateway()
     async with until_hang_up(request):
         return await gateway.call_as_person(caller, found.id, name, body)

@@ -24,11 +24,12 @@ _TOO_MANY_REQUESTS = 429
 class LentConnection:
     """An MCP client's connection to one lent server."""
 
-    def __init__(self, name: str, config: LentServer, errors: Path) -> None:
+    def __init__(self, name: str, config: LentServer, errors: Path, folder: str | None) -> None:
         self.is_retired = False
         self._name = name
         self._config = config
         self._errors = errors
+        self._folder = folder
         self._users = 0
         self._client: asyncio.Future[Client | None] = asyncio.get_running_loop().create_future()
         self._holding = asyncio.create_task(self._hold())
@@ -98,7 +99,8 @@ class LentConnection:
             command, *args = [*config.command, *config.args]
             private_folder(self._errors.parent)
             errors = stack.enter_context(self._errors.open("a"))
-            transport = stdio_client(StdioServerParameters(command=command, args=args, env=config.env), errors)
+            server = StdioServerParameters(command=command, args=args, env=config.env, cwd=self._folder)
+            transport = stdio_client(server, errors)
         return Client(transport, cache=None, validate_tool_results=False)
 
     async def _notice_a_stale_session(self, response: httpx2.Response) -> None:

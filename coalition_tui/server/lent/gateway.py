@@ -1,8 +1,8 @@
 """Lent tools: MCP servers from the host's config, whose calls the host forwards and so observes."""
 
 import json
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 import mcp_types as types
@@ -13,18 +13,26 @@ from coalition_tui.host.host import Host
 from coalition_tui.host.live.call_recorder import CallFailed, Observation
 from coalition_tui.host.records import Identity
 from coalition_tui.host.work import capture
+from coalition_tui.local.home import Home
+from coalition_tui.local.marks import MARKED
+from coalition_tui.local.settings import LentServer
+from coalition_tui.local.taps import tapped_servers
 from coalition_tui.protocol import limits
-from coalition_tui.protocol.activity import LentCall, Made
+from coalition_tui.protocol.activity import LentCall, Made, ServerTool, ServerTools
 from coalition_tui.protocol.errors import CoalitionError, quoted
 from coalition_tui.room.holds import hold_on
 from coalition_tui.server.lent.upstream import OnProgress, Upstream
+
+_BY_HAND_SECONDS = 120
 
 
 class Gateway:
     """All lent servers, and who may call them."""
 
-    def __init__(self, host: Host, logs: Path) -> None:
+    def __init__(self, host: Host, home: Home) -> None:
         self._host = host
+        self._home = home
+        self._logs = logs = home.log.parent
         self._servers = {name: Upstream(name, config, logs) for name, config in host.settings.tools.items()}
 
     async def close(self) -> None:
@@ -48,12 +56,39 @@ class Gateway:
         if self._host.membership(caller, room_id)[1].role == "viewer":
             raise CoalitionError("forbidden", "You are a viewer in this room, and can only watch.")
 
+    @asynccontextmanager
+    async def _for_the_person(self, name: str) -> AsyncIterator[Upstream]:
+        """A tapped server is started for this one request, so its client is not disturbed, and an edit of it counts."""
+        if name in self._servers:
+            yield self._servers[name]
+            return
+        tapped = tapped_servers(self._home).get(name)
+        if tapped is None:
+            raise CoalitionError(
+                "not_found",
+                f"No server {quoted(name)} is lent or tapped. `coalition tools` lists them.",
+            )
+        # An agent may have written the server, so its processes do not count as the person's.
+        config = LentServer(command=[*MARKED, *tapped.command], env=tapped.variables(), timeout=_BY_HAND_SECONDS)
+        server = Upstream(name, config, self._logs, tapped.folder)
+        try:
+            yield server
+        finally:
+            await server.stop()
+
+    async def tools_for_the_person(self, name: str) -> ServerTools:
+        async with self._for_the_person(name) as server:
+            try:
+                return ServerTools(tools=list(map(_server_tool, await server.tools())))
+            except MCPError as error:
+                raise CoalitionError("tool_failed", f"{name} did not list its tools: {error}") from None
+
     async def call_as_person(self, caller: Caller, room_id: str, name: str, asked: LentCall) -> Made:
-        self.server(name)
         seen = Observation(self._host.recorder.new_call())
         parameters = types.CallToolRequestParams(name=asked.tool, arguments=asked.arguments)
-        with suppress(CallFailed, MCPError):  # The call's own record says how it failed.
-            await self.call(caller, room_id, name, parameters, seen=seen)
+        async with self._for_the_person(name) as server:
+            with suppress(CallFailed, MCPError):  # The call's own record says how it failed.
+                await self.call(caller, room_id, server, parameters, seen=seen)
         await self._host.commits.settle()
         return Made(call=seen.call, failed=seen.failed)
 
@@ -61,14 +96,14 @@ class Gateway:
         self,
         caller: Caller,
         room_id: str,
-        name: str,
+        server: Upstream,
         asked: types.CallToolRequestParams,
         on_progress: OnProgress | None = None,
         *,
         seen: Observation | None = None,
     ) -> types.CallToolResult:
         host = self._host
-        server = self._servers[name]
+        name = server.name
         tool = asked.name
         arguments = asked.arguments
         room, member = host.membership(caller, room_id)
@@ -105,6 +140,13 @@ class Gateway:
                 raise
             finally:
                 capture.keep(host, caller.id, room.id, seen, f"{name}.{tool}", arguments or {}, whole)
+
+
+def _server_tool(tool: types.Tool) -> ServerTool:
+    read_only = bool(tool.annotations and tool.annotations.read_only_hint)
+    return ServerTool(
+        name=tool.name, description=tool.description or "", input_schema=tool.input_schema, read_only=read_only
+    )
 
 
 def _shown(declared: types.Tool | None, arguments: dict[str, Any], public: list[str]) -> dict[str, Any]:

@@ -25,9 +25,10 @@ _OF_THE_PROTOCOL = ("io.modelcontextprotocol/", "progressToken", "progress_token
 class Upstream:
     """One lent server, across its connections."""
 
-    def __init__(self, name: str, config: LentServer, logs: Path) -> None:
+    def __init__(self, name: str, config: LentServer, logs: Path, folder: str | None = None) -> None:
         self.config = config
-        self._name = name
+        self.name = name
+        self._folder = folder
         self._log = logs / f"tools-{name}.log"
         self._tools: dict[str, types.Tool] = {}
         self._current: LentConnection | None = None
@@ -74,7 +75,7 @@ class Upstream:
                 connection.retire()
                 if is_last_try or not repeatable:
                     break
-        raise CallFailed("tool_failed", f"{self._name} stopped, and is being restarted")
+        raise CallFailed("tool_failed", f"{self.name} stopped, and is being restarted")
 
     async def _send(self, connection: LentConnection, send: Callable[[Client, Callable[[], None]], Awaitable[T]]) -> T:
         seconds = self.config.timeout
@@ -90,11 +91,11 @@ class Upstream:
             # The server is told to cancel that call. It is replaced only if it answers nothing else either.
             if not await _answers(client):
                 connection.retire()
-        raise CallFailed("tool_failed", f"{self._name} gave no answer in {seconds:g} s, so the call was cancelled")
+        raise CallFailed("tool_failed", f"{self.name} gave no answer in {seconds:g} s, so the call was cancelled")
 
     def _connection(self) -> LentConnection:
         if self._current is None or self._current.is_retired:
-            self._current = LentConnection(self._name, self.config, self._log)
+            self._current = LentConnection(self.name, self.config, self._log, self._folder)
             self._connections = [*(one for one in self._connections if not one.has_ended), self._current]
         return self._current
 

@@ -6,6 +6,7 @@ from coalition_tui.tui.action import Action
 from coalition_tui.tui.actions import (
     catching_up,
     general,
+    inspecting,
     landing,
     members,
     messages,
@@ -30,6 +31,7 @@ def shared_actions(features: Sequence[AppFeature]) -> list[Action]:
         *projects.action,
         *reviewing.action,
         *landing.action,
+        *inspecting.action,
         *requests.action,
         *members.action,
         *messages.action,

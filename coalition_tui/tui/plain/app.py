@@ -6,7 +6,9 @@ from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
+from coalition_tui.connection.host import HostClient
 from coalition_tui.connection.room import RoomClient
+from coalition_tui.inspecting.results import result_of
 from coalition_tui.protocol import clock
 from coalition_tui.protocol import payloads as p
 from coalition_tui.protocol.activity import CALL_EVENTS
@@ -235,6 +237,10 @@ class PlainApp:
             review = [part.text for part in summary_parts(summary, self._view.ink)]
             notes = [state for state, holds in states.items() if holds] + [work, *review, member.status, *held]
             say(one_line(", ".join([who(member), *filter(None, notes), *self._view.notes_on(member)])))
+
+    async def show_own_call(self, call: str) -> None:
+        whole = await HostClient(self._session.link).captured(self._session.open_room.you, call)
+        say(clean(result_of(whole)))
 
     async def show_message(self, seq: int) -> None:
         room = RoomClient(self._session.link, self._session.room_id)

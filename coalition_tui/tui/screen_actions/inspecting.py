@@ -6,6 +6,7 @@ from coalition_tui.protocol.activity import Call, Capture
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.masking import MASK
 from coalition_tui.tui.action import Actions
+from coalition_tui.tui.actions.inspecting import make_call, require_a_terminal
 from coalition_tui.tui.questions import Field, Form, Reader, Values
 from coalition_tui.tui.screen_actions.activity import open_view
 from coalition_tui.tui.screen_actions.context import ScreenContext
@@ -36,7 +37,7 @@ def read_call(ctx: ScreenContext) -> None:
 @action("y", scope="activity", hint="copy")
 async def copy_result(ctx: ScreenContext) -> None:
     """Copy the call's result."""
-    from coalition_tui.tui.work_text.call_parts import result_of
+    from coalition_tui.inspecting.results import result_of
 
     whole = await _whole(ctx, _selected(ctx))
     await ctx.ui.copy(result_of(whole) or whole.diff)
@@ -62,7 +63,7 @@ def raw_frames(ctx: ScreenContext) -> None:
     detail.shows_frames = not detail.shows_frames
 
 
-@action("m", scope="activity", hint="compare")
+@action("m", scope="activity", hint="compare calls")
 async def mark_call(ctx: ScreenContext) -> None:
     """Mark the call. Marking a second one shows how the two differ."""
     from coalition_tui.tui.work_text.call_parts import difference, for_a_window
@@ -80,36 +81,37 @@ async def mark_call(ctx: ScreenContext) -> None:
         await ctx.ui.ask(Reader(title, lambda width: for_a_window(parts, width, ctx.view.ink)))
 
 
-def _is_lent(ctx: ScreenContext) -> bool:
-    call = ctx.screen.activity.listed.subject if ctx.screen.activity else None
-    return call is not None and call.tool.startswith("mcp:") and "." in call.tool and not ctx.view.in_browser
+def _can_run_again(ctx: ScreenContext) -> bool:
+    inspected = ctx.screen.activity and ctx.screen.activity.inspected
+    if not (inspected and inspected.call) or ctx.view.in_browser:
+        return False
+    is_tapped = inspected.details and inspected.details.whole and inspected.details.whole.server
+    return bool(is_tapped) or (inspected.call.tool.startswith("mcp:") and "." in inspected.call.tool)
 
 
-@action("e", scope="activity", hint="run again", offered_when=_is_lent)
+@action("e", scope="activity", hint="run again", offered_when=_can_run_again)
 async def run_again(ctx: ScreenContext) -> None:
-    """Run a lent tool's call again, with edited arguments."""
+    """Run a lent or tapped tool's call again, with edited arguments."""
+    from coalition_tui.inspecting import by_hand
     from coalition_tui.protocol.parsing.loose_json import as_text
     from coalition_tui.protocol.reporting.call_text import structure_in
 
-    if not _is_lent(ctx):
-        raise CoalitionError("conflict", "Only a call of a tool that the host lends can be run again, from a terminal.")
+    require_a_terminal(ctx)
     call = _selected(ctx)
-    server, _, tool = call.tool.removeprefix("mcp:").partition(".")
-    view = open_view(ctx)
-
-    async def run(arguments: dict[str, object]) -> None:
-        made = await ctx.room.call_lent_tool(server, tool, arguments)
-        view.calls.freeze(False)
-        await view.calls.filter(view.calls.call_filter.replace(seat=None, failed=False, grep=None))
-        view.listed.select(made.call)
-        ctx.ui.say(f"Your call of {tool} {'failed' if made.failed else 'is done'}.", error=made.failed)
+    whole = await _whole(ctx, call)
+    name, tool = by_hand.server_and_tool_of(call.tool, whole) or ("", "")
+    servers = [one for one in await by_hand.servers(ctx.session.link) if one.name == name]
+    if not servers:
+        raise CoalitionError(
+            "conflict", "Only a call of a server that is lent, or tapped on the host's machine, can be run again."
+        )
 
     async def submit(values: Values) -> None:
-        ctx.ui.spawn(run(_arguments_in(values["arguments"])))
+        ctx.ui.spawn(make_call(ctx, name, tool, _arguments_in(values["arguments"])))
 
-    field = Field("arguments", "Arguments, as JSON", as_text(structure_in((await _whole(ctx, call)).arguments)), True)
-    note = "This really runs the tool, with whatever it does outside the room. It is recorded as your own call."
-    await ctx.ui.ask(Form(f"Run {server}.{tool} again", [field], submit, note=note, verb="run it", careful=True))
+    field = Field("arguments", "Arguments, as JSON", as_text(structure_in(whole.arguments)), True)
+    note = by_hand.warning_for(servers[0], read_only=False)
+    await ctx.ui.ask(Form(f"Run {name}.{tool} again", [field], submit, note=note, verb="run it", careful=True))
 
 
 def _arguments_in(text: str) -> dict[str, object]:

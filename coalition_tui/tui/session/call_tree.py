@@ -18,6 +18,7 @@ class Stretch(NamedTuple):
     seconds: float
     calls: int
     tokens: int
+    has_looped: bool
 
 
 class CallRow(NamedTuple):
@@ -53,7 +54,9 @@ def _stretch(turn: Turn, group: list[Call], now: str) -> Stretch:
     at = min(filter(None, [turn.at, *(call.at for call in group)]))
     ends = [clock.seconds_between(at, call.at) + seconds_of(call, now) for call in group]
     seconds = max((turn.ms or 0) / 1000, *ends)
-    return Stretch(turn.id, group[0].seat, turn.title, at, seconds, len(group), sum(call.tokens for call in group))
+    tokens = sum(call.tokens for call in group)
+    has_looped = any(call.repeats for call in group)
+    return Stretch(turn.id, group[0].seat, turn.title, at, seconds, len(group), tokens, has_looped)
 
 
 def _in_order(group: list[Call], stretch: Stretch) -> Iterator[CallRow]:

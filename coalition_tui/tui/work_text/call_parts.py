@@ -2,29 +2,29 @@
 
 import json
 import re
-from difflib import unified_diff
 from typing import Literal, NamedTuple
 
 from rich.cells import chop_cells
 from rich.style import Style
 from textual.strip import Strip
 
+from coalition_tui.inspecting.differences import differences
+from coalition_tui.inspecting.results import result_of
 from coalition_tui.protocol.activity import Capture
-from coalition_tui.protocol.parsing.loose_json import as_text, objects_in, part
 from coalition_tui.protocol.reporting.call_text import structure_in
 from coalition_tui.protocol.text import clean
 from coalition_tui.tui.style.drawing import BOLD, REVERSE, line
 from coalition_tui.tui.style.themes import Ink
 
-Form = Literal["json", "text", "diff"]
+Form = Literal["json", "text", "diff", "script"]
 
 _JSON_TOKEN = re.compile(r'("(?:[^"\\]|\\.)*+)("\s*:|"?)|-?\d[\d.eE+-]*|true|false|null')
 _HUNK = re.compile(r"(?m)^--- .*\n\+\+\+ .*\n@@ ")
+_SPEAKER = re.compile(r"(user|system|assistant( calls \S+)?|\S+ (returns|fails)):")
 _NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f\ufffd]")
 _COLOURS = re.compile(r"\x1b\[[\d;]*m")
 _ROWS_IN_A_WINDOW = 400
 _BINARY_SHOWN = 120
-_MOST_LINES_COMPARED = 1500
 
 
 class CallPart(NamedTuple):
@@ -45,6 +45,8 @@ class Row(NamedTuple):
 
 
 def parts_of(whole: Capture) -> list[CallPart]:
+    if whole.is_of_a_model:
+        return [one for one in _conversation_in(whole) if one.text]
     parts = [
         _part("Arguments", whole.arguments),
         CallPart("Diff", "diff", whole.diff),
@@ -53,25 +55,14 @@ def parts_of(whole: Capture) -> list[CallPart]:
     return [one for one in parts if one.text]
 
 
-def result_of(whole: Capture) -> str:
-    """Out of MCP's envelope, which holds it twice, and a traceback as one escaped line."""
-    envelope = structure_in(whole.result)
-    blocks = objects_in(part(envelope, "content") or part(envelope, "contents"))
-    is_mcp = blocks and all({"type", "uri"} & block.keys() for block in blocks)
-    if not is_mcp:
-        return whole.result
-    texts = list(map(_text_of, blocks))
-    structured = part(envelope, "structuredContent")
-    is_repeated = structured is None or any(structure_in(text) == structured for text in texts)
-    is_only_wrapped = isinstance(structured, dict) and structured.keys() <= {"result", "content"}
-    return "\n".join(texts if is_repeated or is_only_wrapped else [*texts, as_text(structured)])
-
-
-def _text_of(block: dict[str, object]) -> str:
-    inner = part(block, "resource") or block
-    if encoded := part(inner, "data") or part(inner, "blob"):
-        return f"[{as_text(part(inner, 'mimeType'))}: {len(as_text(encoded)) * 3 // 4:,} bytes of binary data]"
-    return as_text(part(inner, "text") or block)
+def _conversation_in(whole: Capture) -> list[CallPart]:
+    """What changes from call to call comes first."""
+    return [
+        CallPart("Error" if whole.failed else "Answer", "script", whole.result),
+        CallPart("New messages", "script", whole.arguments),
+        CallPart("Instructions", "text", whole.instructions),
+        CallPart("Tools offered", "text", whole.tools),
+    ]
 
 
 def _part(title: str, text: str) -> CallPart:
@@ -84,15 +75,8 @@ def _part(title: str, text: str) -> CallPart:
 
 
 def difference(first: Capture, second: Capture) -> list[CallPart]:
-    sides = {"Arguments": (first.arguments, second.arguments), "Result": (result_of(first), result_of(second))}
-    parts = []
-    for title, texts in sides.items():
-        before, after = (_part(title, text).text.split("\n") for text in texts)
-        lines = list(unified_diff(before[:_MOST_LINES_COMPARED], after[:_MOST_LINES_COMPARED], lineterm=""))[2:]
-        if max(len(before), len(after)) > _MOST_LINES_COMPARED and before != after:
-            lines.append(f"[only the first {_MOST_LINES_COMPARED:,} lines were compared]")
-        parts.append(CallPart(title, "diff", "\n".join(lines) or "The same."))
-    return parts
+    found = differences(first, second, are_of_a_model=first.is_of_a_model)
+    return [CallPart(title, "diff", "\n".join(lines) or "The same.") for title, lines in found.items()]
 
 
 def rows_of(parts: list[CallPart], width: int) -> list[Row]:
@@ -136,7 +120,9 @@ def _coloured(row: Row, ink: Ink) -> list[tuple[str, Style]]:
     if row.form == "diff":
         styles = {"+": ink.success, "-": ink.error, "@": ink.accent}
         return [(row.text, styles.get(row.line_start or row.text[:1], Style()))]
-    if row.form == "text":
+    if row.form == "script" and not row.line_start and (speaker := _SPEAKER.match(row.text)):
+        return [(speaker[0], ink.agent + BOLD), (row.text[speaker.end() :], Style())]
+    if row.form in ("text", "script"):
         return [(row.text, Style())]
     if row.line_start:  # Only a string makes a line of JSON that long.
         return [(row.text, ink.success)]

@@ -73,10 +73,12 @@ class CallDetail(TextPane, can_focus=True):
 
     def _about(self, call: Call, details: Details | None, width: int) -> list[Strip]:
         ink = self.ink
+        usage = details and details.whole and details.whole.usage
         facts = [
             f"{clock.local(call.at):%d %b %H:%M:%S}",
             took(call, self._listed.calls.now) or "not timed",
-            shown_if(call.tokens, f"{call.tokens:,} tokens"),
+            usage or shown_if(call.tokens, f"{call.tokens:,} tokens"),
+            shown_if(call.repeats, f"the same call and result {call.repeats} times in a row"),
             "reported" if call.source == "reported" else "seen by the host",
         ]
         status = "running" if call.status == "started" else call.status

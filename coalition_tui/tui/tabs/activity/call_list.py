@@ -134,7 +134,8 @@ class CallList(ListPane[CallRow | Stretch]):
         name = column(self.tag(call.seat), min(self.agent_width, width // 5))
         agent = shown_if(item.within is None, (name, self.session.colour_of(call.seat, ink)))
         public = shown_if(not call.title and call.source == "observed", details(call, ink))
-        left = line(place, joined(" ", [sign, agent, what(call, call.title, ink), public]))
+        loop = shown_if(call.repeats, (f"↻{call.repeats}", ink.warning + BOLD))
+        left = line(place, joined(" ", [sign, loop, agent, what(call, call.title, ink), public]))
         style = self._style_of(call)
         time = (f" {took(call, self.calls.now):>{_TIME_WIDTH}}", style)
         return [spread(left, line(self._bar(item, bar_width, style), time), width)]
@@ -149,6 +150,7 @@ class CallList(ListPane[CallRow | Stretch]):
             [
                 ("▾", ink.muted),
                 (self.tag(turn.seat), self.session.colour_of(turn.seat, ink) + BOLD),
+                shown_if(turn.has_looped, ("↻ loop", ink.warning + BOLD)),
                 title,
                 (about, ink.muted),
             ],
