@@ -27,7 +27,7 @@ async def test_a_call_is_forwarded_unchanged_seen_by_name_and_captured_for_its_o
     ann = await sam.add("ann", "human")
     await sam.ok("PUT", "/v1/members/coder/capture", {"on": True})
     async with coder.mcp("legacy", "/mcp/box?room=lobby") as tools:
-        assert [tool.name for tool in (await tools.client.list_tools()).tools] == ["work"]
+        assert [tool.name for tool in (await tools.client.list_tools()).tools] == ["work", "add"]
         result = await tools.client.call_tool("work", {"path": "a.py", "words": "MARKER"})
         assert (result.structured_content["words"], result.structured_content["key"]) == ("MARKER", "")
         assert (await tools.client.call_tool("work", {"path": "b.py", "words": "MARKER", "trouble": "error"})).is_error

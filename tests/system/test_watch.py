@@ -143,7 +143,7 @@ async def test_a_search_finds_every_part_of_a_model_call(machine, model, watch):
 async def test_a_loop_stays_marked_after_it_has_ended(machine, model, watch):
     model.plays(*[OSLO] * 6, Use("get_weather", {"city": "Rome"}), "Nowhere.")
     await watch("openai")
-    assert [call["repeats"] for call in await calls(machine, "--tool", "get_weather")] == [0, 0, 0, 0, 5, 6, 0]
+    assert [call.get("repeats", 0) for call in await calls(machine, "--tool", "get_weather")] == [0, 0, 0, 0, 5, 6, 0]
 
 
 async def test_two_runs_are_compared(machine, model, watch):
