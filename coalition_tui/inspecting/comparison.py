@@ -40,7 +40,7 @@ async def compare(room: RoomClient, first: Run, second: Run) -> list[Section]:
     return [
         Section("Runs", [f"- {first.name}", f"+ {second.name}"]),
         Section("Totals", list(_totals(first, second))),
-        _parting(pairs, are_whole=all(call.call in run.wholes for run in (first, second) for call in run.calls)),
+        _parting(pairs, are_whole=first.is_whole and second.is_whole),
         Section("Call by call", [line for number, pair in enumerate(pairs, 1) for line in _lines_of(number, pair)]),
     ]
 
@@ -105,7 +105,9 @@ def _parting(pairs: list[_Pair], *, are_whole: bool) -> Section:
     if pair is None and are_whole:
         return Section("They do not part", ["  The same calls had the same results."])
     if pair is None:
-        return Section("Their tools are the same", ["  Some arguments and results are not kept, or not yours to see."])
+        return Section(
+            "They are the same as far as can be seen", ["  Some values were cut, not kept, or not yours to see."]
+        )
     title = f"They first part at call {number}"
     if pair.first and pair.second:
         lines = [f"  {_title_of(pair.first)}"]

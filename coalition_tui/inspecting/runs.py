@@ -31,8 +31,14 @@ class Run:
 
     @property
     def ms(self) -> float:
-        began = self.calls[0].at
-        return max(clock.seconds_between(began, call.at) * 1000 + (call.ms or 0) for call in self.calls)
+        began = self.turn.at or self.calls[0].at
+        ends = [clock.seconds_between(began, call.at) * 1000 + (call.ms or 0) for call in self.calls]
+        return max(self.turn.ms or 0, *ends)
+
+    @property
+    def is_whole(self) -> bool:
+        wholes = [self.wholes.get(call.call) for call in self.calls]
+        return all(whole and "bytes were cut here" not in whole.arguments + whole.result for whole in wholes)
 
     @property
     def tokens(self) -> int:

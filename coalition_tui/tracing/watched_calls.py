@@ -62,6 +62,8 @@ class WatchedCalls:
     _open: dict[str, _Open] = field(default_factory=dict)
     _shown: deque[_Shown] = field(default_factory=lambda: deque(maxlen=_CALLS_REMEMBERED))
     _copied: dict[str, None] = field(default_factory=dict)
+    _last_failure: str | None = None
+    """The trace of the last call, if that failed."""
     _asked: AskedCalls = field(default_factory=AskedCalls)
     _conversations: Conversations = field(default_factory=Conversations)
 
@@ -81,7 +83,15 @@ class WatchedCalls:
         if not is_held:
             yield from self._reports_of(known)
         if span.ended and not span.parent and not known.span.is_a_call:
-            yield from map(tool_report, self._asked.after_a_run(span.trace, span.ended))
+            yield from self._after_a_run(known.span, span.ended)
+
+    def _after_a_run(self, run: Span, ended: int) -> Reports:
+        """A run that fails between its calls gets a row for that."""
+        unanswered = list(self._asked.after_a_run(run.trace, ended))
+        yield from map(tool_report, unanswered)
+        if run.error and not unanswered and self._last_failure != run.trace:
+            attributes = {"gen_ai.tool.name": "run"}
+            yield tool_report(replace(run, id=f"{run.id} end", parent=run.id, began=ended, attributes=attributes))
 
     def _note_its_id(self, span: Span) -> None:
         self._copied[span.id] = None
@@ -111,6 +121,7 @@ class WatchedCalls:
             yield span_report(span)
             return
         shown.ended = span.ended
+        self._last_failure = span.trace if span.error else None
         if span.is_of_a_model:
             yield from map(tool_report, self._asked.after_a_model_call(span, known.process))
         elif shown.asked_arguments and not isinstance(span.arguments, dict):  # OpenInference drops their names.

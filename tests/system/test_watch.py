@@ -111,6 +111,13 @@ async def test_a_tool_that_does_not_exist_has_a_row(machine, model, watch, kind)
     assert "no tool named get_wether. It had: get_weather" in failed["result"]
 
 
+async def test_a_run_that_fails_between_its_calls_has_a_failed_row(machine, model, watch):
+    model.plays(*[OSLO] * 11)
+    await watch("openai_agents")
+    (failed,) = await calls(machine, "--failed")
+    assert failed["tool"] == "own:run" and failed["result"].startswith("MaxTurnsExceeded")
+
+
 async def test_a_failing_program_prints_what_it_would_without_watch(machine, model, watch):
     refusal = Refuse(400, "invalid_request_error", "too long")
     model.plays(refusal, refusal)

@@ -122,7 +122,7 @@ def _line(call: "Call") -> str:
 def compare(
     numbers: Annotated[
         list[int] | None,
-        typer.Argument(metavar="[RUN RUN]", help="[default: the last run, and its agent's one before]"),
+        typer.Argument(metavar="[RUN RUN]", help="[default: the last run, and the last one like it]"),
     ] = None,
     listing: Annotated[bool, typer.Option("--list", help="List the runs, with their numbers.")] = False,
     room: Annotated[str, typer.Option(metavar="ROOM", help="The room's id.")] = "lobby",
@@ -151,7 +151,9 @@ def compare(
 
 def _two_of(runs: "list[Run]", numbers: list[int] | None) -> "list[Run]":
     if not numbers:
-        two = [run for run in runs if run.agent == runs[0].agent][:2]
+        its_own = [run for run in runs if run.agent == runs[0].agent]
+        alike = [run for run in its_own if run.turn.title == runs[0].turn.title]
+        two = alike[:2] if len(alike) > 1 else its_own[:2]
         if len(two) < 2:
             raise CoalitionError(
                 "not_found", "It takes two runs of one agent, or two numbers from `coalition compare --list`."

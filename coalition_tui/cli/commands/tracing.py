@@ -75,7 +75,7 @@ async def _watch(place: Place, agent: str, room: str, command: list[str]) -> int
 
         async with collector.running() as ways_in:
             variables |= watching.variables_for(ways_in, with_endpoint=with_endpoint)
-            note(f"coalition: the calls of {agent} show in {room}. See them with F5, or: coalition calls {room}")
+            note(f"coalition: to see the calls of {agent}, run `coalition open {room}` and press F5.")
             if not collector.sends_values:
                 note(f"coalition: their arguments and results stay on this machine, until you type /capture {agent}.")
             program = _start(command, env=os.environ | variables, preexec_fn=mark_this_process)

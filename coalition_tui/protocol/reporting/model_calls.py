@@ -10,7 +10,7 @@ from coalition_tui.protocol.parsing.loose_json import objects_in, part
 from coalition_tui.protocol.reporting.call_text import as_kept, structure_in
 from coalition_tui.protocol.reporting.messages import Piece, ToolUse, Words, as_a_script, first_of, pieces_in
 from coalition_tui.protocol.reporting.reports import WholeCall
-from coalition_tui.protocol.reporting.responses import ModelResponse, response_in
+from coalition_tui.protocol.reporting.responses import AT_THE_LIMIT, ModelResponse, response_in
 from coalition_tui.protocol.reporting.usage import Usage, count_in
 from coalition_tui.protocol.text import one_line
 
@@ -44,11 +44,14 @@ class ModelCall:
         pieces = pieces_in(found.get("gen_ai.system_instructions"), "system") + pieces_in(given, "user")
         opening = list(takewhile(lambda piece: piece.role == "system", pieces))
         response = _response_in(found)
+        answer = pieces_in(response.answer, "assistant")
+        if response.is_cut_off:
+            answer.append(Words("assistant", "(cut off at the token limit)"))
         return cls(
             instructions="\n\n".join(dict.fromkeys(piece.text for piece in opening if isinstance(piece, Words))),
             tools=_tools_in(structure_in(found.get("gen_ai.tool.definitions")) or _listed(found, "llm.tools")),
             history=pieces[len(opening) :],
-            answer=pieces_in(response.answer, "assistant"),
+            answer=answer,
             usage=response.usage,
             error=response.error,
         )
@@ -62,7 +65,8 @@ def _response_in(found: dict[str, object]) -> ModelResponse:
     if body := found.get("coalition.response"):
         return response_in(str(body))
     answer = found.get("gen_ai.output.messages") or _listed(found, "llm.output_messages") or found.get("output.value")
-    return ModelResponse(answer, Usage(*(count_in(first_of(found, *names)) for names in _TOKENS)))
+    usage = Usage(*(count_in(first_of(found, *names)) for names in _TOKENS))
+    return ModelResponse(answer, usage, found.get("coalition.stop_reason") in AT_THE_LIMIT)
 
 
 def _listed(attributes: dict[str, object], prefix: str) -> object:

@@ -1,5 +1,6 @@
 """The body of a response from OpenAI's or Anthropic's API, whole or as a stream of events."""
 
+import re
 from collections import defaultdict
 from typing import Any, NamedTuple
 
@@ -8,12 +9,16 @@ from coalition_tui.protocol.reporting.call_text import structure_in
 from coalition_tui.protocol.reporting.messages import first_of
 from coalition_tui.protocol.reporting.usage import Usage, count_in
 
+AT_THE_LIMIT = ("length", "max_tokens", "max_output_tokens")
+_CUT_OFF = re.compile(rf'"(?:finish_|stop_)?reason": ?"(?:{"|".join(AT_THE_LIMIT)})"')
+
 
 class ModelResponse(NamedTuple):
     """What a model answered, in its API's own form."""
 
     answer: object
     usage: Usage
+    is_cut_off: bool
     error: object = None
     """One that came in the middle of a stream."""
 
@@ -26,7 +31,7 @@ def response_in(body: str) -> ModelResponse:
     answer = first_of(whole, "choices", "output", "content")
     if vectors := objects_in(whole.get("data")):
         answer = f"{len(vectors)} embeddings"
-    return ModelResponse(answer, _usage_in(whole.get("usage")), whole.get("error"))
+    return ModelResponse(answer, _usage_in(whole.get("usage")), bool(_CUT_OFF.search(body)), whole.get("error"))
 
 
 def _usage_in(usage: object) -> Usage:

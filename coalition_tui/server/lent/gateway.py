@@ -73,6 +73,8 @@ class Gateway:
         server = Upstream(name, config, self._logs, tapped.folder)
         try:
             yield server
+        except CallFailed:
+            raise CoalitionError("tool_failed", f"{name} failed. It printed last: {server.last_words()}") from None
         finally:
             await server.stop()
 

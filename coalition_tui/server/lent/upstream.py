@@ -11,7 +11,10 @@ from mcp import Client, MCPError
 from mcp.shared.exceptions import SessionNotFoundError
 
 from coalition_tui.host.live.call_recorder import CallFailed
+from coalition_tui.local.home import read_if_there
 from coalition_tui.local.settings import LentServer
+from coalition_tui.protocol.masking import masked
+from coalition_tui.protocol.text import one_line
 from coalition_tui.server.lent.connection import LentConnection
 
 T = TypeVar("T")
@@ -98,6 +101,9 @@ class Upstream:
             self._current = LentConnection(self.name, self.config, self._log, self._folder)
             self._connections = [*(one for one in self._connections if not one.has_ended), self._current]
         return self._current
+
+    def last_words(self) -> str:
+        return one_line(masked("\n".join((read_if_there(self._log) or "nothing").splitlines()[-3:])), 400)
 
     async def stop(self) -> None:
         await asyncio.gather(*(connection.end() for connection in self._connections))

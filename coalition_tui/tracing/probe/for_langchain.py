@@ -152,9 +152,11 @@ def _of_the_answer(generation: Any) -> dict[str, Any]:
     if not hasattr(generation, "message"):
         return {"answer": [{"role": "assistant", "content": generation.text}]}
     usage = getattr(generation.message, "usage_metadata", None) or {}
+    about = generation.message.response_metadata
     cache = usage.get("input_token_details", {})
     return {
         "answer": [_message_of(generation.message)],
+        "stop_reason": about.get("finish_reason") or about.get("stop_reason"),
         "tokens_in": usage.get("input_tokens"),
         "tokens_out": usage.get("output_tokens"),
         "tokens_from_cache": cache.get("cache_read"),

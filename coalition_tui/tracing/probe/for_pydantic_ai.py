@@ -118,6 +118,7 @@ def _answer_in(response: Any) -> dict[str, Any]:
 def _of_the_response(response: Any) -> dict[str, Any]:
     return {
         "answer": [_answer_in(response)],
+        "stop_reason": response.finish_reason,
         "tokens_in": response.usage.input_tokens,
         "tokens_out": response.usage.output_tokens,
         "tokens_from_cache": response.usage.cache_read_tokens,

@@ -20,6 +20,8 @@ TOOL = "execute_tool"
 RUN = "invoke_agent"
 
 _FOLDER = os.path.dirname(__file__)  # noqa: PTH120 (pathlib would slow every start)
+_PAUSES = ("GraphInterrupt", "ParentCommand", "ApprovalRequired", "CallDeferred")
+"""What frameworks raise in order to ask a person, or to hand over."""
 _ATTRIBUTES = {
     "model": "gen_ai.request.model",
     "instructions": "gen_ai.system_instructions",
@@ -35,6 +37,7 @@ _ATTRIBUTES = {
     "arguments": "gen_ai.tool.call.arguments",
     "result": "gen_ai.tool.call.result",
     "response": "coalition.response",
+    "stop_reason": "coalition.stop_reason",
     "tool_choice": "coalition.tool_choice",
 }
 
@@ -71,9 +74,13 @@ def innermost(*places: Place | None) -> Place | None:
     return max(filter(None, places), key=lambda place: place.began, default=None)
 
 
+def _present_test() -> str:
+    return os.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" (")[0]
+
+
 def loose_run() -> Place:
     """For calls that no framework's run holds: the program as a whole, or the test that pytest is at."""
-    test = os.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" (")[0]
+    test = _present_test()
     if test not in _loose_runs:
         place = _loose_runs[test] = Place(os.urandom(16).hex(), os.urandom(8).hex(), time.time_ns())
         name = test or " ".join(sys.argv)
@@ -106,6 +113,8 @@ class Span:
         parent = innermost(place_of(self.outer), *(place() for place in other_places))
         if parent is None and self.operation != RUN:
             parent = loose_run()
+        if parent is None and _present_test():
+            self._name = f"{_present_test()} {self._name}"
         if parent:
             self._parent = parent.id
             self.place = self.place._replace(trace=parent.trace)
@@ -134,6 +143,8 @@ class Span:
         with suppress(Exception):
             if isinstance(error, str):
                 self._failure = {"is_error": True, "message": error}
+            elif type(error).__name__ in _PAUSES:
+                self.returning(f"(It paused the run, with {type(error).__name__}.)")
             elif not isinstance(error, GeneratorExit):
                 self._failure = {"is_error": True, "exception": self._fields_of(error)}
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from textwrap import wrap
 from typing import Literal, NamedTuple
 
 from rich.cells import chop_cells
@@ -60,8 +61,8 @@ def _conversation_in(whole: Capture) -> list[CallPart]:
     return [
         CallPart("Error" if whole.failed else "Answer", "script", whole.result),
         CallPart("New messages", "script", whole.arguments),
-        CallPart("Instructions", "text", whole.instructions),
-        CallPart("Tools offered", "text", whole.tools),
+        CallPart("Instructions", "script", whole.instructions),
+        CallPart("Tools offered", "script", whole.tools),
     ]
 
 
@@ -85,12 +86,14 @@ def rows_of(parts: list[CallPart], width: int) -> list[Row]:
     for one in parts:
         rows += [Row("", "title"), Row(one.title, "title")]
         for text in clean(one.text).expandtabs(4).split("\n"):
-            first, *rest = _chopped(text, space) or [""]
+            first, *rest = _chopped(text, space, at_spaces=one.form == "script") or [""]
             rows += [Row(first, one.form), *(Row(piece, one.form, text[0]) for piece in rest)]
     return rows
 
 
-def _chopped(text: str, width: int) -> list[str]:
+def _chopped(text: str, width: int, *, at_spaces: bool) -> list[str]:
+    if at_spaces and text.isascii():
+        return wrap(text, width, drop_whitespace=False)
     if text.isascii():
         return [text[at : at + width] for at in range(0, len(text), width)]
     return chop_cells(text, width)

@@ -92,7 +92,7 @@ class CallList(ListPane[CallRow | Stretch]):
         self.caption("Calls", f"~ reported · {len(log.calls):,} loaded{', more below' if log.more else ''}")
         self.EMPTY = "No call matches."
         if log.is_nested and not log.call_filter.seat:
-            self.EMPTY = "No calls yet. To see those of your own agent, run: coalition watch -- python agent.py"
+            self.EMPTY = "No calls yet. Those of `coalition watch -- python agent.py` show in the room lobby."
         space = height - len(self.heading(width - 1))
         self._top = min(self._top, len(self.items()) - space)
         if self._settled_for != (log.is_current, log.call_filter, height):
