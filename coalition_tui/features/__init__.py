@@ -38,9 +38,10 @@ def for_host(host: Host, home: Home) -> list[HostFeature]:
 
 
 def for_runner(runner: Runner, link: Link, home: Home) -> list[Companion]:
+    from coalition_tui.features.party.runner import PartyCompanion
     from coalition_tui.features.tasks.runner import TaskCompanion
 
-    return [TaskCompanion(runner, link, home)]
+    return [TaskCompanion(runner, link, home), PartyCompanion(runner, link)]
 
 
 # Each has an `app` module with a `FEATURE`, and may have a `cli` module with `commands`.

@@ -3,7 +3,6 @@
 from contextlib import AsyncExitStack
 
 from coalition_tui.client import Client, TableSeat
-from coalition_tui.features.table.rules.contents import blanks_in
 from tests.support.waiting import until
 
 GOAL = "plan a team dinner for six next week, 300 euros"
@@ -86,8 +85,7 @@ class Sitting(AsyncExitStack):
     async def finish(self):
         for need in (await self.table()).needs:
             table = await self.results()
-            is_an_outline = blanks_in(table.results[need.id].content)
-            await self.accept(need.id, **({"text": "Filled in"} if is_an_outline else {}))
+            await self.accept(need.id, **({"text": "Filled in"} if table.results[need.id].is_left_to_do else {}))
             if seat := self.seats.get(table.tasks[need.id]):
                 await seat.step("done", need=need.id)
         return await self.reaches("ended")

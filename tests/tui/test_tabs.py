@@ -13,19 +13,21 @@ async def step(user, next_step, window, *keys):
     await user.press(*keys)
 
 
-async def test_one_person_takes_a_goal_to_exported_results_by_the_next_step(sam, open_app, tmp_path, monkeypatch):
+async def test_a_shared_table_goes_from_a_goal_to_exported_results_by_the_next_step(
+    sam, open_app, tmp_path, monkeypatch
+):
     monkeypatch.chdir(tmp_path)
     async with open_app(size=(80, 24)) as user:
         await user.enter(f"/goal {GOAL}")
-        await user.shows("300.00 EUR in all")
-        await user.press("enter")
+        await user.shows("Read from the goal")
+        await user.press(*["tab"] * 8, "space", "enter")
         await user.shows("no model: plain rules", "Needs you 1", "Find a place")
         await step(user, "Read the charter", "[x] Helper agents", "ctrl+y")
         await step(user, "Give your agent", "Needs I would take", "enter")
         await step(user, "Say when you are free", "08:00", "d", "ctrl+y")
         await step(user, "Decide on a plan", "(helper agent)", "1")
         await user.click("^y sign")
-        await step(user, "Fill in the blanks: Find a place", "^y fill in", "ctrl+y")
+        await step(user, "Accept or send back: Find a place", "To do: Find a place, for 6", "e")
         await user.shows("Lines of name")
         await user.type("Uno | https://uno.example")
         await user.press("ctrl+s")
@@ -37,12 +39,12 @@ async def test_one_person_takes_a_goal_to_exported_results_by_the_next_step(sam,
         await user.press("enter", "ctrl+s")
         await until(lambda: user.app.session.live.room.table.results["n3"].editor)
         await step(user, "Accept or send back: Split", "1,500.50 is more than the charter's 300.00", "ctrl+y")
-        await step(user, "Fill in the blanks: Write", "Where: Uno", "b")
+        await step(user, "Accept or send back: Write", "Where: Uno", "b")
         await user.shows("What should change?")
         await user.type("be warm")
         await user.press("ctrl+y")
         await until(lambda: user.app.session.live.room.table.results["n4"].version == 2)
-        await step(user, "Fill in the blanks: Write", "Sent back: be warm", "e")
+        await step(user, "Accept or send back: Write", "Sent back: be warm", "e")
         await user.shows("Edit: Write")
         await user.type("Come!")
         await user.press("ctrl+s")
@@ -65,15 +67,47 @@ async def test_one_person_takes_a_goal_to_exported_results_by_the_next_step(sam,
     assert sorted(path.suffix for path in tmp_path.glob("lobby-results.*")) == [".csv", ".ics", ".md"]
 
 
-async def test_a_goal_of_work_asks_for_no_days_or_seats_and_begins_in_three_keys(sam, open_app):
-    async with open_app(size=(80, 24)) as user:
-        await user.enter("/goal fix the discount bug and write the release note")
-        await user.shows("needs no days and no money")
+async def test_alone_it_is_the_goal_one_form_and_the_results(sam, open_app):
+    async with open_app(size=(100, 45)) as user:
+        await user.enter("/goal A dinner for 6 on 15 January at 7:30pm, one guest vegan, one gluten-free")
+        await user.shows("19:30", "one guest vegan; one gluten-free", "Find a place: where")
+        await user.press(*["tab"] * 7, *"Uno", "enter")
+        await step(user, "Read the results", "Where: Uno", "ctrl+y")
+        await user.shows("Ended, with 3 of 3")
+    calendar = (await sam.http("GET", "/table/export", format="ics")).text
+    assert "LOCATION:Uno" in calendar and "gluten-free" in calendar.replace("\r\n ", "")
+
+
+async def test_a_vague_goal_is_met_with_a_question(sam, open_app):
+    async with open_app() as user:
+        await user.enter("/goal make things better")
+        await user.shows("What are its steps?")
         await user.press("enter")
-        await user.shows("Fix the discount bug")
-        await step(user, "Read the charter", "n2 Write the release note (after n1)", "ctrl+y")
-        await user.shows("Give your agent")
-    assert (await sam.view())["table"]["charter"]["start"] is None
+        await user.shows("Name at least one step")
+    assert (await sam.ok("GET", "/table"))["table"] is None
+
+
+async def test_a_goals_steps_become_tasks_in_their_order(sam, open_app):
+    async with open_app(size=(100, 45)) as user:
+        await user.enter("/goal Ship 2.0 on Friday: freeze the branch, run the tests and announce it")
+        await user.shows("Freeze the branch; Run the tests; Announce it")
+        await user.press("enter")
+        await step(user, "Read the results", "To do: Run the tests, by Friday", "escape")
+        await user.press("T")
+        await user.shows("Needs as tasks")
+        await user.press("enter")
+        await user.shows("has 3 tasks")
+    assert [task["after"] for task in (await sam.ok("GET", "/tasks"))["tasks"]] == [[], [1], [2]]
+
+
+async def test_one_key_keeps_a_message_as_the_persons_word(sam, open_app):
+    await sam.say("Prices are whole cents")
+    async with open_app() as user:
+        await user.click("Prices are whole")
+        await user.press("K")
+        await user.shows("Kept as your word")
+    (line,) = (await sam.ok("POST", "/party/recall", {"text": "round the price"}))["lines"]
+    assert (line["value"], line["standing"]) == ("Prices are whole cents", "the person's word")
 
 
 async def test_a_small_form_shows_its_warning_and_puts_the_cursor_on_a_mistake(sam, sitting, open_app):

@@ -1,17 +1,22 @@
 """Who may spend the host's keys, and how much. A room's budget is no limit for that, since its owner can raise it."""
 
 import asyncio
+import shutil
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
 
+from coalition_tui.features.hosted.agent_model import AgentModel
 from coalition_tui.features.hosted.models import Model
+from coalition_tui.host.caller import Caller
 from coalition_tui.host.commit.batch import Batch
 from coalition_tui.host.host import Host
 from coalition_tui.host.live.call_recorder import CallFailed, Observation
 from coalition_tui.host.records import Record
+from coalition_tui.protocol.errors import CoalitionError
+from coalition_tui.runner.vendors.registry import terminal_vendor_named
 
 T = TypeVar("T")
 
@@ -21,6 +26,13 @@ class ModelUse(Record):
 
     KIND = "model use"
     tokens: int = 0
+
+
+class HelpersAgent(Record):
+    """Under a room's id: the coding agent that stands in for the host's model there."""
+
+    KIND = "helpers agent"
+    vendor: str
 
 
 def refusal_for(host: Host, person: str) -> CallFailed | None:
@@ -60,10 +72,31 @@ class RoomModel:
 
     @property
     def available(self) -> bool:
-        return self.shared.model.available and not refusal_for(self.shared.host, self._payer)
+        has_a_model = self.shared.model.available or self.agent is not None
+        return has_a_model and not refusal_for(self.shared.host, self._payer)
+
+    @property
+    def agent(self) -> str | None:
+        picked = self.shared.host.records.get(HelpersAgent, self.room_id)
+        if picked:
+            return picked.vendor
+        return None
+
+    async def pick_agent(self, caller: Caller, name: str | None) -> None:
+        host = self.shared.host
+        host.require_owner(caller, "let helpers work through a coding agent")
+        if name is None:
+            await host.write(caller, lambda batch: batch.remove(HelpersAgent, self.room_id))
+            return
+        vendor = terminal_vendor_named(name)
+        if not shutil.which(vendor.name):
+            problem = f"The host finds no `{vendor.name}` on its PATH. Install it, and run: coalition restart"
+            raise CoalitionError("no_command", problem)
+        await host.write(caller, lambda batch: batch.put(self.room_id, HelpersAgent(vendor=vendor.name)))
 
     async def load(self) -> None:
-        await self.shared.model.load()
+        if not self.agent:
+            await self.shared.model.load()
 
     async def ask(
         self,
@@ -76,7 +109,10 @@ class RoomModel:
         """As `Model.ask`."""
         host = self.shared.host
         payer = self._payer
-        ask = partial(self.shared.model.ask, seen, shape, instructions, prompt, check)
+        model: Model | AgentModel = self.shared.model
+        if self.agent:
+            model = AgentModel(terminal_vendor_named(self.agent), host.settings.model_timeout)
+        ask = partial(model.ask, seen, shape, instructions, prompt, check)
         if payer == host.record.owner:
             return await ask()
         async with self.shared.turns[payer]:  # Or hundreds of rooms could pass the check at once.

@@ -100,6 +100,30 @@ def setup(
 
 
 @party.command()
+def here(
+    room: Annotated[str | None, typer.Option(metavar="ROOM", help="[default: this project's]")] = None,
+    server: Server = None,
+) -> None:
+    """Give this project a party, whose members are its agents. Its room can then read the vault."""
+    from coalition_tui.connection.room import room_path
+
+    place = Place.find(server=server).as_person("run the party")
+    room = room or _this_projects_room(place)
+    place.request("POST", f"{room_path(room)}/party/here", {})
+    print(f"{room} has a party. Its agents are told what the others have learnt.")
+
+
+def _this_projects_room(place: Place) -> str:
+    from coalition_tui.review.projects import project_repository
+
+    if room := place.projects().room_of(project_repository(Path())):
+        return room
+    raise CoalitionError(
+        "not_found", "This project has no room yet. Run `coalition` here once, or name one with --room."
+    )
+
+
+@party.command()
 def add(
     agent: MemberId,
     title: Title = None,

@@ -28,6 +28,9 @@ class PartyClient:
     async def merge(self, offer: Merge, *, same: bool) -> None:
         await self._room.request("POST", "/party/merge", offer.wire() | {"same": same}, seconds=_PATIENCE)
 
+    async def give_a_party(self) -> None:
+        await self._room.request("POST", "/party/here", {}, seconds=_PATIENCE)
+
     async def set_up(self, human: str, domains: list[str]) -> None:
         await self._room.request("PUT", "/party/config", {"human": human, "domains": domains}, seconds=_PATIENCE)
 

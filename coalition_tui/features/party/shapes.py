@@ -14,6 +14,11 @@ NoteName = Annotated[str, StringConstraints(max_length=200), NOT_BLANK]
 Value = Annotated[str, StringConstraints(max_length=2000), NOT_BLANK]
 
 
+def kept_words_note(room: str) -> str:
+    """The title of the note with the messages and comments that the person has kept in that room."""
+    return f"Kept in {room}"
+
+
 class Sheet(Shape):
     """A party member's page: who it is, and where its word has authority."""
 
@@ -162,6 +167,14 @@ class PartyView(Overview, Findings):
     """All that the Party tab shows."""
 
     folder: str
+    about_the_party: Annotated[list[str], unless_empty("What a question about members, disputes or changes finds")] = []
+
+
+class Recalled(Shape):
+    """The few things that an agent should know for an order."""
+
+    has_a_party: bool
+    lines: list[dict[str, str]] = []
 
 
 class Verdict(Shape):

@@ -8,12 +8,13 @@ from zoneinfo import ZoneInfo, available_timezones
 from pydantic import AfterValidator, Field, StringConstraints
 
 from coalition_tui.protocol.errors import did_you_mean, quoted
-from coalition_tui.protocol.shape import Input, Shape, unless_empty
+from coalition_tui.protocol.shape import Input, Shape, at_most, unless_empty
 
 SLOT = timedelta(minutes=30)
 WAKING_HOURS = range(8, 22)
 MOST_DAYS = 31
 MOST_HEADS = 10_000
+MOST_CONSTRAINTS = 12
 
 
 @cache
@@ -36,6 +37,8 @@ ZoneName = Annotated[str, StringConstraints(max_length=60), AfterValidator(known
 Day = Annotated[date, Field(ge=date(2000, 1, 1), le=date(2999, 1, 1))]
 Days = Annotated[int, Field(ge=1, le=MOST_DAYS)]
 Heads = Annotated[int, Field(ge=1, le=MOST_HEADS)]
+Town = Annotated[str, StringConstraints(max_length=80)]
+Constraints = Annotated[list[Annotated[str, StringConstraints(max_length=200)]], at_most(MOST_CONSTRAINTS)]
 
 
 class Amount(Input):
@@ -57,16 +60,13 @@ class Facts(Input):
     whole_days: Annotated[Days | None, Field(description="How many whole days it lasts, if it is not hours")] = None
     heads: Annotated[Heads | None, Field(description="How many people it is for")] = None
     amount: Annotated[Amount | None, Field(description="The most that all of it may cost")] = None
+    at: Annotated[time | None, Field(description="The time of day at which it begins")] = None
+    due: Annotated[Day | None, Field(description="For work, the day by which it must be done")] = None
+    town: Annotated[Town | None, Field(description="Where it is. A web search is told this")] = None
+    constraints: Annotated[Constraints, Field(description="What every result must respect, such as a diet")] = []
 
-
-class Proposal(Shape):
-    """What was read out of a goal. None of it counts until it is in a charter that people sign."""
-
-    facts: Facts = Facts()
-    asks_days: bool = False
-    asks_money: bool = False
-    made: Literal["model", "rules"] = "rules"
-    set_aside: Annotated[str, Field(description="Why a model's reading was not used")] = ""
+    def known(self) -> dict[str, object]:
+        return self.model_dump(mode="json", exclude_defaults=True)
 
 
 class Charter(Shape):
@@ -82,6 +82,10 @@ class Charter(Shape):
     whole_days: Annotated[int | None, unless_empty("How many whole days it lasts, if it is not hours")] = None
     heads: Annotated[int | None, unless_empty()] = None
     amount: Annotated[Amount | None, unless_empty()] = None
+    at: Annotated[time | None, unless_empty("The time of day at which it begins")] = None
+    due: Annotated[date | None, unless_empty("The day by which the work must be done")] = None
+    town: Annotated[str | None, unless_empty()] = None
+    constraints: Annotated[list[str], unless_empty()] = []
 
     @property
     def zone(self) -> tzinfo:

@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field, StringConstraints
 
 from coalition_tui.features.table.charter import Days, Facts, ZoneName
-from coalition_tui.features.table.shapes import Content, Layout, Maker, NeedId, NeedKind, NewNeed, Plan, Terms
+from coalition_tui.features.table.shapes import AnsweredNeed, Content, Layout, Maker, NeedId, NeedKind, Plan, Terms
 from coalition_tui.protocol.commands import Command, Sentence, Seq, Worded
 from coalition_tui.protocol.ids import Id
 from coalition_tui.protocol.shape import at_most
@@ -37,7 +37,7 @@ class SetCharter(Facts, TableCommand, Worded):
     utc_offset: Annotated[int, Field(ge=-14 * 60, le=14 * 60, description="In minutes, where no zone is named")] = 0
 
     def words(self) -> list[str]:
-        return [self.goal]
+        return [self.goal, *self.constraints, *filter(None, [self.town])]
 
 
 class AcceptCharter(Signed):
@@ -55,10 +55,10 @@ class SeatHelper(AcceptCharter):
 class SetNeeds(TableCommand, Worded):
     """Correct the needs, before the Table begins."""
 
-    needs: Annotated[list[NewNeed], at_most(6, min_length=1)]
+    needs: Annotated[list[AnsweredNeed], at_most(6, min_length=1)]
 
     def words(self) -> list[str]:
-        return [need.title for need in self.needs]
+        return [text for need in self.needs for text in (need.title, need.answer) if text]
 
 
 class ReadNeeds(SetNeeds):
@@ -73,6 +73,9 @@ class Begin(TableCommand):
 
     helpers: bool = False
     agents: Annotated[list[Id], at_most(12)] = []
+    alone: Annotated[
+        bool, Field(description="The only seated person takes every need, and is free on all its days")
+    ] = False
 
 
 class GiveAgent(TableCommand):

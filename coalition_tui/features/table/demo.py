@@ -14,7 +14,6 @@ from coalition_tui.demo.stage import Printer, first_free
 from coalition_tui.features.table import payloads as p
 from coalition_tui.features.table.lines import describe
 from coalition_tui.features.table.own_zone import own_zone
-from coalition_tui.features.table.rules.contents import blanks_in
 from coalition_tui.features.table.rules.export import export
 from coalition_tui.features.table.seat import TableSeat
 from coalition_tui.features.table.shapes import Table, TableView, Wishes
@@ -28,7 +27,6 @@ _PEOPLE = {
     "example-a": (Wishes(take=["n1", "n2"], refuse=["n4"], minutes=60), (1, 2, 3)),
     "example-b": (Wishes(take=["n4"], refuse=["n3"], minutes=45), (0, 3, 4)),
 }
-_FILLED_IN = {"place": "The example people's usual place", "draft": "Come to the team dinner!"}
 
 
 async def new_room(link: Link) -> str:
@@ -104,17 +102,13 @@ async def _take_turn(seat: TableSeat, wishes: Wishes, days: tuple[int, ...], pau
 
 
 async def _judge(seat: TableSeat, view: TableView, table: Table) -> None:
-    """Rules give only an outline for a place or a draft, so an example person fills it in, as a real one would."""
-    need = table.need(view.next.need or "")
-    assert need is not None
-    result = table.results[need.id]
-    if blanks := blanks_in(result.content):
-        text = result.content.text
-        for blank in blanks:
-            text = text.replace(blank, _FILLED_IN.get(need.kind, "As usual."))
-        await seat.step("result", need=need.id, content={"text": text})
+    """Rules know no restaurant, so an example person names one, as a real one would."""
+    need = view.next.need or ""
+    result = table.results[need]
+    if result.is_left_to_do:
+        await seat.step("result", need=need, content={"text": "The example people's usual place"})
     else:
-        await seat.step("judge", need=need.id, version=result.version)
+        await seat.step("judge", need=need, version=result.version)
 
 
 def _evenings(table: Table, days: tuple[int, ...]) -> list[int]:

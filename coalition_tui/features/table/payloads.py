@@ -41,6 +41,7 @@ class Begun(Payload):
 
     TYPE = "coalition.table.begun"
     helpers: int
+    alone: bool = False
 
 
 class AgentGiven(Payload):

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import AwareDatetime, Field, StringConstraints
 
-from coalition_tui.features.table.charter import Charter, Days
+from coalition_tui.features.table.charter import Charter, Days, Facts
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.shape import Input, Shape, at_most, unless_empty
 from coalition_tui.protocol.text import plural
@@ -17,10 +17,13 @@ Effort = Literal["low", "medium", "high"]
 Layout = Literal["prose", "checklist", "columns", "cards", "agenda"]
 Maker = Literal["model", "rules", "agent", "person"]
 ResultStatus = Literal["made", "accepted", "returned"]
-StepAction = Literal["goal", "accept", "begin", "brief", "times", "vote", "judge", "done", "offer", "export"]
+StepAction = Literal[
+    "goal", "accept", "begin", "brief", "times", "vote", "judge", "judge_all", "done", "offer", "export"
+]
 Phase = Literal["charter", "needs", "begin", "brief", "offers", "times", "plans", "results", "ended"]
 
 MOST_MINUTES = 10_000
+TO_DO = "To do: "
 NeedId = Annotated[str, StringConstraints(pattern=r"^n[1-6]$")]
 Line = Annotated[str, StringConstraints(max_length=300)]
 Money = Annotated[float, Field(ge=0, le=1e12)]
@@ -55,6 +58,23 @@ class NewNeed(Input):
     after: Annotated[NeedIds, Field(description="The needs whose results it builds on. The first is n1")] = []
 
 
+class AnsweredNeed(NewNeed):
+    """A need with what its owner knows already."""
+
+    answer: Annotated[str, StringConstraints(max_length=2000), unless_empty("Its result is made from this")] = ""
+
+
+class Proposal(Shape):
+    """What was read out of a goal. None of it counts until it is in a charter that people sign."""
+
+    facts: Facts = Facts()
+    needs: Annotated[list[AnsweredNeed], Field(description="Empty if the goal does not tell what it takes")] = []
+    asks_days: bool = False
+    asks_money: bool = False
+    made: Literal["model", "rules"] = "rules"
+    set_aside: Annotated[str, Field(description="Why a model's reading was not used")] = ""
+
+
 class Need(Shape):
     """One piece of work that the goal takes."""
 
@@ -63,9 +83,12 @@ class Need(Shape):
     title: str
     search: bool = False
     after: Annotated[list[str], unless_empty("It waits until the results of these needs are accepted")] = []
+    answer: Annotated[str, unless_empty("What the owner knew of it from the start")] = ""
 
     @property
     def wants_search(self) -> bool:
+        if self.answer:
+            return False
         return self.kind == "place" or (self.search and self.kind in ("list", "draft"))
 
 
@@ -139,6 +162,11 @@ class Result(Shape):
     editor: Annotated[str | None, Field(description="The person who wrote this version")] = None
     outdated_by: Annotated[list[str], unless_empty("The needs that it builds on, and that have changed since")] = []
 
+    @property
+    def is_left_to_do(self) -> bool:
+        """Plain rules say so of work that they cannot do, and invent nothing."""
+        return self.made == "rules" and self.content.text.startswith(TO_DO)
+
 
 class SetAside(Shape):
     """A model's answer that plain rules had to replace."""
@@ -157,6 +185,7 @@ class Table(Part):
     needs: list[Need] = []
     needs_made: Maker | None = None
     begun: bool = False
+    alone: Annotated[bool, unless_empty("One person has every need, so there is no brief, offer or vote")] = False
     helpers_due: int = 0
     briefed: list[str] = []
     offered: Annotated[list[str], Field(description="The seats that nobody waits on for offers any more")] = []
@@ -248,12 +277,16 @@ class Table(Part):
         return need_id in self.results and self.results[need_id].status == "accepted"
 
     def awaited_by(self, need: Need) -> list[str]:
+        """Someone who is alone is shown all the results at once."""
+        if self.alone:
+            return [other for other in need.after if other not in self.results]
         return [other for other in need.after if not self.is_accepted(other)]
 
     def is_due(self, need: Need) -> bool:
         """Whether its assignee has a result to make now."""
         result = self.results.get(need.id)
-        lacks_result = result is None or result.status == "returned"
+        is_made_anew = self.alone and result is not None and result.made == "rules" and bool(result.outdated_by)
+        lacks_result = result is None or result.status == "returned" or is_made_anew
         return need.id in self.tasks and lacks_result and not self.awaited_by(need)
 
     def offers_on(self, need_id: str) -> list[Offer]:
@@ -336,6 +369,7 @@ class PersonalTables(Shape):
     """The Table's fields in a member's own stream."""
 
     tables: Annotated[dict[str, PrivateTable], Field(description="By room, where they are seated")] = {}
+    helpers_agents: Annotated[dict[str, str], unless_empty("By room, the coding agent that its helpers ask")] = {}
 
 
 class EarlierTables(Shape):

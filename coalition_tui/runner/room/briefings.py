@@ -45,6 +45,8 @@ class Briefings:
     how_to_read: str
     notices: dict[str, str]
     referred_to: Mapping[int, Message]
+    background: str
+    """What features know about the orders."""
 
     def _references(self, orders: Sequence[Order]) -> str:
         seqs = [seq for order in orders for seq in order.message.refers_to]
@@ -83,7 +85,7 @@ class Briefings:
             return self._with_notices(_in_private(prompt))
         lead = prompts.GO_ON if prompt.goes_on else ""
         if with_members:
-            lead += prompts.members_and_claims(self.room, clock.now())
+            lead += prompts.members_and_claims(self.room, clock.now()) + self.background
         lead += prompts.topic_section(self.room.topic) + self._references(prompt.orders)
         space -= prompts.size_of(lead) + _size(self.notices.values()) + _SLACK
 
@@ -118,7 +120,7 @@ class Briefings:
         text += prompts.section("Also said in the room (information)", [*asides.values(), *newest])
         if text and self._is_more_unread(len(prompt.orders) + len(asides) + len(newest)):
             text += prompts.more_unread(self.how_to_read)
-        text += self._references(prompt.orders)
+        text += self.background + self._references(prompt.orders)
         text += prompts.section("Unread messages", list(orders.values()))
         is_all = not self.inbox.has_a_gap and len(asides) + len(newest) == len(chatter)
         return self._with_notices(text.removesuffix("\n"), chatter if is_all else chatter[: len(asides)])

@@ -1,6 +1,6 @@
 """An agent's stay in a room: reading it, and keeping the host told of what the agent has been given."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from coalition_tui.protocol import limits
@@ -49,6 +49,9 @@ class RoomSession:
         self.inbox = Inbox(connection, self._wakes_on)
         self.agent_may_have_read = False
         """It has had the room's tools in hand since the last `catch_up`."""
+        self.backgrounds: list[Callable[[Sequence[Message]], Awaitable[str]]] = []
+        """Each is asked for a section of the prompt that begins work on new orders."""
+        self._background = ""
         self._room: RoomView | None = None
         self._history: Sequence[Message] = ()
         self._referred_to: dict[int, Message] = {}
@@ -68,7 +71,16 @@ class RoomSession:
 
     def briefings(self, how_to_read: str) -> Briefings:
         notices = self.witness.notices()
-        return Briefings(self.inbox, self.room, self._history, self.operator, how_to_read, notices, self._referred_to)
+        return Briefings(
+            self.inbox,
+            self.room,
+            self._history,
+            self.operator,
+            how_to_read,
+            notices,
+            self._referred_to,
+            self._background,
+        )
 
     async def open(self) -> None:
         """Take up where the agent's last runner left off."""
@@ -135,6 +147,9 @@ class RoomSession:
             await self.catch_up()
         if referred_to := [seq for message in orders.values() for seq in message.refers_to]:
             self._referred_to = {message.seq: message for message in await self._messages_at(referred_to)}
+        if orders:
+            waiting = list(self.inbox.orders.values())
+            self._background = "".join([await background(waiting) for background in self.backgrounds])
         self.inbox.remove(message for message in orders.values() if message.worded in self.state.work.dropped)
         self.drop_withdrawn_orders()
         for message in orders.values():

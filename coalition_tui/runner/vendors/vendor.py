@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, ClassVar
 from coalition_tui.protocol.errors import CoalitionError
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from coalition_tui.runner.drivers.acp.dialect import AcpDialect
     from coalition_tui.runner.drivers.hooks.dialect import HookDialect
 
@@ -76,6 +78,10 @@ class TerminalVendor(Vendor):
     @abstractmethod
     def connect_commands(self, server: McpServer) -> list[str]:
         """For `coalition connect`: the shell commands that add the server."""
+
+    @abstractmethod
+    def answering_command(self, folder: "Path") -> list[str]:
+        """One that answers the prompt on its input and ends, with no tools. It runs in that empty folder."""
 
     def undo_remarks(self, server: McpServer) -> list[str]:
         return [f"To undo it: {shlex.join([self.name, 'mcp', 'remove', '--scope', 'user', server.name])}"]

@@ -51,6 +51,14 @@ DAYS = {
     "dinner for six next week, 300 euros": ("2026-12-28", 7),
     "write the invitation and plan a dinner on 20 March": ("2027-03-20", 1),
     "lunch tomorrow": ("2026-12-26", 1),
+    "dinner next Friday": ("2027-01-01", 1),
+    "next Tuesday": ("2026-12-29", 1),
+    "trip 27-28 May": ("2027-05-27", 2),
+    "Weekend trip to Prague 26-28 March": ("2027-03-26", 3),
+    "30 Dec to 2 Jan": ("2026-12-30", 4),
+    "offsite March 3rd - 5th, 2028": ("2028-03-03", 3),
+    "Reise vom 26. bis 28. März": ("2027-03-26", 3),
+    "Plane ein Abendessen für sechs Personen am 20. März": ("2027-03-20", 1),
 }
 NO_DAYS = [
     "call on 03/04/2027",
@@ -58,8 +66,8 @@ NO_DAYS = [
     "dinner by 20 March",
     "dinner in late March",
     "dinner on 20 March or 21",
-    "dinner next Friday",
-    "trip 27-28 May",
+    "dinner for 4-6 people",
+    "trip 28-26 March",
     "dinner on 31 February",
     "meet for 2 hours",
     "hotel 120 euros a night",
@@ -71,6 +79,7 @@ HEADS = {
     "for 4 people, 250 euros/person": 4,
     "$45/person for six": 6,
     "dinner for 12 in March": 12,
+    "Plane ein Abendessen für sechs Personen am 20. März": 6,
     "dinner for 4-6 people": None,
     "dinner for 4 people and 2 kids": None,
     "dinner for twenty four people": None,
@@ -102,3 +111,57 @@ def test_a_bare_dollar_is_that_of_the_owners_land():
 
 def test_a_trip_has_whole_days():
     assert [facts_of(goal).whole_days for goal in ("a weekend trip in May", "3-day offsite", "dinner")] == [2, 3, None]
+
+
+def test_a_range_of_days_is_how_long_a_trip_lasts():
+    assert facts_of("Weekend trip to Prague 26-28 March").whole_days == 3
+
+
+@pytest.mark.parametrize(
+    ("goal", "at"),
+    [
+        ("dinner at 7:30pm", "19:30"),
+        ("dinner at 7", "19:00"),
+        ("Abendessen um 20 Uhr", "20:00"),
+        ("call at 9:15", "09:15"),
+    ],
+)
+def test_the_time_of_day(goal, at):
+    assert f"{facts_of(goal).at:%H:%M}" == at
+
+
+CONSTRAINTS = {
+    "A dinner for 6 on 15 January at 7:30pm, one guest vegan, one gluten-free": ["one guest vegan", "one gluten-free"],
+    "lunch tomorrow with wheelchair access, 20 euros each": ["with wheelchair access"],
+    "dinner on March 20th, 2027 at 7:30 pm, 300 USD": [],
+    "a vegan picnic, on Sunday, in Lyon": ["vegan"],
+}
+
+
+@pytest.mark.parametrize("goal", CONSTRAINTS)
+def test_the_constraints(goal):
+    assert facts_of(goal).constraints == CONSTRAINTS[goal]
+
+
+NEEDS = {
+    "Ship release 2.0 on Friday: freeze the branch, run the tests, write the changelog and announce it": [
+        "Freeze the branch",
+        "Run the tests",
+        "Write the changelog",
+        "Announce it",
+    ],
+    "Move house:\n- book the van\n- pack cups and plates": ["Book the van", "Pack cups and plates"],
+    "buy paint, then call the painter": ["Buy paint", "Call the painter"],
+    "Weekend trip to Prague 26-28 March": ["Find lodging", "Pick the days", "Arrange the travel", "Choose what to do"],
+    "make things better": [],
+}
+
+
+@pytest.mark.parametrize("goal", NEEDS)
+def test_the_needs(goal):
+    assert [need.title for need in proposal_for(goal, FRIDAY, "UTC")[0].needs] == NEEDS[goal]
+
+
+def test_work_has_a_deadline_only_where_the_goal_gives_one():
+    goals = ["Ship 2.0 on Monday: tag it, publish it", "fix the login by 15 January", "fix the bug from 15 January"]
+    assert [str(facts_of(goal).due) for goal in goals] == ["2026-12-28", "2027-01-15", "None"]

@@ -53,9 +53,51 @@ async def test_needs_cannot_wait_in_a_circle(sam, sitting):
         assert await sam.refused("POST", "/table/needs", {"needs": needs}) == (422, "invalid")
 
 
-async def test_an_outline_cannot_be_accepted(sam, planned):
-    assert (await sam.ok("GET", "/table"))["next"]["text"] == "Fill in the blanks: Fix the discount bug"
-    assert await sam.refused("POST", "/table/judge", {"need": "n1", "version": 1}) == (422, "bad_result")
+async def test_what_rules_cannot_do_is_named_as_still_to_do(planned):
+    assert planned.results["n1"].content.text == "To do: Fix the discount bug."
+
+
+async def test_a_result_with_a_blank_cannot_be_accepted(sam, planned):
+    await sam.ok("POST", "/table/result", {"need": "n1", "content": {"text": "Ask [name]"}})
+    assert await sam.refused("POST", "/table/judge", {"need": "n1", "version": 2}) == (422, "bad_result")
+
+
+@pytest.fixture
+async def dinner(sam, sitting):
+    """Its time, a Monday, and its budget are accepted."""
+    goal = "dinner for 6 at 7:30pm, 300 euros, one guest vegan"
+    await sitting.open(goal=goal, time_zone="UTC", start="2091-01-15", days=1)
+    await sam.ok("POST", "/table/begin", {"alone": True})
+    await sitting.results()
+    for need in ("n2", "n3"):
+        await sitting.accept(need)
+
+
+async def test_the_goals_time_and_constraints_reach_the_invitation(sitting, dinner):
+    invitation = (await sitting.table()).results["n4"].content.text
+    assert "19:30 to 21:30" in invitation and "one guest vegan" in invitation and "[" not in invitation
+
+
+@pytest.mark.parametrize(
+    ("text", "difference"),
+    [
+        ("Come on 14 January!", "14 January 2091"),
+        ("See you on Saturday, 15 January", "says Saturday"),
+        ("January 15th at 8pm", "20:00"),
+        ("It costs 60 euros each", "50.00 each"),
+        ("It costs $300", "300.00 EUR"),
+        ("Monday 15 January at 7:30, €50 each. Answer by 10 January. Parking is 5 euros.", None),
+    ],
+)
+async def test_a_text_that_contradicts_an_accepted_result_is_stopped(sam, dinner, text, difference):
+    await sam.ok("POST", "/table/result", {"need": "n4", "content": {"text": text}})
+    judged = await sam.http("POST", "/table/judge", {"need": "n4", "version": 2})
+    assert difference in judged.text if difference else judged.is_success
+
+
+async def test_alone_a_text_by_rules_follows_a_change_of_what_it_tells_of(sam, sitting, dinner):
+    await sam.ok("POST", "/table/result", {"need": "n1", "content": {"text": "Uno"}})
+    await sitting.when(lambda table: "Where: Uno" in table.results["n4"].content.text)
 
 
 async def test_a_need_waits_and_is_made_from_the_accepted_result(sitting, planned):

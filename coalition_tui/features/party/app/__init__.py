@@ -1,6 +1,6 @@
 """The party in the app."""
 
-from coalition_tui.features.party.app import actions, members, notes
+from coalition_tui.features.party.app import actions, keeping, members, notes
 from coalition_tui.features.party.shapes import PersonalParty
 from coalition_tui.protocol.views import Member
 from coalition_tui.tui.session.session import Session
@@ -25,7 +25,7 @@ def _lane(session: Session, member: Member) -> str | None:
 
 
 FEATURE = AppFeature(
-    actions=[*actions.action, *members.action, *notes.action],
+    actions=[*actions.action, *members.action, *notes.action, *keeping.action],
     tab=TabSpec("party", "Party", _tab, _is_in_use, attend="attend_to_party"),
     member_note=_lane,
 )

@@ -1,7 +1,7 @@
 """The Party tab: opening it, searching, sleeping, and what Enter does."""
 
-from coalition_tui.features.party.app import disputes, members, notes
-from coalition_tui.features.party.app.action_context import party_of, runs_party, show_change, tab_of
+from coalition_tui.features.party.app import disputes, keeping, members, notes
+from coalition_tui.features.party.app.action_context import has_vault, party_of, runs_party, show_change, tab_of
 from coalition_tui.features.party.shapes import Dispute, Merge, Note, Sheet, Stranger
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.text import plural
@@ -20,6 +20,10 @@ def _is_searching(ctx: Context) -> bool:
 async def party_tab(ctx: Context) -> None:
     """Party tab: the memory that your agents share."""
     await ctx.ui.open_tab("party")
+    host = ctx.session.host
+    if host and host.you.id == host.owner and not has_vault(ctx):
+        await keeping.offer_a_party(ctx)
+        return
     if not runs_party(ctx) or "party set-up" in ctx.view.offered:
         return
     is_set_up = (await party_of(ctx).view()).is_set_up

@@ -95,7 +95,10 @@ class PartyTab:
         if view is None:
             return [note(self.ink, self._problem or "Reading the vault…")]
         if self.query:
-            return self._facts(view) + self._episodes(view)
+            answers = [Entry(line(one_line(text)), key=text) for text in view.about_the_party]
+            if answers and not (view.notes or view.episodes):
+                return answers
+            return answers + self._facts(view) + self._episodes(view)
         entries: list[Entry] = []
         if view.disputes:
             entries += [*section(self.ink, "Disputes", "enter to rule"), *map(self._dispute, view.disputes)]

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from coalition_tui.features.party.shapes import Note
 from coalition_tui.features.party.vault import lookup
 from coalition_tui.features.party.vault.curator import Curator, live_reports, sides_of
+from coalition_tui.features.party.vault.own_affairs import answers_about_the_party
 from coalition_tui.features.party.vault.vault import Vault
 from coalition_tui.host.tools.reading import Json, size_of
 from coalition_tui.protocol import limits
@@ -64,10 +65,13 @@ def answer_to(vault: Vault, question: str) -> Json:
     human = vault.human()
     pieces = [piece for note in found.notes for piece in _about(vault, curator, human, note, question)]
     pieces += [(0, ("episodes", excerpt.wire())) for excerpt in found.episodes]
+    if about_the_party := answers_about_the_party(vault, question):
+        answer["party"] = lists["party"] = []
+        pieces[:0] = [(0, ("party", line)) for line in about_the_party]
     texts = (vault.index.entries[note.path].text for note in found.notes)
     if any(len(lookup.best_passages(vault, text, question, _PASSAGES + 1)) > _PASSAGES for text in texts):
         answer["more"] = True
-    if unmatched := _short(vault.engine.words_in_no_note(question)):
+    if not about_the_party and (unmatched := _short(vault.engine.words_in_no_note(question))):
         answer["unmatched"] = unmatched
     if not pieces:
         answer["hint"] = 'Nothing matches. Try other words, or "*" for the newest notes.'

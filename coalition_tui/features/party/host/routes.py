@@ -6,6 +6,7 @@ from fastapi import Query, Request
 from pydantic import Field
 
 from coalition_tui.features.hosted.models import Model
+from coalition_tui.features.party.host import projects
 from coalition_tui.features.party.host.keeper import Keeper
 from coalition_tui.features.party.host.shared_keys import SharedKeys
 from coalition_tui.features.party.shapes import (
@@ -15,6 +16,7 @@ from coalition_tui.features.party.shapes import (
     NewFact,
     NewSheet,
     PartyView,
+    Recalled,
     SetUp,
     Sheet,
     Verdict,
@@ -27,7 +29,7 @@ from coalition_tui.protocol.clock import Stamp
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.ids import HOST_ID, Id, parse_id
 from coalition_tui.protocol.shape import Input, at_most
-from coalition_tui.server.http.routing import router, service_of
+from coalition_tui.server.http.routing import room_of, router, service_of
 from coalition_tui.server.services import behind
 
 if TYPE_CHECKING:
@@ -65,15 +67,38 @@ async def read_party(request: Request, room: str, q: Annotated[str, Query(max_le
     """Members, strangers and disputes, with the newest notes or those that `q` finds."""
     from coalition_tui.features.party.vault.lookup import search
     from coalition_tui.features.party.vault.overview import overview
+    from coalition_tui.features.party.vault.own_affairs import answers_about_the_party
 
     keeper, is_the_person = _for_member(request, room)
 
     def look(vault: "Vault") -> PartyView:
         waiting = overview(vault, is_the_person=is_the_person)
         found = search(vault, q, limits.PAGE_MAX)
-        return PartyView(**dict(waiting), **dict(found), folder=str(keeper.folder) if is_the_person else "")
+        folder = str(keeper.folder) if is_the_person else ""
+        answers = answers_about_the_party(vault, q) if q.strip("* ") else []
+        return PartyView(**dict(waiting), **dict(found), folder=folder, about_the_party=answers)
 
     return await keeper.read(look)
+
+
+@routes.post("/here", status_code=204)
+async def give_a_party(request: Request, room: str) -> None:
+    """Share the vault with this room, and make the host's owner's agents in it a party, now and as they come."""
+    host, found = room_of(request, room)
+    await projects.give_a_party(host, service_of(request, Party).keeper, behind(request)[1], found)
+
+
+class Order(Input):
+    """The words for which facts are wanted."""
+
+    text: Annotated[str, Field(max_length=limits.QUERY)]
+
+
+@routes.post("/recall")
+async def recall(request: Request, room: str, body: Order) -> Recalled:
+    """The few facts that a runner puts into its agent's prompt."""
+    host, found = room_of(request, room)
+    return await projects.recall_for(host, service_of(request, Party).keeper, behind(request)[1], found, body.text)
 
 
 @routes.get("/note")

@@ -4,6 +4,7 @@ Each voice holds one position on a field. A report moves its voice, and the fact
 again from all the positions, with everyone's rank as it is now.
 """
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime
@@ -13,6 +14,13 @@ from coalition_tui.protocol.parsing.words import simplified
 
 STRANGER, AUTHORITY, PERSON = range(3)
 Side = list[Report]
+
+_WAYS_TO_WRITE = ("eur € euro euros", "usd $ us$ dollar dollars", "gbp £", "jpy ¥ yen", "inr ₹", "chf")
+_CURRENCIES = {way: ways.split()[0] for ways in _WAYS_TO_WRITE for way in ways.split()}
+_SIGN = "|".join(map(re.escape, sorted(_CURRENCIES, key=len, reverse=True)))
+_SUM = re.compile(rf"(?<!\w)(?:(?P<before>{_SIGN}) ?)?(?P<number>\d+(?:\.\d+)?)(?: ?(?P<after>{_SIGN}))?(?!\w)")
+# A full stop is left alone: 545.000 may be a thousand times less.
+_IN_GROUPS = re.compile(r"(?<![\d.,])[1-9]\d{0,2}([,' ])\d{3}(?:\1\d{3})*(?!\d|,\d)")
 
 
 def has_authority(sheet: Sheet | None, note: Note) -> bool:
@@ -32,8 +40,17 @@ def plain(report: Report) -> Report:
 
 
 def wording(report: Report) -> str:
-    """Case, accents, spacing and a final full stop make no different value."""
-    return " ".join(simplified(report.value).strip().removesuffix(".").split())
+    """Case, accents, spacing, a final full stop, and the way to write a number or a sum make no different value."""
+    text = " ".join(simplified(report.value).strip().removesuffix(".").split())
+    text = _IN_GROUPS.sub(lambda number: re.sub(r"\D", "", number[0]), text)
+    return _SUM.sub(_as_one_sum, text)
+
+
+def _as_one_sum(found: re.Match[str]) -> str:
+    sign = found["before"] or found["after"]
+    if sign is None or (found["before"] and found["after"]):
+        return found[0]
+    return f"{found['number'].removesuffix('.00')} {_CURRENCIES[sign]}"
 
 
 def sides_of(reports: list[Report]) -> list[Side]:
@@ -132,10 +149,12 @@ class Curator:
         best, *others = sorted(sides, key=lambda side: -_voices(side))
         if _voices(best) >= self.threshold and all(_voices(other) < _voices(best) for other in others):
             return [best, *others], "canon"
-        if others:
-            return sides, "disputed"
-        was_canon = fact is not None and fact.status == "canon" and wording(fact) == wording(best[0])
-        return sides, "canon" if was_canon else "rumor"
+        # What was canon stays so when its reporter retires, until enough others agree against it.
+        canon = [side for side in sides if fact and fact.status == "canon" and wording(fact) == wording(side[0])]
+        rivals = [side for side in sides if side not in canon]
+        if canon and all(_voices(side) < self.threshold for side in rivals):
+            return [*canon, *rivals], "canon"
+        return sides, "disputed" if others else "rumor"
 
 
 def _voices(side: Side) -> int:

@@ -3,7 +3,7 @@
 import os
 import time
 from collections import defaultdict
-from collections.abc import Generator, Iterator
+from collections.abc import Collection, Generator, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -15,7 +15,7 @@ from coalition_tui.features.party.shapes import HIDDEN, Note, Stranger
 from coalition_tui.features.party.vault.files import documents, prose
 from coalition_tui.features.party.vault.files.config import Config
 from coalition_tui.features.party.vault.files.documents import DisputeFile, Episode
-from coalition_tui.features.party.vault.files.pages import Page, read_page
+from coalition_tui.features.party.vault.files.pages import Page, read_page, unlinked
 from coalition_tui.features.party.vault.names import close_keys, loose_key, name_key
 from coalition_tui.features.party.vault.secrecy import Blackout, secret_values
 from coalition_tui.protocol.errors import CoalitionError
@@ -75,6 +75,8 @@ class Index:
     def __init__(self, root: Path, *, watch: bool) -> None:
         self.entries: dict[str, Entry] = {}
         self.version = 0
+        self.members: Collection[str] = ()
+        """The ids that have a sheet."""
         self._root = root
         self._watch = watch
         self._watcher: Generator[set[Any]] | None = None
@@ -210,6 +212,9 @@ class Index:
     def find_note(self, name: str) -> str | None:
         """The name as it is given counts first, so that a vault can hold both The Flat and Flat."""
         key = name_key(name)
+        if self.names_a_member(name):  # Only a file of that very name, as Obsidian finds it, is not the member.
+            files = sorted(self._tables["named"].get(key, ()))
+            return next((path for path in files if PurePosixPath(path).stem.lower() == unlinked(name).lower()), None)
         ranked = sorted(
             (next(at for at, keys in enumerate(self.entries[path].names) if key in keys), path)
             for path in self._tables["named"].get(key, ())
@@ -219,6 +224,9 @@ class Index:
         if ranked:
             return ranked[0][1]
         return None
+
+    def names_a_member(self, name: str) -> bool:
+        return unlinked(name).lower() in self.members
 
     def only_note(self, name: str) -> str | None:
         """None also where the name fits several."""

@@ -2,7 +2,7 @@
 
 from pathlib import PurePosixPath
 
-from coalition_tui.features.party.shapes import Introduction, NewSheet, SetUp, Sheet, Stranger
+from coalition_tui.features.party.shapes import Introduction, NewSheet, SetUp, Sheet, Stranger, kept_words_note
 from coalition_tui.features.party.vault.files.config import CONFIG
 from coalition_tui.features.party.vault.files.documents import INTRODUCTION
 from coalition_tui.features.party.vault.files.editing import new_head, set_property
@@ -50,6 +50,31 @@ def set_up(vault: Vault, asked: SetUp) -> None:
     vault.edit(CONFIG, change)
     lay_out(vault)
     write_handbook(vault)
+
+
+def set_up_for_a_room(vault: Vault, room: str, agents: list[str]) -> None:
+    """The room's id becomes a domain, with one note for what the person says of the project."""
+    set_up(vault, SetUp(human=vault.human(), domains=[*vault.config().domains, room]))
+    for agent in agents:
+        enrol(vault, agent, room)
+    title = kept_words_note(room)
+    if vault.index.only_note(title) is None:
+        head = new_head({"type": "note", "title": title, "tags": [room]})
+        vault.edit(vault.inside(vault.free_name("notes", title), folder=None), lambda page: (head, None))
+
+
+def enrol(vault: Vault, agent: str, domain: str) -> None:
+    if agent not in vault.sheet_files():
+        approve(vault, NewSheet(id=agent, lane=f"Works on {domain}", authority=[domain]))
+        return
+    sheet = vault.sheets().get(agent)
+    if sheet and not sheet.retired and domain not in sheet.authority:
+        authority = [*sheet.authority, domain]
+        vault.edit(
+            vault.sheet_files()[agent],
+            lambda page: (set_property(page.head, ["authority"], authority, page.name), None),
+        )
+        write_handbook(vault)
 
 
 def check_agent_id(vault: Vault, agent: str) -> str:

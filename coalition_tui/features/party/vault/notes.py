@@ -3,9 +3,9 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
-from coalition_tui.features.party.shapes import HIDDEN, Fact, Note, Report, Verdict
-from coalition_tui.features.party.vault import disputes
-from coalition_tui.features.party.vault.curator import Curator, same_field, wording
+from coalition_tui.features.party.shapes import HIDDEN, Earlier, Fact, Note, Report, Verdict
+from coalition_tui.features.party.vault import disputes, owners
+from coalition_tui.features.party.vault.curator import STRANGER, Curator, live_reports, same_field, wording
 from coalition_tui.features.party.vault.files import documents, prose
 from coalition_tui.features.party.vault.files.editing import new_head, set_property
 from coalition_tui.features.party.vault.files.facts import fact_properties
@@ -35,6 +35,8 @@ def check_open_to(vault: Vault, author: str, name: str) -> None:
     """A report's verdict tells what stands, so a secret note takes none but the person's."""
     check_name(name)
     found = vault.index.find_note(name)
+    if found is None and vault.index.names_a_member(name):
+        raise CoalitionError("invalid", f"{quoted(name)} is a member of the party. Give the note another title.")
     if found and vault.index.entries[found].secret and author not in vault.people():
         raise CoalitionError("forbidden", f"The note {quoted(name)} is secret, and closed to agents.")
 
@@ -87,17 +89,34 @@ def table_in_step(note: Note, text: str) -> str:
 
 
 def record(vault: Vault, curator: Curator, subject: Subject, field: str, report: Report) -> Verdict:
+    may_tick = False
+
     def change(page: Page) -> tuple[str, Note]:
+        nonlocal may_tick
         head, saved = _opened(vault, page, subject)
         note = disputes.as_it_stands(vault, curator, saved)
         known = disputes.field_in(note, field)
-        standing = note.facts.get(known) or _contradicted_property(page, known, report)
-        note = saved.replace(facts={**saved.facts, known: _judged(curator, note, standing, report)})
+        may_tick = not report.secret and (owners.owns(page, report) or curator.rank(report, note) > STRANGER)
+        if owners.is_its_status(page, known, report) and not report.secret:
+            judged = _as_the_owner_says(note.facts.get(known), report)
+            if "status" in page.properties:
+                head = set_property(head, ["status"], report.value, page.name)
+        else:
+            standing = note.facts.get(known) or _contradicted_property(page, known, report)
+            judged = _judged(curator, note, standing, report)
+            if owners.owns(page, report) and judged.status == "rumor":
+                judged = judged.replace(status="canon")
+        note = saved.replace(facts={**saved.facts, known: judged})
         return with_facts(page, head, saved, note), note
+
+    def reword(note: Note, text: str) -> str:
+        if may_tick:
+            text = owners.with_its_task_ticked(text, field, report)
+        return table_in_step(note, text)
 
     path = _path_for(vault, subject)
     created = path not in vault.index.entries
-    note = vault.edit(path, change, reword=table_in_step)
+    note = vault.edit(path, change, reword=reword)
     known = disputes.field_in(note, field)
     disputes.keep_in_step(vault, curator, note, known)
     verdict = _verdict(vault, curator, note, known, report)
@@ -106,6 +125,12 @@ def record(vault: Vault, curator: Curator, subject: Subject, field: str, report:
     close = (vault.index.entries.get(f"{name}.md") for name in vault.index.entries[path].maybe_same_as)
     similar = [entry.content.name for entry in close if entry and isinstance(entry.content, Note)]
     return verdict.replace(new_note=True, similar=similar)
+
+
+def _as_the_owner_says(fact: Fact | None, report: Report) -> Fact:
+    """A status is meant to change, so the earlier one is history, and no rival."""
+    earlier = [Earlier(**dict(one)) for one in live_reports(fact) if one.src != report.src]
+    return Fact(**dict(report), history=[*(fact.history if fact else ()), *earlier])
 
 
 def _contradicted_property(page: Page, field: str, report: Report) -> Fact | None:

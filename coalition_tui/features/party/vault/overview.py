@@ -7,11 +7,13 @@ from datetime import UTC, datetime
 from coalition_tui.features.party.shapes import HIDDEN, Change, Changes, Dispute, Fact, Note, Overview, Report, Stranger
 from coalition_tui.features.party.vault import disputes, episodes, merging
 from coalition_tui.features.party.vault.curator import Curator, live_reports, moment, wording
+from coalition_tui.features.party.vault.files.config import CONFIG
 from coalition_tui.features.party.vault.files.documents import UNKNOWN, Episode
 from coalition_tui.features.party.vault.index import top_folder
 from coalition_tui.features.party.vault.lookup import public_note
 from coalition_tui.features.party.vault.vault import Vault
 from coalition_tui.protocol import clock, limits
+from coalition_tui.protocol.errors import did_you_mean, quoted
 from coalition_tui.protocol.text import one_line
 
 _INBOX_SHOWN = 1000
@@ -24,6 +26,13 @@ def overview(vault: Vault, *, is_the_person: bool = True) -> Overview:
     people = vault.people()
     problems = [entry.problem for entry in entries if entry.problem]
     sheets = vault.sheets(problems)
+    known = {name.casefold() for name in (*config.folders, *config.domains)}
+    problems += [
+        f"party/{sheet.id}.md, line 1: {quoted(domain)} is no domain in {CONFIG}.{did_you_mean(domain, known)}"
+        for sheet in sheets.values()
+        for domain in sheet.authority
+        if domain.casefold() not in known
+    ]
     reports = [entry.content for entry in entries if isinstance(entry.content, Episode)]
     # A folder of the chronicle may be named for a year.
     authors = {one.author(people) for one in reports if one.claimed_by or not one.folder[:4].isdecimal()}

@@ -66,6 +66,7 @@ class Vault:
     def reading(self) -> Iterator[None]:
         """It raises while the config cannot be understood, since that may hide any value."""
         with self._mutex:
+            self.index.members = self.sheet_files().keys()
             self.index.refresh(self.config())
             yield
 
@@ -112,6 +113,10 @@ class Vault:
         for agent, name in self.sheet_files().items():
             try:
                 if agent not in people and (page := read_page(self.root, name)).text("type").lower() in ("", "party"):
+                    if not (page.properties or page.body.strip()):
+                        raise CoalitionError(
+                            "bad_file", f"{name}, line 1: it is empty. Copy _hippo/templates/party.md into it."
+                        )
                     sheets[agent] = documents.read_sheet(page)
             except CoalitionError as error:
                 if problems is not None:

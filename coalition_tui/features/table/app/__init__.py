@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
-from coalition_tui.features.table.app import charter, exports, planning, private, results, setup, times
+from coalition_tui.features.table.app import agents, charter, exports, planning, private, results, setup, times
 from coalition_tui.features.table.lines import describe
 from coalition_tui.features.table.rules.fold import TABLE
 from coalition_tui.features.table.shapes import PersonalTables
@@ -49,7 +49,9 @@ async def _compare_free_times(session: Session, show_error: Callable[[CoalitionE
 
 
 FEATURE = AppFeature(
-    actions=[one for part in (setup, charter, private, planning, times, results, exports) for one in part.action],
+    actions=[
+        one for part in (setup, charter, private, planning, times, results, exports, agents) for one in part.action
+    ],
     tab=TabSpec("table", "Table", _tab, _is_in_use, beside_the_room=True),
     part=TABLE,
     describe=describe,

@@ -7,8 +7,8 @@ from typing import Any
 
 from coalition_tui.features.table.app.action_context import seat_of
 from coalition_tui.features.table.charter import MOST_DAYS, Charter
-from coalition_tui.features.table.rules.contents import UNWRITTEN, blanks_in
-from coalition_tui.features.table.shapes import MOST_MINUTES, Content, Need
+from coalition_tui.features.table.rules.contents import blanks_in
+from coalition_tui.features.table.shapes import MOST_MINUTES, TO_DO, Content, Need
 from coalition_tui.protocol.errors import quoted
 from coalition_tui.tui.actions.asking import number_in
 from coalition_tui.tui.context import Context
@@ -43,7 +43,7 @@ def _fields(charter: Charter, need: Need, content: Content) -> list[Field]:
         "task": items,
     }
     fields = [*own.get(need.kind, []), Field("text", "Text", content.text, many_lines=True)]
-    blanks = [blank for blank in blanks_in(content) if blank != UNWRITTEN or len(fields) == 1]
+    blanks = blanks_in(content)
     return [replace(field, selected=next((blank for blank in blanks if blank in field.value), "")) for field in fields]
 
 
@@ -61,8 +61,6 @@ def _content(charter: Charter, values: Values) -> dict[str, Any]:
         unit = "days" if "days" in values else "minutes"
         length = number_in(values, unit, unit.title(), MOST_DAYS if unit == "days" else MOST_MINUTES)
         content |= {"start": _start(charter, values["start"]), unit: length}
-    if content["text"] == UNWRITTEN and (lines or content["places"] or content.get("start")):
-        content["text"] = ""  # The fields above have filled it in.
     return content
 
 
@@ -87,4 +85,6 @@ async def rewrite(ctx: Context, charter: Charter, need: Need, content: Content) 
     async def save(values: Values) -> None:
         await seat_of(ctx).step("result", need=need.id, content=_content(charter, values), anyway=values["anyway"])
 
+    if content.text.startswith(TO_DO):  # What the person writes takes its place.
+        content = content.replace(text=content.text.partition("\n\n")[2])
     await ctx.ui.ask(Form(f"Edit: {need.title}", _fields(charter, need, content), save, careful=True))

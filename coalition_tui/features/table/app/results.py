@@ -6,9 +6,9 @@ from functools import partial
 from textual.strip import Strip
 
 from coalition_tui.features.table.app import charter, editing, exports, planning, private, setup, times
-from coalition_tui.features.table.app.action_context import is_decider, seat_of
+from coalition_tui.features.table.app.action_context import is_decider, open_table, pick_need, seat_of
 from coalition_tui.features.table.rules.checks import find_need
-from coalition_tui.features.table.rules.contents import against_the_amount, blanks_in
+from coalition_tui.features.table.rules.contents import against_the_amount, against_the_hour, blanks_in
 from coalition_tui.features.table.rules.fold import table_of
 from coalition_tui.features.table.rules.steps import next_step
 from coalition_tui.features.table.rules.wording import set_aside_in_words
@@ -45,9 +45,27 @@ async def table_enter(ctx: Context) -> None:
             "brief": private.brief,
             "times": times.free_times,
             "vote": planning.vote,
+            "judge_all": _all_results,
             "export": exports.export_results,
         }
         await steps[step.action](ctx)
+
+
+async def _all_results(ctx: Context) -> None:
+    from coalition_tui.features.table.app.layouts import table_lines
+
+    table = open_table(ctx)
+    keys = {CONFIRM: "accept all", "e": "change one"}
+    reader = Reader(
+        table.charter.goal, lambda width: table_lines(table, width, ctx.view.ink), keys, after_reading=[CONFIRM]
+    )
+    key = await ctx.ui.ask(reader)
+    if key == CONFIRM:
+        for need in table.needs:
+            if need.id in table.results:
+                await seat_of(ctx).step("judge", need=need.id, version=table.results[need.id].version)
+    elif key and (chosen := await pick_need(ctx, "Change", table.needs)):
+        await _need_card(ctx, table, chosen)
 
 
 async def _need_card(ctx: Context, table: Table, need: Need) -> None:
@@ -133,5 +151,5 @@ def _cautions(table: Table, need: Need, stopped: StoppedResult | None) -> Iterat
         yield "To keep words in square brackets, put backticks around them."
     elif result.made == "rules" and result.note:
         yield "Plain rules cannot follow words. Edit it to finish it."
-    if objection := against_the_amount(table.charter, result.content):
-        yield objection
+    objections = [against(table.charter, result.content) for against in (against_the_amount, against_the_hour)]
+    yield from filter(None, objections)

@@ -9,7 +9,7 @@ from coalition_tui.features.table.app.action_context import (
     seatable_agents,
     table_now,
 )
-from coalition_tui.features.table.rules.needs import is_work
+from coalition_tui.features.table.reading.needs import steps_in
 from coalition_tui.features.table.rules.wording import facts_in_words, set_aside_in_words
 from coalition_tui.features.table.shapes import NEED_KINDS, Need, Table
 from coalition_tui.protocol.errors import CoalitionError, quoted
@@ -40,7 +40,10 @@ async def table_tab(ctx: Context) -> None:
 def _terms(table: Table) -> str:
     """All that a person signs, and the needs that were read from it."""
     needs = [
-        f"{need.id} {need.title}" + (f" (after {', '.join(need.after)})" if need.after else "") for need in table.needs
+        f"{need.id} {need.title}"
+        + (f" (after {', '.join(need.after)})" if need.after else "")
+        + (f": {need.answer}" if need.answer else "")
+        for need in table.needs
     ]
     doubts = [set_aside_in_words(table, one) for one in table.set_aside]
     parts = [[table.charter.goal, *facts_in_words(table.charter)], needs + doubts]
@@ -63,7 +66,9 @@ async def correct_needs(ctx: Context) -> None:
     """Correct the needs."""
 
     async def save(values: Values) -> None:
-        await seat_of(ctx).step("needs", needs=_needs_typed(values["needs"]), anyway=values["anyway"])
+        answers = {need.title: need.answer for need in open_table(ctx).needs}
+        needs = [need | {"answer": answers.get(need["title"], "")} for need in _needs_typed(values["needs"])]
+        await seat_of(ctx).step("needs", needs=needs, anyway=values["anyway"])
 
     note = (
         f"One to six lines like: n2 draft: Write the note (after n1). Kinds: {', '.join(NEED_KINDS)}. "
@@ -105,7 +110,7 @@ async def begin(ctx: Context) -> None:
     open_seats = table.open_seats - must_sign
     agents = seatable_agents(ctx)
     own = [agent.id for agent in agents if agent.owner == you and agent.id in ctx.live.work]
-    ticked = own[:open_seats] if is_work(table.charter.goal) else []
+    ticked = own[:open_seats] if steps_in(table.charter.goal) else []
     options = [
         *(Box(agent.id, f"Seat {agent.id} (agent)", agent.id in ticked) for agent in agents),
         Box("+", "Helper agents fill the seats that stay open", not ticked),

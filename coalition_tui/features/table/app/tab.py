@@ -17,7 +17,7 @@ from coalition_tui.tui.view import Entry, View, section
 _PHASES: tuple[Phase, ...] = ("charter", "needs", "begin", "brief", "offers", "times", "plans", "results")
 _WHAT_IT_IS = (
     'A Table takes a goal, such as "plan a team dinner for six next week, 300 euros", to finished results. '
-    "People decide, and agents do the work. A room needs none."
+    "Alone, you fill in one form. With no model, plain rules do the work: /helpers lets a coding agent do it."
 )
 
 
@@ -66,6 +66,8 @@ class TableTab:
         host = self.session.host
         if host is None:
             return ""
+        if agent := self.session.personal.fields_of(PersonalTables).helpers_agents.get(self.session.room_id):
+            return f"helpers work through {agent}"
         if host.model:
             return one_line(host.model, 40)
         return "no model: plain rules"
@@ -86,6 +88,8 @@ class TableTab:
         at = _PHASES.index(table.phase) if table.phase in _PHASES else len(_PHASES)
         if table.ended:
             return line((f"Ended, with {len(table.done)} of {plural(len(table.needs), 'need')} done", ink.success))
+        if table.alone:
+            return line((f"{len(table.done)} of {plural(len(table.needs), 'need')} done", ink.muted))
         steps: list[Part] = [(phase, ink.success) for phase in _PHASES[:at]]
         steps.append((f" {_PHASES[at]} ", ink.accent + BOLD + REVERSE))
         steps += [(phase, ink.muted) for phase in _PHASES[at + 1 :]]

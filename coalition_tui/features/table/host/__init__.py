@@ -4,7 +4,7 @@ from functools import partial
 
 from coalition_tui.features.hosted.allowance import SharedModel
 from coalition_tui.features.table import payloads as p
-from coalition_tui.features.table.commands import SubmitResult
+from coalition_tui.features.table.commands import MakeResult, SubmitResult
 from coalition_tui.features.table.host import records, routes, views
 from coalition_tui.features.table.host.confidences import confidences as confidences
 from coalition_tui.features.table.host.search import WebSearch
@@ -42,6 +42,10 @@ def feature(host: Host, model: SharedModel) -> HostFeature:
 
 def _drop_places_that_no_search_found(batch: Batch, turn: Turn, command: Command) -> Command:
     if not (isinstance(command, SubmitResult) and turn.actor.kind == "agent"):
+        return command
+    table = table_if_open(turn.room)
+    need = table.need(command.need) if table else None
+    if need and need.answer and isinstance(command, MakeResult):  # The owner has named the place.
         return command
     hits = records.pages_of(batch.records, turn.room.id, command.need).hits or []
     return command.replace(content=among_hits(command.content, [hit.url for hit in hits]))

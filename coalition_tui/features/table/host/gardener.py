@@ -7,10 +7,10 @@ from pydantic import StringConstraints
 
 from coalition_tui.features.table.commands import ProposePlans, ReadNeeds
 from coalition_tui.features.table.host.step_runner import Question, StepRunner
-from coalition_tui.features.table.rules import needs
+from coalition_tui.features.table.reading import needs
 from coalition_tui.features.table.rules.planning import build_plans
 from coalition_tui.features.table.rules.seating import check_order
-from coalition_tui.features.table.shapes import Line, Maker, NewNeed
+from coalition_tui.features.table.shapes import AnsweredNeed, Line, Maker, NewNeed
 from coalition_tui.host.caller import Caller
 from coalition_tui.protocol.ids import HOST_ID
 from coalition_tui.protocol.shape import Input, at_most
@@ -37,9 +37,12 @@ class Namings(Input):
 
 async def read_needs(steps: StepRunner) -> None:
     charter = steps.table.charter
+    # A charter without a zone always has days, whether or not the goal names any.
+    named = charter.facts if charter.time_zone else charter.facts.replace(start=None)
 
     async def publish(answer: Needs, made: Maker) -> None:
-        command = ReadNeeds(needs=needs.in_order(answer.needs), revision=charter.revision, made=made)
+        proposed = [AnsweredNeed(**dict(need)) for need in answer.needs]
+        command = ReadNeeds(needs=needs.in_order(proposed), revision=charter.revision, made=made)
         await steps.host.run(Caller.host(), steps.room_id, command)
 
     question = Question(
@@ -50,7 +53,7 @@ async def read_needs(steps: StepRunner) -> None:
         "only on a list or draft that asks for facts from the web. Their ids are n1, n2 and so on, in order. In "
         "after, name the needs whose results a need builds on.",
         steps.about(),
-        lambda: Needs(needs=needs.read_needs(charter)),
+        lambda: Needs(needs=[*needs.read_needs(charter.goal, named)] or [needs.job(charter.goal)]),
         lambda answer: check_order(answer.needs),
     )
     await steps.work(HOST_ID, question, publish)
@@ -77,4 +80,4 @@ async def propose_plans(steps: StepRunner) -> None:
         lambda: Namings(plans=[Naming(name=plan.name, why=plan.why) for plan in plans]),
         check,
     )
-    await steps.work(HOST_ID, question, publish)
+    await steps.work(HOST_ID, question, publish, by_rules=bool(steps.model.agent))  # Names are not worth its start.

@@ -8,9 +8,10 @@ from zoneinfo import ZoneInfo
 from pydantic import Field
 
 from coalition_tui.features.steward.screening import screen
-from coalition_tui.features.table.charter import Facts, Proposal, ZoneName
+from coalition_tui.features.table.charter import Facts, ZoneName
 from coalition_tui.features.table.commands import SetCharter
 from coalition_tui.features.table.host.step_runner import Question, StepRunner, Unusable
+from coalition_tui.features.table.shapes import Proposal
 from coalition_tui.host.caller import Caller
 from coalition_tui.protocol.commands import Sentence
 from coalition_tui.protocol.errors import CoalitionError

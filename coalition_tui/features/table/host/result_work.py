@@ -14,7 +14,8 @@ from coalition_tui.features.table.host.search import WebSearch
 from coalition_tui.features.table.host.seat_work import agent_of
 from coalition_tui.features.table.host.step_runner import Question, StepRunner
 from coalition_tui.features.table.rules import plain_results
-from coalition_tui.features.table.rules.contents import FIELDS, LAYOUTS, among_hits, check_content
+from coalition_tui.features.table.rules.agreement import check_agreement
+from coalition_tui.features.table.rules.contents import FIELDS, LAYOUTS, among_hits, blanks_in, check_content
 from coalition_tui.features.table.rules.times import common_times
 from coalition_tui.features.table.rules.wording import when
 from coalition_tui.features.table.shapes import Content, Layout, Maker, Need, NeedKind, Place, Result, Seat, Table
@@ -30,7 +31,7 @@ _HOW: dict[NeedKind, str] = {
     ),
     "budget": "Give lines that add up exactly to the total, which must stay within most_in_all.",
     "list": "Give the items.",
-    "draft": "Write the text from the accepted results. Put what you do not know in [brackets].",
+    "draft": "Write the text from the accepted results. Leave out what you do not know.",
     "task": "Give the steps as items.",
 }
 
@@ -61,11 +62,19 @@ async def make_result(steps: StepRunner, search: WebSearch, seat: Seat, need: Ne
         with suppress(CoalitionError):
             hits = await search.pages_for(steps.room_id, table, need, agent_of(seat))
 
+    given = bool(need.answer)
+
     def content_of(answer: Input) -> Content:
+        if given:
+            return Content(**dict(answer))
         return among_hits(Content(**dict(answer)), [hit.url for hit in hits])
 
     def check(answer: Input) -> None:
-        check_content(table, need, content_of(answer))
+        content = content_of(answer)
+        check_content(table, need, content)
+        check_agreement(table, need, content)
+        if blanks := blanks_in(content):
+            raise ValueError(f"It has a blank, {blanks[0]}. Leave out what you do not know.")
 
     async def publish(answer: Input, made: Maker) -> None:
         command = MakeResult(need=need.id, content=content_of(answer), version=version, made=made)
@@ -80,13 +89,15 @@ async def make_result(steps: StepRunner, search: WebSearch, seat: Seat, need: Ne
     question = Question(
         "result",
         _shape(need.kind),
-        f"Make the result for this need. Invent no facts. {_HOW[need.kind]}",
+        f"Make the result for this need. Invent no facts, and respect the signed constraints. {_HOW[need.kind]}",
         {**await _facts(steps, need, before), "pages": [hit.wire() for hit in hits]},
         lambda: plain_results.make_result(table, need, hits, datetime.now(UTC)),
         check,
         need.id,
     )
-    await steps.work(agent_of(seat), question, publish)
+    # What the person has said needs no model. Nor does a time or a sum that leaves no choice.
+    is_settled = given or (table.alone and need.kind in ("schedule", "budget") and before is None)
+    await steps.work(agent_of(seat), question, publish, by_rules=is_settled)
 
 
 async def _facts(steps: StepRunner, need: Need, before: Result | None) -> dict[str, Any]:
@@ -94,15 +105,20 @@ async def _facts(steps: StepRunner, need: Need, before: Result | None) -> dict[s
     recent = await steps.host.commits.read(queries.messages, steps.room_id, None, table.id, 200)
     return {
         "goal": table.charter.goal,
-        "signed_facts": table.charter.facts.given(),
+        "signed_facts": table.charter.facts.known(),
         "most_in_all": table.charter.limit,
         "time_zone": str(table.charter.zone),
         "need": need.title,
         "common_times": common_times(table)[:40],
         "what_people_said": [message.text[:500] for message in recent.messages if message.is_steering][-10:],
-        "accepted_results": [_accepted(table, other) for other in table.needs if table.is_accepted(other.id)],
+        "accepted_results": [_accepted(table, other) for other in table.needs if _is_settled(table, need, other)],
         **({"sent_back": {"result": before.content.wire(), "because": before.note}} if before else {}),
     }
+
+
+def _is_settled(table: Table, need: Need, other: Need) -> bool:
+    result = table.results.get(other.id)
+    return bool(result and not result.is_left_to_do and (result.status == "accepted" or other.id in need.after))
 
 
 def _accepted(table: Table, need: Need) -> dict[str, Any]:
@@ -130,4 +146,4 @@ async def lay_out(steps: StepRunner, seat: Seat, need: Need, result: Result) -> 
     question = Question(
         "composer", Composition, instructions, facts, lambda: Composition(layout=layouts[0]), check, need.id
     )
-    await steps.work(agent_of(seat), question, publish)
+    await steps.work(agent_of(seat), question, publish, by_rules=bool(steps.model.agent))  # It is not worth its start.

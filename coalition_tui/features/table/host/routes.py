@@ -7,14 +7,13 @@ from fastapi import Request, Response
 from pydantic import Field, StringConstraints
 
 from coalition_tui.features.hosted.allowance import SharedModel
-from coalition_tui.features.table.charter import Proposal
 from coalition_tui.features.table.commands import BY_ROUTE, SetCharter, TableCommand
 from coalition_tui.features.table.host import private_words, proposing, relay
 from coalition_tui.features.table.host.step_runner import StepRunner
 from coalition_tui.features.table.host.views import table_view
 from coalition_tui.features.table.rules.export import EXPORTS, Format, export
 from coalition_tui.features.table.rules.fold import FOLDED_TYPES, earlier_tables, table_of
-from coalition_tui.features.table.shapes import EarlierTables, Intent, Table, TableView
+from coalition_tui.features.table.shapes import EarlierTables, Intent, Proposal, Table, TableView
 from coalition_tui.protocol.commands import Sentence, Seq
 from coalition_tui.protocol.shape import Input, Shape, at_most
 from coalition_tui.protocol.views import Room
@@ -61,6 +60,18 @@ async def set_charter(request: Request, room: str, body: SetCharter) -> TableVie
     room_of(request, room)  # A stranger is refused before any work is done for them.
     await run(request, room, await proposing.with_proposed_facts(body))
     return await read_table(request, room)
+
+
+class HelpersAgent(Input):
+    """The coding agent through which a room's helpers work."""
+
+    vendor: Annotated[str | None, Field(max_length=40, description="Such as claude. Null is the host's own model")]
+
+
+@routes.post("/helpers", status_code=204)
+async def pick_helpers_agent(request: Request, room: str, body: HelpersAgent) -> None:
+    """For the host's owner: let the helpers ask a coding agent on the host's machine, with no tools."""
+    await _steps(request, room).model.pick_agent(behind(request)[1], body.vendor)
 
 
 @routes.post("/brief")

@@ -1,4 +1,4 @@
-"""Web search for a Table's need. The query is built by code from the goal and the need, and from nothing else."""
+"""Web search for a Table's need. The query is built by code from the need's title, the occasion and the town."""
 
 import asyncio
 import html
@@ -14,6 +14,7 @@ from coalition_tui.features.hosted.allowance import refusal_for
 from coalition_tui.features.steward.review import review_of
 from coalition_tui.features.steward.screening import screen
 from coalition_tui.features.table.host.records import pages_of
+from coalition_tui.features.table.reading.occasions import occasion_of
 from coalition_tui.features.table.rules.fold import table_of
 from coalition_tui.features.table.shapes import Need, Place, Table
 from coalition_tui.host.commit.batch import Batch
@@ -33,8 +34,10 @@ _AS_A_BROWSER = {"Accept": "application/json, text/html;q=0.9", "Accept-Language
 
 def query_for(table: Table, need: Need) -> str:
     """Words only, so that nothing in a goal acts as an operator. Brave takes 50 words and 400 characters."""
+    occasion = occasion_of(table.charter.goal)
+    about = " ".join(filter(None, [need.title, occasion and occasion.name, table.charter.town]))
     # By category, since `\w` leaves out the vowel marks of Indic scripts and Thai.
-    letters = (one if one in "'." or category(one)[0] in "LMN" else " " for one in f"{need.title} {table.charter.goal}")
+    letters = (one if one in "'." or category(one)[0] in "LMN" else " " for one in about)
     words = [word for piece in "".join(letters).split() if (word := piece.strip("'."))]
     return " ".join(word.lower() if word in ("AND", "OR", "NOT") else word for word in words[:50])[:400]
 
@@ -66,7 +69,7 @@ class WebSearch:
         began = time.perf_counter()
         query = query_for(table, need)
         recorder = self._host.recorder
-        reason = screen([table.charter.goal, need.title]) or screen([query])
+        reason = screen([need.title, table.charter.town or ""]) or screen([query])
         recorder.on_activity(review_of(room, began, "stopped" if reason else "passed"))
         if reason:
             raise CoalitionError("stopped", f"The Steward stopped the search: {reason}.")

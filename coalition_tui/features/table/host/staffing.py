@@ -76,7 +76,12 @@ def _for_a_seat(steps: StepRunner, search: WebSearch, table: Table, seat: Seat) 
     elif member not in table.offered and table.phase == "offers":
         work[f"offers {member}"] = partial(seat_work.make_offers, steps, seat)
     for need in table.needs:
-        if search.is_on and need.kind == "place" and any(offer.seat == member for offer in table.offers_on(need.id)):
+        if (
+            search.is_on
+            and need.kind == "place"
+            and need.wants_search
+            and any(offer.seat == member for offer in table.offers_on(need.id))
+        ):
             pages = pages_of(records, steps.room_id, need.id)
             if member not in pages.seen_by:
                 work[f"search {need.id} {member}"] = partial(seat_work.look_for_place, steps, search, seat, need)

@@ -74,12 +74,14 @@ class StepRunner:
         """What every step may know: all of it is public in the room."""
         charter = self.table.charter
         needs = [need.model_dump(include={"id", "kind", "title"}) for need in self.table.needs]
-        return {"goal": charter.goal, "signed_facts": charter.facts.given(), "needs": needs}
+        return {"goal": charter.goal, "signed_facts": charter.facts.known(), "needs": needs}
 
-    async def work(self, seat: str, question: Question[T], use: Callable[[T, Maker], Awaitable[object]]) -> None:
+    async def work(
+        self, seat: str, question: Question[T], use: Callable[[T, Maker], Awaitable[object]], *, by_rules: bool = False
+    ) -> None:
         """Answer the question and `use` the answer. Where rules replace the model, people are told why."""
         await self._until_free(seat)
-        if self.model.available:
+        if self.model.available and not by_rules:
             try:
                 answer = await self.ask_model(seat, question)
                 await self._note(question, "")

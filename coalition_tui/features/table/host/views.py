@@ -1,5 +1,6 @@
 """A Table as one person sees it: their next step, and what is for them alone."""
 
+from coalition_tui.features.hosted.allowance import HelpersAgent
 from coalition_tui.features.table.host.records import KeptBack, locker_of
 from coalition_tui.features.table.host.relay import turn_of
 from coalition_tui.features.table.rules.checks import table_if_open
@@ -56,7 +57,11 @@ def table_view(records: Records, room: Room, me: Member) -> TableView:
 
 def personal_tables(records: Records, caller: Caller, rooms: list[Room]) -> PersonalTables:
     seated = [room for room in rooms if (table := table_if_open(room)) and caller.id in table.deciders]
-    return PersonalTables(tables={room.id: private_part(records, room, caller.id) for room in seated})
+    picked = {room.id: records.get(HelpersAgent, room.id) for room in seated}
+    return PersonalTables(
+        tables={room.id: private_part(records, room, caller.id) for room in seated},
+        helpers_agents={room: agent.vendor for room, agent in picked.items() if agent},
+    )
 
 
 def needs_you(records: Records, me: Member, room: Room) -> list[NeedsYou]:

@@ -6,13 +6,16 @@ from datetime import date, datetime, time, timedelta
 from typing import Any, NamedTuple
 
 from babel import Locale
+from dateparser import parse
 from dateparser.date import DateDataParser
 from dateparser.search import search_dates
+
+from coalition_tui.features.table.charter import MOST_DAYS
 
 _LANGUAGES = ["en", "de", "fr", "es", "it", "pt", "nl"]
 _FURTHEST = timedelta(days=3 * 365)
 _HOUR = r"\d\d?(?::\d\d(?: ?(?:[ap]m|uhr))?| ?(?:[ap]m|uhr))"
-_CLOCK = re.compile(rf"\b(?:(?:at|um) )?{_HOUR}\b|\bat \d\d?\b(?![./-])", re.I)
+CLOCK = re.compile(rf"\b(?:(?:at|um) )?{_HOUR}\b|\bat \d\d?\b(?![./-])", re.I)
 # With one of these, a date is a bound, an exception or a part, and not the days themselves.
 _QUALIFIED = re.compile(
     r"\b(?:by|before|after|until|till|from|since|not|except|or|around|last|early|mid|late|end|start|of|between|our|my|their"
@@ -21,7 +24,32 @@ _QUALIFIED = re.compile(
 )
 _GOES_ON = re.compile(r" ?(?:[-–/&]|(?:or|to|and|oder|bis)\b) ?(?:the )?\d|\w| (?:week|after)\b", re.I)
 _A_PERIOD = re.compile(r"(?:in|im|en|em|next|this) ", re.I)
-_NEAR_DAYS = {"today", "tomorrow", "heute", "morgen", "demain", "mañana"}
+NEAR_DAYS = {"today", "tomorrow", "heute", "morgen", "demain", "mañana"}
+WEEKDAYS = {
+    name.lower(): number for language in _LANGUAGES for number, name in Locale(language).days["format"]["wide"].items()
+}
+MONTHS = {
+    name.lower().rstrip(".")
+    for language in _LANGUAGES
+    for width in ("wide", "abbreviated")
+    for name in Locale(language).months["format"][width].values()
+}
+_MONTH = rf"(?:{'|'.join(sorted(MONTHS, key=len, reverse=True))})\b\.?"
+_ORDINAL = r"(?:st|nd|rd|th|\.)?"
+_RANGE = re.compile(
+    rf"\b(?:(?:from|vom|du|del) )?(?:(?P<month_before>{_MONTH}) )?(?P<first>\d\d?){_ORDINAL}"
+    rf"(?: (?P<first_month>{_MONTH}))?"
+    rf"(?: ?[-–] ?| (?:to|until|till|through|bis|au|al) )"
+    rf"(?:(?P<last_month_before>{_MONTH}) )?(?P<last>\d\d?)(?!\d){_ORDINAL}(?: (?:de |of )?(?P<last_month>{_MONTH}))?"
+    r"(?:,? (?P<year>20\d\d)\b)?",
+    re.I,
+)
+_DATE = re.compile(
+    rf"\b(?:(?P<iso>\d{{4}}-\d\d-\d\d)|(?:\d\d?{_ORDINAL} (?:of )?{_MONTH}|{_MONTH} \d\d?{_ORDINAL}(?![\d:]))"
+    r"(?:,? 20\d\d)?)",
+    re.I,
+)
+_NEXT_WEEKDAY = re.compile(rf"\b(?:next(?: week)?(?: on)?|nächste[nr]) (?P<weekday>{'|'.join(WEEKDAYS)})\b", re.I)
 
 
 class Window(NamedTuple):
@@ -33,10 +61,63 @@ class Window(NamedTuple):
 
 def days_named(text: str, today: date) -> list[Window | None]:
     """For each mention of a date, its days. None stands for one that is unclear."""
-    text = re.sub(r"(?: ?,)+", ",", _CLOCK.sub(",", text)).rstrip(", ")
+    text = CLOCK.sub(",", text)
+    windows: list[Window | None] = []
+    for pattern, read in ((_RANGE, _range), (_NEXT_WEEKDAY, _in_next_week)):
+        for match in list(pattern.finditer(text)):
+            is_qualified = _QUALIFIED.search(" ".join(text.partition(match[0])[0].split()[-1:]))
+            if not is_qualified and (window := read(match, today)):
+                windows.append(window)
+                text = text.replace(match[0], ",")
+    text = re.sub(r"(?: ?,)+", ",", text).rstrip(", ")
     settings = {"RELATIVE_BASE": datetime.combine(today, time())}
     found = search_dates(text, languages=_LANGUAGES, settings=settings) or []
-    return [_window(text, words, today) for words, _ in found]
+    return windows + [_window(text, words, today) for words, _ in found]
+
+
+def names_a_range(text: str) -> bool:
+    return _RANGE.search(text) is not None
+
+
+def _range(match: re.Match[str], today: date) -> Window | None:
+    """An end that names no month or year has the other's."""
+    first_month = match["month_before"] or match["first_month"]
+    last_month = match["last_month_before"] or match["last_month"]
+    if not (first_month or last_month):
+        return None
+    last = _read(f"{match['last']} {last_month or first_month} {match['year'] or ''}", today, "DMY")
+    if last is None:
+        return None
+    month_earlier = last[0] - timedelta(days=MOST_DAYS - 1)
+    first = _read(f"{match['first']} {first_month or last_month}", month_earlier, "DMY")
+    if first is None or not today <= last[0] or not first[0] < last[0]:
+        return None
+    start = max(first[0], today)
+    return Window(start, (last[0] - start).days + 1)
+
+
+def _in_next_week(match: re.Match[str], today: date) -> Window:
+    next_monday = today + timedelta(days=7 - today.weekday())
+    return Window(next_monday + timedelta(days=WEEKDAYS[match["weekday"].lower()]), 1)
+
+
+def dates_named(text: str, earliest: date) -> list[date]:
+    """The days that a text gives with their month, or in ISO's form. Without a year, each is the first from then on."""
+    readings = (_read(match[0], earliest, "YMD" if match["iso"] else "DMY") for match in _DATE.finditer(text))
+    return [reading[0] for reading in readings if reading]
+
+
+def times_named(text: str) -> list[time]:
+    """An hour with no am or pm is taken as it is written."""
+    readings = (parse(_as_a_clock(match[0]), languages=["en"]) for match in CLOCK.finditer(text))
+    return [reading.time() for reading in readings if reading]
+
+
+def _as_a_clock(words: str) -> str:
+    clock = re.sub(r"^(?:at|um) | ?uhr$", "", words.lower())
+    if clock.isdecimal():
+        return f"{clock}:00"
+    return clock
 
 
 def _window(text: str, words: str, today: date) -> Window | None:
@@ -79,12 +160,11 @@ def _read(words: str, today: date, order: str) -> tuple[date, str] | None:
 
 def _is_one_day(words: str) -> bool:
     *before, last = words.lower().strip(",. ").split()
-    weekdays = {name.lower() for language in _LANGUAGES for name in Locale(language).days["format"]["wide"].values()}
-    return last in weekdays | _NEAR_DAYS and not {"next", "every", "each", "a"} & set(before[-1:])
+    return last in WEEKDAYS.keys() | NEAR_DAYS and not {"next", "every", "each", "a"} & set(before[-1:])
 
 
 def _is_plainly_a_date(words: str, lead: str, period: str, today: date) -> bool:
-    """Not "we may", "2 hours", "next Friday" or "version 2.10"."""
+    """Not "we may", "2 hours" or "version 2.10"."""
     numbers = re.findall(r"\d+", words)
     if not numbers:
         if period == "day":

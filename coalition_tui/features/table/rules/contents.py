@@ -28,7 +28,6 @@ FIELDS: dict[NeedKind, set[str]] = {
     "task": {"items"},
 }
 _OF_A_CHANGELOG = "[Unreleased]"
-UNWRITTEN = "[To be filled in]"
 # Words in brackets. A link, an index, a tick and a number are none.
 _BLANK = re.compile(r"(?<![\w\]\\\[])\[[^\W\d_][^\[\]\n]{1,400}\](?![(\[\]]|: ?https?:)")
 
@@ -60,6 +59,15 @@ def against_the_amount(charter: Charter, content: Content) -> str | None:
     return None
 
 
+def against_the_hour(charter: Charter, content: Content) -> str | None:
+    if charter.at is None or content.start is None or content.days:
+        return None
+    start = content.start.astimezone(charter.zone)
+    if (start.hour, start.minute) == (charter.at.hour, charter.at.minute):
+        return None
+    return f"It begins at {start:%H:%M}, and the charter says {charter.at:%H:%M}."
+
+
 def _must(holds: object, otherwise: str) -> None:
     if not holds:
         raise CoalitionError("bad_result", otherwise)
@@ -82,6 +90,8 @@ def check_content(table: Table, need: Need, content: Content, *, outline: bool =
         _must(bool(content.minutes) != bool(content.days), "A schedule needs either its minutes or its whole days.")
         fits = _is_common(table, content) or (outline and not table.common)
         _must(fits, "That time is not wholly inside the common free times.")
+        objection = against_the_hour(table.charter, content)
+        _must(outline or objection is None, objection or "")
         whole_days = table.charter.whole_days
         _must(outline or whole_days in (None, content.days), f"The charter says that it lasts {whole_days} whole days.")
 

@@ -30,6 +30,8 @@ def state_of(table: Table, need: Need) -> str:
         return "out of date"
     if result and result.status == "made" and blanks_in(result.content):
         return "to fill in"
+    if result and result.status == "accepted" and result.is_left_to_do:
+        return "to do"
     if result:
         return {"made": "to review", "accepted": "accepted", "returned": "sent back"}[result.status]
     if need.id in table.tasks:

@@ -57,7 +57,7 @@ def _changed(table: Table, payload: Payload) -> Table:
         case p.NeedsSet():
             return table.replace(needs=payload.needs, needs_made=payload.made)
         case p.Begun():
-            return table.replace(begun=True, helpers_due=payload.helpers)
+            return table.replace(begun=True, helpers_due=payload.helpers, alone=payload.alone)
         case p.AgentGiven():
             return _with_agent(table, payload.person, payload.agent)
         case p.Briefed():

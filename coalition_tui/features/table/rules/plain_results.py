@@ -1,15 +1,18 @@
-"""Results without a model. They compute what can be computed, and leave a blank where they would have to invent."""
+"""Results without a model. They hold what was signed, given or computed. What is left is named as still to do."""
 
+import re
 from collections.abc import Iterator
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 
-from coalition_tui.features.table.charter import SLOT
-from coalition_tui.features.table.rules.contents import UNWRITTEN, cents
+from coalition_tui.features.table.charter import SLOT, Charter
+from coalition_tui.features.table.reading.occasions import occasion_of
+from coalition_tui.features.table.rules.contents import cents
 from coalition_tui.features.table.rules.times import first_days, stretches
-from coalition_tui.features.table.rules.wording import when
-from coalition_tui.features.table.shapes import BudgetLine, Content, Need, Place, Table
+from coalition_tui.features.table.rules.wording import day_in_words, when
+from coalition_tui.features.table.shapes import TO_DO, BudgetLine, Content, Need, Place, Table
 
-_USUAL_HOUR = {"dinner": 19, "party": 19, "drinks": 18, "lunch": 12, "picnic": 12, "brunch": 10, "breakfast": 8}
+_WORKING_HOUR = 10
+_USUAL_LENGTH = timedelta(hours=2)
 _MOST_SHARES = 60
 _SATURDAY = 5
 
@@ -18,6 +21,7 @@ def make_result(table: Table, need: Need, hits: list[Place], now: datetime) -> C
     charter = table.charter
     before = table.results.get(need.id)
     sent_back = before.content.start if before else None
+    occasion = occasion_of(charter.goal)
     match need.kind:
         case "budget" if charter.amount and charter.limit:
             return _even_split(charter.limit, charter.amount.currency, charter.heads)
@@ -25,14 +29,46 @@ def make_result(table: Table, need: Need, hits: list[Place], now: datetime) -> C
             return _best_days(table, now, other_than=sent_back)
         case "schedule" if table.common:
             return _best_time(table, now, other_than=sent_back)
+        case "place" if need.answer:
+            return Content(places=[Place(name=need.answer[:300])], text=_lines(_to_respect(charter)))
         case "place" if hits:
-            return Content(text="The first hits of a web search. Nobody has checked them.", places=hits[:3])
-        case "list" | "task":
-            return Content(items=["[First step]", "[Next step]", "[Who checks it]"])
-        case "draft":
-            settled = [line for other in need.after for line in _told(table, other)]
-            return Content(text="\n\n".join(["[What this is about]", *settled]))
-    return Content(text=UNWRITTEN)
+            note = _lines("The first hits of a web search. Nobody has checked them.", _to_respect(charter))
+            return Content(text=note, places=hits[:3])
+        case "list" | "task" if need.answer:
+            return Content(items=[item[:300] for item in re.split(r"\s*[,;\n]\s*", need.answer) if item][:60])
+        case "list" if hits:
+            return Content(
+                text="The first hits of a web search.", items=[f"{hit.name} {hit.url}"[:300] for hit in hits[:5]]
+            )
+        case "draft" if need.answer or (occasion and "invit" in need.title.lower()):
+            opening = need.answer or f"Please join us for our {occasion.name if occasion else ''}."
+            return Content(text=_lines(opening, *_settled(table, need), _to_respect(charter)))
+    return _left_to_do(table, need)
+
+
+def _lines(*lines: str) -> str:
+    return "\n\n".join(filter(None, lines))
+
+
+def _to_respect(charter: Charter) -> str:
+    if charter.constraints:
+        return f"Please note: {'; '.join(charter.constraints)}."
+    return ""
+
+
+def _settled(table: Table, need: Need) -> list[str]:
+    return [line for other in need.after if not table.results[other].is_left_to_do for line in _told(table, other)]
+
+
+def _left_to_do(table: Table, need: Need) -> Content:
+    charter = table.charter
+    what = need.title
+    if need.kind == "place":
+        what += f" in {charter.town}" if charter.town else ""
+        what += f", for {charter.heads}" if charter.heads else ""
+    if charter.due:
+        what += f", by {day_in_words(charter.due)}"
+    return Content(text=_lines(f"{TO_DO}{what}.", *_settled(table, need), _to_respect(charter)))
 
 
 def _told(table: Table, need_id: str) -> Iterator[str]:
@@ -45,7 +81,7 @@ def _told(table: Table, need_id: str) -> Iterator[str]:
         yield f"When: {', '.join(when(table.charter, content))}"
     elif len(content.places) > 1:
         names = (place.name[:80].replace("[", "").replace("]", "") for place in content.places[:3])
-        yield f"Where: [one of {'; '.join(names)}]"
+        yield f"Where: one of {'; '.join(names)}"
     elif content.places:
         yield f"Where: {content.places[0].name}, {content.places[0].url}".removesuffix(", ")
     elif content.total is not None:
@@ -83,21 +119,29 @@ def _best_days(table: Table, now: datetime, other_than: datetime | None) -> Cont
     return Content(start=charter.midnight(first), days=length)
 
 
+def usual_time(goal: str) -> time:
+    occasion = occasion_of(goal)
+    return time(occasion.usual_hour or _WORKING_HOUR) if occasion else time(_WORKING_HOUR)
+
+
 def _best_time(table: Table, now: datetime, other_than: datetime | None) -> Content:
-    """Two hours if there are that many, as near as can be to the usual hour for such a thing."""
+    """At the charter's time. Without one, two hours if there are that many, near the usual time for such a thing."""
     charter = table.charter
-    hour = next((hour for word, hour in _USUAL_HOUR.items() if word in charter.goal.lower()), 10)
+    wanted = charter.at or usual_time(charter.goal)
+    on_time = [datetime.combine(day, wanted, charter.zone) for day in charter.dates]
     options = [
-        (start + step * SLOT, min(end - start - step * SLOT, timedelta(hours=2)))
+        (begin, min(end - begin, _USUAL_LENGTH))
         for start, end in stretches(charter, table.common or [])
-        for step in range((end - start) // SLOT)
+        for begin in (*on_time, *(start + step * SLOT for step in range((end - start) // SLOT)))
+        if start <= begin < end
     ]
 
     def drawbacks(option: tuple[datetime, timedelta]) -> tuple[object, ...]:
         start, length = option
         local = start.astimezone(charter.zone)
-        near = other_than is not None and abs(start - other_than) < timedelta(hours=2)
-        return start < now, near, -length, abs(local.hour + local.minute / 60 - hour), start
+        minutes_off = abs((local.hour - wanted.hour) * 60 + local.minute - wanted.minute)
+        near = other_than is not None and abs(start - other_than) < _USUAL_LENGTH
+        return start < now, near, bool(charter.at and minutes_off), -length, minutes_off, start
 
     start, length = min(options, key=drawbacks)
     return Content(start=start, minutes=length // timedelta(minutes=1))

@@ -2,6 +2,7 @@
 
 from coalition_tui.features.table import commands as c
 from coalition_tui.features.table import payloads as p
+from coalition_tui.features.table.rules.agreement import check_agreement
 from coalition_tui.features.table.rules.checks import begun_seat, expect, find_need, require_decider
 from coalition_tui.features.table.rules.contents import LAYOUTS, blanks_in, check_content
 from coalition_tui.features.table.shapes import Table
@@ -35,6 +36,8 @@ def submit(turn: Turn, table: Table, command: c.SubmitResult) -> list[Draft]:
             editor=turn.actor.id if is_person else None,
         )
     check_content(table, need, command.content, outline=result.made in ("rules", "person"))
+    if result.made in ("model", "agent"):  # A person's own words are kept, and stopped only at acceptance.
+        check_agreement(table, need, command.content)
     if result.made == "rules" and before:  # Rules cannot read the words that it came back with, so they still stand.
         result = result.replace(note=before.note)
     return [turn.draft(result)]
@@ -75,7 +78,10 @@ def judge(turn: Turn, table: Table, command: c.Judge) -> list[Draft]:
             "bad_result",
             f"It still has a blank: {one_line(blanks[0], 60)}. Fill it in, or put it in backticks if it is meant.",
         )
+    check_agreement(table, need, result.content)
     accepted = turn.draft(p.ResultChanged(need=need.id, status="accepted"))
+    if table.alone and not (result.is_left_to_do or (need.kind == "task" and not need.answer)):
+        return [accepted, *_finish(table, turn.draft(p.NeedDone(need=need.id)))]
     seat = table.seat(table.tasks[need.id])
     if seat is None or seat.kind == "outside":  # It has left, or has no tool with which to say that it is done.
         return [accepted, *_finish(table, Draft(SYSTEM, p.NeedDone(need=need.id)))]

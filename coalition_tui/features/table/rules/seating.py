@@ -1,14 +1,16 @@
 """From a goal to a Table that has begun: the charter, the seats and the needs."""
 
+from collections.abc import Sequence
 from graphlib import CycleError, TopologicalSorter
 
 from coalition_tui.features.table import commands as c
 from coalition_tui.features.table import payloads as p
 from coalition_tui.features.table.charter import Charter
 from coalition_tui.features.table.rules import signing
+from coalition_tui.features.table.rules.brief import person_offers
 from coalition_tui.features.table.rules.checks import expect, require_decider
 from coalition_tui.features.table.rules.fold import table_of
-from coalition_tui.features.table.shapes import Need, NewNeed, Table
+from coalition_tui.features.table.shapes import Need, NewNeed, Table, Wishes
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.events import Draft
 from coalition_tui.protocol.payloads import announcement
@@ -68,7 +70,7 @@ def set_needs(turn: Turn, table: Table, command: c.SetNeeds) -> list[Draft]:
     return [turn.draft(p.NeedsSet(needs=needs, made=command.made if isinstance(command, c.ReadNeeds) else "person"))]
 
 
-def check_order(needs: list[NewNeed]) -> None:
+def check_order(needs: Sequence[NewNeed]) -> None:
     waits = {f"n{number}": need.after for number, need in enumerate(needs, 1)}
     if unknown := {other for after in waits.values() for other in after} - waits.keys():
         raise CoalitionError("invalid", f"There is no need {min(unknown)} to wait for.")
@@ -85,6 +87,8 @@ def begin(turn: Turn, table: Table, command: c.Begin) -> list[Draft]:
     expect(table.deciders, "Nobody has accepted the charter yet, so nobody could decide.")
     expect(table.needs, "The Gardener is still reading the goal.")
     expect(not table.lacks_days, "A time is to be found, and the charter has no days to look in. Add them first.")
+    if command.alone:
+        return _begin_alone(turn, table)
     agents = list(dict.fromkeys(command.agents))
     expect(len(agents) <= table.open_seats, f"There are {len(agents)} agents for {table.open_seats} open seats.")
     for agent in agents:
@@ -96,6 +100,18 @@ def begin(turn: Turn, table: Table, command: c.Begin) -> list[Draft]:
         *(turn.draft(p.Seated(member=agent, kind="outside")) for agent in agents),
         turn.draft(p.Begun(helpers=helpers)),
     ]
+
+
+def _begin_alone(turn: Turn, table: Table) -> list[Draft]:
+    """The steps at which people come to agree are taken at once."""
+    person = turn.actor.id
+    expect(table.deciders == [person], "Others are seated too, or you are not.")
+    offers = person_offers(table.needs, Wishes(take=[need.id for need in table.needs]))
+    steps = [p.Begun(helpers=0, alone=True), p.Briefed(person=person), p.Offered(seat=person, offers=offers, last=True)]
+    if table.has_schedule:
+        steps.append(p.TimesFound(common=list(range(table.charter.slots))))
+    steps.append(p.Planned(tasks={need.id: person for need in table.needs}, rejected=[]))
+    return list(map(turn.draft, steps))
 
 
 def give_agent(turn: Turn, table: Table, command: c.GiveAgent) -> list[Draft]:

@@ -49,6 +49,10 @@ def _own_step(table: Table, me: Member) -> Step | None:
 
 def _step_on_a_need(table: Table, person: str) -> Step | None:
     """First what holds up others, and last the person's own work, which may take days."""
+    if table.alone and any(map(table.is_due, table.needs)):
+        return None
+    if table.alone and sum(result.status == "made" for result in table.results.values()) > 1:
+        return Step(action="judge_all", text="Read the results")
     steps = []
     for need in (need for need in table.needs if need.id not in table.done):
         result = table.results.get(need.id)

@@ -36,6 +36,13 @@ def facts_in_words(charter: Charter) -> list[str]:
     facts = []
     if charter.start:
         facts.append(f"Days to look in: {days_in_words(charter.start, charter.days)} ({charter.zone})")
+    if charter.at:
+        facts.append(f"It begins at {charter.at:%H:%M}")
+    if charter.due:
+        facts.append(f"Due by {day_in_words(charter.due)}")
+    if charter.town:
+        facts.append(f"In {charter.town}")
+    facts += [f"To respect: {constraint}" for constraint in charter.constraints]
     if charter.whole_days:
         facts.append(f"It lasts {plural(charter.whole_days, 'whole day')}")
     if charter.heads:

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from coalition_tui.runner.vendors.vendor import McpServer, TerminalVendor
@@ -32,6 +33,10 @@ class Claude(TerminalVendor):
         from coalition_tui.runner.vendors.claude.hooks import ClaudeHooks
 
         return ClaudeHooks()
+
+    def answering_command(self, folder: Path) -> list[str]:
+        no_tools = ["--tools", "", "--strict-mcp-config", "--disable-slash-commands"]
+        return ["claude", "--print", "--no-session-persistence", *no_tools]
 
     def connect_commands(self, server: McpServer) -> list[str]:
         entry: dict[str, object] = {"type": "http", "url": server.url, "headers": server.headers}

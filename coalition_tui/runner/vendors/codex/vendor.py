@@ -1,6 +1,7 @@
 """Codex."""
 
 import shlex
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from coalition_tui.runner.vendors.vendor import McpServer, TerminalVendor
@@ -8,6 +9,11 @@ from coalition_tui.runner.vendors.vendor import McpServer, TerminalVendor
 if TYPE_CHECKING:
     from coalition_tui.runner.drivers.acp.dialect import AcpDialect
     from coalition_tui.runner.drivers.hooks.dialect import HookDialect
+
+_FEATURES_WITH_TOOLS = (
+    "shell_tool unified_exec view_image multi_agent goals apps plugins browser_use computer_use image_generation "
+    "sleep_tool tool_suggest"
+)
 
 
 class Codex(TerminalVendor):
@@ -31,6 +37,18 @@ class Codex(TerminalVendor):
         from coalition_tui.runner.vendors.codex.hooks import CodexHooks
 
         return CodexHooks()
+
+    def answering_command(self, folder: Path) -> list[str]:
+        from coalition_tui.runner.vendors.codex.settings import codex_table
+
+        settings = [
+            'web_search="disabled"',
+            "tools.experimental_request_user_input.enabled=false",
+            *(f"features.{name}=false" for name in _FEATURES_WITH_TOOLS.split()),
+            *(f"mcp_servers.{name}.enabled=false" for name in codex_table("mcp_servers")),
+        ]
+        options = [word for setting in settings for word in ("-c", setting)]
+        return ["codex", "exec", "--sandbox", "read-only", "--ephemeral", "--skip-git-repo-check", *options, "-"]
 
     def connect_commands(self, server: McpServer) -> list[str]:
         add = ["codex", "mcp", "add", server.name]

@@ -1,6 +1,7 @@
 """Gemini CLI."""
 
 import shlex
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from coalition_tui.runner.vendors.vendor import McpServer, TerminalVendor
@@ -31,6 +32,12 @@ class Gemini(TerminalVendor):
         from coalition_tui.runner.vendors.gemini.hooks import GeminiHooks
 
         return GeminiHooks()
+
+    def answering_command(self, folder: Path) -> list[str]:
+        policy = folder / "policy.toml"
+        policy.write_text('[[rule]]\ntoolName = "*"\ndecision = "deny"\npriority = 999\n')
+        no_tools = ["--admin-policy", str(policy), "--extensions", "none", "--allowed-mcp-server-names", "none"]
+        return ["gemini", "--skip-trust", *no_tools, "--prompt", ""]
 
     def connect_commands(self, server: McpServer) -> list[str]:
         # By default it writes into the project, where a token would be committed.
