@@ -103,8 +103,8 @@ async def test_a_goals_steps_become_tasks_in_their_order(sam, open_app):
 async def test_one_key_keeps_a_message_as_the_persons_word(sam, open_app):
     await sam.say("Prices are whole cents")
     async with open_app() as user:
-        await user.click("Prices are whole")
-        await user.press("K")
+        await user.shows("Prices are whole")
+        await user.press("escape", "K")
         await user.shows("Kept as your word")
     (line,) = (await sam.ok("POST", "/party/recall", {"text": "round the price"}))["lines"]
     assert (line["value"], line["standing"]) == ("Prices are whole cents", "the person's word")
@@ -113,7 +113,7 @@ async def test_one_key_keeps_a_message_as_the_persons_word(sam, open_app):
 async def test_a_small_form_shows_its_warning_and_puts_the_cursor_on_a_mistake(sam, sitting, open_app):
     await sitting.open(goal="write the note")
     async with open_app(size=(80, 24)) as user:
-        await user.enter("/goal a trip, 50 euros each")
+        await user.enter("/goal a trip tomorrow, 50 euros each")
         await user.shows("A change starts the Table again")
         await user.press("ctrl+y")
         await user.shows("so give the head count")

@@ -77,7 +77,7 @@ class RoomModel:
 
     @property
     def agent(self) -> str | None:
-        picked = self.shared.host.records.get(HelpersAgent, self.room_id)
+        picked = self.shared.host.records.get(HelpersAgent, f"{self.room_id}/")
         if picked:
             return picked.vendor
         return None
@@ -86,13 +86,13 @@ class RoomModel:
         host = self.shared.host
         host.require_owner(caller, "let helpers work through a coding agent")
         if name is None:
-            await host.write(caller, lambda batch: batch.remove(HelpersAgent, self.room_id))
+            await host.write(caller, lambda batch: batch.remove(HelpersAgent, f"{self.room_id}/"))
             return
         vendor = terminal_vendor_named(name)
         if not shutil.which(vendor.name):
             problem = f"The host finds no `{vendor.name}` on its PATH. Install it, and run: coalition restart"
             raise CoalitionError("no_command", problem)
-        await host.write(caller, lambda batch: batch.put(self.room_id, HelpersAgent(vendor=vendor.name)))
+        await host.write(caller, lambda batch: batch.put(f"{self.room_id}/", HelpersAgent(vendor=vendor.name)))
 
     async def load(self) -> None:
         if not self.agent:

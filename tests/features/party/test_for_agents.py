@@ -121,7 +121,8 @@ async def test_a_note_does_not_take_over_the_links_to_a_member(sam, writer, scou
     assert (await writer.tool("read_note", note="Home Finder"))["linked_from"] == []
 
 
-async def test_a_retired_members_canon_outlasts_one_report(sam, writer, scout):
+async def test_a_retired_members_canon_outlasts_one_report(sam, scout):
+    writer = await sam.add("stranger")
     await scout.tool("remember", note="Flat", field="rent", value="950")
     await sam.ok("POST", "/party/members/scout/retire")
     verdict = await writer.tool("remember", note="Flat", field="rent", value="990")

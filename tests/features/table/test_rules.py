@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from coalition_tui.features.table.charter import Charter
+from coalition_tui.features.table.charter import Facts
+from coalition_tui.features.table.reading.needs import read_needs
 from coalition_tui.features.table.rules import psi
 from coalition_tui.features.table.rules.brief import minutes_of
 from coalition_tui.features.table.rules.contents import blanks_in
-from coalition_tui.features.table.rules.needs import read_needs
 from coalition_tui.features.table.shapes import Content, Rounds
 
 
@@ -39,8 +39,7 @@ def test_blanks_are_words_in_brackets_and_not_links_ticks_or_code():
     ],
 )
 def test_a_goal_of_work_is_split_into_its_own_jobs(goal, needs):
-    charter = Charter(revision=1, goal=goal, seats=1, start=None, days=7)
-    assert [(need.kind, need.title, need.after) for need in read_needs(charter)] == needs
+    assert [(need.kind, need.title, need.after) for need in read_needs(goal, Facts())] == needs
 
 
 @settings(max_examples=12)

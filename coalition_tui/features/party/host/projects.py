@@ -31,7 +31,7 @@ async def give_a_party(host: Host, keeper: Keeper, caller: Caller, room: Room) -
     host.require_owner(caller, "give a room a party")
     await keeper.write(lambda vault: set_up_for_a_room(vault, room.id, _own_agents(host, room)))
     await host.run(caller, room.id, ChangeRoom(settings=SettingsChange(vault=True)))
-    await host.write(caller, lambda batch: batch.put(room.id, RoomParty()))
+    await host.write(caller, lambda batch: batch.put(f"{room.id}/", RoomParty()))
 
 
 async def recall_for(host: Host, keeper: Keeper, caller: Caller, room: Room, order: str) -> Recalled:
@@ -40,7 +40,7 @@ async def recall_for(host: Host, keeper: Keeper, caller: Caller, room: Room, ord
         return Recalled(has_a_party=False)
     from coalition_tui.features.party.vault import members, recall
 
-    parties = {other for other in host.rooms if host.records.get(RoomParty, other)}
+    parties = {other for other in host.rooms if host.records.get(RoomParty, f"{other}/")}
     domain = room.id if room.id in parties else None
     may_join = domain and caller.id in _own_agents(host, room)
     if may_join and caller.id not in await keeper.read(lambda vault: vault.sheet_files()):

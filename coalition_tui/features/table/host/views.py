@@ -57,7 +57,7 @@ def table_view(records: Records, room: Room, me: Member) -> TableView:
 
 def personal_tables(records: Records, caller: Caller, rooms: list[Room]) -> PersonalTables:
     seated = [room for room in rooms if (table := table_if_open(room)) and caller.id in table.deciders]
-    picked = {room.id: records.get(HelpersAgent, room.id) for room in seated}
+    picked = {room.id: records.get(HelpersAgent, f"{room.id}/") for room in seated}
     return PersonalTables(
         tables={room.id: private_part(records, room, caller.id) for room in seated},
         helpers_agents={room: agent.vendor for room, agent in picked.items() if agent},
