@@ -3,4 +3,4 @@
 The public Python API is what `coalition_tui.client` and `coalition_tui.embed` list in `__all__`.
 """
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

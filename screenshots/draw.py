@@ -12,14 +12,17 @@ from pathlib import Path
 
 from screenshots.picture import Recording, save_picture
 from tests.support.processes import COALITION, Machine
+from tests.support.scripted_model import ScriptedModel, Use
 from tests.support.terminal import Terminal
 
 HERE = Path(__file__).parent
 SCRIPTED = [sys.executable, str(HERE / "scripted_agent.py")]
+WEATHER = str(HERE.parent / "tests/support/unchanged_agents.py")
 
 
-async def shoot(app, name):
+async def shoot(app, name, *as_its_caption_says):
     await asyncio.sleep(1.2)
+    await app.shows(*as_its_caption_says)
     save_picture(app.screen, HERE / f"{name}.png")
 
 
@@ -54,7 +57,7 @@ async def recording(machine):
     await hold(1.5, "tests/test_total.py")
     await hold(2.5, "pytest -q tests/cart", "tester asks")
     await write("@coder leave the tax code alone.")
-    await hold(2.5, "heard by coder")
+    await hold(2.5, "heard in mid-turn")
     await app.press("^n")
     await hold(2.5, "^y")
     await app.press("^y")
@@ -67,26 +70,55 @@ async def recording(machine):
 async def room(machine):
     sam, app = await team(machine)
     await app.press("@reviewer why is the total wrong?", "enter")
-    await app.shows("41k tokens")
+    await app.shows("as if it were cents")
     await app.press("@coder fix the discount. @tester run the whole suite from a clean build.", "enter")
     await app.shows("pytest -q tests/cart", "tester asks")
     await app.press("@coder leave the tax code alone.", "enter")
-    await app.shows("heard by coder")
+    await app.shows("heard in mid-turn")
     await sam.ok("PATCH", "/me", {"read": (await sam.view())["seq"]})
     await asyncio.sleep(5)
     await shoot(app, "wide")
     await app.press("f6")
-    await shoot(app, "agents")
-    await app.press("f5")
-    await shoot(app, "activity")
+    await shoot(app, "agents", "Your agents", "Fix the discount")
     await app.press("f2")
     app.resize(80, 24)
     await shoot(app, "narrow")
-    for theme in ("dark", "light", "high-contrast", "terminal"):
-        themed = Terminal(machine, COALITION, "--theme", theme, size=(104, 30))
-        await themed.shows("● live")
-        await shoot(themed, theme)
-        await themed.press("^q")
+    themed = Terminal(machine, COALITION, "--theme", "light", "open", "shop", size=(104, 30))
+    await shoot(themed, "light", "● live", "tester asks")
+    await themed.press("^q")
+
+
+async def review(machine):
+    app = Terminal(machine, COALITION, "demo", size=(120, 30))
+    await app.shows("demo-writer idle")
+    for task in ("@demo-critic review", "@demo-writer fix the cart", "@demo-writer never negative --after 2"):
+        await app.press(f"/task {task}", "enter")
+    await app.shows("demo-writer asks")
+    (request,) = (await machine.run("requests", "--json")).json()["requests"]
+    await machine.run("allow", request["id"])
+    await app.shows("Review 1")
+    await app.press("^b")
+    await shoot(app, "tasks", "never negative", "waiting", "done")
+    await app.press("^l")
+    await app.shows("def total")
+    await app.press("c")
+    await app.shows("Your comment")
+    await app.press("This must never be negative", "enter")
+    await shoot(app, "review", "1 comment", "def total")
+    await app.press("^q")
+    await app.exits()
+
+
+async def activity(machine):
+    with closing(ScriptedModel()) as model:
+        model.plays([Use("get_weather", {"city": city}) for city in ("Oslo", "Rome")], "Nowhere: it snows in both.")
+        await machine.run("watch", "--as", "weather", "--", sys.executable, WEATHER, "pydantic_ai", model.url)
+    app = Terminal(machine, COALITION, "open", "lobby", size=(120, 36))
+    await app.shows("● live")
+    await app.press("f5")
+    await app.shows("get_weather")
+    await app.press("end")
+    await shoot(app, "activity", "New messages", "Tools offered")
 
 
 async def table(machine):
@@ -121,7 +153,8 @@ async def party(machine):
 
 async def main():
     os.environ["LOGNAME"] = "sam"
-    for scene in (recording, room, table, party):
+    os.chdir("/")  # In a repository the app would open that project's room.
+    for scene in (recording, room, review, activity, table, party):
         async with AsyncExitStack() as stack:
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="coalition-"))
             machine = stack.enter_context(closing(Machine(f"{folder}/coalition")))

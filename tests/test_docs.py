@@ -33,8 +33,13 @@ def test_the_generated_parts_are_current():
     assert [page.name for page in PAGES if filled(page.read_text()) != page.read_text()] == [], "run: make docs"
 
 
+def test_the_guide_is_short():
+    guide = [README, *(page for page in PAGES if page.parent.name != "reference")]
+    assert sum(len(page.read_text().split()) for page in guide) <= 15_000
+
+
 def test_every_link_leads_somewhere():
-    for page in (README, *PAGES):
+    for page in (*README.parent.glob("*.md"), *PAGES):
         for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / path if path else page
             assert target.exists(), (page.name, path)

@@ -10,6 +10,7 @@ from mcp_types import TextContent
 
 from coalition_tui.demo import JOBS, project
 from coalition_tui.demo.folder_tools import FolderTools, Refused
+from coalition_tui.review.telling import COMMENTS_LEAD
 from coalition_tui.room.prompts import GO_ON
 from coalition_tui.runner.drivers.task_driver import TaskDriver
 from coalition_tui.runner.process.crash_record import CrashRecord
@@ -26,8 +27,9 @@ _FIXING = ["Read the code", "Run the tests", "Fix the discount", "Run the tests 
 
 def greeting(writer: str, critic: str, tester: str) -> str:
     return (
-        "We are rule-driven examples with no model, and work on a scratch folder. Try these:\n\n"
+        "We are rule-driven examples with no model, and work on a scratch repository. Try these:\n\n"
         f"- `@{writer} fix the cart` runs tests and asks before it edits. Meanwhile say `skip the last test`.\n"
+        "- `/review` then shows the work. There `c` comments, `t` checks and `l` lands.\n"
         f"- `@{tester} run all the tests` takes half a minute. `/interrupt` stops it.\n"
         f"- `@{critic} review` reads the code, and `/tell {critic} review` does so in private.\n"
         f"- `@{writer} take the draft` claims that, and `stop` releases it."
@@ -49,7 +51,10 @@ def _words_of_people(prompt: str) -> list[str]:
     """As a model would, it reads them out of its prompt."""
     _, _, newest = re.split(r"(?m)^# (Unread messages|In private).*\n", prompt, maxsplit=1)
     lines = [json.loads(line) for line in newest.split("\n") if line.startswith("{")]
-    return [line["text"] for line in lines if line.get("kind", "human") == "human"]
+    texts = [line["text"] for line in lines if line.get("kind", "human") == "human"]
+    # Comments on its work follow a lead, and the lines that they quote.
+    comments = [text.partition("\n\n")[2] if text.startswith(COMMENTS_LEAD) else text for text in texts]
+    return [re.sub(r"(?m)^>.*", "", text) for text in comments]
 
 
 class ExampleAgent(TaskDriver):
@@ -92,7 +97,7 @@ class ExampleAgent(TaskDriver):
         self.send(ev.SteerTaken())
 
     async def run(self, prompt: str) -> None:
-        self._orders = [*(self._cut_off if prompt.startswith(GO_ON) else ()), *self._orders_in(prompt)]
+        self._orders = [*(self._cut_off if GO_ON in prompt else ()), *self._orders_in(prompt)]
         is_for_all = "# In private" not in prompt and not any(self._job in order for order in self._orders)
         self._is_working = True
         self._folder_tools.plan([], 0)
@@ -109,12 +114,19 @@ class ExampleAgent(TaskDriver):
     async def _obey(self, order: str, *, is_for_all: bool) -> None:
         """Of an order for all, each does only the part that is its job."""
         job = self._job if is_for_all else None
+        wants_an_edit = "negative" in order or "fix" in order
+        if wants_an_edit and job is None and self._job != "writer":
+            await self._folder_tools.say("Only the writer edits the code.")
+            return
         if _STOP.search(order):
             await self._release()
         elif _SKIP.search(order):
             return
         elif taken := _TAKE.search(order):
             await self._take(taken[1].strip())
+        elif "negative" in order:
+            if job in (None, "writer"):
+                await self._guard()
         elif "fix" in order:
             if job in (None, "writer"):
                 await self._fix()
@@ -125,7 +137,9 @@ class ExampleAgent(TaskDriver):
             if job in (None, "tester"):
                 await self._test()
         elif job in (None, "writer"):
-            await self._folder_tools.say("I am a rule-driven example. I know only: fix, test, review, take and stop.")
+            await self._folder_tools.say(
+                "I am a rule-driven example. I know only: fix, never negative, test, review, take and stop."
+            )
 
     def _was_told(self, pattern: re.Pattern[str]) -> bool:
         return any(map(pattern.search, self._orders))
@@ -152,6 +166,14 @@ class ExampleAgent(TaskDriver):
         passed = await folder_tools.python(project.TESTS)
         folder_tools.plan(_FIXING, 4)
         await folder_tools.say(f"I fixed that, and the tests {'pass' if passed else 'still fail'}.")
+
+    async def _guard(self) -> None:
+        code = self._folder_tools.read(project.CART)
+        if project.FIX not in code or project.NEVER_NEGATIVE in code:
+            await self._folder_tools.say("That is so already." if project.FIX in code else "First let me fix the cart.")
+            return
+        await self._folder_tools.edit(project.CART, code, code.replace(project.FIX, project.NEVER_NEGATIVE))
+        await self._folder_tools.say("The total now stops at zero.")
 
     async def _test(self) -> None:
         passed = await self._folder_tools.python(project.SLOW_TESTS, ask_first=True)

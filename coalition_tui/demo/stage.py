@@ -53,10 +53,17 @@ async def demo_room(link: Link, home: Home, room: str | None = None) -> AsyncIte
         agents.append({"job": job, "id": agent, "address": asdict(replace(address, token=token))})
     quiet = asyncio.subprocess.DEVNULL
     process = await asyncio.create_subprocess_exec(
-        sys.executable, "-P", "-m", __package__, stdin=asyncio.subprocess.PIPE, stdout=quiet, stderr=quiet
+        sys.executable,
+        "-P",
+        "-m",
+        "coalition_tui.cli.example_agents",
+        stdin=asyncio.subprocess.PIPE,
+        stdout=quiet,
+        stderr=quiet,
     )
     assert process.stdin is not None
-    process.stdin.write(json.dumps({"room": room, "agents": agents}).encode() + b"\n")
+    place = {"home": [str(home.config_dir), str(home.data_dir)], "host": link.endpoint.name}
+    process.stdin.write(json.dumps({"room": room, "agents": agents, **place}).encode() + b"\n")
     try:
         yield room, [str(agent["id"]) for agent in agents]
     finally:
@@ -97,7 +104,9 @@ async def play_room(link: Link, home: Home) -> None:
         demo_room(link, home) as (room, (writer, critic, tester)),
         aclosing(RoomClient(link, room).events(0)) as events,
     ):
-        print(f"Room {room}: {writer}, {critic} and {tester} are rule-driven examples that work on a scratch folder.")
+        print(
+            f"Room {room}: {writer}, {critic} and {tester} are rule-driven examples that work on a scratch repository."
+        )
         printer = Printer(events)
         await printer.until(agent_spoke)
         client = RoomClient(link, room)

@@ -81,6 +81,9 @@ class Projects:
             project = self.of(repository)
             _write(self._file_of(repository), project.replace(commands=project.commands.replace(**given)))
 
+    def forget(self, repository: Repository) -> None:
+        self._file_of(repository).unlink(missing_ok=True)
+
     def set_room(self, repository: Repository, room: str) -> None:
         """A room has one project."""
         with exclusively(self._folder / "lock"):

@@ -15,6 +15,9 @@ from coalition_tui.review.work import AgentWork
 from coalition_tui.workspace.changes import differences
 from coalition_tui.workspace.git import readable
 
+COMMENTS_LEAD = (
+    "I have reviewed your work. Each comment follows the lines of the diff that it is about. See to them all."
+)
 _MOST_CHARACTERS = 30 * limits.KIB
 _RUNNER_SECONDS = 10
 
@@ -54,10 +57,7 @@ def send_comments(work: AgentWork) -> str:
         parts = [
             f"{quotation([shown_path(one.place), *one.comment.quoted])}\n\n{one.comment.text.strip()}" for one in unsent
         ]
-        lead = (
-            "I have reviewed your work. Each comment follows the lines of the diff that it is about. See to them all."
-        )
-        tell(work, "\n\n".join([lead, *parts]))
+        tell(work, "\n\n".join([COMMENTS_LEAD, *parts]))
         turns = work.journal.progress.turns
         work.journal.write(kept.replace(comments=[one.comment.replace(sent_after_turn=turns) for one in unsent]))
     return f"Sent {plural(len(unsent), 'comment')} to {work.agent}."

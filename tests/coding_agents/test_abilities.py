@@ -1,4 +1,4 @@
-"""What each real program can do here beyond a plain turn. The table in docs/team.md rests on these."""
+"""What each real program can do here beyond a plain turn. The table in docs/coding-agents.md rests on these."""
 
 import json
 import re

@@ -1,12 +1,14 @@
 """What users install, outside the checkout and without the extras."""
 
 import asyncio
+import os
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from tests.support import tutorial
 from tests.support.system import program
 from tests.support.team import ACP_AGENT, Operated
 from tests.support.terminal import Terminal
@@ -47,7 +49,7 @@ async def start_wrap_and_watch(machine, run, coalition, folder):
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
-async def test_an_installed_copy_runs_the_app_the_demo_and_agents(machine, tmp_path, monkeypatch, source):
+async def test_an_installed_copy_runs_the_tutorial_the_demo_and_agents(machine, tmp_path, monkeypatch, source):
     async def run(*command, status=0):
         done = await asyncio.to_thread(
             subprocess.run, command, env=machine.environment(), capture_output=True, text=True
@@ -63,8 +65,11 @@ async def test_an_installed_copy_runs_the_app_the_demo_and_agents(machine, tmp_p
     what = next(tmp_path.glob("*.whl")) if source == "wheel" else program("git") and f"git+{CHECKOUT.as_uri()}"
     await run(*pip, "--python", "venv/bin/python", "install", "-q", what)
     assert list(tmp_path.glob("venv/lib/*/site-packages/coalition_tui/py.typed"))
+    await tutorial.follow(
+        tutorial.WITHOUT_AN_ACCOUNT, machine, tmp_path, PATH=f"{coalition.parent}:{os.environ['PATH']}"
+    )
     assert "Stopped, and released" in await run(coalition, "demo")
-    app = Terminal(machine, coalition, "--theme", "light", "open", "demo")
+    app = Terminal(machine, coalition, "--theme", "light", "open", "demo-2")
     await app.shows("● live", "Stopped, and released")
     assert app.screen.buffer[5][5].bg == "fcfbf8"
     await start_wrap_and_watch(machine, run, coalition, tmp_path)

@@ -2,14 +2,13 @@
 
 import asyncio
 from abc import abstractmethod
-from collections.abc import Sequence
 
 from coalition_tui.protocol import limits
-from coalition_tui.protocol.views import Message
 from coalition_tui.room import prompts
 from coalition_tui.runner.drivers.answer_text import AnswerText
 from coalition_tui.runner.drivers.driver import Driver, failure_of
 from coalition_tui.runner.process.crash_record import CrashRecord
+from coalition_tui.runner.room.briefings import Briefing
 from coalition_tui.runner.room.room_session import RoomSession
 from coalition_tui.runner.turns import effects as fx
 from coalition_tui.runner.turns import events as ev
@@ -24,7 +23,7 @@ class TaskDriver(Driver):
         self.answer = AnswerText(session.state, record)
         self.most_characters = limits.PROMPT_CHARACTERS
         self._task: asyncio.Task[None] | None = None
-        self._chatter: Sequence[Message] = ()
+        self._briefing = Briefing("")
 
     @property
     def standing_orders(self) -> str:
@@ -38,14 +37,14 @@ class TaskDriver(Driver):
         """
 
     def prompt_sent(self) -> None:
-        self.session.note_delivered(self._chatter)
+        self.session.note_briefed(self._briefing)
         self.send(ev.PromptSent())
 
     def prompt(self, prompt: fx.Prompt) -> None:
         space = self.most_characters - len(self.standing_orders)
         briefings = self.session.briefings(self.how_to_read)
         briefing = briefings.for_a_turn(prompt, space, with_members=self.converses, is_new=not self.knows_history)
-        self._chatter = briefing.chatter
+        self._briefing = briefing
         self.answer.begin(is_public=not prompt.is_private)
         self._task = asyncio.create_task(self.run(briefing.text))
         self._task.add_done_callback(self._end)

@@ -115,7 +115,9 @@ async def vote(ctx: Context) -> None:
         await _decline(ctx, table)
     elif key:
         plan = table.plans[int(key) - 1]
-        if await ctx.confirm(f"Say yes to {plan.name}?", "Your yes is signed with your owner key.", "sign"):
+        if await ctx.confirm(
+            f"Say yes to {plan.name}?", "Your yes is signed with a key that stays on this machine.", "sign"
+        ):
             await seat_of(ctx).vote(table, plan.id)
 
 

@@ -23,7 +23,7 @@ action = Actions()
 _NEED = re.compile(
     rf"\s*(?:n\d[.)]? +)?(?:({'|'.join(NEED_KINDS)})(\+search)?\s*:)?(.*?)(?:\(after +(n\d(?:[, ]+n\d)*)\))?\s*", re.I
 )
-_SIGNING = "Seated people decide on every plan and result. Your yes is signed with your owner key, which stays here."
+_SIGNING = "Seated people decide on every plan and result. Your yes is signed with a key that stays on this machine."
 
 
 def _may_correct_needs(ctx: Context) -> bool:
@@ -139,7 +139,7 @@ async def begin(ctx: Context) -> None:
 @action("E", scope="table", when=lambda ctx: ctx.owns_room and table_now(ctx) is not None)
 async def end_table(ctx: Context) -> None:
     """End the Table."""
-    text = "Its results stay and can be exported. Its helpers leave, and every locker is erased."
+    text = "Its results stay and can be exported. Its helpers leave, and all private words are erased."
     if await ctx.confirm("End the Table?", text, "end it"):
         await seat_of(ctx).step("end")
 

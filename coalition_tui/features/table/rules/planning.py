@@ -133,7 +133,7 @@ def vote(turn: Turn, table: Table, command: c.Vote) -> list[Draft]:
     split = [{need: seat for need, seat in one.tasks.items() if need not in agreed} for one in chosen]
     drafts.append(Draft(SYSTEM, p.Planned(tasks=agreed, rejected=list(filter(None, split)))))
     if any(split):
-        drafts.append(announcement(f"The deciders are split on {table.titles(split[0])}, which is planned again."))
+        drafts.append(announcement(f"People are split on {table.titles(split[0])}, which is planned again."))
     return drafts
 
 

@@ -101,7 +101,7 @@ def mark_done(turn: Turn, table: Table, command: c.MarkDone) -> list[Draft]:
     need = find_need(table, command.need)
     result = table.results.get(command.need)
     turn.require(table.tasks.get(need.id) == turn.actor.id, "whoever took it", f"mark {need.id} done")
-    expect(result and result.status == "accepted", "Work is done only once a decider has accepted its result.")
+    expect(result and result.status == "accepted", "Work is done only once a seated person has accepted its result.")
     if need.id in table.done:
         return []
     return _finish(table, turn.draft(p.NeedDone(need=need.id)))

@@ -85,7 +85,7 @@ def begin(turn: Turn, table: Table, command: c.Begin) -> list[Draft]:
     turn.require_owner("begin")
     expect(not table.begun, "The Table has begun already.")
     expect(table.deciders, "Nobody has accepted the charter yet, so nobody could decide.")
-    expect(table.needs, "The Gardener is still reading the goal.")
+    expect(table.needs, "The goal is still being read.")
     expect(not table.lacks_days, "A time is to be found, and the charter has no days to look in. Add them first.")
     if command.alone:
         return _begin_alone(turn, table)

@@ -87,7 +87,7 @@ def _waiting_for(table: Table) -> str:
         case "charter":
             return "Waiting for someone to take a seat"
         case "needs":
-            return "The Gardener is reading the goal"
+            return "Reading the goal"
         case "begin":
             return "Waiting for the owner to begin"
         case "brief":
@@ -108,7 +108,7 @@ def _waiting_for(table: Table) -> str:
         case "plans" if table.plans:
             return waiting([person for person in table.deciders if person not in table.votes], "decide")
         case "plans":
-            return "The Gardener is making plans"
+            return "Making plans"
     unfinished = [need for need in table.needs if need.id in table.tasks and need.id not in table.done]
     at_work = [table.tasks[need.id] for need in unfinished if not table.awaited_by(need)]
     if at_work:
