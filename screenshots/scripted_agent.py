@@ -18,7 +18,7 @@ NEW = """def total(prices, percent):
 
 
 async def update(kind, /, **fields):
-    await client.send_notification("session/update", {"update": {"sessionUpdate": kind, **fields}})
+    await client.send_notification("session/update", {"sessionId": "one", "update": {"sessionUpdate": kind, **fields}})
 
 
 async def say(text):
@@ -40,8 +40,11 @@ async def reviewer():
 
 async def coder():
     statuses = ["completed", "completed", "in_progress", "pending"]
-    await update("plan", entries=[{"content": step, "status": now} for step, now in zip(STEPS, statuses, strict=True)])
-    await update("usage_update", used=18_400)
+    entries = [
+        {"content": step, "status": now, "priority": "medium"} for step, now in zip(STEPS, statuses, strict=True)
+    ]
+    await update("plan", entries=entries)
+    await update("usage_update", used=18_400, size=200_000)
     await call("Bash", "pytest -q tests/test_total.py", 2.1, "failed", "assert 1990 == 1800\n1 failed in 2.04s")
     await call("Edit", "", 0.04, content=[{"type": "diff", "path": "cart.py", "oldText": OLD, "newText": NEW}])
     await say("The discount is now a share of the whole. Checking the rest.")
@@ -49,13 +52,13 @@ async def coder():
 
 
 async def tester():
-    await update("usage_update", used=6_100)
+    await update("usage_update", used=6_100, size=200_000)
     await call("Bash", "git status --short", 0.03)
     options = [
         {"optionId": kind, "name": name, "kind": kind} for name, kind in [("Yes", "allow_once"), ("No", "reject_once")]
     ]
     asked = {"toolCallId": "rm", "name": "Bash", "title": "rm -rf build/", "rawInput": {"command": "rm -rf build/"}}
-    await client.send_request("session/request_permission", {"toolCall": asked, "options": options})
+    await client.send_request("session/request_permission", {"sessionId": "one", "toolCall": asked, "options": options})
     await update("tool_call_update", toolCallId="rm", status="completed")
     await call("Bash", "make test", 600)
 
@@ -71,8 +74,11 @@ async def handle(method, parameters, is_notification):
             return {"stopReason": "cancelled"}
     answers = {
         "initialize": {"protocolVersion": 1, "_meta": {"steering": {"supported": True}}},
-        "session/new": {"sessionId": "one", "modes": {"currentModeId": "default"}},
-        "session/prompt": {"stopReason": "end_turn", "usage": {"totalTokens": 41_200}},
+        "session/new": {"sessionId": "one", "modes": {"currentModeId": "default", "availableModes": []}},
+        "session/prompt": {
+            "stopReason": "end_turn",
+            "usage": {"totalTokens": 41_200, "inputTokens": 40_000, "outputTokens": 1_200},
+        },
         "_session/steering": {"outcome": "injected"},
     }
     return answers.get(method, {})

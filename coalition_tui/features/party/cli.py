@@ -77,7 +77,10 @@ def list_party(vault: VaultFolder = None, as_json: AsJson = False) -> None:
     if as_json:
         print_json(found.wire())
     else:
-        print("\n".join(map(one_line, lines)) or "The party is empty. Add an agent with: coalition party add ID")
+        print(
+            "\n".join(map(one_line, lines))
+            or "The party has no member yet. Start one in a room with a party, or run: coalition party add ID"
+        )
     for problem in found.problems:
         note(one_line(problem))
 

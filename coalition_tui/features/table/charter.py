@@ -22,13 +22,21 @@ def _zones() -> dict[str, str]:
     return {name.lower(): name for name in available_timezones() - {"localtime", "Factory"}}
 
 
+def zone_of_city(city: str) -> str:
+    """It raises for a city that names no zone. Letters such as EST are none, as they ignore summer time."""
+    ending = "/" + city.lower().replace(" ", "_")
+    zones = [name for lowered, name in _zones().items() if lowered.endswith(ending)]
+    if not zones:
+        raise ValueError(city)
+    return min(zones)
+
+
 def known_zone(name: str) -> str:
     if known := _zones().get(name.lower().replace(" ", "_")):
         return known
-    of_that_city = [zone for zone in _zones() if zone.endswith("/" + name.lower().replace(" ", "_"))]
-    if of_that_city:
-        guess = f" Did you mean {_zones()[min(of_that_city)]!r}?"
-    else:
+    try:
+        guess = f" Did you mean {zone_of_city(name)!r}?"
+    except ValueError:
         guess = did_you_mean(name, _zones().values())
     raise ValueError(f"{quoted(name)} is not a time zone like Europe/Berlin.{guess}")
 

@@ -69,6 +69,7 @@ class Proposal(Shape):
 
     facts: Facts = Facts()
     needs: Annotated[list[AnsweredNeed], Field(description="Empty if the goal does not tell what it takes")] = []
+    time_zone: Annotated[str | None, unless_empty("If the goal names one")] = None
     asks_days: bool = False
     asks_money: bool = False
     made: Literal["model", "rules"] = "rules"

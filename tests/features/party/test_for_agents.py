@@ -40,6 +40,13 @@ async def test_a_prompt_holds_facts_with_their_standing_and_no_secret(sam, scout
     assert "ship.example" in prompt and "canon" in prompt and "hunter2222" not in prompt
 
 
+async def test_a_credential_that_nobody_marked_is_not_recalled(scout):
+    await scout.tool("remember", text="Staging needs DB_PASSWORD=swordfish99")
+    await scout.tool("remember", note="Staging", field="db password", value="swordfish99")
+    lines = (await recalled(scout, "deploy to staging"))["lines"]
+    assert len(lines) == 2 and "swordfish" not in json.dumps(lines)
+
+
 async def test_few_facts_are_recalled_and_those_that_bear_on_the_order_come_first(scout):
     await scout.tool("remember", note="Prices", field="rounding", value="half up")
     for number in range(12):

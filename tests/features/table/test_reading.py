@@ -52,6 +52,10 @@ DAYS = {
     "write the invitation and plan a dinner on 20 March": ("2027-03-20", 1),
     "lunch tomorrow": ("2026-12-26", 1),
     "dinner next Friday": ("2027-01-01", 1),
+    "Dinner for 6 on 15 January, 7-10pm": ("2027-01-15", 1),
+    "Workshop on 4 February 9am-5pm for 20 people": ("2027-02-04", 1),
+    "Dinner on 15 January: starter, main and dessert": ("2027-01-15", 1),
+    "Dinner on Saturday at half past seven": ("2026-12-26", 1),
     "next Tuesday": ("2026-12-29", 1),
     "trip 27-28 May": ("2027-05-27", 2),
     "Weekend trip to Prague 26-28 March": ("2027-03-26", 3),
@@ -68,6 +72,8 @@ NO_DAYS = [
     "dinner on 20 March or 21",
     "dinner for 4-6 people",
     "trip 28-26 March",
+    "trip 24 Dec to 2 Jan",
+    "dinner on Friday 16 January",
     "dinner on 31 February",
     "meet for 2 hours",
     "hotel 120 euros a night",
@@ -124,6 +130,11 @@ def test_a_range_of_days_is_how_long_a_trip_lasts():
         ("dinner at 7", "19:00"),
         ("Abendessen um 20 Uhr", "20:00"),
         ("call at 9:15", "09:15"),
+        ("meeting at 3", "15:00"),
+        ("dinner, 7-10pm", "19:00"),
+        ("lunch from 12 to 3pm", "12:00"),
+        ("dinner at 6pm, Tom must leave by 9pm", "18:00"),
+        ("party tonight at 11:30", "23:30"),
     ],
 )
 def test_the_time_of_day(goal, at):
@@ -134,6 +145,10 @@ CONSTRAINTS = {
     "A dinner for 6 on 15 January at 7:30pm, one guest vegan, one gluten-free": ["one guest vegan", "one gluten-free"],
     "lunch tomorrow with wheelchair access, 20 euros each": ["with wheelchair access"],
     "dinner on March 20th, 2027 at 7:30 pm, 300 USD": [],
+    "dinner for 6, Tom is allergic to Brazil nuts, Ann leaves by 9pm": [
+        "Tom is allergic to Brazil nuts",
+        "Ann leaves by 9pm",
+    ],
     "a vegan picnic, on Sunday, in Lyon": ["vegan"],
 }
 
@@ -153,6 +168,8 @@ NEEDS = {
     "Move house:\n- book the van\n- pack cups and plates": ["Book the van", "Pack cups and plates"],
     "buy paint, then call the painter": ["Buy paint", "Call the painter"],
     "Weekend trip to Prague 26-28 March": ["Find lodging", "Pick the days", "Arrange the travel", "Choose what to do"],
+    "Ship: tag it, then deploy to staging and production": ["Tag it", "Deploy to staging and production"],
+    "lunch tomorrow, buy a cake": ["Find a place", "Pick a time", "Write the invitation", "Buy a cake"],
     "make things better": [],
 }
 
@@ -165,3 +182,8 @@ def test_the_needs(goal):
 def test_work_has_a_deadline_only_where_the_goal_gives_one():
     goals = ["Ship 2.0 on Monday: tag it, publish it", "fix the login by 15 January", "fix the bug from 15 January"]
     assert [str(facts_of(goal).due) for goal in goals] == ["2026-12-28", "2027-01-15", "None"]
+
+
+def test_a_zone_that_the_goal_names_is_taken_or_its_time_is_left_open():
+    assert proposal_for("call tomorrow at 3pm New York time", FRIDAY, "UTC")[0].time_zone == "America/New_York"
+    assert facts_of("call tomorrow at 3pm PT").at is None

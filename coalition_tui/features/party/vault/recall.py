@@ -8,6 +8,7 @@ from coalition_tui.features.party.vault import lookup
 from coalition_tui.features.party.vault.curator import moment
 from coalition_tui.features.party.vault.files.documents import Episode
 from coalition_tui.features.party.vault.vault import Vault
+from coalition_tui.protocol.masking import masked
 from coalition_tui.protocol.text import one_line
 
 _NOTES = 8
@@ -75,8 +76,14 @@ def _facts(vault: Vault, order: str, asked: set[str], scope: Scope) -> Iterator[
                 if curator.in_dispute(fact):
                     standing = "disputed"
                 about = one_line(vault.index.blackout.over(f"{note.name}, {field}"), 120)
-                line = {"about": about, "value": one_line(fact.value, _ONE_VALUE), "standing": standing}
+                line = {"about": about, "value": _without_credentials(field, fact.value), "standing": standing}
                 yield _Memory(shared, is_persons, moment(fact.at) or 0, line | {"by": fact.by or vault.human()})
+
+
+def _without_credentials(field: str, value: str) -> str:
+    """Also those that nobody has marked as secret. A field's name can tell that its value is one."""
+    named = f"{'_'.join(field.split())}="
+    return one_line(masked(named + value).removeprefix(named), _ONE_VALUE)
 
 
 def _episodes(vault: Vault, order: str, asked: set[str], scope: Scope) -> Iterator[_Memory]:
@@ -90,6 +97,6 @@ def _episodes(vault: Vault, order: str, asked: set[str], scope: Scope) -> Iterat
         is_a_members = author in scope.members
         is_of_the_project = scope.domain is not None and is_a_members and author not in people
         if is_of_the_project or (path in found and is_a_members):
-            text = one_line(vault.index.blackout.over(episode.text), _ONE_VALUE)
+            text = one_line(masked(vault.index.blackout.over(episode.text)), _ONE_VALUE)
             line = {"text": text, "standing": "an account, not checked", "by": author}
             yield _Memory(len(asked & vault.engine.stems_in(text)), False, moment(episode.at) or 0, line)

@@ -40,7 +40,9 @@ async def charter(ctx: Context, goal: str = "") -> None:
         ctx.ui.say("Reading the goal…")
         proposal = Proposal(**await seat_of(ctx).step("proposal", goal=goal, time_zone=zone))
         ctx.ui.say("")
-        await _CharterForm(ctx, goal, proposal, zone, _seats_for(ctx, proposal)).ask(_about(proposal))
+        await _CharterForm(ctx, goal, proposal, proposal.time_zone or zone, _seats_for(ctx, proposal)).ask(
+            _about(proposal)
+        )
 
 
 async def _ask_goal(ctx: Context) -> str:
@@ -81,6 +83,8 @@ def _consequence(table: Table | None) -> str:
     if table is None:
         return ""
     effect = "A change starts the Table again: seats, briefs, offers and the plan are dropped, and all must sign anew."
+    if table.alone:
+        effect = "A change starts the Table again."
     if table.ended:
         effect = "This takes the place of the Table that has ended."
     kept = f" Its {plural(len(table.results), 'result')} can still be read and exported with /tables."

@@ -22,7 +22,8 @@ def fact_fields(proposal: Proposal, goal: str, zone: str | None, *, is_alone: bo
             fields.append(Field("whole_days", "Whole days that it lasts", str(facts.whole_days or "")))
         else:
             at = facts.at or (usual_time(goal) if is_alone and occasion_of(goal) else None)
-            fields.append(Field("at", "It begins at, as 19:30", f"{at:%H:%M}" if at else ""))
+            label = "It begins at (a guess: no time was read)" if at and not facts.at else "It begins at, as 19:30"
+            fields.append(Field("at", label, f"{at:%H:%M}" if at else ""))
         fields.append(Field("time_zone", "Time zone", zone or ""))
     else:
         fields.append(Field("due", f"Due by, as {date.today()}", str(facts.due or "")))

@@ -170,6 +170,8 @@ class TableTab:
         )
 
     def _times(self, table: Table) -> list[Entry]:
+        if table.alone:
+            return []
         if not table.common:
             return []
         if table.charter.whole_days:

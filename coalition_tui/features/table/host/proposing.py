@@ -63,15 +63,25 @@ async def propose(steps: StepRunner, caller: Caller, goal: Goal) -> Proposal:
     if steps.host.membership(caller, steps.room_id)[1].role != "owner":
         raise CoalitionError("forbidden", "Only the room's owner can set the goal.")
     today = datetime.now(ZoneInfo(goal.time_zone or "UTC")).date()
-    set_aside = ""
+    plain, _ = await asyncio.to_thread(_by_libraries, goal.goal, today, goal.time_zone)
     # Words that the Steward is about to stop must not reach a model first.
     if steps.model.available and not steps.hold_on(HOST_ID) and not screen([goal.goal]):
         try:
-            return await _by_the_model(steps, goal, today)
+            return _filled_from(plain, await _by_the_model(steps, goal, today))
         except Unusable as failure:
-            set_aside = str(failure)
-    proposal, _ = await asyncio.to_thread(_by_libraries, goal.goal, today, goal.time_zone)
-    return proposal.replace(set_aside=set_aside)
+            return plain.replace(set_aside=str(failure))
+    return plain
+
+
+def _filled_from(plain: Proposal, by_the_model: Proposal) -> Proposal:
+    """What the model has left open, libraries may have read."""
+    read = {name: value for name, value in by_the_model.facts if value}
+    return by_the_model.replace(
+        facts=plain.facts.replace(**read),
+        time_zone=plain.time_zone,
+        asks_days=by_the_model.asks_days or plain.asks_days,
+        asks_money=by_the_model.asks_money or plain.asks_money,
+    )
 
 
 async def _by_the_model(steps: StepRunner, goal: Goal, today: date) -> Proposal:

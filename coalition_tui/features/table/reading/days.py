@@ -16,6 +16,12 @@ _LANGUAGES = ["en", "de", "fr", "es", "it", "pt", "nl"]
 _FURTHEST = timedelta(days=3 * 365)
 _HOUR = r"\d\d?(?::\d\d(?: ?(?:[ap]m|uhr))?| ?(?:[ap]m|uhr))"
 CLOCK = re.compile(rf"\b(?:(?:at|um) )?{_HOUR}\b|\bat \d\d?\b(?![./-])", re.I)
+_HOURS = re.compile(
+    r"\b(?:from )?(?P<start>(?P<hour>\d\d?)(?::\d\d)?) ?(?P<half>[ap]m)? ?(?:[-–]|to|until) ?"
+    r"(?P<end>\d\d?)(?::\d\d ?(?=[ap]m|\W|$)| ?(?=[ap]m))(?P<end_half>[ap]m)?",
+    re.I,
+)
+_SPOKEN_HOUR = re.compile(r"\b(?:at (?:a )?(?:half|quarter) (?:past|to)|um (?:halb|viertel (?:nach|vor))) \w+", re.I)
 # With one of these, a date is a bound, an exception or a part, and not the days themselves.
 _QUALIFIED = re.compile(
     r"\b(?:by|before|after|until|till|from|since|not|except|or|around|last|early|mid|late|end|start|of|between|our|my|their"
@@ -44,6 +50,7 @@ _RANGE = re.compile(
     r"(?:,? (?P<year>20\d\d)\b)?",
     re.I,
 )
+_ONLY_NUMBERS = re.compile(rf"(?:from )?\d+{_ORDINAL}(?: ?[-–] ?| to )\d+{_ORDINAL}", re.I)
 _DATE = re.compile(
     rf"\b(?:(?P<iso>\d{{4}}-\d\d-\d\d)|(?:\d\d?{_ORDINAL} (?:of )?{_MONTH}|{_MONTH} \d\d?{_ORDINAL}(?![\d:]))"
     r"(?:,? 20\d\d)?)",
@@ -59,15 +66,28 @@ class Window(NamedTuple):
     days: int
 
 
+def with_starts_only(text: str) -> str:
+    """7-10pm becomes 7pm."""
+
+    def start_of(hours: re.Match[str]) -> str:
+        is_in_one_half = int(hours["hour"]) % 12 <= int(hours["end"]) % 12
+        half = hours["half"] or (hours["end_half"] if is_in_one_half else None)
+        return f"at {hours['start']}{half or ''}"
+
+    return _HOURS.sub(start_of, text)
+
+
 def days_named(text: str, today: date) -> list[Window | None]:
     """For each mention of a date, its days. None stands for one that is unclear."""
-    text = CLOCK.sub(",", text)
+    text = _SPOKEN_HOUR.sub(",", CLOCK.sub(",", with_starts_only(text))).replace(": ", ", ")
+    text = re.sub(r"\btonight\b", "today", text, flags=re.I)
     windows: list[Window | None] = []
     for pattern, read in ((_RANGE, _range), (_NEXT_WEEKDAY, _in_next_week)):
         for match in list(pattern.finditer(text)):
             is_qualified = _QUALIFIED.search(" ".join(text.partition(match[0])[0].split()[-1:]))
-            if not is_qualified and (window := read(match, today)):
-                windows.append(window)
+            is_only_numbers = _ONLY_NUMBERS.fullmatch(match[0])
+            if not is_qualified and not is_only_numbers:
+                windows.append(read(match, today))
                 text = text.replace(match[0], ",")
     text = re.sub(r"(?: ?,)+", ",", text).rstrip(", ")
     settings = {"RELATIVE_BASE": datetime.combine(today, time())}
@@ -90,10 +110,9 @@ def _range(match: re.Match[str], today: date) -> Window | None:
         return None
     month_earlier = last[0] - timedelta(days=MOST_DAYS - 1)
     first = _read(f"{match['first']} {first_month or last_month}", month_earlier, "DMY")
-    if first is None or not today <= last[0] or not first[0] < last[0]:
+    if first is None or not today <= first[0] < last[0]:
         return None
-    start = max(first[0], today)
-    return Window(start, (last[0] - start).days + 1)
+    return Window(first[0], (last[0] - first[0]).days + 1)
 
 
 def _in_next_week(match: re.Match[str], today: date) -> Window:
@@ -133,6 +152,9 @@ def _window(text: str, words: str, today: date) -> Window | None:
     if reading is None or not _is_plainly_a_date(words, lead, reading[1], today):
         return None
     day, period = reading
+    named = [WEEKDAYS[word] for word in re.findall(r"\w+", f"{lead} {words}".lower()) if word in WEEKDAYS]
+    if named and day.weekday() not in named:
+        return None
     window = Window(day, 1)
     if period == "week":
         window = Window(day - timedelta(days=day.weekday()), 7)

@@ -1,13 +1,23 @@
 """All the facts that libraries find in a goal."""
 
 import re
+from contextlib import suppress
 from datetime import date, time
 from itertools import takewhile
 
-from coalition_tui.features.table.charter import MOST_CONSTRAINTS, MOST_DAYS, Facts
-from coalition_tui.features.table.reading.days import CLOCK, MONTHS, WEEKDAYS, days_named, names_a_range, times_named
+from coalition_tui.features.table.charter import MOST_CONSTRAINTS, MOST_DAYS, Facts, zone_of_city
+from coalition_tui.features.table.reading.days import (
+    CLOCK,
+    MONTHS,
+    NEAR_DAYS,
+    WEEKDAYS,
+    days_named,
+    names_a_range,
+    times_named,
+    with_starts_only,
+)
 from coalition_tui.features.table.reading.money import amount_among, sums_in
-from coalition_tui.features.table.reading.needs import kinds_in, read_needs, steps_in, without_its_list
+from coalition_tui.features.table.reading.needs import is_a_deed, kinds_in, read_needs, steps_in, without_its_list
 from coalition_tui.features.table.reading.occasions import is_a_journey, occasion_of
 from coalition_tui.features.table.shapes import Proposal
 from coalition_tui.protocol.text import one_line
@@ -38,9 +48,13 @@ _WITH = re.compile(
 )
 # A clause of only these says nothing beyond the facts.
 _FILLER = re.compile(
-    r"\b(?:a|all|am|at|budget|each|for|head|in|is|max|on|only|per|person|pro|total|up|to|event)\b", re.I
+    r"\b(?:a|all|am|at|bis|budget|each|event|for|from|half|halb|head|in|is|le|max|month|next|of|on|only|past|per|person"
+    r"|pro|the|this|to|tonight|total|um|up|vom|week)\b",
+    re.I,
 )
-_AFTERNOON = 12
+_ZONE = re.compile(r"\b(?P<city>[A-Z][a-z]+(?: [A-Z][a-z]+)?) time\b|(?:\d|[ap]m) (?P<letters>UTC|[A-Z]{1,3}T)\b")
+_EVENING = 17
+_EARLIEST_MORNING = 7
 
 
 def _number(word: str) -> int:
@@ -68,7 +82,7 @@ def proposal_for(goal: str, today: date, zone: str | None) -> tuple[Proposal, bo
         rest = f"{rest[:start]},{rest[end:]}"
     heads = {_number(match[1] or match[2]) for match in _HEADS.finditer(rest)}
     lengths = {2 if match[2] else _number(match[1]) for match in _LENGTH.finditer(rest)}
-    rest = _LENGTH.sub("event", _HEADS.sub(",", rest))
+    rest, constraints = _apart_from_its_constraints(_LENGTH.sub("event", _HEADS.sub(",", rest)))
     windows = days_named(rest, today)
     window = windows[0] if len(windows) == 1 else None
     whole_days = _only({length for length in lengths if length <= MOST_DAYS})
@@ -80,18 +94,22 @@ def proposal_for(goal: str, today: date, zone: str | None) -> tuple[Proposal, bo
         start=window.start if window else None,
         days=window.days if window else None,
         whole_days=whole_days,
-        at=_hour(goal),
+        at=_hour(goal, rest),
         heads=_only(heads),
         amount=amount_among(sums),
-        town=_town(goal),
-        constraints=_constraints(rest, today),
+        town=_town(rest),
+        constraints=constraints,
     )
     kinds = kinds_in(goal)
     asks_days = "schedule" in kinds or bool(windows or lengths)
     asks_money = "budget" in kinds or bool(sums)
-    return Proposal(facts=facts, asks_days=asks_days, asks_money=asks_money, needs=read_needs(goal, facts)), bool(
-        windows
-    )
+    return Proposal(
+        facts=facts,
+        asks_days=asks_days,
+        asks_money=asks_money,
+        time_zone=_zone_named(goal),
+        needs=read_needs(goal, facts),
+    ), bool(windows)
 
 
 def _deadline(goal: str, today: date) -> date | None:
@@ -102,15 +120,24 @@ def _deadline(goal: str, today: date) -> date | None:
     return None
 
 
-def _hour(goal: str) -> time | None:
-    """The first that it names. A dinner at 7 is in the evening."""
-    times = times_named(goal)
-    if not times:
+def _zone_named(goal: str) -> str | None:
+    with suppress(ValueError):
+        if named := _ZONE.search(goal):
+            return zone_of_city(named["city"] or named["letters"])
+    return None
+
+
+def _hour(goal: str, rest: str) -> time | None:
+    """The first that it names. A dinner at 7 is in the evening, and a meeting at 3 in the afternoon."""
+    rest = with_starts_only(rest)
+    times = times_named(rest)
+    if not times or (_ZONE.search(goal) and not _zone_named(goal)):
         return None
     occasion = occasion_of(goal)
-    is_later_in_the_day = occasion and (occasion.usual_hour or 0) >= _AFTERNOON and times[0].hour < _AFTERNOON - 1
-    if is_later_in_the_day and not re.search(r"\d ?am\b", goal, re.I):
-        return times[0].replace(hour=times[0].hour + _AFTERNOON)
+    is_in_the_evening = "tonight" in goal.lower() or (occasion and (occasion.usual_hour or 0) >= _EVENING)
+    is_after_noon = times[0].hour < (12 if is_in_the_evening else _EARLIEST_MORNING)
+    if is_after_noon and not re.search(r"\d ?am\b|\b0\d:", rest, re.I):
+        return times[0].replace(hour=times[0].hour + 12)
     return times[0]
 
 
@@ -122,14 +149,21 @@ def _town(goal: str) -> str | None:
     return None
 
 
-def _constraints(rest: str, today: date) -> list[str]:
-    """The clauses that say more than the facts. `rest` is the goal without its sums and its head count."""
-    first, *others = re.split(r"[,;:()]|\. (?=[A-Z][a-z]+ [a-z])", CLOCK.sub(",", rest))
-    found = []
-    for clause in (first, *others):
-        is_about_a_fact = clause is first or any(days_named(clause, today)) or _town(clause)
-        if is_about_a_fact:
+def _apart_from_its_constraints(goal: str) -> tuple[str, list[str]]:
+    """The clauses that give facts, and those that say more. A day or a town in one of the latter is no fact."""
+    first, *others = re.split(r"[,;()]|: |\. (?=[A-Z][a-z]+ [a-z])", goal)
+    of_facts = [first]
+    found = [match[0] for match in _WITH.finditer(first)]
+    for clause in others:
+        if _is_only_facts(_WITH.sub("", clause)):
+            of_facts.append(clause)
             found += [match[0] for match in _WITH.finditer(clause)]
-        elif re.search(r"[^\W\d]{2}", _FILLER.sub("", clause)):
+        elif not is_a_deed(clause):
             found.append(clause)
-    return [one_line(re.sub(r"^\s*(?:and|und) ", "", words), 200).rstrip(".") for words in found][:MOST_CONSTRAINTS]
+    constraints = [one_line(re.sub(r"^\s*(?:and|und) ", "", words), 200).rstrip(".") for words in found]
+    return ",".join(of_facts), constraints[:MOST_CONSTRAINTS]
+
+
+def _is_only_facts(clause: str) -> bool:
+    rest = _FILLER.sub("", _TOWN.sub("", CLOCK.sub("", _ZONE.sub("", with_starts_only(clause)))))
+    return set(re.findall(r"(?<!\d)\b[^\W\d]{2,}", rest.lower())) <= {*MONTHS, *WEEKDAYS, *NEAR_DAYS}

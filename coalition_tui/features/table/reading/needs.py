@@ -15,8 +15,10 @@ _SIGNS: list[tuple[NeedKind, str, str]] = [
     ("list", r"list|checklist|shopping|pack|ship|launch|release|agenda|move|migrate", "Make the checklist"),
 ]
 _WRITING = "write|draft|document|summari[sz]e|announce"
-_WORK = f"{_WRITING}|fix|add|build|debug|deploy|implement|investigate|refactor|remove|rename|review|test|update|upgrade"
-_DEEDS = f"{_WORK}|ask|book|buy|call|check|clean|freeze|invite|merge|order|pack|pay|publish|run|send|ship|tag|tell"
+_CODING = "fix|add|build|debug|deploy|implement|investigate|migrate|refactor|remove|rename|review|test|update|upgrade"
+_WORK = f"{_WRITING}|{_CODING}"
+_ERRANDS = "ask|book|buy|call|check|clean|find|freeze|invite|merge|order|pack|pay|plan|publish|run|send|ship|tag|tell"
+_DEEDS = f"{_WORK}|{_ERRANDS}"
 _JOINT = r"(?:[,;]|\band\b|\bthen\b|\s)*(?:[,;]|\band\b|\bthen\b)\s+"
 _BETWEEN_DEEDS = re.compile(rf"{_JOINT}(?=(?:{_DEEDS})\s)", re.I)
 _BETWEEN_ITEMS = re.compile(r"\s*[,;]\s+(?:(?:and|then|und|dann) )*|\s*\n\s*(?:[-*] |\d[.)] )?|(?:^| )\d[.)] ")
@@ -29,20 +31,38 @@ def without_its_list(goal: str) -> str:
     return _BEFORE_A_LIST.split(goal, maxsplit=1)[0]
 
 
+def is_a_deed(words: str) -> bool:
+    return re.match(rf"\s*(?:{_DEEDS})\s", words, re.I) is not None
+
+
 def steps_in(goal: str) -> list[str]:
-    """The goal's own steps: a list after a colon, or deeds that follow each other."""
+    """The steps of a goal that is work: a list after a colon, or deeds that follow each other."""
+    if occasion_of(goal):
+        return []
     listed = goal[len(without_its_list(goal)) :].lstrip(":")
     items = [item for item in _BETWEEN_ITEMS.split(listed.rstrip(". ")) if item.strip()]
     if items and "\n" not in listed:
-        items[-1:] = _LAST_TWO_ITEMS.split(items[-1], maxsplit=1)
-    are_deeds = all(re.match(rf"\s*(?:{_DEEDS})\s", item, re.I) for item in items)
-    if len(items) > 1 and (are_deeds or not occasion_of(goal)):
+        last_two = _LAST_TWO_ITEMS.split(items[-1], maxsplit=1)
+        is_one_deed = is_a_deed(last_two[0]) and " " not in last_two[-1]  # Deploy to staging and production.
+        if not is_one_deed:
+            items[-1:] = last_two
+    if len(items) > 1:
         return [item.strip() for item in items]
     deeds = _BETWEEN_DEEDS.split(one_line(goal))
     begins_with = _DEEDS if len(deeds) > 1 else _WORK
-    if re.match(rf"\s*(?:{begins_with})\s", goal, re.I) and not occasion_of(goal):
+    if re.match(rf"\s*(?:{begins_with})\s", goal, re.I):
         return deeds
     return []
+
+
+def _with_its_deeds(needs: list[AnsweredNeed], goal: str) -> list[AnsweredNeed]:
+    """Those that a gathering's goal lists, such as buying a cake."""
+    deeds = [
+        deed for clause in re.split(r"[,;:]\s", goal)[1:] if is_a_deed(clause) for deed in _BETWEEN_DEEDS.split(clause)
+    ]
+    room = _MOST_NEEDS - len(needs)
+    fitting = [*deeds[: room - 1], ", ".join(deeds[room - 1 :])]
+    return [*needs, *map(job, filter(None, fitting))]
 
 
 def kinds_in(goal: str) -> dict[NeedKind, str]:
@@ -62,8 +82,10 @@ def read_needs(goal: str, facts: Facts) -> list[AnsweredNeed]:
     titles = {kind: found.get(kind, title) for kind, _, title in _SIGNS if kind in found or signed.get(kind)}
     needs = [AnsweredNeed(kind=kind, title=title) for kind, title in titles.items()]
     if is_a_journey(goal):
-        return _for_a_journey([need for need in needs if need.kind == "budget"])
-    if len(needs) == 1:
+        return _with_its_deeds(_for_a_journey([need for need in needs if need.kind == "budget"]), goal)
+    if occasion_of(goal):
+        return _with_its_deeds(in_order(needs), goal)
+    if len(needs) == 1 and needs[0].kind != "schedule":
         needs.append(job(goal))
     return in_order(needs)
 

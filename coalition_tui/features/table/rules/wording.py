@@ -35,7 +35,8 @@ def when(charter: Charter, content: Content) -> tuple[str, str]:
 def facts_in_words(charter: Charter) -> list[str]:
     facts = []
     if charter.start:
-        facts.append(f"Days to look in: {days_in_words(charter.start, charter.days)} ({charter.zone})")
+        label = "Days to look in" if charter.days > (charter.whole_days or 1) else "When"
+        facts.append(f"{label}: {days_in_words(charter.start, charter.days)} ({charter.zone})")
     if charter.at:
         facts.append(f"It begins at {charter.at:%H:%M}")
     if charter.due:
