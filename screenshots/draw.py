@@ -12,6 +12,7 @@ from pathlib import Path
 
 from screenshots.picture import Recording, save_picture
 from tests.support.processes import COALITION, Machine
+from tests.support.repositories import new_repository
 from tests.support.scripted_model import ScriptedModel, Use
 from tests.support.terminal import Terminal
 
@@ -28,8 +29,7 @@ async def shoot(app, name, *as_its_caption_says):
 
 async def team(machine):
     sam = await (await machine.owner()).new_room("shop", topic="Fix the cart")
-    folder = machine.home.with_name("shop")
-    folder.mkdir()
+    folder = new_repository(machine.home.with_name("shop"))
     for agent in ("coder", "tester", "reviewer"):
         await machine.run("start", agent, "--room", "shop", "--dir", folder, "--", *SCRIPTED, agent)
     app = Terminal(machine, COALITION, "open", "shop", size=(120, 36))
@@ -89,7 +89,7 @@ async def room(machine):
 
 
 async def review(machine):
-    app = Terminal(machine, COALITION, "demo", size=(120, 30))
+    app = Terminal(machine, COALITION, "demo", size=(120, 18))
     await app.shows("demo-writer idle")
     for task in ("@demo-critic review", "@demo-writer fix the cart", "@demo-writer never negative --after 2"):
         await app.press(f"/task {task}", "enter")

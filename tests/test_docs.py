@@ -1,13 +1,16 @@
 import asyncio
 import os
 import re
+import shlex
 import subprocess
 import sys
+from itertools import takewhile
 from pathlib import Path
 
 import pytest
 
 from coalition_tui import features
+from coalition_tui.cli.parser import root_command
 from coalition_tui.local.home import Home
 from coalition_tui.local.settings import load_settings
 from coalition_tui.tui.all_actions import keymap_for
@@ -64,4 +67,19 @@ async def test_every_command_and_program_that_the_docs_show_runs(machine, tmp_pa
             subprocess.run, command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=120
         )
         assert done.returncode == 0, (command, done.stderr)
-    assert len(commands) >= 5
+    assert commands
+
+
+def test_a_command_that_cannot_be_run_here_has_options_that_exist():
+    lines = [line for block in blocks("sh skip") for line in block.splitlines()]
+    shown = [shlex.split(part, comments=True) for line in lines for part in line.split("&&")]
+    commands = [words[1:] for words in shown if words[:1] == ["coalition"]]
+    for words in commands:
+        command = root_command()
+        while words and words[0] in getattr(command, "commands", {}):
+            command = command.commands[words.pop(0)]
+        known = {name for parameter in command.params for name in parameter.opts}
+        ours = takewhile(lambda word: word != "--", words)
+        assert {word for word in ours if word.startswith("-")} <= known, words
+        assert not (words and hasattr(command, "commands") and not words[0].startswith("-")), words
+    assert len(commands) >= 20

@@ -62,8 +62,8 @@ class WatchedCalls:
     _open: dict[str, _Open] = field(default_factory=dict)
     _shown: deque[_Shown] = field(default_factory=lambda: deque(maxlen=_CALLS_REMEMBERED))
     _copied: dict[str, None] = field(default_factory=dict)
-    _last_failure: str | None = None
-    """The trace of the last call, if that failed."""
+    _failed_at: int | None = None
+    """When the last row ended, if it failed. Not its trace: a second instrumentation gives a run another one."""
     _asked: AskedCalls = field(default_factory=AskedCalls)
     _conversations: Conversations = field(default_factory=Conversations)
 
@@ -89,7 +89,9 @@ class WatchedCalls:
         """A run that fails between its calls gets a row for that."""
         unanswered = list(self._asked.after_a_run(run.trace, ended))
         yield from map(tool_report, unanswered)
-        if run.error and not unanswered and self._last_failure != run.trace:
+        is_explained = bool(unanswered) or (self._failed_at or 0) >= run.began
+        if run.error and not is_explained:
+            self._failed_at = ended
             attributes = {"gen_ai.tool.name": "run"}
             yield tool_report(replace(run, id=f"{run.id} end", parent=run.id, began=ended, attributes=attributes))
 
@@ -121,7 +123,7 @@ class WatchedCalls:
             yield span_report(span)
             return
         shown.ended = span.ended
-        self._last_failure = span.trace if span.error else None
+        self._failed_at = span.ended if span.error else None
         if span.is_of_a_model:
             yield from map(tool_report, self._asked.after_a_model_call(span, known.process))
         elif shown.asked_arguments and not isinstance(span.arguments, dict):  # OpenInference drops their names.

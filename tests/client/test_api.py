@@ -64,7 +64,7 @@ async def test_the_printed_bridge_starts_the_host_and_survives_its_death(machine
         await (await machine.owner()).say("still there?")
         assert (await waiting)["messages"][0]["text"] == "still there?"
     async with McpClient(StdioServerParameters(**server), mode="auto") as bridge:
-        assert len((await bridge.list_tools()).tools) == 17
+        assert len((await bridge.list_tools()).tools) == 18
         assert "seq" in await Tools(bridge)("send_message", text="yes")
 
 

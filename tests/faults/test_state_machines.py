@@ -13,10 +13,9 @@ from coalition_tui.features.table.payloads import Begun, Voted
 from coalition_tui.features.table.rules import signing
 from coalition_tui.features.table.rules.decide import TABLE_RULES
 from coalition_tui.features.table.rules.fold import TABLE
-from coalition_tui.features.table.rules.needs import read_needs
 from coalition_tui.features.table.rules.planning import build_plans
 from coalition_tui.features.table.rules.steps import next_step
-from coalition_tui.features.table.shapes import Content
+from coalition_tui.features.table.shapes import AnsweredNeed, Content
 from coalition_tui.protocol import clock
 from coalition_tui.protocol import commands as c
 from coalition_tui.protocol import payloads as p
@@ -138,7 +137,8 @@ class TheTable(Rules):
         for _ in range(count):
             table = self.room.table
             needs = [
-                need.replace(after=after) for need, after in zip(read_needs(table.charter), (["n2"], []), strict=True)
+                AnsweredNeed(kind="draft", title="Write the draft", after=["n2"]),
+                AnsweredNeed(kind="list", title="Make the checklist"),
             ]
             self.run("system", t.ReadNeeds(needs=needs, revision=table.charter.revision, made="rules"))
             for who in ("sam", "ann"):

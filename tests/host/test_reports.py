@@ -91,7 +91,7 @@ async def test_reports_past_the_rate_are_refused(writer):
 async def test_the_oldest_calls_give_way_past_the_size_limit(writer, seen, monkeypatch):
     monkeypatch.setattr(limits, "KEPT_BYTES", limits.MIB // 2)
     for number in range(13):
-        await report(writer, call(str(number), whole={"title": str(number), "result": "x" * 90_000}))
+        await report(writer, call(str(number), whole={"title": str(number), "result": f"{number:90000}"}))
     assert [entry["text"] for entry in await seen.work()] == [str(number) for number in range(7, 13)]
 
 

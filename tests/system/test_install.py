@@ -13,7 +13,7 @@ from tests.support.system import program
 from tests.support.team import ACP_AGENT, Operated
 from tests.support.terminal import Terminal
 from tests.support.waiting import until
-from tests.support.wrapped import install
+from tests.support.wrapped import BEHIND_A_PROXY, install
 
 pytestmark = pytest.mark.system
 CHECKOUT = Path(__file__).parents[2]
@@ -41,7 +41,8 @@ async def start_wrap_and_watch(machine, run, coalition, folder):
     await Operated(sam, "bot", folder).becomes("idle")
 
     path = install(folder / "programs", "claude", FIRES_A_HOOK)
-    await run("env", f"PATH={path}", coalition, "wrap", "claude")
+    with_commands_as_hooks = [f"{name}={value}" for name, value in BEHIND_A_PROXY.items()]
+    await run("env", f"PATH={path}", *with_commands_as_hooks, coalition, "wrap", "claude")
     assert await until(lambda: Operated(sam, "claude", folder).reported())
 
     await run(coalition, "watch", "--as", "mine", "--", sys.executable, "-c", EXPORTS_A_SPAN)

@@ -68,7 +68,7 @@ SCENES = {
     "charter": _scene("accept and take a seat", "f3", "enter", stage="charter"),
     "times": _scene("When are you free?", "f3", "enter", stage="times"),
     "vote": _scene("Decide on a plan", "f3", "enter", ("no to all",), stage="plans"),
-    "table": _scene("Fill in the blanks", "f3", stage="results"),
+    "table": _scene("Accept or send back", "f3", stage="results"),
     "result": _scene("b send back", "f3", "enter", stage="results"),
 }
 

@@ -1,9 +1,12 @@
 """What people do by accident erases nothing, and lands where they meant it."""
 
+import asyncio
+
 import pytest
 from textual import events
 
 from coalition_tui.tui.dialogs.picker import PickerDialog
+from coalition_tui.tui.questions import Reader
 from coalition_tui.tui.tabs.room import message_lines
 from tests.support import mouse
 from tests.support.waiting import until
@@ -309,3 +312,16 @@ async def test_the_mouse_finds_nothing_of_the_last_room_while_the_next_one_opens
         await user.sends("\r", *inputs[gesture] * 20)
         await user.shows("The next one")
         assert "line 29" not in user.text
+
+
+async def test_a_key_of_an_earlier_window_answers_no_later_one(sam, open_app):
+    await sam.say("mine, to keep")
+    async with open_app() as user:
+        earlier = asyncio.create_task(user.app.ask(Reader("Earlier", "", {"b": "send back"})))
+        await user.shows("b send back")
+        await user.press("b")
+        assert await earlier == "b"
+        await user.press("escape", "d")
+        await user.shows("Delete this message?")
+        await user.press("b")
+        assert "Delete this message?" in user.text

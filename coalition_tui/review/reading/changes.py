@@ -30,6 +30,8 @@ class Changes(Shape):
     branch: str
     base: str
     has_worktree: bool
+    base_commit: str = ""
+    """The base's tip from before the files were read, so that a commit made meanwhile is noticed later."""
     has_lost_its_base: bool = False
     ahead: int = 0
     behind: int = 0
@@ -78,11 +80,12 @@ def changes_of(work: AgentWork, which: WhichTurn) -> Changes:
         branch=branch,
         base=base.name if base else branch,
         has_worktree=base is not None,
+        base_commit=base.tip(work.repository) if base else work.repository.commit(),
         shared_with=work.neighbours(),
         is_working=work.is_working,
     )
     if base:
-        ahead, behind = work.repository.ahead_and_behind("HEAD", base.tip(work.repository))
+        ahead, behind = work.repository.ahead_and_behind("HEAD", changes.base_commit)
         is_lost = bool(base.ref) and not work.repository.commit(base.ref)
         changes = changes.replace(ahead=ahead, behind=behind, has_lost_its_base=is_lost)
     if which is not None:

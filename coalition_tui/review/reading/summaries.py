@@ -33,7 +33,7 @@ def summarise(work: AgentWork, changes: Changes | None = None) -> Summary:
         removed=removed,
         behind=changes.behind,
         snapshot=changes.snapshot,
-        base_commit=base.tip(work.repository) if base else head,
+        base_commit=changes.base_commit,
         fork=changes.old_tree if base else head,
     )
     if changes.files and head and (base or work.colleagues()):

@@ -13,7 +13,7 @@ from coalition_tui.protocol.text import plural
 from coalition_tui.tui.dialogs.dialog import USUAL_WIDTH, Dialog, buttons
 from coalition_tui.tui.questions import Reader
 from coalition_tui.tui.style.drawing import as_text
-from coalition_tui.tui.terminal.textual_internals import bindings_of
+from coalition_tui.tui.terminal.textual_internals import bind_only
 from coalition_tui.tui.view import View
 
 _LARGE_WIDTH = 120
@@ -42,7 +42,7 @@ class ReaderDialog(Dialog[str]):
         self._text.auto_links = False
         self._scroll = VerticalScroll(self._text, id="scroll")
         for key in reader.keys:
-            bindings_of(self).bind(key, f"choose('{key}')", priority=True)
+            bind_only(self, key, f"choose('{key}')")
 
     def parts(self) -> Iterable[Widget]:
         self.on_resize()

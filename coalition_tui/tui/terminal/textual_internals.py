@@ -8,7 +8,7 @@ from typing import TypeVar
 from textual import events
 from textual._xterm_parser import XTermParser
 from textual.app import App
-from textual.binding import BindingsMap
+from textual.binding import Binding
 from textual.dom import DOMNode
 from textual.keys import _character_to_key
 from textual.message import Message
@@ -76,9 +76,9 @@ def key_of_character(character: str) -> str:
     return _character_to_key(character)
 
 
-def bindings_of(node: DOMNode) -> BindingsMap:
-    """Its own, as opposed to those of its class."""
-    return node._bindings
+def bind_only(node: DOMNode, key: str, action: str) -> None:
+    """Give a key a job in this node alone. Textual's `bind` would add to a list that its whole class shares."""
+    node._bindings.key_to_bindings[key] = [Binding(key, action, priority=True)]
 
 
 class AppWithInternals(App[T], inherit_bindings=False):

@@ -207,9 +207,9 @@ class GitFolder(PlainFolder):
         return next(iter(summaries_of(self.bench.home, [self.journal])), None)
 
     def commit_made_by_hand(self) -> str:
-        summary = self.glance()
+        summary = summarise(self.work)
         assignment = self.assignment()
-        if summary is None or summary.files or not (assignment and assignment.base_commit and summary.base_commit):
+        if summary.files or not (assignment and assignment.base_commit and summary.base_commit):
             return ""
         changes = differences(self.work.scratch, assignment.base_commit, summary.base_commit)
         was_undone = not self.journal.unlanded_turns()
