@@ -199,17 +199,22 @@ async def test_the_death_of_a_background_command_does_not_wake_an_interrupted_ag
 
 
 async def test_it_takes_a_seat_at_the_table_and_is_woken_for_its_offers_and_each_result(sam, script, start, sitting):
-    script.plays(*(Use("make_offer", {"need": need, "minutes": 5}) for need in ("n1", "n2")), "I have offered.")
+    def use(name, **arguments):
+        """It was started before the Table, and so was not offered the Table's tools."""
+        return Use("other_tool", {"name": name, "arguments": arguments})
+
+    script.plays(*(use("make_offer", need=need, minutes=5) for need in ("n1", "n2")), "I have offered.")
     agent = await start()
     await sitting.open(goal="fix the discount bug and write the release note", seats=2)
     await sitting.begin({"sam": {"minutes": 0}}, agents=[agent.id])
     await agent.says("I have offered.", SLOW)
-    fixed = Use("submit_result", {"need": "n1", "result": {"text": "It rounds once"}})
+    assert script.holding("through other_tool")
+    fixed = use("submit_result", need="n1", result={"text": "It rounds once"})
     script.plays(Shell("echo fixed > cart.py"), fixed, "It is fixed.")
     await sitting.agree()
     await agent.says("It is fixed.", SLOW)
     assert (agent.folder / "cart.py").exists() and await agent.entry(kind="call", status="done")
-    script.plays(Use("read_table", {}), Use("submit_result", {"need": "n2", "result": {"text": "Fixed"}}), "Written.")
+    script.plays(use("read_table"), use("submit_result", need="n2", result={"text": "Fixed"}), "Written.")
     await sitting.accept("n1")
     await agent.says("Written.", SLOW)
     assert script.holding("It rounds once")

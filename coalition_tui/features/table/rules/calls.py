@@ -12,6 +12,7 @@ def calls_to_agents(before: Table, now: Table) -> list[Draft]:
         return []
     if now.begun and not before.begun:
         order = "you have a seat at the Table. Call read_table, then make_offer on each need that you can do."
+        order += " If you lack the Table's tools, call them through other_tool."
         return [_call(now, outside, order)]
     newly_due = [need for need in now.needs if now.is_due(need) and not before.is_due(need)]
     return [_call(now, [now.tasks[need.id]], _order(now, need)) for need in newly_due if now.tasks[need.id] in outside]
