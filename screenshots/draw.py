@@ -84,7 +84,7 @@ async def room(machine):
     app.resize(80, 24)
     await shoot(app, "narrow")
     themed = Terminal(machine, COALITION, "--theme", "light", "open", "shop", size=(104, 30))
-    await shoot(themed, "light", "● live", "tester asks")
+    await shoot(themed, "light", "┊ ✓ edit cart.py", "tester asks")
     await themed.press("^q")
 
 

@@ -4,11 +4,11 @@ import asyncio
 import json
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import aclosing, asynccontextmanager
+from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import asdict, replace
 from functools import partial
 from itertools import count
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from coalition_tui.connection.agent_keys import agent_token
 from coalition_tui.connection.host import HostClient
@@ -22,11 +22,13 @@ from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.events import Event, payload_of
 from coalition_tui.protocol.ids import numbered
 from coalition_tui.protocol.text import clean
+from coalition_tui.protocol.views import EventPage, HostInfo
 from coalition_tui.protocol.work import Answer
 from coalition_tui.room.lines import Describe, event_line
 
 T = TypeVar("T")
 _PATIENCE = 150
+_CLEARING_SECONDS = 3
 _STALLED = CoalitionError("demo_stalled", "The demo stalled. See `coalition logs`.")
 
 
@@ -42,7 +44,9 @@ async def first_free(base: str, take: Callable[[str], Awaitable[T]]) -> tuple[st
 
 
 @asynccontextmanager
-async def demo_room(link: Link, home: Home, room: str | None = None) -> AsyncIterator[tuple[str, list[str]]]:
+async def demo_room(
+    link: Link, home: Home, room: str | None = None, *, keeps_the_room: bool = False
+) -> AsyncIterator[tuple[str, list[str]]]:
     """The room, a new one if none is given, and its agents' ids. They run in their own process, as real ones would."""
     room = room or (await first_free("demo", lambda name: HostClient(link).create_room(name, topic=TOPIC)))[0]
     address = await link.address()
@@ -64,8 +68,9 @@ async def demo_room(link: Link, home: Home, room: str | None = None) -> AsyncIte
     assert process.stdin is not None
     place = {"home": [str(home.config_dir), str(home.data_dir)], "host": link.endpoint.name}
     process.stdin.write(json.dumps({"room": room, "agents": agents, **place}).encode() + b"\n")
+    ids = [str(agent["id"]) for agent in agents]
     try:
-        yield room, [str(agent["id"]) for agent in agents]
+        yield room, ids
     finally:
         process.stdin.close()
         try:
@@ -73,6 +78,31 @@ async def demo_room(link: Link, home: Home, room: str | None = None) -> AsyncIte
         except TimeoutError:
             process.terminate()
             await process.wait()
+        if not keeps_the_room:
+            with suppress(CoalitionError):
+                await _clear_away(link, room, ids)
+
+
+async def _clear_away(link: Link, room: str, examples: list[str]) -> None:
+    """A room that anyone else has ever been in may hold real work, and stays."""
+    request = partial(link.request, may_start=False, seconds=_CLEARING_SECONDS)
+    host = HostInfo(**await request("GET", "/v1/host"))
+    if await _members_ever(request, room) <= {host.you.id, *examples}:
+        try:
+            await request("DELETE", f"/v1/host/rooms/{room}")
+        except CoalitionError as error:
+            if error.code != "forbidden":
+                raise
+            await request("PATCH", f"/v1/rooms/{room}", {"archived": True})  # Only a server's owner can erase it.
+
+
+async def _members_ever(request: Callable[..., Awaitable[Any]], room: str) -> set[str]:
+    members = set()
+    after = 0
+    while events := EventPage(**await request("GET", f"/v1/rooms/{room}/events", after=after)).events:
+        members |= {joined.id for joined in map(payload_of, events) if isinstance(joined, p.MemberJoined)}
+        after = events[-1].seq
+    return members
 
 
 class Printer:

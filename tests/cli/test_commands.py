@@ -189,7 +189,7 @@ async def test_the_demo_plays_through_without_a_terminal(machine, sam, extra):
     else:
         assert "own:shell(command=…) failed" in done.out and "the tests pass" in done.out
         assert "is held by demo-writer" in done.out and "Stopped, and released" in done.out
-        assert (await sam.inside("demo-2").ended("mcp:claim"))[1]["status"] == "failed"
+        assert [room["id"] for room in (await sam.personal())["rooms"]] == ["lobby", "demo"]
 
 
 @pytest.mark.system

@@ -70,8 +70,8 @@ async def test_an_installed_copy_runs_the_tutorial_the_demo_and_agents(machine, 
         tutorial.WITHOUT_AN_ACCOUNT, machine, tmp_path, PATH=f"{coalition.parent}:{os.environ['PATH']}"
     )
     assert "Stopped, and released" in await run(coalition, "demo")
-    app = Terminal(machine, coalition, "--theme", "light", "open", "demo-2")
-    await app.shows("● live", "Stopped, and released")
+    app = Terminal(machine, coalition, "--theme", "light", "open", "lobby")
+    await app.shows("● live")
     assert app.screen.buffer[5][5].bg == "fcfbf8"
     await start_wrap_and_watch(machine, run, coalition, tmp_path)
     assert list(tmp_path.glob("venv/lib/*/site-packages/coalition_tui/server/page/index.html"))

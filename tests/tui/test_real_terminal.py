@@ -92,24 +92,18 @@ async def test_a_dumb_terminal_gets_lines_and_can_read_steer_and_react(machine, 
 
 
 @pytest.mark.system
-async def test_the_demos_agents_say_when_they_are_gone_and_come_back_to_the_same_room(machine, sam):
-    async def statuses(word):
-        return [word in member["status"] for member in (await sam.inside("demo").view())["members"][1:]] == [True] * 3
-
-    async def all_have_stopped():
-        return [member["state"] for member in (await sam.inside("demo").view())["members"][1:]] == ["stopped"] * 3
-
-    for _ in range(2):
-        terminal = Terminal(machine, COALITION, "demo")
-        await terminal.shows("demo-tester")
-        await until(lambda: statuses("listening"))
-        await terminal.press("@demo-writer take the draft", "enter")
-        await terminal.shows("holds: the draft", "I hold")
-        await sam.inside("demo").ok("POST", "/claims", {"name": "the draft", "release": True})
-        await until(lambda: statuses("listening"))
-        await terminal.press("^q")
-        await until(all_have_stopped)
-    assert [room["id"] for room in (await sam.personal())["rooms"]] == ["lobby", "demo"]
+@pytest.mark.parametrize(("has_company", "rooms"), [(False, ["lobby"]), (True, ["lobby", "demo"])])
+async def test_a_demo_that_is_left_half_way_leaves_its_room_only_if_others_were_in_it(machine, sam, has_company, rooms):
+    terminal = Terminal(machine, COALITION, "demo")
+    await terminal.shows("demo-writer idle")
+    await terminal.press("/task @demo-writer fix the cart", "enter")
+    await terminal.shows("demo-writer asks")
+    if has_company:
+        await sam.inside("demo").add("mine")
+        await sam.inside("demo").ok("DELETE", "/members/mine")
+    await terminal.press("^q")
+    assert await terminal.exits() == 0
+    assert [room["id"] for room in (await sam.personal())["rooms"]] == rooms
 
 
 @pytest.mark.system

@@ -20,6 +20,7 @@ After `again` the same agent goes on with a new attempt, and after `moved` anoth
 
 OVER: tuple[Phase, ...] = ("dropped", "again", "moved")
 MOST_MENDS = 2
+UNDONE = "its changes were undone or removed"
 
 
 class Attempt(Shape):
@@ -47,6 +48,10 @@ class Attempt(Shape):
     @property
     def has_failed(self) -> bool:
         return self.phase in ("failed", "cut off")
+
+    @property
+    def was_undone(self) -> bool:
+        return self.phase == "failed" and self.why == UNDONE
 
     @property
     def is_open(self) -> bool:

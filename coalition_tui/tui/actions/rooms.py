@@ -156,10 +156,12 @@ async def _keep_demo(ctx: Context) -> None:
     await ctx.session.opened()
     here = ctx.session.open_room.room
     all_have_stopped = all(work.state == "stopped" for work in ctx.session.open_room.work.values())
-    was_demo = here.topic == TOPIC and all_have_stopped and not here.archived
-    async with demo_room(ctx.session.link, ctx.session.home, here.id if was_demo else None) as (room, _):
+    # A page that is reloaded gets a new app, which starts the agents again in the same room.
+    in_browser = ctx.view.in_browser
+    is_reloaded = in_browser and here.topic == TOPIC and all_have_stopped and not here.archived
+    staged = demo_room(ctx.session.link, ctx.session.home, here.id if is_reloaded else None, keeps_the_room=in_browser)
+    async with staged as (room, _):
         await ctx.ui.enter_room(room)
-        ctx.ui.say("The example agents are starting. They stay for as long as this app is open.")
-        # A page that is reloaded gets a new app, which starts them again.
-        ctx.session.files.set("demo", room if ctx.view.in_browser else "")
+        ctx.ui.say("The example agents are starting. The demo lasts for as long as this app is open.")
+        ctx.session.files.set("demo", room if in_browser else "")
         await asyncio.Future()

@@ -138,6 +138,33 @@ async def test_what_the_person_does_by_hand_is_noticed(machine, tasks, start_cod
     await tasks.reaches(1, state)
 
 
+async def test_a_task_that_is_undone_and_redone_waits_for_review_again_and_can_land(machine, tasks, start_coder):
+    await start_coder()
+    await tasks.add(writes("a.txt"))
+    await tasks.reaches(1, "review")
+    await machine.run("undo", "bot")
+    await tasks.reaches(1, "failed", "undone")
+    await machine.run("redo", "bot")
+    await tasks.reaches(1, "review")
+    await machine.run("land", "bot")
+    assert (await tasks.reaches(1, "done"))["commit"]
+
+
+async def test_later_work_that_lands_does_not_end_an_undone_task(machine, sam, tasks, start_coder):
+    bot = await start_coder()
+    await tasks.add(writes("a.txt"))
+    await tasks.reaches(1, "review")
+    await machine.run("undo", "bot")
+    await tasks.reaches(1, "failed", "undone")
+    await sam.say(writes("b.txt"))
+    await bot.says("wrote b.txt")
+    await bot.becomes("idle")
+    assert (await machine.run("land", "bot")).status == 0
+    await tasks.add("say:next")
+    await tasks.reaches(2, "done")
+    assert (await tasks.get(1))["state"] == "failed"
+
+
 async def test_a_question_holds_the_task_until_it_is_answered(sam, tasks, bot):
     await tasks.add("say:Which+one?")
     await tasks.add("say:second")

@@ -55,7 +55,8 @@ def report(turn: Turn, command: c.ReportTask) -> list[Draft]:
         return []
     if command.commit:
         return [ending(turn, task, "done", [attempt.agent], command.commit)]
-    if not attempt.is_open:
+    is_redone = attempt.was_undone and command.phase == "review" and not task.ended
+    if not (attempt.is_open or is_redone):
         return []
     now = attempt.replace(**command.model_dump(include=_REPORTED), answer=command.answer or attempt.answer)
     now = now.replace(was_landing=False)

@@ -24,7 +24,7 @@ from coalition_tui.features.tasks.commands import (
 from coalition_tui.features.tasks.runner import landing
 from coalition_tui.features.tasks.runner.folder import GitFolder, Hindered, PlainFolder
 from coalition_tui.features.tasks.runner.verdicts import report_of, verdict_on
-from coalition_tui.features.tasks.shapes import MOST_MENDS, Duty, Held, Offer
+from coalition_tui.features.tasks.shapes import MOST_MENDS, UNDONE, Duty, Held, Offer
 from coalition_tui.local.home import Home
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
@@ -122,6 +122,10 @@ class Clerk:
         if not self._is_at_rest:
             return None
         self._endings.clear()
+        may_be_redone = is_for_it and not duty.offers and not self._folder.has_had_another_turn()
+        if held and held.attempt.was_undone and may_be_redone:
+            await self._look_for_changes_by_hand(held)
+            return _LOOK_SECONDS
         if held and is_for_it:
             await self._let_go_of(held)
         elif assignment and assignment.task not in [offer.number for offer in duty.offers]:
@@ -286,7 +290,9 @@ class Clerk:
         if not found.files and (commit := await self._in_the_folder(self._folder.commit_made_by_hand)):
             await self._send(report_of(held, "done", commit=commit))
         elif not found.files:
-            await self._send(report_of(held, "failed", "its changes were undone or removed", **size))
+            await self._send(report_of(held, "failed", UNDONE, **size))
+        elif attempt.was_undone:
+            await self._send(report_of(held, "review", "", **size))
         elif attempt.phase == "review" and size != attempt.model_dump(include=set(size)):
             await self._send(report_of(held, "review", attempt.why, **size))
 

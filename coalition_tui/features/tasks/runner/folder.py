@@ -48,6 +48,10 @@ class PlainFolder:
     def glance(self) -> Summary | None:
         return None
 
+    def has_had_another_turn(self) -> bool:
+        """Since its task was last judged."""
+        return True
+
     def commit_made_by_hand(self) -> str:
         """The commit with which the person has put its work on the base themselves, if they have."""
         return ""
@@ -205,6 +209,10 @@ class GitFolder(PlainFolder):
             if is_outdated(self.work):
                 summarise(self.work)
         return next(iter(summaries_of(self.bench.home, [self.journal])), None)
+
+    def has_had_another_turn(self) -> bool:
+        assignment = self.assignment()
+        return assignment is None or self.journal.progress.turns > assignment.turns
 
     def commit_made_by_hand(self) -> str:
         summary = summarise(self.work)
