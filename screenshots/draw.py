@@ -18,6 +18,7 @@ from tests.support.terminal import Terminal
 
 HERE = Path(__file__).parent
 SCRIPTED = [sys.executable, str(HERE / "scripted_agent.py")]
+IDENTITY = "git config user.name sam; git config user.email sam@example.org"
 WEATHER = str(HERE.parent / "tests/support/unchanged_agents.py")
 
 
@@ -29,7 +30,7 @@ async def shoot(app, name, *as_its_caption_says):
 
 async def team(machine):
     sam = await (await machine.owner()).new_room("shop", topic="Fix the cart")
-    folder = new_repository(machine.home.with_name("shop"))
+    folder = new_repository(machine.home.with_name("shop"), IDENTITY)
     for agent in ("coder", "tester", "reviewer"):
         await machine.run("start", agent, "--room", "shop", "--dir", folder, "--", *SCRIPTED, agent)
     app = Terminal(machine, COALITION, "open", "shop", size=(120, 36))
@@ -84,7 +85,7 @@ async def room(machine):
     app.resize(80, 24)
     await shoot(app, "narrow")
     themed = Terminal(machine, COALITION, "--theme", "light", "open", "shop", size=(104, 30))
-    await shoot(themed, "light", "┊ ✓ edit cart.py", "tester asks")
+    await shoot(themed, "light", "┊ ◐ pytest -q tests/cart", "┊ ✓ git status")
     await themed.press("^q")
 
 
