@@ -394,6 +394,7 @@ class CoalitionApp(AppWithInternals[CoalitionError], inherit_bindings=False):
         self.pacer.typed()
         self.watcher.person_is_here()
         self.main.hints.key_pressed()
+        self.view.last_input_at = event.time
         may_be_doubled = isinstance(event, events.Key) and event.key in (CONFIRM, REFUSE)
         if self.screen is self.main and not may_be_doubled:
             self.view.other_inputs += 1

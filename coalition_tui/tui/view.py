@@ -117,6 +117,8 @@ class View:
     """What was filled into a form that was put off, by what the form is about."""
     other_inputs: int = 0
     """How many keys and clicks there have been outside the windows, but for those that answer a request."""
+    last_input_at: float = 0.0
+    """When the key or click that is being handled came from the terminal. A busy app handles it later."""
     _tabs: dict[str, Tab] = field(default_factory=dict)
 
     @cached_property

@@ -1,4 +1,5 @@
 import asyncio
+import time
 from contextlib import asynccontextmanager
 
 import pytest
@@ -13,6 +14,8 @@ from coalition_tui.tui.terminal.textual_internals import PasteParser
 from tests.support.waiting import until
 
 ESCAPE_KEY = "\x1b[27u"  # As a lone byte it would need a pause after it.
+REPEAT_DELAY = 0.66
+REPEAT_GAP = 0.04
 
 
 class User:
@@ -28,6 +31,16 @@ class User:
             for message in self._parser.feed(ESCAPE_KEY if data == "\x1b" and not raw else data):
                 self.app._driver.process_message(message)
             await asyncio.sleep(0)
+        await self.pilot.pause()
+
+    async def holds(self, data, repeats):
+        """A key that stays down. Its repeats keep a keyboard's pace, however late a busy machine delivers them."""
+        pressed_at = time.monotonic()
+        for after in [0, *(REPEAT_DELAY + number * REPEAT_GAP for number in range(repeats))]:
+            await asyncio.sleep(pressed_at + after - time.monotonic())
+            for key in self._parser.feed(data):
+                key.time = pressed_at + after
+                self.app._driver.process_message(key)
         await self.pilot.pause()
 
     @property

@@ -12,7 +12,7 @@ from tests.support.team import is_running
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.system
-PAST_THE_GUARD = 0.5
+PAST_THE_GUARD = 0.8
 
 
 @pytest.fixture
@@ -112,6 +112,7 @@ async def test_ten_requests_take_eleven_keys(sam, open_app, bot):
         await user.press("ctrl+n")
         for number in range(10):
             await user.shows(f"│ step-{number}")
+            await user.pilot.pause()
             await asyncio.sleep(PAST_THE_GUARD)
             await user.press("ctrl+y")
         assert (await bot.says("I was")).count("allowed") == 10
@@ -129,10 +130,10 @@ async def test_requests_come_oldest_first_and_a_held_key_answers_one(sam, open_a
         await user.press("ctrl+n")
         await user.shows("│ older")
         await asyncio.sleep(PAST_THE_GUARD)
-        await user.press("ctrl+y")
-        await user.shows("│ newer")
-        await user.sends(*["\x19"] * 5, "\x01", "\x05", raw=True)
+        await user.holds("\x19", repeats=25)
         await later.says("allowed")
+        await user.shows("│ newer")
+        await user.press("ctrl+a", "ctrl+e")
     assert [entry["agent"] for entry in await sam.needs_you("request")] == ["bot"]
 
 

@@ -1,5 +1,6 @@
 """The window for a `Reader`."""
 
+import math
 import time
 from collections.abc import Iterable
 
@@ -18,6 +19,8 @@ from coalition_tui.tui.view import View
 
 _LARGE_WIDTH = 120
 _GUARD_SECONDS = 0.3
+# A key that is held starts to repeat only after a pause: on X11, the slowest of the usual settings, 0.66 s.
+_REPEAT_DELAY_SECONDS = 0.7
 
 
 class ReaderDialog(Dialog[str]):
@@ -37,7 +40,7 @@ class ReaderDialog(Dialog[str]):
         self._reader = reader
         self._has_been_read = False
         self._notice = ""
-        self._guarded_since = time.monotonic()
+        self._guarded_until = math.inf if reader.follows_an_answer else -math.inf
         self._text = Static()
         self._text.auto_links = False
         self._scroll = VerticalScroll(self._text, id="scroll")
@@ -57,6 +60,12 @@ class ReaderDialog(Dialog[str]):
         self.set_focus(self._scroll)
         if self._reader.after_reading or self._reader.while_true:
             self.set_interval(0.1, self._look_again)
+        if self._reader.follows_an_answer:
+            self.call_after_refresh(self._start_guard, self.view.last_input_at)
+
+    def _start_guard(self, answered_at: float) -> None:
+        """No key answers until the window has been drawn for a moment, and a held key would have shown itself."""
+        self._guarded_until = max(time.monotonic() + _GUARD_SECONDS, answered_at + _REPEAT_DELAY_SECONDS)
 
     def _lines_below(self) -> int:
         return round(self._scroll.max_scroll_y - self._scroll.scroll_y)
@@ -91,8 +100,9 @@ class ReaderDialog(Dialog[str]):
         self._text.text_select_all()
 
     def action_choose(self, key: str) -> None:
-        if self._reader.follows_an_answer and time.monotonic() - self._guarded_since < _GUARD_SECONDS:
-            self._guarded_since = time.monotonic()
+        typed_at = self.view.last_input_at
+        if typed_at < self._guarded_until:
+            self._guarded_until = max(self._guarded_until, typed_at + _GUARD_SECONDS)
         elif key in self._reader.after_reading and not self._has_been_read:
             self._scroll.scroll_page_down(animate=False)
         else:
