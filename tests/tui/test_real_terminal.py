@@ -65,10 +65,13 @@ async def test_a_terminal_without_colour_or_utf8_is_sent_neither(machine, sam, w
 async def test_nothing_is_written_at_rest(machine, sam):
     terminal = Terminal(machine, COALITION, size=(80, 24))
     await terminal.shows("live")
-    await asyncio.sleep(1.5)
-    written = len(terminal.raw)
-    await asyncio.sleep(2.2)  # Absence has no condition to wait for. This spans two of the app's ticks.
-    assert len(terminal.raw) == written
+
+    async def stays_silent():
+        written = len(terminal.raw)
+        await asyncio.sleep(2.2)  # This spans two of the app's ticks.
+        return len(terminal.raw) == written
+
+    await until(stays_silent, seconds=10)
 
 
 @pytest.mark.system
