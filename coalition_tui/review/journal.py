@@ -113,11 +113,21 @@ class Journal:
     def write(self, record: Shape) -> None:
         write_atomically(self._file_of(type(record)), record.model_dump_json(), durable=False)
 
+    def holding(self, shape: type[Shape]) -> AbstractContextManager[None]:
+        """Nobody else edits that record until the block ends."""
+        return exclusively(self._file_of(shape).with_suffix(".lock"))
+
     @contextmanager
     def editing(self, shape: type[S]) -> Iterator[S]:
-        """Nobody else edits that record until the block ends. Each of its fields must have a default."""
-        with exclusively(self._file_of(shape).with_suffix(".lock")):
+        """The record, held. Each of its fields must have a default."""
+        with self.holding(shape):
             yield self.read(shape) or shape()
+
+    def amend(self, shape: type[Shape], **changes: object) -> None:
+        """Change those fields of the record, if there is one, and keep what others have written meanwhile."""
+        with self.holding(shape):
+            if record := self.read(shape):
+                self.write(record.replace(**changes))
 
     def erase(self, shape: type[Shape]) -> None:
         self._file_of(shape).unlink(missing_ok=True)

@@ -53,6 +53,8 @@ class Assignment(Shape):
     other_work: str = ""
     """A scratch commit of the work that lay in the folder when it began, if any did."""
     first_snapshot: str = ""
+    has_failed: bool = False
+    """The turns after `turns` are not for the task, unless it is tried again."""
     landed_as: str = ""
     beaten_by: str = ""
     """The agent whose attempt at the same task has landed."""

@@ -15,7 +15,7 @@ from coalition_tui.review.changing.checking import Verdict, failure_of, run_chec
 from coalition_tui.review.changing.preparing import Prepared, prepared, require_clean_history, require_fit_to_land
 from coalition_tui.review.changing.trial import Trial, trial_for
 from coalition_tui.review.changing.updating import move_worktree
-from coalition_tui.review.journal import Baseline
+from coalition_tui.review.journal import Baseline, Journal
 from coalition_tui.review.reading import looking
 from coalition_tui.review.reading.changes import Changes, changes_of
 from coalition_tui.review.reading.clashes import are_rivals
@@ -70,7 +70,8 @@ def land(bench: Workbench, work: AgentWork, how: How) -> Verdict:
             assignment = work.journal.read(Assignment)
             if assignment and assignment.beaten_by:
                 raise CoalitionError("conflict", f"{assignment.beaten_by}'s attempt at the same task has landed.")
-            landing = _Landing(bench, work, how, _agreed_changes(work, how))
+            changes = _agreed_changes(work, how)
+            landing = _Landing(bench, work, how, changes, _task_of_the_work(work.journal))
             text = landing.run()
     except CoalitionError as error:
         text = f"{work.agent}'s work has not landed. {error.message}"
@@ -79,9 +80,21 @@ def land(bench: Workbench, work: AgentWork, how: How) -> Verdict:
         with suppress(CoalitionError):
             summarise(work)
             summaries_of(work.home, work.colleagues())
-    if landing.commit and assignment:
-        return Verdict(text=text, task=assignment.task, commit=landing.commit)
+    if landing.commit and landing.task:
+        return Verdict(text=text, task=landing.task, commit=landing.commit)
     return Verdict(text=text)
+
+
+def _task_of_the_work(journal: Journal) -> int | None:
+    """The task that a landing ends. One that has failed can still be on record when the folder holds other work."""
+    assignment = journal.read(Assignment)
+    if assignment is None:
+        return None
+    has_had_another_turn = journal.progress.turns > assignment.turns
+    is_undone = all(turn.number <= assignment.turns_before for turn in journal.unlanded_turns())
+    if assignment.has_failed and (has_had_another_turn or is_undone):
+        return None
+    return assignment.task
 
 
 @contextmanager
@@ -124,6 +137,7 @@ class _Landing:
     work: AgentWork
     how: How
     changes: Changes
+    task: int | None
     was_checked: bool = False
     commit: str = ""
     """Once the base has the work."""
@@ -237,7 +251,8 @@ class _Landing:
             remarks += keep_submodule_commits(work.repository, tip, commit)
             advance(work.repository, self.ref, tip, commit)
         self.commit = commit
-        self._tell_the_rivals()
+        if self.task:
+            self._tell_the_rivals()
         stands = ""
         try:
             if its_base := work.base:
@@ -258,8 +273,8 @@ class _Landing:
 
     def _tell_the_rivals(self) -> None:
         for journal in self.work.colleagues():
-            if are_rivals(self.work.journal, journal) and (theirs := journal.read(Assignment)):
-                journal.write(theirs.replace(beaten_by=self.work.agent))
+            if are_rivals(self.work.journal, journal):
+                journal.amend(Assignment, beaten_by=self.work.agent)
 
     def _remarks(self) -> list[str]:
         remarks = ["The check has passed." if self.was_checked else "No check was run."]
@@ -278,8 +293,8 @@ class _Landing:
             present = self.work.snapshotter.take().tree
             progress = progress.replace(baseline=Baseline(tree=present, seen=present, commit=commit))
         journal.write(progress)
-        if assignment := journal.read(Assignment):
-            journal.write(assignment.replace(landed_as=commit))
+        if self.task:
+            journal.amend(Assignment, landed_as=commit)
 
     def _open_a_pull_request(self, own: Prepared, tip: str) -> str:
         work = self.work

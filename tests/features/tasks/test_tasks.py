@@ -2,7 +2,9 @@
 
 import json
 import os
+import shutil
 import signal
+from contextlib import asynccontextmanager
 
 import pytest
 
@@ -11,6 +13,7 @@ from coalition_tui.local.home import Home
 from tests.support.repositories import sh
 from tests.support.tasks import Tasks
 from tests.support.waiting import until
+from tests.support.wrapped import install
 
 pytestmark = pytest.mark.system
 
@@ -45,6 +48,40 @@ async def bot(start_coder):
 @pytest.fixture
 def set_check(machine, shop):
     return lambda command: machine.run("project", "--dir", shop, "--check", command)
+
+
+@pytest.fixture
+def slow_git(tmp_path, monkeypatch):
+    """In its block, the next look at the tip of main hangs. It holds for agents that are started later."""
+    wanted = tmp_path / "hang"
+    hanging = tmp_path / "hanging"
+    script = f"""#!/bin/sh
+case "$*" in *"--verify refs/heads/main")
+    if mv {wanted} {hanging} 2>/dev/null; then
+        while [ -e {hanging} ]; do sleep 0.05; done
+    fi
+esac
+exec {shutil.which("git")} "$@"
+"""
+    monkeypatch.setenv("PATH", install(tmp_path / "programs", "git", script))
+
+    @asynccontextmanager
+    async def hang():
+        wanted.touch()
+        await until(hanging.exists)
+        try:
+            yield
+        finally:
+            hanging.unlink()
+
+    return hang
+
+
+async def undo_a_task(machine, tasks):
+    await tasks.add(writes("a.txt"))
+    await tasks.reaches(1, "review")
+    await machine.run("undo", "bot")
+    await tasks.reaches(1, "failed", "undone")
 
 
 def kill_the_runner(agent):
@@ -140,29 +177,50 @@ async def test_what_the_person_does_by_hand_is_noticed(machine, tasks, start_cod
 
 async def test_a_task_that_is_undone_and_redone_waits_for_review_again_and_can_land(machine, tasks, start_coder):
     await start_coder()
-    await tasks.add(writes("a.txt"))
-    await tasks.reaches(1, "review")
-    await machine.run("undo", "bot")
-    await tasks.reaches(1, "failed", "undone")
+    await undo_a_task(machine, tasks)
     await machine.run("redo", "bot")
     await tasks.reaches(1, "review")
     await machine.run("land", "bot")
     assert (await tasks.reaches(1, "done"))["commit"]
 
 
-async def test_later_work_that_lands_does_not_end_an_undone_task(machine, sam, tasks, start_coder):
+async def test_later_work_that_lands_does_not_end_an_undone_task(machine, sam, tasks, slow_git, start_coder):
     bot = await start_coder()
-    await tasks.add(writes("a.txt"))
-    await tasks.reaches(1, "review")
-    await machine.run("undo", "bot")
-    await tasks.reaches(1, "failed", "undone")
-    await sam.say(writes("b.txt"))
-    await bot.says("wrote b.txt")
-    await bot.becomes("idle")
+    await undo_a_task(machine, tasks)
+    async with slow_git():  # The whole turn falls into one of the runner's looks for a redo.
+        await sam.say(writes("b.txt"))
+        await bot.says("wrote b.txt")
+        await bot.becomes("idle")
+        await machine.run("changes", "bot")
     assert (await machine.run("land", "bot")).status == 0
     await tasks.add("say:next")
     await tasks.reaches(2, "done")
     assert (await tasks.get(1))["state"] == "failed"
+
+
+async def test_a_killed_runners_later_work_does_not_end_an_undone_task(machine, sam, tasks, bot):
+    await undo_a_task(machine, tasks)
+    await sam.say(f"{writes('b.txt')} gate")
+    await until((bot.folder / "b.txt").exists)
+    kill_the_runner(bot)
+    await bot.becomes("stopped")
+    assert (await machine.run("land", "bot")).status == 0
+    assert (await tasks.get(1))["state"] == "failed"
+
+
+async def test_the_persons_own_edit_that_lands_does_not_end_an_undone_task(machine, tasks, bot):
+    await undo_a_task(machine, tasks)
+    sh(bot.folder, "echo mine > b.txt")
+    assert (await machine.run("land", "bot")).status == 0
+    assert (await tasks.get(1))["state"] == "failed"
+
+
+async def test_an_undone_task_that_is_tried_again_is_ended_by_its_landing(machine, tasks, bot):
+    await undo_a_task(machine, tasks)
+    await tasks.do("retry", 1)
+    await tasks.reaches(1, "review")
+    await machine.run("land", "bot")
+    assert (await tasks.reaches(1, "done"))["commit"]
 
 
 async def test_a_question_holds_the_task_until_it_is_answered(sam, tasks, bot):

@@ -89,8 +89,10 @@ class Clerk:
 
     async def _send(self, command: FromRunner) -> None:
         """It returns once the directions show the change."""
-        if isinstance(command, ReportTask) and not self._session.host_is_trusted:
-            command = command.replace(detail="")
+        if isinstance(command, ReportTask):
+            await in_a_daemon_thread(partial(self._folder.note_failure, has_failed=command.phase == "failed"))
+            if not self._session.host_is_trusted:
+                command = command.replace(detail="")
         changed = await self._client.send_with_retry(command.replace(runner=self._connection.runner))
         await self._until(lambda: self._duty.seq >= changed.seq)
 
@@ -266,7 +268,8 @@ class Clerk:
         tokens, cost = self._spent = self._spending()
         if cost and cost_before:
             cost = cost.replace(amount=max(0, cost.amount - cost_before.amount))
-        found = await self._in_the_folder(partial(self._folder.findings, max(0, tokens - tokens_before), cost))
+        await self._in_the_folder(partial(self._folder.count_its_turns, max(0, tokens - tokens_before), cost))
+        found = await self._in_the_folder(self._folder.findings)
         if not self._session.host_is_trusted:
             found = found._replace(why_not_landing="its agent does not trust the server")
         is_still_so = self._is_at_rest and (not self._endings or self._endings[-1] in endings)
@@ -281,7 +284,7 @@ class Clerk:
         summary = await self._in_the_folder(self._folder.glance)
         if summary == self._last_summary:
             return
-        found = await self._in_the_folder(partial(self._folder.findings, 0, None))
+        found = await self._in_the_folder(self._folder.findings)
         assignment = self._folder.assignment()
         if found.problem or not self._is_at_rest or self._endings or (assignment and assignment.landed_as):
             return

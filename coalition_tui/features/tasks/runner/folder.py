@@ -42,8 +42,14 @@ class PlainFolder:
         if offer.is_one_of_several:
             raise Hindered("has no worktree of its own")
 
-    def findings(self, tokens: int, cost: Cost | None) -> Findings:
+    def count_its_turns(self, tokens: int, cost: Cost | None) -> None:
+        """All turns so far are the task's. `tokens` and `cost` are what was spent since the last count."""
+
+    def findings(self) -> Findings:
         return Findings()
+
+    def note_failure(self, *, has_failed: bool) -> None:
+        """A landing must know that even when the runner is gone."""
 
     def glance(self) -> Summary | None:
         return None
@@ -93,10 +99,11 @@ class GitFolder(PlainFolder):
         if assignment and assignment.task != offer.number:
             raise Hindered(f"still has the work of task {assignment.task}")
         if assignment is None:
-            assignment = self._begin(offer, since)
-        elif offer.handover and not assignment.has_earlier_work:
+            self.journal.write(self._begin(offer, since))
+            return
+        self.note_failure(has_failed=False)
+        if offer.handover and not assignment.has_earlier_work:
             self.journal.leave_notice(_going_on(offer.number, offer.handover))
-        self.journal.write(assignment)
 
     def _begin(self, offer: Offer, since: int) -> Assignment:
         summary = summarise(self.work)
@@ -163,8 +170,22 @@ class GitFolder(PlainFolder):
 
     # After a turn
 
-    def findings(self, tokens: int, cost: Cost | None) -> Findings:
-        """`tokens` and `cost` are what the agent has spent on the task since it was last asked."""
+    def count_its_turns(self, tokens: int, cost: Cost | None) -> None:
+        assignment = self.assignment()
+        if assignment is None:
+            return
+        turns = [turn for turn in self.journal.turns() if turn.number > assignment.turns_before and turn.ended]
+        if cost and assignment.cost:
+            cost = cost.replace(amount=cost.amount + assignment.cost.amount)
+        self.journal.amend(
+            Assignment,
+            turns=self.journal.progress.turns,
+            seconds=sum(clock.seconds_between(turn.began, turn.ended) for turn in turns),
+            tokens=assignment.tokens + tokens,
+            cost=cost or assignment.cost,
+        )
+
+    def findings(self) -> Findings:
         try:
             changes = changes_of(self.work, None)
             summary = summarise(self.work, changes)
@@ -175,13 +196,10 @@ class GitFolder(PlainFolder):
             return Findings(summary.files, summary.added, summary.removed, why_not_landing="its start is not on record")
         has_changed_something = any(turn.number > assignment.turns_before for turn in self.journal.unlanded_turns())
         files = self._own_files(assignment, changes) if has_changed_something else []
-        paths = [file.path for file in files[:_PATHS_KEPT]]
-        judged = assignment.replace(turns=self.journal.progress.turns)
-        if paths:  # Otherwise the earlier ones tell whether the person has committed them.
-            judged = judged.replace(paths=paths, base_commit=summary.base_commit)
-        self.journal.write(self._with_spending(judged, tokens, cost))
-        if not paths:
+        if not files:  # The earlier paths stay, and tell whether the person has committed them.
             return Findings()
+        paths = [file.path for file in files[:_PATHS_KEPT]]
+        self.journal.amend(Assignment, paths=paths, base_commit=summary.base_commit)
         why_not = ""
         if assignment.other_work:
             why_not = "it lies on other work"
@@ -195,12 +213,8 @@ class GitFolder(PlainFolder):
         unlanded = {file.path for file in changes.files}
         return [file for file in changed_since(self.work, changes, assignment.first_snapshot) if file.path in unlanded]
 
-    def _with_spending(self, assignment: Assignment, tokens: int, cost: Cost | None) -> Assignment:
-        turns = [turn for turn in self.journal.turns() if turn.number > assignment.turns_before and turn.ended]
-        seconds = sum(clock.seconds_between(turn.began, turn.ended) for turn in turns)
-        if cost and assignment.cost:
-            cost = cost.replace(amount=cost.amount + assignment.cost.amount)
-        return assignment.replace(seconds=seconds, tokens=assignment.tokens + tokens, cost=cost or assignment.cost)
+    def note_failure(self, *, has_failed: bool) -> None:
+        self.journal.amend(Assignment, has_failed=has_failed)
 
     def glance(self) -> Summary | None:
         """It is cheap, and sees what the person has changed by hand only now and then."""
@@ -235,7 +249,8 @@ class GitFolder(PlainFolder):
                 return
             if sets_aside and self.journal.has_its_folder and (self.work.base or even_if_shared):
                 self._set_aside(assignment)
-            self.journal.erase(Assignment)
+            with self.journal.holding(Assignment):
+                self.journal.erase(Assignment)
 
     def _set_aside(self, assignment: Assignment) -> None:
         if self.journal.progress.turns > assignment.turns_before:
