@@ -126,8 +126,9 @@ class Journal:
     def amend(self, shape: type[Shape], **changes: object) -> None:
         """Change those fields of the record, if there is one, and keep what others have written meanwhile."""
         with self.holding(shape):
-            if record := self.read(shape):
-                self.write(record.replace(**changes))
+            record = self.read(shape)
+            if record and (amended := record.replace(**changes)) != record:
+                self.write(amended)
 
     def erase(self, shape: type[Shape]) -> None:
         self._file_of(shape).unlink(missing_ok=True)
@@ -159,11 +160,11 @@ class Journal:
         turns = (_read(Turn, file) for file in self.folder.glob("turns/*.json"))
         return sorted(filter(None, turns), key=lambda turn: turn.number)
 
-    def unlanded_turns(self) -> list[Turn]:
-        """Those that have changed something since its work last landed, and are not undone."""
-        landed = self.progress.landed_turns
+    def unlanded_turns(self, after: int = 0) -> list[Turn]:
+        """Those that have changed something since its work last landed and since turn `after`, and are not undone."""
+        start = max(after, self.progress.landed_turns)
         standing = (turn for turn in self.turns() if not (turn.undone_at or turn.is_set_aside))
-        return [turn for turn in standing if turn.number > landed and turn.files]
+        return [turn for turn in standing if turn.number > start and turn.files]
 
     @property
     def open_turn(self) -> Turn | None:

@@ -90,10 +90,10 @@ def _task_of_the_work(journal: Journal) -> int | None:
     assignment = journal.read(Assignment)
     if assignment is None:
         return None
-    has_had_another_turn = journal.progress.turns > assignment.turns
-    is_undone = all(turn.number <= assignment.turns_before for turn in journal.unlanded_turns())
-    if assignment.has_failed and (has_had_another_turn or is_undone):
-        return None
+    if assignment.has_failed:
+        has_had_another_turn = journal.progress.turns > assignment.turns
+        if has_had_another_turn or not journal.unlanded_turns(after=assignment.turns_before):
+            return None
     return assignment.task
 
 

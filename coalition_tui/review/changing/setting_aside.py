@@ -77,9 +77,8 @@ def _take_out(work: AgentWork, entry: SetAside, assignment: Assignment) -> None:
             work.keep_baseline(baseline.replace(seen=work.snapshotter.take().tree))
     for record in (Check, Comments, Looked, Markers):
         journal.erase(record)
-    for turn in journal.unlanded_turns():
-        if turn.number > assignment.turns_before:
-            journal.write_turn(turn.replace(is_set_aside=True))
+    for turn in journal.unlanded_turns(after=assignment.turns_before):
+        journal.write_turn(turn.replace(is_set_aside=True))
 
 
 def bring_in(work: AgentWork, entry: SetAside) -> None:

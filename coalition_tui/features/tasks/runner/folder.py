@@ -108,7 +108,7 @@ class GitFolder(PlainFolder):
     def _begin(self, offer: Offer, since: int) -> Assignment:
         summary = summarise(self.work)
         accepted = self.journal.progress.accepted_turns
-        has_new_turns = any(turn.number > accepted for turn in self.journal.unlanded_turns())
+        has_new_turns = bool(self.journal.unlanded_turns(after=accepted))
         has_unreviewed_work = summary.files > 0 and (has_new_turns or not accepted)
         if has_unreviewed_work and not offer.is_forced:
             raise Hindered("has work that you have not reviewed")
@@ -194,7 +194,7 @@ class GitFolder(PlainFolder):
         assignment = self.assignment()
         if assignment is None:
             return Findings(summary.files, summary.added, summary.removed, why_not_landing="its start is not on record")
-        has_changed_something = any(turn.number > assignment.turns_before for turn in self.journal.unlanded_turns())
+        has_changed_something = bool(self.journal.unlanded_turns(after=assignment.turns_before))
         files = self._own_files(assignment, changes) if has_changed_something else []
         if not files:  # The earlier paths stay, and tell whether the person has committed them.
             return Findings()
