@@ -215,6 +215,21 @@ async def test_the_persons_own_edit_that_lands_does_not_end_an_undone_task(machi
     assert (await tasks.get(1))["state"] == "failed"
 
 
+async def test_other_work_that_lands_after_an_undone_attempt_does_not_beat_its_rival(machine, tasks, bot, start_coder):
+    async def have_phases(*wanted):
+        return tuple(sorted(one["phase"] for one in (await tasks.get(1))["attempts"])) == wanted
+
+    await start_coder("other")
+    await tasks.add(writes("a.txt"), "bot", "other")
+    await until(lambda: have_phases("review", "review"))
+    await machine.run("undo", "bot")
+    await until(lambda: have_phases("failed", "review"))
+    sh(bot.folder, "echo mine > b.txt")
+    assert (await machine.run("land", "bot")).status == 0
+    assert (await machine.run("land", "other")).status == 0
+    await tasks.reaches(1, "done")
+
+
 async def test_an_undone_task_that_is_tried_again_is_ended_by_its_landing(machine, tasks, bot):
     await undo_a_task(machine, tasks)
     await tasks.do("retry", 1)
