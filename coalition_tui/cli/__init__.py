@@ -1,11 +1,10 @@
 """The `coalition` command, and how it ends."""
 
-import io
 import os
 import sys
 import warnings
 from collections.abc import Callable
-from typing import NoReturn
+from typing import Literal, NoReturn
 
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.text import one_line
@@ -41,10 +40,23 @@ def main() -> None:
     run_as_a_command(lambda: _run(sys.argv[1:]))
 
 
+def _reopen(name: Literal["stdout", "stderr"]) -> None:
+    """Give a standard stream a buffer, and let it replace what it cannot encode.
+
+    With no buffer, as under PYTHONUNBUFFERED, Python drops the rest of a write that a signal cuts short.
+    """
+    stream = getattr(sys, name)
+    if stream is None:  # The caller has closed it.
+        return
+    reopened = os.fdopen(stream.fileno(), "w", encoding=stream.encoding, errors="replace", closefd=False)
+    reopened.reconfigure(line_buffering=stream.line_buffering or stream.write_through)
+    setattr(sys, name, reopened)
+    setattr(sys, f"__{name}__", reopened)  # Textual draws on this one.
+
+
 def run_as_a_command(run: Callable[[], None]) -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
+    _reopen("stdout")
+    _reopen("stderr")
     warnings.showwarning = lambda message, *_, **__: print(f"coalition: warning: {message}", file=sys.stderr)
     try:
         run()

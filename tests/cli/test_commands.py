@@ -9,7 +9,7 @@ import pytest
 
 from coalition_tui.runner.recipes import Recipe
 from tests.support.members import Member
-from tests.support.processes import is_alive
+from tests.support.processes import is_alive, suspend_and_resume
 from tests.support.waiting import until
 
 
@@ -107,6 +107,19 @@ async def test_tail_follows_until_its_reader_ends(machine, sam):
     assert b"sam (person): live" in await asyncio.to_thread(following.stdout.readline)
     following.stdout.close()
     assert await asyncio.to_thread(following.wait, 30) == 0 and following.output.read_text() == ""
+
+
+@pytest.mark.system
+async def test_output_is_whole_after_ctrl_z_in_a_pager_also_if_python_is_told_not_to_buffer(machine, sam):
+    texts = [f"{number} {'word ' * 1500}end" for number in range(12)]
+    for text in texts:
+        await sam.say(text)
+    exporting = machine.start("export", "lobby", variables={"PYTHONUNBUFFERED": "1"}, stdout=subprocess.PIPE, bufsize=0)
+    exported = b""
+    while screenful := await asyncio.to_thread(exporting.stdout.read, 2000):
+        exported += screenful
+        await suspend_and_resume(exporting)
+    assert all(text.encode() in exported for text in texts)
 
 
 @pytest.mark.system

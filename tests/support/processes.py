@@ -1,6 +1,7 @@
 """The installed command, as real processes."""
 
 import asyncio
+import ctypes
 import json
 import os
 import shutil
@@ -36,6 +37,19 @@ def is_alive(pid):
         return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
+
+
+async def suspend_and_resume(process):
+    """As ctrl+z and `fg` do."""
+    process.send_signal(signal.SIGSTOP)
+    await until(lambda: process.poll() is not None or psutil.Process(process.pid).status() == psutil.STATUS_STOPPED)
+    process.send_signal(signal.SIGCONT)
+
+
+def signal_every_thread(process, number):
+    """The system may hand a process's signal to any of its threads."""
+    for thread in psutil.Process(process.pid).threads():
+        ctypes.CDLL(None).tgkill(process.pid, thread.id, number)
 
 
 def lasting_token(host):

@@ -4,9 +4,11 @@ import asyncio
 import fcntl
 import os
 import pty
+import select
 import struct
 import subprocess
 import termios
+from contextlib import contextmanager
 
 import pyte
 
@@ -67,15 +69,33 @@ class Terminal:
         self._stream = pyte.ByteStream(self.screen)
         asyncio.get_running_loop().add_reader(self.fd, self._read)
 
-    def _read(self):
+    def _read(self, most=1 << 16):
         try:
-            data = os.read(self.fd, 1 << 16)
+            data = os.read(self.fd, most)
         except OSError:
             asyncio.get_running_loop().remove_reader(self.fd)
             return
         self.raw += data
         # pyte would print the end of the kitty keyboard codes as text.
         self._stream.feed(data.replace(b"\x1b[>", b"\x1b[?").replace(b"\x1b[<", b"\x1b[?"))
+
+    @contextmanager
+    def stalled(self):
+        """As a slow link is: what the program writes backs up."""
+        loop = asyncio.get_running_loop()
+        loop.remove_reader(self.fd)
+        yield
+        loop.add_reader(self.fd, self._read)
+
+    async def trickles_until(self, text):
+        """While it is stalled, let through little more than it takes to show that."""
+
+        def is_shown():
+            if select.select([self.fd], [], [], 0)[0]:
+                self._read(most=500)
+            return text in self.text
+
+        await until(is_shown, why=lambda: self.text)
 
     @property
     def text(self):

@@ -3,11 +3,12 @@
 import asyncio
 import re
 import signal
+import sys
 import termios
 
 import pytest
 
-from tests.support.processes import COALITION
+from tests.support.processes import COALITION, signal_every_thread
 from tests.support.terminal import Terminal
 from tests.support.waiting import until
 
@@ -36,6 +37,19 @@ async def test_no_frame_at_the_start_tells_of_new_messages_when_there_are_none(m
     terminal = Terminal(machine, COALITION)
     await terminal.shows("● live", "my own words")
     assert b"0 new messages" not in terminal.raw
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="sends a signal to a chosen thread")
+async def test_a_signal_tears_no_frame_on_a_slow_terminal_also_if_python_is_told_not_to_buffer(machine, sam):
+    # With so many changes of style, the frame is larger than a terminal's buffer.
+    lines = [f"{'**a** b ' * 40}line {number}." for number in range(30)]
+    terminal = Terminal(machine, COALITION, size=(400, 60), PYTHONUNBUFFERED="1")
+    await terminal.shows("● live")
+    with terminal.stalled():
+        await sam.say("\n".join(lines))
+        await terminal.trickles_until("line 0.")
+        signal_every_thread(terminal.process, signal.SIGWINCH)
+    await terminal.shows(*(f"line {number}." for number in range(30)))
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
