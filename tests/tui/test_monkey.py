@@ -9,6 +9,7 @@ import pytest
 
 from tests.support import mouse
 from tests.support.traffic import SOAK
+from tests.support.waiting import until
 from tests.tui.scenes import AWKWARD, SCENES, enter, set_stage
 
 pytestmark = pytest.mark.system
@@ -86,7 +87,7 @@ async def test_no_input_crashes_the_app(machine, sam, writer, sitting, open_app,
                 # For a moment no room is open, whatever the screen shows. Then the app finds the lobby again.
                 user.app.session.switch("gone")
             await user.sends(*random_input(chance, user.app.size))
-            assert user.text  # Reading the screen draws it.
+            await until(lambda: user.text)  # Reading the screen draws it. A window that has just opened has no size.
         traffic.cancel()
         assert user.app.is_running
         assert not any(exits)
