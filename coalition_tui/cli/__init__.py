@@ -4,6 +4,7 @@ import os
 import sys
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Literal, NoReturn
 
 from coalition_tui.protocol.errors import CoalitionError
@@ -47,11 +48,19 @@ def _reopen(name: Literal["stdout", "stderr"]) -> None:
     """
     stream = getattr(sys, name)
     if stream is None:  # The caller has closed it.
-        return
-    reopened = os.fdopen(stream.fileno(), "w", encoding=stream.encoding, errors="replace", closefd=False)
-    reopened.reconfigure(line_buffering=stream.line_buffering or stream.write_through)
+        reopened = os.fdopen(os.open(os.devnull, os.O_WRONLY), "w", errors="replace")
+    else:
+        reopened = os.fdopen(stream.fileno(), "w", encoding=stream.encoding, errors="replace", closefd=False)
+        reopened.reconfigure(line_buffering=stream.line_buffering or stream.write_through)
     setattr(sys, name, reopened)
     setattr(sys, f"__{name}__", reopened)  # Textual draws on this one.
+
+
+def _end_the_output() -> None:
+    """Write what still can be written, and drop the rest. Python would try that again as it exits, and complain."""
+    with suppress(OSError):
+        sys.stdout.flush()
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def run_as_a_command(run: Callable[[], None]) -> None:
@@ -64,8 +73,9 @@ def run_as_a_command(run: Callable[[], None]) -> None:
     except CoalitionError as error:
         _fail(error.message, 2 if error.code == "usage" else 1)
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or Python complains as it exits.
+        _end_the_output()
     except OSError as error:
+        _end_the_output()
         _fail(f"{error.filename or 'A file'}: {error.strerror or error}.", 1)
     except KeyboardInterrupt:
         sys.exit(130)

@@ -3,13 +3,14 @@ import json
 import sqlite3
 import stat
 import subprocess
+import sys
 from contextlib import closing
 
 import pytest
 
 from coalition_tui.runner.recipes import Recipe
 from tests.support.members import Member
-from tests.support.processes import is_alive, suspend_and_resume
+from tests.support.processes import COALITION, Done, is_alive, suspend_and_resume
 from tests.support.waiting import until
 
 
@@ -120,6 +121,26 @@ async def test_output_is_whole_after_ctrl_z_in_a_pager_also_if_python_is_told_no
         exported += screenful
         await suspend_and_resume(exporting)
     assert all(text.encode() in exported for text in texts)
+
+
+def redirected(machine, command):
+    done = subprocess.run(
+        f"{COALITION} {command}", shell=True, env=machine.environment(), capture_output=True, text=True
+    )
+    return Done(done.returncode, done.stdout, done.stderr)
+
+
+@pytest.mark.system
+@pytest.mark.skipif(sys.platform != "linux", reason="writes to /dev/full")
+async def test_output_to_a_full_disk_ends_with_one_line(machine, sam):
+    done = await asyncio.to_thread(redirected, machine, "export lobby > /dev/full")
+    done.failed_with("No space left on device")
+
+
+@pytest.mark.system
+@pytest.mark.parametrize(("command", "status"), [("rooms >&-", 0), ("export nowhere 2>&-", 1)])
+async def test_what_is_meant_for_a_closed_stream_goes_nowhere(machine, sam, command, status):
+    assert await asyncio.to_thread(redirected, machine, command) == Done(status, "", "")
 
 
 @pytest.mark.system
