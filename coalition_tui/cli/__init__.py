@@ -41,17 +41,22 @@ def main() -> None:
     run_as_a_command(lambda: _run(sys.argv[1:]))
 
 
+def _fill_closed_streams() -> None:
+    """Put the null device in the place of each standard stream that the caller has closed."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            # In this order each gets its own number, which is the lowest free one.
+            setattr(sys, name, os.fdopen(os.open(os.devnull, os.O_RDWR), mode, closefd=False))
+
+
 def _reopen(name: Literal["stdout", "stderr"]) -> None:
     """Give a standard stream a buffer, and let it replace what it cannot encode.
 
     With no buffer, as under PYTHONUNBUFFERED, Python drops the rest of a write that a signal cuts short.
     """
     stream = getattr(sys, name)
-    if stream is None:  # The caller has closed it.
-        reopened = os.fdopen(os.open(os.devnull, os.O_WRONLY), "w", errors="replace")
-    else:
-        reopened = os.fdopen(stream.fileno(), "w", encoding=stream.encoding, errors="replace", closefd=False)
-        reopened.reconfigure(line_buffering=stream.line_buffering or stream.write_through)
+    reopened = os.fdopen(stream.fileno(), "w", encoding=stream.encoding, errors="replace", closefd=False)
+    reopened.reconfigure(line_buffering=stream.line_buffering or stream.write_through)
     setattr(sys, name, reopened)
     setattr(sys, f"__{name}__", reopened)  # Textual draws on this one.
 
@@ -64,6 +69,7 @@ def _end_the_output() -> None:
 
 
 def run_as_a_command(run: Callable[[], None]) -> None:
+    _fill_closed_streams()
     _reopen("stdout")
     _reopen("stderr")
     warnings.showwarning = lambda message, *_, **__: print(f"coalition: warning: {message}", file=sys.stderr)

@@ -11,7 +11,7 @@ import pytest
 from coalition_tui.runner.recipes import Recipe
 from tests.support.members import Member
 from tests.support.processes import COALITION, Done, is_alive, suspend_and_resume
-from tests.support.waiting import until
+from tests.support.waiting import PATIENCE, until
 
 
 @pytest.mark.system
@@ -124,9 +124,8 @@ async def test_output_is_whole_after_ctrl_z_in_a_pager_also_if_python_is_told_no
 
 
 def redirected(machine, command):
-    done = subprocess.run(
-        f"{COALITION} {command}", shell=True, env=machine.environment(), capture_output=True, text=True
-    )
+    shell = ["sh", "-c", f'exec "$0" {command}', COALITION]
+    done = subprocess.run(shell, env=machine.environment(), capture_output=True, text=True, timeout=PATIENCE)
     return Done(done.returncode, done.stdout, done.stderr)
 
 
@@ -141,6 +140,14 @@ async def test_output_to_a_full_disk_ends_with_one_line(machine, sam):
 @pytest.mark.parametrize(("command", "status"), [("rooms >&-", 0), ("export nowhere 2>&-", 1)])
 async def test_what_is_meant_for_a_closed_stream_goes_nowhere(machine, sam, command, status):
     assert await asyncio.to_thread(redirected, machine, command) == Done(status, "", "")
+
+
+@pytest.mark.system
+@pytest.mark.parametrize("command", ["say lobby -", "--plain"])
+async def test_a_closed_input_reads_as_an_empty_one(machine, sam, command):
+    closed = await asyncio.to_thread(redirected, machine, f"{command} <&-")
+    empty = await asyncio.to_thread(redirected, machine, f"{command} < /dev/null")
+    assert (closed.status, closed.err) == (empty.status, empty.err)
 
 
 @pytest.mark.system
