@@ -161,7 +161,7 @@ def _merged_list(items: list[Any], new: list[Any]) -> list[Any]:
 
 def _quoted_if_needed(text: str) -> str:
     """Quoted, if Obsidian or any other reader would take it for something other than text."""
-    kind = yaml.resolver.Resolver().resolve(yaml.ScalarNode, text, (True, False))  # type: ignore[no-untyped-call]
+    kind = yaml.resolver.Resolver().resolve(yaml.ScalarNode, text, (True, False))
     reads_as_text = kind.endswith(":str") and text.lower() not in ("y", "n")
     is_plain = reads_as_text and text.isprintable() and text[:1].isalpha()
     if is_plain:
