@@ -103,11 +103,11 @@ def run(
     acp: Annotated[bool, typer.Option("--acp", help="It speaks the Agent Client Protocol.")] = False,
     only: Annotated[list[str] | None, typer.Option(metavar="PERSON...", help="Only these people can wake it.")] = None,
     timeout: Annotated[
-        float, typer.Option(metavar="SECONDS", min=0.01, help="The longest that one run may take.")
+        float, typer.Option(metavar="SECONDS", ge=0.01, help="The longest that one run may take.")
     ] = 600,
     retries: Annotated[
         int,
-        typer.Option(metavar="N", min=0, help="Run a failed order again this often, though it may have had effects."),
+        typer.Option(metavar="N", ge=0, help="Run a failed order again this often, though it may have had effects."),
     ] = 0,
     anyone: Anyone = False,
     mode: Annotated[str | None, typer.Option(metavar="MODE", help="With --acp, one of its permission modes.")] = None,

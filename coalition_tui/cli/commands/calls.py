@@ -28,7 +28,7 @@ def calls(
     grep: Annotated[str | None, typer.Option(metavar="TEXT", help="Only yours that hold this text.")] = None,
     slowest: Annotated[bool, typer.Option("--slowest", help="The slowest first, at most 200.")] = False,
     routine: Annotated[bool, typer.Option("--routine", help="Also the runners' own polling and status.")] = False,
-    count: Annotated[int, typer.Option("-n", metavar="N", min=0, help="The last N; 0 is all.")] = 1000,
+    count: Annotated[int, typer.Option("-n", metavar="N", ge=0, help="The last N; 0 is all.")] = 1000,
     as_json: AsJson = False,
     agent: Agent = None,
     server: Server = None,

@@ -20,7 +20,7 @@ def serve(
     host: Annotated[
         str, typer.Option(metavar="ADDRESS", help="Beyond loopback it needs TLS or a proxy.")
     ] = "127.0.0.1",
-    port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 picks a free one.")] = 7420,
+    port: Annotated[int, typer.Option(metavar="N", ge=0, le=65535, help="0 picks a free one.")] = 7420,
     database: Annotated[str | None, typer.Option(metavar="URL", help="postgresql://... or a SQLite file.")] = None,
     vault: VaultFolder = None,
     tls_cert: Annotated[Path | None, typer.Option(metavar="FILE", help="The certificate chain, in PEM.")] = None,
@@ -60,7 +60,7 @@ def restart() -> None:
 
 @commands.command()
 def logs(
-    lines: Annotated[int, typer.Option("-n", "--lines", metavar="N", min=1, help="How many lines.")] = 100,
+    lines: Annotated[int, typer.Option("-n", "--lines", metavar="N", ge=1, help="How many lines.")] = 100,
     follow: Annotated[bool, typer.Option("-f", "--follow", help="Go on as more is written.")] = False,
 ) -> None:
     """Print the end of the host's log."""

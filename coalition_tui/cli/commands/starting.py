@@ -40,7 +40,7 @@ def start(
     ] = None,
     anyone: Anyone = False,
     trust_host: TrustHost = False,
-    timeout: Annotated[float | None, typer.Option(metavar="SECONDS", min=0.01, help="The longest turn.")] = None,
+    timeout: Annotated[float | None, typer.Option(metavar="SECONDS", ge=0.01, help="The longest turn.")] = None,
     server: Server = None,
 ) -> None:
     """Run a coding agent in the background. With no id, bring back all that you started before."""

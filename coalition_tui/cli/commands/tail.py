@@ -24,7 +24,7 @@ commands = typer.Typer()
 @commands.command()
 def tail(
     room: Room,
-    lines: Annotated[int, typer.Option("-n", "--lines", metavar="N", min=0, help="Begin this many back.")] = 20,
+    lines: Annotated[int, typer.Option("-n", "--lines", metavar="N", ge=0, help="Begin this many back.")] = 20,
     follow: Annotated[bool, typer.Option("--follow/--no-follow", "-f", help="Go on as more arrive.")] = True,
     tools: Annotated[bool, typer.Option("--tools", help="Tool calls instead of messages.")] = False,
     seat: Annotated[str | None, typer.Option(metavar="ID", help="Only this agent's calls.")] = None,

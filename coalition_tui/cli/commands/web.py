@@ -17,7 +17,7 @@ def web(
     host: Annotated[
         str, typer.Option(metavar="ADDRESS", help="Beyond loopback it needs --behind-proxy.")
     ] = "127.0.0.1",
-    port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 picks a free one.")] = 0,
+    port: Annotated[int, typer.Option(metavar="N", ge=0, le=65535, help="0 picks a free one.")] = 0,
     behind_proxy: Annotated[bool, typer.Option("--behind-proxy", help="A proxy or tunnel provides TLS.")] = False,
     public_url: Annotated[str | None, typer.Option(metavar="URL", help="The address that the browser uses.")] = None,
     server: Server = None,
