@@ -69,9 +69,11 @@ class Keymap:
 
     def parse(self, typed: str, team: Sequence[Teammate] = ()) -> Typed:
         """`team` are the person's agents in the room, which have commands of their own."""
-        if command := shell_command_in(typed):
+        command = shell_command_in(typed)
+        if command is not None:
             return Typed("sh", command)
-        if shell_command_in(typed[1:]) and typed.startswith("!"):
+        is_doubled = typed.startswith("!") and shell_command_in(typed[1:]) is not None
+        if is_doubled:
             return Typed(None, typed[1:])
         typed = with_agents_command(typed, self.commands, team)
         return parse_typed(typed, self.commands, [name for name, action in self.commands.items() if action.private])

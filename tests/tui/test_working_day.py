@@ -105,6 +105,13 @@ async def test_a_doubled_bang_is_posted(sam, open_app):
         assert await until(sam.texts) == ["!important"]
 
 
+async def test_a_bang_without_a_command_is_not_posted(sam, open_app):
+    async with open_app() as user:
+        await user.enter("!")
+        await user.shows("Give the command, as in: !make test")
+    assert await sam.texts() == []
+
+
 async def test_ten_requests_take_eleven_keys(sam, open_app, bot):
     await sam.say(" ".join(f"ask:step-{number}" for number in range(10)))
     async with open_app() as user:

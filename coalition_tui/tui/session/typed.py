@@ -8,7 +8,7 @@ from coalition_tui.protocol.errors import CoalitionError, did_you_mean
 from coalition_tui.protocol.work import Teammate, command_word
 
 _COMMAND = re.compile(r"/([A-Za-z][A-Za-z-]*)(?:\s+(.*))?", re.DOTALL)
-_SHELL_COMMAND = re.compile(r"!(?![!=?\[])(\s*\S.*)", re.DOTALL)
+_SHELL_COMMAND = re.compile(r"!(?![!=?\[])(.*)", re.DOTALL)
 _TO_ONE_AGENT = re.compile(r"@([\w-]+):?\s+(/.*)", re.DOTALL)
 
 
@@ -19,11 +19,11 @@ class Typed(NamedTuple):
     text: str
 
 
-def shell_command_in(text: str) -> str:
+def shell_command_in(text: str) -> str | None:
     """The `make test` of `!make test`. A picture in Markdown has none, and neither has `!!`, `!=` or `!?`."""
     if found := _SHELL_COMMAND.fullmatch(text):
         return found[1].strip()
-    return ""
+    return None
 
 
 def parse_typed(text: str, commands: Collection[str], private: Collection[str] = ()) -> Typed:

@@ -252,7 +252,7 @@ class Composer(TextBox):
         text = self.text
         word, *rest = text.split(maxsplit=1) or [""]
         command = self.commands.get(word[1:]) if text.startswith("/") else None
-        if shell_command_in(text):
+        if shell_command_in(text) is not None:
             command = self.commands["sh"]
         if command and command.preview:
             return command.preview(self._session, "".join(rest))
