@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import signal
 import sys
 import time
@@ -17,11 +16,12 @@ import psutil
 
 from coalition_tui.local import forks, local_runners
 from coalition_tui.local.ending import send_signal
+from coalition_tui.local.executables import require_executable
 from coalition_tui.local.home import Home, private_folder
 from coalition_tui.local.local_runners import LocalRunner
 from coalition_tui.local.settings import Settings
 from coalition_tui.protocol import limits
-from coalition_tui.protocol.errors import CoalitionError, quoted
+from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.masking import masked
 from coalition_tui.protocol.shape import Shape
 from coalition_tui.protocol.text import clean
@@ -46,8 +46,7 @@ def command_of(start: Start) -> list[str]:
         vendor = vendor_named(start.kind or "")
         vendor.require_adapter()
         return list(vendor.acp_command)
-    if not shutil.which(start.command[0]):
-        raise CoalitionError("no_command", f"No program {quoted(start.command[0])} on the PATH. Give its full path.")
+    require_executable(start.command[0])
     return start.command
 
 

@@ -1,12 +1,12 @@
 """`connect`, `mcp` and `run`: bringing an agent in, and keeping it listening."""
 
-import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from coalition_tui import features
+from coalition_tui.local.executables import require_executable
 from coalition_tui.protocol.errors import CoalitionError, did_you_mean, quoted
 from coalition_tui.protocol.text import clean
 from coalition_tui.runner.recipes import CLIENTS, Recipe
@@ -123,8 +123,7 @@ def run(
     from coalition_tui.runner.drivers.acp.session.conversation import Conversation
     from coalition_tui.runner.room.policy import Policy
 
-    if not shutil.which(command[0]):
-        raise CoalitionError("no_command", f"No program {quoted(command[0])} on the PATH. Give its full path.")
+    require_executable(command[0])
     agent = parse_id(agent)
     room = parse_id(room)
     people = [parse_id(person) for person in only or ()]

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 import typer
 
 from coalition_tui import __version__
+from coalition_tui.local.executables import require_executable
 from coalition_tui.local.terminal_info import in_tmux, speaks_utf8, tmux_option
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.text import one_line
@@ -151,8 +152,12 @@ def _config(place: Place) -> Iterator[Finding]:
         except CoalitionError as error:
             yield Finding("problem", "theme", error.message)
     for name, lent in place.settings.tools.items():
-        if lent.command and not shutil.which(lent.command[0]):
-            yield Finding("problem", "config", f"tools.{name}: no program {lent.command[0]!r}. Give its full path.")
+        if not lent.command:
+            continue
+        try:
+            require_executable(lent.command[0])
+        except CoalitionError as error:
+            yield Finding("problem", "config", f"tools.{name}: {error.message}")
 
 
 def _host(place: Place) -> Iterator[Finding]:

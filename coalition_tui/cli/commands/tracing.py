@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
 
-from coalition_tui.protocol.errors import CoalitionError, quoted
+from coalition_tui.local.executables import require_executable
+from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.shell.options import Server, TrustHost, note
 from coalition_tui.shell.place import Place
 from coalition_tui.tracing.naming import id_for
@@ -156,8 +157,7 @@ def _show_warnings_of(reporter: "subprocess.Popen[bytes]") -> None:
 def _checked(command: list[str], agent: str | None, room: str, server: str | None) -> tuple[Place, str, str]:
     from coalition_tui.protocol.ids import parse_id, parse_member_id
 
-    if not shutil.which(command[0]):
-        raise CoalitionError("no_command", f"No program {quoted(command[0])} on the PATH. Give its full path.")
+    require_executable(command[0])
     place = Place.find(server=server)
     if place.ssh:
         raise CoalitionError("usage", "Run this on the remote machine itself, not through --ssh.")

@@ -1,0 +1,28 @@
+import pytest
+
+pytestmark = pytest.mark.system
+
+
+@pytest.mark.parametrize("command", [["watch"], ["tap"], ["run", "bot"], ["start", "bot"]], ids=lambda words: words[0])
+async def test_every_command_that_runs_a_program_says_that_a_folder_is_none(machine, tmp_path, command):
+    done = await machine.run(*command, "--", tmp_path)
+    assert done.status != 0
+    assert "is a folder" in done.err
+
+
+@pytest.mark.parametrize(
+    ("program", "cause"),
+    [
+        ("nowhere-at-all", "on the PATH"),
+        ("./nowhere-at-all", "There is no file"),
+        ("agent.py", "is not executable"),
+        ("./agent.py", "is not executable"),
+        ("agent.sh", "Put ./ before"),
+    ],
+)
+async def test_a_program_that_cannot_be_run_is_refused_with_the_cause(machine, tmp_path, program, cause):
+    (tmp_path / "agent.py").touch(mode=0o644)
+    (tmp_path / "agent.sh").touch(mode=0o755)
+    watching = machine.start("watch", "--", program, cwd=tmp_path)
+    assert watching.wait(60) != 0
+    assert cause in watching.output.read_text()
