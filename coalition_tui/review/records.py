@@ -46,6 +46,7 @@ class Assignment(Shape):
     since: int
     """The room's last change to its tasks before this one was taken."""
     turns_before: int
+    turns_before_retry: int = 0
     is_one_of_several: bool = False
     """Other agents do the same task, and only one of them will land."""
     has_earlier_work: bool = False

@@ -10,12 +10,13 @@ from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.shape import Shape
 from coalition_tui.protocol.text import one_line, some_of
 from coalition_tui.review import words
+from coalition_tui.review.assignments import task_of_the_work
 from coalition_tui.review.changing import pull_requests
 from coalition_tui.review.changing.checking import Verdict, failure_of, run_check
 from coalition_tui.review.changing.preparing import Prepared, prepared, require_clean_history, require_fit_to_land
 from coalition_tui.review.changing.trial import Trial, trial_for
 from coalition_tui.review.changing.updating import move_worktree
-from coalition_tui.review.journal import Baseline, Journal
+from coalition_tui.review.journal import Baseline
 from coalition_tui.review.reading import looking
 from coalition_tui.review.reading.changes import Changes, changes_of
 from coalition_tui.review.reading.clashes import are_rivals
@@ -71,7 +72,7 @@ def land(bench: Workbench, work: AgentWork, how: How) -> Verdict:
             if assignment and assignment.beaten_by:
                 raise CoalitionError("conflict", f"{assignment.beaten_by}'s attempt at the same task has landed.")
             changes = _agreed_changes(work, how)
-            landing = _Landing(bench, work, how, changes, _task_of_the_work(work.journal))
+            landing = _Landing(bench, work, how, changes, task_of_the_work(work.journal))
             text = landing.run()
     except CoalitionError as error:
         text = f"{work.agent}'s work has not landed. {error.message}"
@@ -83,18 +84,6 @@ def land(bench: Workbench, work: AgentWork, how: How) -> Verdict:
     if landing.commit and landing.task:
         return Verdict(text=text, task=landing.task, commit=landing.commit)
     return Verdict(text=text)
-
-
-def _task_of_the_work(journal: Journal) -> int | None:
-    """The task that a landing ends. One that has failed can still be on record when the folder holds other work."""
-    assignment = journal.read(Assignment)
-    if assignment is None:
-        return None
-    if assignment.has_failed:
-        has_had_another_turn = journal.progress.turns > assignment.turns
-        if has_had_another_turn or not journal.unlanded_turns(after=assignment.turns_before):
-            return None
-    return assignment.task
 
 
 @contextmanager

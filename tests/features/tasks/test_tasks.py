@@ -84,6 +84,17 @@ async def undo_a_task(machine, tasks):
     await tasks.reaches(1, "failed", "undone")
 
 
+async def give_a_task_a_second_turn(sam, tasks):
+    async def has_both_files():
+        (attempt,) = (await tasks.get(1))["attempts"]
+        return (attempt["phase"], attempt["files"]) == ("review", 2)
+
+    await tasks.add(writes("a.txt"))
+    await tasks.reaches(1, "review")
+    await sam.say(writes("b.txt"))
+    await until(has_both_files)
+
+
 def kill_the_runner(agent):
     (runner,) = [one for one in local_runners.runners(Home.find()) if one.agent == agent.id]
     os.kill(runner.pid, signal.SIGKILL)
@@ -236,6 +247,50 @@ async def test_an_undone_task_that_is_tried_again_is_ended_by_its_landing(machin
     await tasks.reaches(1, "review")
     await machine.run("land", "bot")
     assert (await tasks.reaches(1, "done"))["commit"]
+
+
+async def test_undoing_the_turn_that_did_a_task_fails_it_though_later_turns_stand(machine, sam, tasks, bot):
+    await give_a_task_a_second_turn(sam, tasks)
+    await machine.run("undo", "bot", "--turn", "1")
+    await tasks.reaches(1, "failed", "undone")
+
+
+async def test_undoing_a_later_turn_leaves_the_task_to_be_landed(machine, sam, tasks, bot):
+    await give_a_task_a_second_turn(sam, tasks)
+    await machine.run("undo", "bot")
+    await machine.run("land", "bot")
+    assert (await tasks.reaches(1, "done"))["commit"]
+
+
+async def test_a_landing_knows_of_an_undo_that_no_runner_has_seen(machine, sam, tasks, bot):
+    await give_a_task_a_second_turn(sam, tasks)
+    kill_the_runner(bot)
+    await bot.becomes("stopped")
+    await machine.run("undo", "bot", "--turn", "1")
+    assert (await machine.run("land", "bot")).status == 0
+    assert (await tasks.get(1))["state"] != "done"
+
+
+async def test_committing_later_turns_by_hand_does_not_end_an_undone_task(machine, sam, tasks, start_coder, shop):
+    bot = await start_coder(worktree=False)
+    await give_a_task_a_second_turn(sam, tasks)
+    kill_the_runner(bot)
+    await bot.becomes("stopped")
+    await machine.run("undo", "bot", "--turn", "1")
+    sh(shop, "git add -A; git commit -qm mine")
+    await start_coder(worktree=False)
+    await tasks.reaches(1, "failed", "undone")
+
+
+async def test_a_turn_right_after_an_undo_does_not_make_the_task_done(machine, sam, tasks, bot, start_coder):
+    await tasks.add(writes("a.txt"))
+    await tasks.reaches(1, "review")
+    kill_the_runner(bot)  # So that the turn comes before any look at the folder.
+    await bot.becomes("stopped")
+    await machine.run("undo", "bot")
+    await sam.say("@bot say:nothing+to+change")
+    await start_coder()
+    await tasks.reaches(1, "failed", "undone")
 
 
 async def test_a_question_holds_the_task_until_it_is_answered(sam, tasks, bot):

@@ -11,6 +11,7 @@ from coalition_tui.protocol import clock
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.protocol.text import some_of
 from coalition_tui.protocol.work import Cost
+from coalition_tui.review import assignments
 from coalition_tui.review.changing import setting_aside, updating
 from coalition_tui.review.journal import Journal
 from coalition_tui.review.reading.changes import Changes, changes_of
@@ -101,7 +102,7 @@ class GitFolder(PlainFolder):
         if assignment is None:
             self.journal.write(self._begin(offer, since))
             return
-        self.note_failure(has_failed=False)
+        self.journal.amend(Assignment, has_failed=False, turns_before_retry=self.journal.progress.turns)
         if offer.handover and not assignment.has_earlier_work:
             self.journal.leave_notice(_going_on(offer.number, offer.handover))
 
@@ -194,6 +195,8 @@ class GitFolder(PlainFolder):
         assignment = self.assignment()
         if assignment is None:
             return Findings(summary.files, summary.added, summary.removed, why_not_landing="its start is not on record")
+        if assignments.is_undone(self.journal, assignment):
+            return Findings(is_undone=True)
         has_changed_something = bool(self.journal.unlanded_turns(after=assignment.turns_before))
         files = self._own_files(assignment, changes) if has_changed_something else []
         if not files:  # The earlier paths stay, and tell whether the person has committed them.
@@ -226,7 +229,7 @@ class GitFolder(PlainFolder):
 
     def has_had_another_turn(self) -> bool:
         assignment = self.assignment()
-        return assignment is None or self.journal.progress.turns > assignment.turns
+        return assignment is None or assignments.has_had_another_turn(self.journal, assignment)
 
     def commit_made_by_hand(self) -> str:
         summary = summarise(self.work)
@@ -234,7 +237,7 @@ class GitFolder(PlainFolder):
         if summary.files or not (assignment and assignment.base_commit and summary.base_commit):
             return ""
         changes = differences(self.work.scratch, assignment.base_commit, summary.base_commit)
-        was_undone = not self.journal.unlanded_turns()
+        was_undone = assignments.is_undone(self.journal, assignment) or not self.journal.unlanded_turns()
         if was_undone or {readable(change.path) for change in changes}.isdisjoint(assignment.paths):
             return ""
         return summary.base_commit

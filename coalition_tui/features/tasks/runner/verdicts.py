@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from coalition_tui.features.tasks.commands import ReportTask
-from coalition_tui.features.tasks.shapes import Held, Reported
+from coalition_tui.features.tasks.shapes import UNDONE, Held, Reported
 from coalition_tui.protocol import limits
 from coalition_tui.protocol.parsing.questions import closing_question
 from coalition_tui.protocol.text import one_line
@@ -24,6 +24,7 @@ class Findings(NamedTuple):
     """Why its changes are not known, though it lies in a repository."""
     why_not_landing: str = ""
     """Why it could not land by itself."""
+    is_undone: bool = False
 
 
 def report_of(held: Held, phase: Reported, why: str = "", **changes: object) -> ReportTask:
@@ -47,6 +48,8 @@ def verdict_on(held: Held, endings: Sequence[Ending], found: Findings) -> Report
     if last.how != "finished":
         would_fail_again = last.how == "not started" or usage_limit.is_a_limit(last.text) or held.follows_a_failure
         return report("failed", last.text, holds_its_agent=would_fail_again)
+    if found.is_undone:
+        return report("failed", UNDONE)
     if found.problem:
         return report("review", "its changes are not known", detail=found.problem)
     if question := closing_question(last.text):
