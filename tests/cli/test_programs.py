@@ -26,3 +26,22 @@ async def test_a_program_that_cannot_be_run_is_refused_with_the_cause(machine, t
     watching = machine.start("watch", "--", program, cwd=tmp_path)
     assert watching.wait(60) != 0
     assert cause in watching.output.read_text()
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (b"echo hello\n", "does not begin with a #! line"),
+        (b"\xef\xbb\xbf#!/bin/sh\necho hello\n", "does not begin with a #! line"),
+        (b"#!\necho hello\n", "empty #! line"),
+        (b"#!/bin/sh\r\necho hello\r\n", "Windows line ends"),
+        (b"#! /usr/bin/pythn -u\n", "names '/usr/bin/pythn'"),
+    ],
+)
+async def test_a_script_with_a_bad_first_line_is_refused_before_it_joins(machine, tmp_path, text, cause):
+    script = tmp_path / "agent"
+    script.write_bytes(text)
+    script.chmod(0o755)
+    done = await machine.run("run", "bot", "--", script)
+    assert done.status != 0
+    assert cause in done.err
