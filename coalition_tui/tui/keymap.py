@@ -72,8 +72,7 @@ class Keymap:
         command = shell_command_in(typed)
         if command is not None:
             return Typed("sh", command)
-        is_doubled = typed.startswith("!") and shell_command_in(typed[1:]) is not None
-        if is_doubled:
+        if typed.startswith("!!"):
             return Typed(None, typed[1:])
         typed = with_agents_command(typed, self.commands, team)
         return parse_typed(typed, self.commands, [name for name, action in self.commands.items() if action.private])

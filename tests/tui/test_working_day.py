@@ -99,10 +99,11 @@ async def test_ctrl_c_stops_a_shell_command(sam, open_app):
         await until(lambda: not is_running("sleep", "4713"))
 
 
-async def test_a_doubled_bang_is_posted(sam, open_app):
+@pytest.mark.parametrize("text", ["!important", "!= is the sign"])
+async def test_a_doubled_bang_is_posted(sam, open_app, text):
     async with open_app() as user:
-        await user.enter("!!important")
-        assert await until(sam.texts) == ["!important"]
+        await user.enter(f"!{text}")
+        assert await until(sam.texts) == [text]
 
 
 async def test_a_bang_without_a_command_is_not_posted(sam, open_app):

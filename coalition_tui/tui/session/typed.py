@@ -8,7 +8,7 @@ from coalition_tui.protocol.errors import CoalitionError, did_you_mean
 from coalition_tui.protocol.work import Teammate, command_word
 
 _COMMAND = re.compile(r"/([A-Za-z][A-Za-z-]*)(?:\s+(.*))?", re.DOTALL)
-_SHELL_COMMAND = re.compile(r"!(?![!=?\[])(.*)", re.DOTALL)
+_SHELL_COMMAND = re.compile(r"!(?![!=?]|\[(?!\[?\s))(.*)", re.DOTALL)
 _TO_ONE_AGENT = re.compile(r"@([\w-]+):?\s+(/.*)", re.DOTALL)
 
 
