@@ -104,7 +104,7 @@ class Invite(Input):
 
     id: Id
     role: Role = "member"
-    hours: Annotated[float, Field(gt=0, le=24 * 30)] = 48
+    hours: Annotated[float, Field(gt=0, le=limits.INVITATION_HOURS)] = 48
 
 
 class RemoveMember(Command):

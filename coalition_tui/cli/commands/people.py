@@ -7,6 +7,7 @@ import typer
 
 from coalition_tui.cli.commands.app import Ca
 from coalition_tui.cli.launch import has_screen, run_app
+from coalition_tui.protocol import limits
 from coalition_tui.protocol.errors import CoalitionError
 from coalition_tui.shell.options import AsJson, MemberId, Room, Server, note, print_json, report
 from coalition_tui.shell.place import Place
@@ -19,7 +20,9 @@ def invite(
     room: Room,
     person: MemberId,
     role: Annotated[str, typer.Option(metavar="ROLE", help="owner, member or viewer.")] = "member",
-    hours: Annotated[float, typer.Option(metavar="N", help="How long the link lasts.")] = 48,
+    hours: Annotated[
+        float, typer.Option(metavar="N", gt=0, le=limits.INVITATION_HOURS, help="How long the link lasts.")
+    ] = 48,
     as_json: AsJson = False,
     server: Server = None,
 ) -> None:
