@@ -45,7 +45,8 @@ class User:
 
     @property
     def lines(self):
-        update = self.app.screen._compositor.render_full_update()
+        # Without the screens behind it, a window would be drawn on a blank, which Textual then keeps.
+        update = self.app.screen._compositor.render_update(full=True, screen_stack=self.app._background_screens)
         return ["".join(strip.text for strip in row) for row in update.strips]
 
     @property
