@@ -159,10 +159,12 @@ async def test_retries_asks_for_more_runs(machine, sam, tmp_path):
 
 async def test_a_command_that_cannot_be_started_is_tried_again_and_loses_no_order(machine, sam, tmp_path):
     program = tmp_path / "program"
-    program.write_text("#!/no/such/interpreter\n")
+    program.write_text("#!/bin/sh\n")
     program.chmod(0o700)
     await sam.add("bot")
-    machine.start("run", "bot", "--", program)
+    process = machine.start("run", "bot", "--", program)
+    await until(lambda: "listening" in process.output.read_text())
+    program.write_text("#!/no/such/interpreter\n")
     await sam.say("first")
     await says(sam, "Nothing ran")
     assert len(await sam.texts("bot")) == 3
