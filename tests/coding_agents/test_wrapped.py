@@ -409,11 +409,14 @@ async def test_claudes_question_is_answered_from_coalition(claude):
 async def test_a_question_that_only_its_terminal_can_answer_is_shown_as_one(agent):
     (question,) = ASKS_FOR_A_COLOUR["questions"]
     tool = "request_user_input" if agent.id == "codex" else "ask_user"
-    agent.model.plays(Use(tool, {"questions": [question | {"id": "colour", "type": "choice"}]}))
     await agent.at_a_terminal(flags=[*ASKS[agent.id], *TRUSTS[agent.id]])
     if agent.id == "codex":
+        # It asks only in Plan mode, and can forget a mode that was chosen while it was still starting.
+        await agent.enter("a first turn")
+        await agent.shows("Worked for")
         await agent.enter("/plan")
         await until(lambda: "/plan" not in agent.terminal.text and "Plan mode" in agent.terminal.text, SLOW)
+    agent.model.plays(Use(tool, {"questions": [question | {"id": "colour", "type": "choice"}]}))
     await agent.enter()
     await agent.request(SLOW)
     shown = (await agent.station.run("coalition", "requests")).out
