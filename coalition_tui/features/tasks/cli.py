@@ -32,22 +32,17 @@ For = Annotated[
 After = Annotated[list[str] | None, typer.Option(metavar="N", help="Wait until that task is done.")]
 
 
-def _room_meant(room: str | None, place: Place) -> str:
-    from coalition_tui.protocol.ids import LOBBY, parse_id
-
-    of_the_project = None if room or place.ssh else place.projects().room_at(Path())
-    return parse_id(room or os.environ.get("COALITION_ROOM") or of_the_project or LOBBY)
-
-
 def _with_tasks(room: str | None, server: str | None, ask: "Callable[[TasksClient], Awaitable[T]]") -> T:
     import asyncio
 
     from pydantic import ValidationError
 
     from coalition_tui.features.tasks.client import TasksClient
+    from coalition_tui.protocol.ids import LOBBY, parse_id
 
     place = Place.find(server=server)
-    room_id = _room_meant(room, place)
+    of_the_project = None if room or place.ssh else place.projects().room_at(Path())
+    room_id = parse_id(room or os.environ.get("COALITION_ROOM") or of_the_project or LOBBY)
 
     async def run() -> T:
         async with place.link() as link:
@@ -94,13 +89,16 @@ def _print(views: "list[TaskView]") -> None:
 @commands.command()
 def tasks(room: InRoom = None, as_json: AsJson = False, server: Server = None) -> None:
     """List a room's tasks: the state and the agent of each, and what it waits for."""
-    views = _with_tasks(room, server, lambda client: client.tasks())
+
+    async def read(client: "TasksClient") -> "tuple[str, list[TaskView]]":
+        return client.room, await client.tasks()
+
+    room_id, views = _with_tasks(room, server, read)
     if as_json:
         print_json({"tasks": [view.wire() for view in views]})
     elif views:
         _print(views)
     else:
-        room_id = _room_meant(room, Place.find(server=server))
         print(f"No tasks in {room_id}. Add one with `coalition task add TEXT`, or look elsewhere with --room.")
 
 

@@ -17,6 +17,7 @@ class TasksClient:
     """One room's tasks, as one member reaches them."""
 
     def __init__(self, link: Link, room: str) -> None:
+        self.room = room
         self._link = link
         self._path = f"{room_path(room)}/tasks"
 
