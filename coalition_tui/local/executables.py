@@ -38,15 +38,20 @@ def _fault_of_script(file: Path) -> str:
         return ""
     with file.open("rb") as stream:
         head = stream.read(_HEAD_BYTES)
-    if not head.startswith(b"#!"):
-        is_binary = b"\0" in head
-        return "" if is_binary else "does not begin with a #! line. Add one, or put what runs it first."
+    has_shebang = head.startswith(b"#!")
+    is_compiled = not has_shebang and b"\0" in head
+    if is_compiled:
+        return ""
+    if not has_shebang:
+        return "does not begin with a #! line. Add one, or put what runs it first."
     first_line = head.partition(b"\n")[0].removeprefix(b"#!")
     words = first_line.split()
     if not words:
         return "has an empty #! line."
-    if first_line.strip(b" \t") == words[0] + b"\r":
+    interpreter = words[0]
+    name_ends_in_a_return = first_line.strip(b" \t") == interpreter + b"\r"
+    if name_ends_in_a_return:
         return "has Windows line ends, which break its #! line."
-    if not os.access(words[0], os.X_OK):
-        return f"names {quoted(os.fsdecode(words[0]))} in its #! line, and there is no such program."
+    if not os.access(interpreter, os.X_OK):
+        return f"names {quoted(os.fsdecode(interpreter))} in its #! line, and there is no such program."
     return ""

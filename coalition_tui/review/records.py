@@ -47,6 +47,7 @@ class Assignment(Shape):
     """The room's last change to its tasks before this one was taken."""
     turns_before: int
     turns_before_retry: int = 0
+    """How many turns the agent had had when the task was last tried again."""
     is_one_of_several: bool = False
     """Other agents do the same task, and only one of them will land."""
     has_earlier_work: bool = False

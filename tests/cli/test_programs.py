@@ -6,8 +6,7 @@ pytestmark = pytest.mark.system
 @pytest.mark.parametrize("command", [["watch"], ["tap"], ["run", "bot"], ["start", "bot"]], ids=lambda words: words[0])
 async def test_every_command_that_runs_a_program_says_that_a_folder_is_none(machine, tmp_path, command):
     done = await machine.run(*command, "--", tmp_path)
-    assert done.status != 0
-    assert "is a folder" in done.err
+    assert done.failed_with("is a folder")
 
 
 @pytest.mark.parametrize(
@@ -43,5 +42,4 @@ async def test_a_script_with_a_bad_first_line_is_refused_before_it_joins(machine
     script.write_bytes(text)
     script.chmod(0o755)
     done = await machine.run("run", "bot", "--", script)
-    assert done.status != 0
-    assert cause in done.err
+    assert done.failed_with(cause)
